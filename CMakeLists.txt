@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.22)
+project(Pleat VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+option(PLEAT_WERROR "Treat warnings as errors" OFF)
+# Constant folding must round exactly as the compiled code does.
+add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${PLEAT_WERROR}>:-Werror>)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Rules.cmake)
+
+add_subdirectory(core)
+add_subdirectory(rulegen)
+add_subdirectory(passes)
+add_subdirectory(runtime)
+add_subdirectory(backend)
+add_subdirectory(tools)

@@ -1,0 +1,31 @@
+// The LLVM module of a pipeline, and the machine that it is for.
+#pragma once
+
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "core/ir/pipeline.h"
+#include "runtime/internal.h"
+
+namespace pleat {
+
+// Holds a `pleat_body`.
+inline constexpr const char* body_name = "pleat.body";
+
+struct ModuleOptions {
+    bool has_c_entry = false;  // Adds the function that `c_header` declares, and hides the body.
+    TermMap<pleat_counters>* counters = nullptr;
+};
+
+std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context, const Pipeline& pipeline, const llvm::TargetMachine& machine, const ModuleOptions& options);
+
+// An empty triple means this machine.
+std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& triple);
+
+void optimise(llvm::Module& module, llvm::TargetMachine& machine);
+std::string machine_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind);
+
+// The inputs, the sizes and the outputs: the order of a compiled pipeline's arguments.
+std::vector<Term> argument_order(const Pipeline& pipeline);
+
+}  // namespace pleat

@@ -1,0 +1,18 @@
+// The lanewise operators, one to one in LLVM. None of them traps or gives poison.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "core/ir/term.h"
+
+namespace pleat {
+
+using Builder = llvm::IRBuilder<>;
+
+llvm::Type* llvm_type(llvm::LLVMContext& context, Type type);
+llvm::Constant* llvm_constant(llvm::LLVMContext& context, Term constant);
+
+// For a list such as a sum, one step of it: `operands` are then two.
+llvm::Value* emit_operator(Builder& builder, Term term, llvm::ArrayRef<llvm::Value*> operands);
+
+}  // namespace pleat

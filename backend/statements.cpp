@@ -1,0 +1,229 @@
+#include "backend/statements.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+#include <stdexcept>
+
+namespace pleat {
+
+using llvm::BasicBlock;
+using llvm::Value;
+
+llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name, llvm::ArrayRef<llvm::Type*> parameters) {
+    auto* type = llvm::FunctionType::get(llvm::Type::getInt32Ty(module.getContext()), parameters, false);
+    llvm::Function* function = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
+    function->setDoesNotThrow();
+    return function;
+}
+
+FunctionEmitter::FunctionEmitter(llvm::Function* function, const ArrayFacts& arrays)
+    : function_(function), arrays_(arrays), builder_(BasicBlock::Create(function->getContext(), "", function)), values_(builder_, arrays), on_failure_(new_block()) {
+    Builder(on_failure_).CreateRet(builder_.getInt32(1));
+}
+
+Value* FunctionEmitter::call(const char* name, llvm::Type* result, llvm::ArrayRef<Value*> arguments) {
+    std::vector<llvm::Type*> types;
+    for (Value* each : arguments) types.push_back(each->getType());
+    return builder_.CreateCall(function_->getParent()->getOrInsertFunction(name, llvm::FunctionType::get(result, types, false)), arguments);
+}
+
+void FunctionEmitter::leave_unless(Value* holds, const std::function<void()>& report) {
+    BasicBlock* next = new_block();
+    BasicBlock* failed = report ? new_block() : on_failure_;
+    builder_.CreateCondBr(holds, next, failed, llvm::MDBuilder(builder_.getContext()).createLikelyBranchWeights());
+    if (report) {
+        builder_.SetInsertPoint(failed);
+        values_.open_scope();
+        report();
+        values_.close_scope();
+        builder_.CreateBr(on_failure_);
+    }
+    builder_.SetInsertPoint(next);
+}
+
+Value* FunctionEmitter::on_stack(llvm::Type* type, int64_t count) {
+    BasicBlock& entry = function_->getEntryBlock();
+    llvm::AllocaInst* memory = Builder(&entry, entry.begin()).CreateAlloca(type, builder_.getInt64(count));
+    if (count > 1) memory->setAlignment(llvm::Align(32));
+    return memory;
+}
+
+// A struct of these values on the stack.
+Value* FunctionEmitter::packed(llvm::ArrayRef<Value*> fields) {
+    std::vector<llvm::Type*> types;
+    for (Value* each : fields) types.push_back(each->getType());
+    auto* type = llvm::StructType::get(builder_.getContext(), types);
+    Value* memory = on_stack(type);
+    for (unsigned i = 0; i < fields.size(); i++) builder_.CreateStore(fields[i], builder_.CreateStructGEP(type, memory, i));
+    return memory;
+}
+
+Value* FunctionEmitter::packed_indices(Terms terms) {
+    std::vector<Value*> fields;
+    for (const Term each : terms) fields.push_back(values_[each]);
+    return packed(fields);
+}
+
+// The cleanup runs after the body, and also on the way out if the body fails.
+void FunctionEmitter::with_cleanup(Term body, const std::function<void()>& cleanup) {
+    BasicBlock* outer = std::exchange(on_failure_, new_block());
+    {
+        const Builder::InsertPointGuard guard(builder_);
+        builder_.SetInsertPoint(on_failure_);
+        cleanup();
+        builder_.CreateBr(outer);
+    }
+    emit(body);
+    on_failure_ = outer;
+    cleanup();
+}
+
+void FunctionEmitter::emit(Term statement) {
+    llvm::Type* no_result = builder_.getVoidTy();
+    switch (statement.op()) {
+    case Op::Block:
+        for (const Term each : statement.operands()) emit(each);
+        return;
+    case Op::Let: {
+        Value* value = values_[statement[1]];
+        values_.open_scope();
+        values_.bind(statement[0], value);
+        emit(statement.last());
+        return values_.close_scope();
+    }
+    case Op::If: return branch(statement);
+    case Op::Check: return check(statement);
+    case Op::For: return Loop::of(statement).has(Attribute::Parallel) ? parallel_loop(Loop::of(statement)) : serial_loop(Loop::of(statement));
+    case Op::Allocate: return allocate(Allocate::of(statement));
+    case Op::Store: return values_.store(statement);
+    case Op::Extern: return extern_call(statement);
+    case Op::Atomic:
+        call("pleat_lock", no_result, {job()});
+        return with_cleanup(statement[0], [&] { call("pleat_unlock", no_result, {job()}); });
+    case Op::Prefetch:
+        if (!statement[0].is(Op::Load) || statement[0].type().is_vector()) return;
+        builder_.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
+                                 {values_.address(statement[0][0], statement[0][1]), builder_.getInt32(0), builder_.getInt32(3), builder_.getInt32(1)});
+        return;
+    default: throw std::logic_error("the backend has no " + std::string(info(statement.op()).spelling));
+    }
+}
+
+void FunctionEmitter::branch(Term statement) {
+    Value* condition = values_[statement[0]];
+    BasicBlock* after = new_block();
+    const std::array arms{new_block(), is_nothing(statement[2]) ? after : new_block()};
+    builder_.CreateCondBr(condition, arms[0], arms[1]);
+    for (size_t i = 0; i < arms.size() && arms[i] != after; i++) {
+        builder_.SetInsertPoint(arms[i]);
+        values_.open_scope();
+        emit(statement[i + 1]);
+        values_.close_scope();
+        builder_.CreateBr(after);
+    }
+    builder_.SetInsertPoint(after);
+}
+
+void FunctionEmitter::check(Term statement) {
+    Value* holds = values_[statement[0]];
+    leave_unless(statement[0].type().is_vector() ? builder_.CreateAndReduce(holds) : holds, [&] {
+        call("pleat_fail", builder_.getVoidTy(), {job(), builder_.getInt32(PLEAT_CHECK_FAILED), text(statement.name()), packed_indices(statement.operands().subspan(1))});
+    });
+}
+
+void FunctionEmitter::serial_loop(const Loop& loop) {
+    Value* begin = values_[loop.range.begin];
+    Value* end = values_[loop.range.end];
+    BasicBlock* before = builder_.GetInsertBlock();
+    BasicBlock* body = new_block();
+    BasicBlock* after = new_block();
+    builder_.CreateCondBr(builder_.CreateICmpSLT(begin, end), body, after);
+
+    builder_.SetInsertPoint(body);
+    llvm::PHINode* counter = builder_.CreatePHI(begin->getType(), 2, loop.variable.name());
+    values_.open_scope(before);
+    values_.bind(loop.variable, counter);
+    emit(loop.body);
+    values_.close_scope();
+    Value* next = builder_.CreateNSWAdd(counter, builder_.getInt64(1));
+    counter->addIncoming(begin, before);
+    counter->addIncoming(next, builder_.GetInsertBlock());
+    llvm::BranchInst* latch = builder_.CreateCondBr(builder_.CreateICmpNE(next, end), body, after);
+    if (loop.has(Attribute::Tail)) {
+        llvm::LLVMContext& context = builder_.getContext();
+        llvm::MDNode* id = llvm::MDNode::getDistinct(context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.disable_nonforced"))});
+        id->replaceOperandWith(0, id);
+        latch->setMetadata(llvm::LLVMContext::MD_loop, id);
+    }
+    builder_.SetInsertPoint(after);
+}
+
+void FunctionEmitter::parallel_loop(const Loop& loop) {
+    std::vector<Term> captured = free_variables(loop.body);
+    std::erase(captured, loop.variable);
+    std::vector<Value*> fields;
+    std::vector<llvm::Type*> types;
+    for (const Term each : captured) {
+        fields.push_back(values_[each]);
+        types.push_back(fields.back()->getType());
+    }
+    llvm::Function* task = new_function(*function_->getParent(), "pleat." + llvm::Twine(loop.variable.name()), {builder_.getPtrTy(), builder_.getPtrTy(), builder_.getInt64Ty()});
+    FunctionEmitter inner(task, arrays_);
+    auto* closure = llvm::StructType::get(builder_.getContext(), types);
+    for (unsigned i = 0; i < captured.size(); i++) {
+        inner.values_.bind(captured[i], inner.builder_.CreateLoad(types[i], inner.builder_.CreateStructGEP(closure, task->getArg(1), i), captured[i].name()));
+    }
+    inner.values_.bind(loop.variable, task->getArg(2));
+    inner.emit(loop.body);
+    inner.finish();
+    leave_unless(builder_.CreateIsNull(call("pleat_parallel_for", builder_.getInt32Ty(), {job(), task, packed(fields), values_[loop.range.begin], values_[loop.range.end]})));
+}
+
+void FunctionEmitter::allocate(const Allocate& allocate) {
+    const Term stack = find_attribute(allocate.attributes, Attribute::Stack);
+    const bool is_on_stack = stack && !stack[0].is_constant(0);
+    const int element_bytes = byte_width(allocate.array.elem());
+    Value* memory = nullptr;
+    if (is_on_stack) {
+        memory = on_stack(builder_.getIntNTy(8 * element_bytes), stack[0].payload());
+    } else {
+        memory = call("pleat_allocate", builder_.getPtrTy(), {job(), text(allocate.array.name()), builder_.getInt64(element_bytes),
+                                                              builder_.getInt64(allocate.extents.size()), packed_indices(allocate.extents)});
+        leave_unless(builder_.CreateIsNotNull(memory));
+    }
+    Value* elements = builder_.getInt64(1);
+    const auto count = [&](Value* change) { call("pleat_count_storage", builder_.getVoidTy(), {arrays_.counter_address(builder_, allocate.array, 0), change}); };
+    if (arrays_.counters != nullptr) {
+        for (const Term extent : allocate.extents) elements = builder_.CreateMul(elements, values_[max(extent, 0)]);
+        count(elements);
+    }
+    values_.open_scope();
+    values_.bind(allocate.array, memory);
+    with_cleanup(allocate.body, [&] {
+        if (!is_on_stack) call("pleat_release", builder_.getVoidTy(), {memory});
+        if (arrays_.counters != nullptr) count(builder_.CreateNeg(elements));
+    });
+    values_.close_scope();
+}
+
+// The fields are those of `pleat_window`, one window after another.
+void FunctionEmitter::extern_call(Term call) {
+    std::vector<Value*> fields;
+    for (const Term argument : call.operands()) {
+        if (argument.is(Op::FlatWindow)) {
+            const Terms dimensions = argument.operands().subspan(2);
+            fields.insert(fields.end(), {values_.address(argument[0], argument[1]), builder_.getInt64(dimensions.size() / 3), packed_indices(dimensions)});
+        } else {
+            Value* scalar = values_[argument.elem() == Elem::Bool ? cast(Elem::U8, argument) : argument];
+            fields.insert(fields.end(), {packed({scalar}), builder_.getInt64(0), llvm::Constant::getNullValue(builder_.getPtrTy())});
+        }
+    }
+    const std::string name(call.name());
+    Value* status = this->call(name.c_str(), builder_.getInt32Ty(), {packed(fields)});
+    leave_unless(builder_.CreateIsNull(status), [&] {
+        this->call("pleat_fail", builder_.getVoidTy(), {job(), builder_.getInt32(PLEAT_EXTERN_FAILED), text("the extern function '" + name + "' failed with {}"),
+                                                        packed({builder_.CreateSExt(status, builder_.getInt64Ty())})});
+    });
+}
+
+}  // namespace pleat

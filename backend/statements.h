@@ -1,0 +1,50 @@
+// Emits the statements of one function: a pipeline's body, or the body of a parallel loop.
+#pragma once
+
+#include "backend/values.h"
+
+namespace pleat {
+
+class FunctionEmitter {
+public:
+    // The function's first parameter is the job. It returns nonzero if that has failed.
+    FunctionEmitter(llvm::Function* function, const ArrayFacts& arrays);
+
+    Builder& builder() { return builder_; }
+    Values& values() { return values_; }
+    llvm::Value* job() const { return function_->getArg(0); }
+
+    void emit(Term statement);
+    void finish() { builder_.CreateRet(builder_.getInt32(0)); }
+
+    // Calls a function of the runtime, which takes just the given arguments.
+    llvm::Value* call(const char* name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
+    llvm::Value* text(std::string_view text) { return builder_.CreateGlobalString(text); }
+    // Unless `holds`, runs `report` and leaves the function, releasing what it has taken.
+    void leave_unless(llvm::Value* holds, const std::function<void()>& report = nullptr);
+
+private:
+    llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(builder_.getContext(), "", function_); }
+    llvm::Value* on_stack(llvm::Type* type, int64_t count = 1);
+    llvm::Value* packed(llvm::ArrayRef<llvm::Value*> fields);
+    llvm::Value* packed_indices(Terms terms);
+    void with_cleanup(Term body, const std::function<void()>& cleanup);
+
+    void branch(Term statement);
+    void check(Term statement);
+    void serial_loop(const Loop& loop);
+    void parallel_loop(const Loop& loop);
+    void allocate(const Allocate& allocate);
+    void extern_call(Term call);
+
+    llvm::Function* function_;
+    const ArrayFacts& arrays_;
+    Builder builder_;
+    Values values_;
+    llvm::BasicBlock* on_failure_;
+};
+
+// A private function that returns a status.
+llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name, llvm::ArrayRef<llvm::Type*> parameters);
+
+}  // namespace pleat

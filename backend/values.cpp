@@ -1,0 +1,197 @@
+#include "backend/values.h"
+
+#include <algorithm>
+
+namespace pleat {
+namespace {
+
+using llvm::Value;
+
+// In memory a bool is a byte.
+Type stored_type(Type type) { return type.elem == Elem::Bool ? type.with(Elem::U8) : type; }
+
+bool is_dense(Term position) { return position.is(Op::Ramp) && position[1].is_constant(1); }
+
+// The operands of a chain of one associative operator, which may be combined in any order.
+std::vector<Term> links_of(Term term) {
+    std::vector<Term> links;
+    Term rest = term;
+    do {
+        links.insert(links.end(), rest.operands().rbegin(), rest.operands().rend() - 1);
+        rest = rest[0];
+    } while (rest.is(term.op()) && links.size() < 16);
+    links.push_back(rest);
+    std::ranges::reverse(links);
+    return links;
+}
+
+// What must have a value before the term can. An access takes its own position apart.
+std::vector<Term> needs_of(Term term) {
+    if (term.is(Op::Load)) return {is_dense(term[1]) ? term[1][0] : term[1], term[2]};
+    if (associates(term.op(), term.elem())) return links_of(term);
+    return {term.operands().begin(), term.operands().end()};
+}
+
+}  // namespace
+
+Value* ArrayFacts::counter_address(Builder& builder, Term array, size_t offset) const {
+    return builder.CreateIntToPtr(builder.getInt64(reinterpret_cast<uintptr_t>(&(*counters)[array]) + offset), builder.getPtrTy());
+}
+
+void Values::open_scope(llvm::BasicBlock* before_loop) { scopes_.push_back({before_loop, {}}); }
+
+void Values::close_scope() {
+    for (const Term each : scopes_.back().known) known_.erase(each);
+    scopes_.pop_back();
+}
+
+// The scope just outside the first loop that is inside the given one.
+size_t Values::home_of(size_t scope) const {
+    while (scope + 1 < scopes_.size() && scopes_[scope + 1].before_loop == nullptr) scope++;
+    return scope;
+}
+
+void Values::remember(Term term, Placed placed) {
+    known_[term] = placed;
+    (term.reads_memory() ? read_ : scopes_[home_of(placed.scope)].known).push_back(term);
+}
+
+Values::Placed Values::place(size_t scope, const std::function<Value*()>& emit) {
+    const size_t home = home_of(scope);
+    if (home + 1 == scopes_.size()) return {emit(), scope};
+    const Builder::InsertPointGuard guard(builder_);
+    builder_.SetInsertPoint(scopes_[home + 1].before_loop->getTerminator());
+    return {emit(), scope};
+}
+
+Value* Values::operator[](Term expression) {
+    entered_++;
+    for (std::vector<Term> open{expression}; !open.empty();) {
+        const Term term = open.back();
+        const size_t before = open.size();
+        if (!known_.contains(term)) {
+            for (const Term each : needs_of(term)) {
+                if (!known_.contains(each)) open.push_back(each);
+            }
+            std::reverse(open.begin() + static_cast<ptrdiff_t>(before), open.end());
+            if (open.size() == before) remember(term, computed(term));
+        }
+        if (open.size() == before) open.pop_back();
+    }
+    Value* result = known_.at(expression).value;
+    if (--entered_ == 0) {
+        for (const Term each : std::exchange(read_, {})) known_.erase(each);
+    }
+    return result;
+}
+
+Values::Placed Values::computed(Term term) {
+    if (term.is(Op::Const)) return {llvm_constant(builder_.getContext(), term), 0};
+    if (term.is(Op::Load)) return {load(term), scopes_.size() - 1};
+    if (associates(term.op(), term.elem())) return chain(term);
+    std::vector<Value*> operands;
+    size_t scope = 0;
+    for (const Term each : term.operands()) {
+        operands.push_back(known_.at(each).value);
+        scope = std::max(scope, known_.at(each).scope);
+    }
+    return place(scope, [&] { return emit_operator(builder_, term, operands); });
+}
+
+// Outer operands are combined first, so that the partial result leaves the inner loops.
+Values::Placed Values::chain(Term term) {
+    std::vector<Placed> links;
+    for (const Term each : links_of(term)) links.push_back(known_.at(each));
+    std::ranges::stable_sort(links, {}, &Placed::scope);
+    Placed total = links[0];
+    for (const Placed& next : std::span(links).subspan(1)) {
+        total = place(next.scope, [&] { return emit_operator(builder_, term, {total.value, next.value}); });
+    }
+    return total;
+}
+
+// Likewise an address is built up from its outer summands, with a constant last, where it costs
+// nothing.
+Values::Placed Values::element(Term array, Term position) {
+    llvm::Type* type = llvm_type(builder_.getContext(), stored_type(array.elem()));
+    std::vector<Placed> links;
+    for (const Term each : position.is(Op::Add) ? links_of(position) : std::vector{position}) {
+        (*this)[each];
+        links.push_back(known_.at(each));
+        if (each.is(Op::Const)) links.back().scope = scopes_.size() - 1;
+    }
+    std::ranges::stable_sort(links, {}, &Placed::scope);
+    Placed address = known_.at(array);
+    for (const Placed& next : links) {
+        address = place(std::max(address.scope, next.scope), [&] { return builder_.CreateGEP(type, address.value, next.value); });
+    }
+    return address;
+}
+
+Value* Values::address(Term array, Term position) {
+    entered_++;
+    Value* result = element(array, is_dense(position) ? position[0] : position).value;
+    entered_--;
+    // Forgets the reads, if this was the whole of a statement.
+    (*this)[array];
+    return result;
+}
+
+Value* Values::tagged(llvm::Instruction* access, Term array) const {
+    if (const auto tag = arrays_.alias_tags.find(array); tag != arrays_.alias_tags.end()) access->setMetadata(llvm::LLVMContext::MD_tbaa, tag->second);
+    return access;
+}
+
+void Values::count(Term array, Term predicate, size_t offset) {
+    if (arrays_.counters == nullptr) return;
+    Value* lanes = builder_.CreateZExt((*this)[predicate], llvm_type(builder_.getContext(), predicate.type().with(Elem::I64)));
+    builder_.CreateAtomicRMW(llvm::AtomicRMWInst::Add, arrays_.counter_address(builder_, array, offset),
+                             predicate.type().is_vector() ? builder_.CreateAddReduce(lanes) : lanes, llvm::Align(8), llvm::AtomicOrdering::Monotonic);
+}
+
+Value* Values::load(Term load) {
+    const Term array = load[0];
+    const Term position = load[1];
+    const Term predicate = load[2];
+    llvm::Type* type = llvm_type(builder_.getContext(), stored_type(load.type()));
+    const llvm::Align align(byte_width(load.elem()));
+    Value* from = address(array, position);
+    Value* value = nullptr;
+    count(array, predicate, offsetof(pleat_counters, loads));
+    if (position.type().is_vector() && !is_dense(position)) {
+        value = tagged(builder_.CreateMaskedGather(type, from, align, (*this)[predicate], llvm::Constant::getNullValue(type)), array);
+    } else if (predicate.is_constant(1)) {
+        value = tagged(builder_.CreateAlignedLoad(type, from, align), array);
+    } else {
+        // A scalar under a predicate is a vector of one lane.
+        auto* vector = llvm::FixedVectorType::get(type->getScalarType(), load.type().lanes);
+        Value* mask = builder_.CreateBitCast((*this)[predicate], llvm::FixedVectorType::get(builder_.getInt1Ty(), load.type().lanes));
+        value = builder_.CreateBitCast(tagged(builder_.CreateMaskedLoad(vector, from, align, mask, llvm::Constant::getNullValue(vector)), array), type);
+    }
+    return load.elem() == Elem::Bool ? builder_.CreateICmpNE(value, llvm::Constant::getNullValue(type)) : value;
+}
+
+void Values::store(Term store) {
+    const Term array = store[0];
+    const Term position = store[1];
+    const Term predicate = store[3];
+    const Type stored = stored_type(store[2].type());
+    const llvm::Align align(byte_width(stored.elem));
+    entered_++;
+    Value* value = (*this)[store[2]];
+    if (array.elem() == Elem::Bool) value = builder_.CreateZExt(value, llvm_type(builder_.getContext(), stored));
+    Value* to = address(array, position);
+    count(array, predicate, offsetof(pleat_counters, stores));
+    entered_--;
+    Value* mask = (*this)[predicate];
+    if (stored.is_vector() && !is_dense(position)) {
+        tagged(builder_.CreateMaskedScatter(value, to, align, mask), array);
+    } else if (predicate.is_constant(1)) {
+        tagged(builder_.CreateAlignedStore(value, to, align), array);
+    } else {
+        const auto as_vector = [&](Value* each) { return builder_.CreateBitCast(each, llvm::FixedVectorType::get(each->getType()->getScalarType(), stored.lanes)); };
+        tagged(builder_.CreateMaskedStore(as_vector(value), to, align, as_vector(mask)), array);
+    }
+}
+
+}  // namespace pleat

@@ -1,0 +1,11 @@
+# All that needs no generated code, so that pleat-rules works while the rules are broken.
+file(GLOB base_sources CONFIGURE_DEPENDS */*.cpp)
+add_library(pleat_base STATIC ${base_sources})
+target_include_directories(pleat_base PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(pleat_base PUBLIC fmt::fmt Boost::headers pleat_z3)
+
+file(GLOB core_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
+add_library(pleat_core STATIC ${core_sources})
+target_link_libraries(pleat_core PUBLIC pleat_base)
+pleat_compile_rules(pleat_core NAME shipped FILES ${rule_files})

@@ -1,0 +1,248 @@
+// Interprets loop IR and flat IR, and watches every access to memory.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/interpret/machine.h"
+
+namespace pleat {
+namespace {
+
+constexpr Wide most_cells = Wide{1} << 28;
+
+// One part of one element, with the times of its accesses.
+struct Cell {
+    Scalar value;  // Its `elem` is `None` until it is written.
+    int64_t written_at = 0;
+    int64_t first_read_at = 0;  // Since the outermost running parallel loop began.
+    int64_t last_read_at = 0;
+    bool was_atomic = false;
+    size_t holds = 0;  // In folded storage, the position that the value would have without the fold.
+};
+
+struct Buffer {
+    Point begin;
+    Point extents;
+    size_t parts = 1;
+    std::vector<Cell> cells;
+    Point slots;  // By dimension: the extent, or the factor of a fold if that is less.
+};
+
+// Iterations run one after another, so the accesses of other iterations of a parallel loop are
+// those between the start of the loop and the start of this iteration.
+struct ParallelLoop {
+    int64_t began_at;
+    int64_t iteration_began_at;
+};
+
+class StatementMachine : public Machine {
+public:
+    using Machine::Machine;
+
+    Arrays run() {
+        for (const Parameter& input : pipeline_.inputs) {
+            if (!input.variable.type().is_array()) continue;
+            const Array& array = inputs_.at(std::string(input.variable.name()));
+            Buffer& buffer = open(input.variable, Point(array.shape().size()), array.shape());
+            for (size_t i = 0; i < array.size(); i++) buffer.cells[i].value = array[i];
+        }
+        for (const Parameter& output : pipeline_.outputs) open(output.variable, Point(output.shape.size()), evaluator_.point(output.shape));
+        execute(pipeline_.body);
+        for (const Parameter& output : pipeline_.outputs) {
+            Buffer& buffer = buffers_[output.variable].back();
+            for (size_t part = 0; part < buffer.parts; part++) {
+                Array& array = call_.outputs.at(argument_name(part_variable(output.variable, part)));
+                for (size_t i = 0; i < array.size(); i++) array.set(i, fetch(output.variable, buffer.cells[i * buffer.parts + part]));
+            }
+        }
+        return std::move(call_.outputs);
+    }
+
+    Scalar read(Term array, const Point& point, size_t part) override { return fetch(array, cell_at(array, point, part, false)); }
+    Scalar load(Term array, int64_t position) override { return fetch(array, cell_at(array, position)); }
+
+private:
+    Buffer& open(Term array, Point begin, const Point& extents, Terms attributes = {}) {
+        Buffer buffer{std::move(begin), extents, pipeline_.context().parts(array.type()).size(), {}, extents};
+        for (const Term each : attributes) {
+            if (kind_of(each) != Attribute::Folded) continue;
+            int64_t& slots = buffer.slots[each[0].payload()];
+            slots = std::min(slots, std::max<int64_t>(evaluator_.index(each[1]), 1));
+        }
+        Wide cells = buffer.parts;
+        for (const int64_t extent : buffer.slots) cells = std::min(cells * std::max<int64_t>(extent, 0), most_cells);
+        if (cells == most_cells) fail(array, "is too large for the interpreter");
+        buffer.cells.resize(static_cast<size_t>(cells));
+        return buffers_[array].emplace_back(std::move(buffer));
+    }
+
+    Cell& cell_at(Term array, const Point& point, size_t part, bool is_write) {
+        Buffer& buffer = buffers_.at(array).back();
+        const size_t position = position_in(array, point, buffer.begin, buffer.extents);
+        size_t slot = 0;
+        for (size_t d = 0; d < point.size(); d++) slot = slot * buffer.slots[d] + (point[d] - buffer.begin[d]) % buffer.slots[d];
+        Cell& cell = buffer.cells[slot * buffer.parts + part];
+        if (is_write) cell.holds = position;
+        if (buffer.slots != buffer.extents && cell.value.elem != Elem::None && cell.holds != position) {
+            fail(array, fmt::format("is read at [{}], whose slot holds another element", fmt::join(point, ", ")));
+        }
+        return cell;
+    }
+
+    Cell& cell_at(Term array, int64_t position) {
+        Buffer& buffer = buffers_.at(array).back();
+        if (position < 0 || position >= std::ssize(buffer.cells)) fail(array, fmt::format("is accessed at position {}, out of its bounds", position));
+        return buffer.cells[position];
+    }
+
+    void note_access(Term array, Cell& cell, std::initializer_list<int64_t> conflicting) {
+        const bool is_atomic = atomic_depth_ > 0;
+        for (const ParallelLoop& loop : parallel_loops_) {
+            for (const int64_t time : conflicting) {
+                if (time >= loop.began_at && time < loop.iteration_began_at && !(is_atomic && cell.was_atomic)) {
+                    fail(array, "is in a race: two iterations of a parallel loop touch one element, and one writes it");
+                }
+            }
+        }
+        cell.was_atomic = is_atomic;
+    }
+
+    Scalar fetch(Term array, Cell& cell) {
+        if (cell.value.elem == Elem::None) fail(array, "is read where it was never written");
+        note_access(array, cell, {cell.written_at});
+        if (!parallel_loops_.empty() && cell.first_read_at < parallel_loops_[0].began_at) cell.first_read_at = now_;
+        cell.last_read_at = now_;
+        return cell.value;
+    }
+
+    void write(Term array, Cell& cell, Scalar value) {
+        note_access(array, cell, {cell.written_at, cell.first_read_at, cell.last_read_at});
+        cell.written_at = now_;
+        cell.value = value;
+    }
+
+    void execute(Term statement) {
+        switch (statement.op()) {
+        case Op::Block:
+            for (const Term each : statement.operands()) execute(each);
+            return;
+        case Op::If: return execute(statement[evaluator_.value(statement[0]).bits != 0 ? 1 : 2]);
+        case Op::Check: return run_check(statement);
+        case Op::For: return run_loop(Loop::of(statement));
+        case Op::Let:
+        case Op::Produce: return run_bound(statement);
+        case Op::Realize:
+        case Op::Allocate: return run_with_storage(statement);
+        case Op::Consume: return execute(statement.last());
+        case Op::Atomic:
+            atomic_depth_++;
+            execute(statement.last());
+            atomic_depth_--;
+            return;
+        case Op::Provide: return run_provide(statement);
+        case Op::Store: return run_store(statement);
+        case Op::Extern: return run_extern(statement);
+        case Op::Prefetch: return;
+        default: throw std::logic_error(fmt::format("cannot interpret {}", info(statement.op()).spelling));
+        }
+    }
+
+    // A vectorised loop promises what a parallel one does.
+    void run_loop(const Loop& loop) {
+        const int64_t begin = evaluator_.index(loop.range.begin);
+        const int64_t end = evaluator_.index(loop.range.end);
+        Bindings bindings(evaluator_);
+        if (!loop.is_serial()) parallel_loops_.push_back({++now_, now_});
+        for (auto& counter = bindings.bind(loop.variable, begin); counter[0].bits < end; counter[0].bits++) {
+            if (!loop.is_serial()) parallel_loops_.back().iteration_began_at = ++now_;
+            execute(loop.body);
+        }
+        if (!loop.is_serial()) parallel_loops_.pop_back();
+    }
+
+    void run_bound(Term statement) {
+        const Terms variables = bound_variables(statement);
+        std::vector<std::vector<Scalar>> values;
+        for (size_t i = 0; i < variables.size(); i++) values.push_back(evaluator_.values(statement.is(Op::Let) ? statement[1] : statement[2][i]));
+        Bindings bindings(evaluator_);
+        for (size_t i = 0; i < variables.size(); i++) bindings.bind(variables[i], values[i]);
+        execute(statement.last());
+    }
+
+    void run_with_storage(Term statement) {
+        const Point bounds = evaluator_.point(statement[1].operands());
+        Point begin(statement[0].type().rank);
+        Point extents = bounds;
+        if (statement.is(Op::Realize)) {
+            extents.resize(begin.size());
+            for (size_t d = 0; d < begin.size(); d++) extents[d] = bounds[2 * d + 1] - (begin[d] = bounds[2 * d]);
+        }
+        open(statement[0], begin, extents, statement[2].operands());
+        execute(statement.last());
+        buffers_[statement[0]].pop_back();
+    }
+
+    void run_provide(Term statement) {
+        const Point point = evaluator_.point(statement[1].operands());
+        const std::vector<Scalar> parts = evaluator_.values(statement[2]);
+        for (size_t i = 0; i < parts.size(); i++) {
+            if (!part(statement[2], i).is(Op::Undef)) write(statement[0], cell_at(statement[0], point, i, true), parts[i]);
+        }
+    }
+
+    void run_store(Term statement) {
+        const std::vector<Scalar> positions = evaluator_.values(statement[1]);
+        const std::vector<Scalar> values = evaluator_.values(statement[2]);
+        const std::vector<Scalar> predicates = evaluator_.values(statement[3]);
+        for (size_t lane = 0; lane < values.size(); lane++) {
+            if (predicates[lane].bits != 0) write(statement[0], cell_at(statement[0], positions[lane].bits), values[lane]);
+        }
+    }
+
+    // Visits the cells that an argument of an extern call names, in the order of a dense copy.
+    void for_each_cell(Term argument, const Window& copy, bool is_write, const std::function<void(size_t, Cell&)>& visit) {
+        const Point layout = argument.is(Op::FlatWindow) ? evaluator_.point(argument.operands().subspan(1)) : Point();
+        size_t number = 0;
+        for_each_point(copy.begin, copy.end, [&](const Point& point) {
+            if (argument.is(Op::Window)) return visit(number++, cell_at(argument[0], point, 0, is_write));
+            int64_t position = layout[0];
+            for (size_t d = 0; d < point.size(); d++) position += (point[d] - copy.begin[d]) * layout[3 * d + 3];
+            visit(number++, cell_at(argument[0], position));
+        });
+    }
+
+    Window flat_window(Term argument) {
+        const Point layout = evaluator_.point(argument.operands().subspan(2));
+        Point begin;
+        Point end;
+        for (size_t i = 0; i < layout.size(); i += 3) {
+            begin.push_back(layout[i]);
+            end.push_back(layout[i] + layout[i + 1]);
+        }
+        return make_window(argument[0].elem(), begin, end);
+    }
+
+    void run_extern(Term call) {
+        std::vector<Window> windows;
+        for (const Term& argument : call.operands()) {
+            windows.push_back(argument.is(Op::FlatWindow) ? flat_window(argument) : region_window(argument, false));
+            if (argument.elem() != Elem::None || &argument == &call.operands().back()) continue;
+            for_each_cell(argument, windows.back(), false, [&](size_t i, Cell& cell) { windows.back().data.set(i, fetch(argument[0], cell)); });
+        }
+        call_extern(call, windows);
+        for_each_cell(call.last(), windows.back(), true, [&](size_t i, Cell& cell) { write(call.last()[0], cell, windows.back().data[i]); });
+    }
+
+    TermMap<std::vector<Buffer>> buffers_;  // Innermost last.
+    std::vector<ParallelLoop> parallel_loops_;
+    int64_t now_ = 0;
+    int atomic_depth_ = 0;
+};
+
+}  // namespace
+
+Arrays interpret_statements(const Pipeline& pipeline, const Arrays& inputs, const InterpreterOptions& options) {
+    return StatementMachine(pipeline, inputs, options).run();
+}
+
+}  // namespace pleat

@@ -1,0 +1,32 @@
+#include "core/ir/pipeline.h"
+
+#include <algorithm>
+
+namespace pleat {
+
+const Parameter* Pipeline::parameter(Term array) const {
+    for (const auto* group : {&inputs, &outputs}) {
+        for (const Parameter& each : *group) {
+            if (each.variable == array) return &each;
+        }
+    }
+    return nullptr;
+}
+
+bool Pipeline::is_input(Term array) const {
+    return std::ranges::any_of(inputs, [&](const Parameter& each) { return each.variable == array; });
+}
+
+std::vector<Term> Pipeline::sizes() const {
+    std::vector<Term> found;
+    for (const Parameter& input : inputs) {
+        for (const Term size : input.shape) {
+            if (size.is(Op::Var) && !is_input(size) && std::ranges::count(found, size) == 0) {
+                found.push_back(size);
+            }
+        }
+    }
+    return found;
+}
+
+}  // namespace pleat

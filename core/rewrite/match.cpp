@@ -1,0 +1,89 @@
+#include "core/rewrite/match.h"
+
+#include "core/ir/evaluate.h"
+#include "core/smt/oracle.h"
+
+namespace pleat {
+
+bool OperandList::take_constant(Scalar& value) {
+    if (is_empty()) return false;
+    const int last = static_cast<int>(std::bit_width(left_)) - 1;
+    if (!(*this)[last].is(Op::Const)) return false;
+    value = (*this)[last].value();
+    *this = without(last);
+    return true;
+}
+
+bool OperandList::take(Term part, Scalar coefficient) {
+    for (const Term operand : list_operands(op_, part)) {
+        Summand wanted = op_ == Op::Add ? summand_of(operand) : Summand{operand, 1};
+        if (op_ == Op::Add && !scale(wanted.coefficient, coefficient_of(coefficient), part.elem())) return false;
+        int position = first();
+        for (; is_position(position); position = after(position)) {
+            const Summand own = op_ == Op::Add ? summand_of((*this)[position]) : Summand{(*this)[position], 1};
+            if (own.atom == wanted.atom && own.coefficient == wanted.coefficient) break;
+        }
+        if (!is_position(position)) return false;
+        *this = without(position);
+    }
+    return true;
+}
+
+OperandList OperandList::around(Term block, int position, int count) {
+    OperandList list(Op::Block, block);
+    list.run_begin_ = position;
+    list.run_end_ = position + count;
+    return list;
+}
+
+Scalar Match::compute(Op op, Elem result, std::span<const Scalar> operands) {
+    const std::optional<Scalar> value = pleat::compute(op, result, operands);
+    overflowed_ |= !value;
+    return value.value_or(Scalar{result, 0});
+}
+
+Scalar Match::compute(std::string_view declared, Elem result, std::span<const Scalar> operands) {
+    std::vector<Term> arguments;
+    for (const Scalar each : operands) arguments.push_back(context_.constant(each));
+    const Term value = build(Op::Declared, result, false, arguments, declared);
+    overflowed_ |= !value.is(Op::Const);
+    return value.is(Op::Const) ? value.value() : Scalar{result, 0};
+}
+
+Term Match::build(Op op, Elem elem, bool is_wide, Terms operands, std::string_view declared) {
+    if (op == Op::Substitute) return substitute(operands[2], operands[0], operands[1]);
+    const Head head{op, Type(elem, is_wide ? lanes_ : 1), declared.empty() ? 0 : static_cast<int64_t>(context_.intern(declared))};
+    if (const Term term = canonical_.build(head, operands)) return term;
+    overflowed_ = true;
+    return operands[0];
+}
+
+Term Match::rest(const OperandList& list) {
+    operands_.clear();
+    for (int at = list.first(); OperandList::is_position(at); at = list.after(at)) operands_.push_back(list[at]);
+    const Type type = list.whole_.type();
+    if (operands_.empty()) return list.op_ == Op::Add ? context_.constant({type.elem, 0}, type.lanes) : Term();
+    return operands_.size() == 1 ? operands_[0] : context_.make(list.op_, type, operands_);
+}
+
+bool Match::known(Term claim) { return oracle_.facts().known(claim); }
+bool Match::known(Op comparison, Term a, Term b) { return oracle_.facts().known(comparison, a, b); }
+bool Match::proved(Term claim) { return static_cast<bool>(oracle_.prove(claim)); }
+bool Match::uses(Term term, Term variable) { return !variable.is(Op::Var) || pleat::uses(term, variable); }
+
+bool Match::replace(std::string_view rule, Term replacement, const OperandList* left_over) {
+    if (left_over != nullptr && left_over->op_ == Op::Block) {
+        const Terms all = left_over->all();
+        std::vector<Term> statements(all.begin(), all.begin() + left_over->run_begin_);
+        statements.push_back(replacement);
+        statements.insert(statements.end(), all.begin() + left_over->run_end_, all.end());
+        replacement = block(context_, statements);
+    } else if (left_over != nullptr && !left_over->is_empty()) {
+        replacement = build(left_over->op_, subject_.elem(), true, {replacement, rest(*left_over)});
+    }
+    result_ = replacement;
+    rule_ = rule;
+    return holds(replacement != subject_);
+}
+
+}  // namespace pleat

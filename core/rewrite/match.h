@@ -1,0 +1,136 @@
+// What the steps of a plan do. Generated matchers and the rule interpreter both call these, and
+// this is the only header that generated code includes.
+#pragma once
+
+#include <utility>
+
+#include "core/ir/canonical.h"
+
+namespace pleat {
+
+class Oracle;
+
+// The operands of a sum, `min`, `max`, `&&`, `||` or block that a match has not yet taken.
+class OperandList {
+public:
+    // Rules are not tried on a longer list: searching it would be quadratic.
+    static constexpr size_t longest = 64;
+
+    OperandList() = default;
+    OperandList(Op op, Term whole) : whole_(whole), op_(op) {
+        const size_t count = all().size();
+        left_ = count > longest || count == 0 ? 0 : ~uint64_t{0} >> (longest - count);
+    }
+
+    bool has_at_least(size_t count) const { return all().size() >= count && all().size() <= longest; }
+    bool is_empty() const { return left_ == 0; }
+    Term operator[](int position) const { return all()[position]; }
+
+    // Positions, in order. Past the last they give `longest`.
+    int first() const { return std::countr_zero(left_); }
+    int after(int position) const { return std::countr_zero(left_ & (~uint64_t{1} << position)); }
+    static bool is_position(int position) { return position < static_cast<int>(longest); }
+
+    OperandList without(int position) const {
+        OperandList rest = *this;
+        rest.left_ &= ~(uint64_t{1} << position);
+        return rest;
+    }
+
+    // Each removes something, and says whether it was there.
+    bool take_constant(Scalar& value);
+    bool take(Term part, Scalar coefficient);
+
+    // The operands from `position` on, `count` of them, as one step through a block takes them.
+    static OperandList around(Term block, int position, int count);
+
+private:
+    friend class Match;
+    Terms all() const { return list_operands(op_, whole_); }
+
+    Term whole_;
+    Op op_ = Op::Add;
+    uint64_t left_ = 0;
+    int run_begin_ = 0;
+    int run_end_ = 0;
+};
+
+// The operators of the atoms of a term, read as a list of `op`.
+inline OpMask atom_ops(Op op, Term term) {
+    OpMask mask = 0;
+    for (const Term each : list_operands(op, term)) mask |= bit(op == Op::Add && is_scaled(each) ? each[0].op() : each.op());
+    return mask;
+}
+
+inline Scalar coefficient_in(Term summand) { return is_scaled(summand) ? summand[1].value() : Scalar{summand.elem(), 1}; }
+inline Term atom_in(Term summand) { return is_scaled(summand) ? summand[0] : summand; }
+
+// One attempt to rewrite one term.
+class Match {
+public:
+    Match(Context& context, Oracle& oracle, Collect collect)
+        : context_(context), oracle_(oracle), canonical_(context, collect), collect_(collect) {}
+
+    void start(Term subject) {
+        subject_ = subject;
+        lanes_ = subject.type().is_vector() ? subject.type().lanes : 1;
+    }
+    Term result() const { return result_; }
+    std::string_view rule() const { return rule_; }
+
+    // Where operands are collected, `x * 3` is a sum and no product.
+    Op shape(Term term) const { return collect_ == Collect::Yes && is_scaled(term) ? Op::Add : term.op(); }
+
+    // Constants. An overflow is remembered, and fails the next `holds`, `equals` or `replace`.
+    Scalar compute(Op op, Elem result, std::initializer_list<Scalar> operands) { return compute(op, result, std::span(operands.begin(), operands.size())); }
+    Scalar compute(Op op, Elem result, std::span<const Scalar> operands);
+    Scalar compute(std::string_view declared, Elem result, std::span<const Scalar> operands);
+    bool holds(bool condition) { return !std::exchange(overflowed_, false) && condition; }
+
+    // Terms, in canonical form. `is_wide` gives one the lanes of the subject.
+    Term constant(Scalar value, bool is_wide) { return context_.constant(value, is_wide ? lanes_ : 1); }
+    Term build(Op op, Elem elem, bool is_wide, Terms operands, std::string_view declared = {});
+    Term build(Op op, Elem elem, bool is_wide, std::initializer_list<Term> operands, std::string_view declared = {}) {
+        return build(op, elem, is_wide, Terms(operands.begin(), operands.size()), declared);
+    }
+    // Null if nothing is left of a list that is not a sum.
+    Term rest(const OperandList& list);
+
+    bool known(Term claim);
+    bool known(Op comparison, Term a, Term b);
+    bool proved(Term claim);
+    static bool uses(Term term, Term variable);
+    static bool pure(Term term) { return !term.reads_memory(); }
+
+    // Whether the rule fires: nothing overflowed, and the subject changes.
+    bool replace(std::string_view rule, Term replacement, const OperandList* left_over = nullptr);
+
+private:
+    Context& context_;
+    Oracle& oracle_;
+    Canonicaliser canonical_;
+    Collect collect_;
+    Term subject_;
+    int lanes_ = 1;
+    bool overflowed_ = false;
+    Term result_;
+    std::string_view rule_;
+    std::vector<Term> operands_;
+};
+
+// Tries some rules, in order, on a term whose shape is `root`.
+struct Matcher {
+    Op root;
+    bool (*run)(Match& match, Term subject);
+};
+
+// What `pleat-rules generate` makes of a ruleset: the matchers of each of its files.
+struct CompiledRuleset {
+    std::string_view name;
+    bool is_top_down;
+    Collect collect;
+    std::string_view operators;
+    std::span<const std::span<const Matcher>> shards;
+};
+
+}  // namespace pleat

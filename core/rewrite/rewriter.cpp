@@ -1,0 +1,274 @@
+#include "core/rewrite/rewriter.h"
+
+#include <fmt/format.h>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <set>
+
+#include "core/smt/oracle.h"
+#include "core/syntax/diagnostic.h"
+
+namespace pleat {
+namespace {
+
+constexpr size_t default_step_budget = 100'000;
+constexpr size_t steps_per_term = 20;
+
+// Rewriting an arm of a `select` again under its condition is done only for small arms, since
+// nested choices would multiply the work.
+constexpr int largest_refined_arm = 60;
+constexpr int deepest_refinement = 3;
+
+class Memo {
+public:
+    Term find(ScopeId scope, Term term) const {
+        if (scope == ScopeId::NoFacts) return term.id() < plain_.size() ? plain_[term.id()] : Term();
+        const auto found = scoped_.find(key(scope, term));
+        return found == scoped_.end() ? Term() : found->second;
+    }
+
+    void set(ScopeId scope, Term term, Term result) {
+        if (scope != ScopeId::NoFacts) {
+            scoped_[key(scope, term)] = result;
+            return;
+        }
+        if (term.id() >= plain_.size()) plain_.resize(2 * term.context().term_count());
+        plain_[term.id()] = result;
+    }
+
+private:
+    static uint64_t key(ScopeId scope, Term term) { return static_cast<uint64_t>(scope) << 32 | term.id(); }
+
+    std::vector<Term> plain_;
+    boost::unordered_flat_map<uint64_t, Term> scoped_;
+};
+
+bool is_linear(Term term) {
+    return integers.has(term.elem()) && (term.is(Op::Add) || term.is(Op::Sub) || term.is(Op::Neg) || is_scaled(term));
+}
+
+}  // namespace
+
+class Rewriter::Driver {
+public:
+    Driver(Context& context, const Ruleset& ruleset, Oracle& oracle)
+        : ruleset_(ruleset), facts_(oracle.facts()), options_(ruleset.options()), canonical_(context, options_.collect),
+          match_(context, oracle, options_.collect) {
+        ruleset.declare_operators(context);
+        if (options_.traversal == Traversal::TopDown) {
+            no_rules_ = std::make_unique<Ruleset>("", RulesetOptions{Traversal::BottomUp, options_.collect});
+            preparer_ = std::make_unique<Driver>(context, *no_rules_, oracle);
+        }
+    }
+
+    std::function<void(const Firing&)> observer;
+    size_t step_budget = default_step_budget;
+
+    Term run(Term root) {
+        const FactScope scope(facts_);
+        frames_.clear();
+        inputs_.clear();
+        results_.clear();
+        refinements_ = 0;
+        restart_ = {};
+        steps_left_ = step_budget + steps_per_term * root.context().term_count();
+        visit(preparer_ ? preparer_->run(root) : root);
+        while (!frames_.empty()) restart_ ? begin(std::exchange(restart_, {})) : advance();
+        return results_.back();
+    }
+
+private:
+    // A term whose inputs, from `inputs_[first_input]` on, are being rewritten. Their results
+    // gather from `results_[first_result]` on.
+    struct Frame {
+        Term original;
+        Term current;
+        uint32_t first_input;
+        uint32_t first_result;
+        size_t facts_mark;
+        bool is_refining;
+    };
+
+    Term settled(Term term) {
+        if (term.is(Op::Const) || (term.is(Op::Var) && facts_.scope() == ScopeId::NoFacts)) return term;
+        return memo_.find(facts_.scope(), term);
+    }
+
+    void visit(Term term) {
+        if (const Term result = settled(term)) return results_.push_back(result);
+        frames_.push_back({term, term, static_cast<uint32_t>(inputs_.size()), static_cast<uint32_t>(results_.size()), facts_.mark(), false});
+        begin(term);
+    }
+
+    // Starts, or starts again, the top frame on a term.
+    void begin(Term term) {
+        while (preparer_ && !settled(term) && fires(term)) term = match_.result();
+        if (const Term result = settled(term)) return finish(result, result);
+        frames_.back().current = term;
+        if (is_settled_sum(term)) return conclude(term);
+        if (gathers(term)) return gather(term);
+        for (const Term operand : term.operands()) inputs_.push_back({operand, 1});
+    }
+
+    // A sum that is already canonical, over atoms that are already rewritten, needs no rebuilding.
+    bool is_settled_sum(const Term& term) {
+        if (options_.collect == Collect::No || term.elem() != Elem::Index || (!term.is(Op::Add) && !is_scaled(term))) return false;
+        Term previous;
+        for (const Term& operand : list_operands(Op::Add, term)) {
+            const auto [atom, coefficient] = summand_of(operand);
+            if (coefficient == 0 || (coefficient == 1 && is_scaled(operand))) return false;
+            if (!atom) return previous && &operand == &term.operands().back();
+            if (atom.is(Op::Const) || is_linear(atom) || settled(atom) != atom || (previous && !precedes(previous, atom))) return false;
+            previous = atom;
+        }
+        return true;
+    }
+
+    bool gathers(Term term) const {
+        return options_.collect == Collect::Yes && (is_linear(term) || associates(term.op(), term.elem()));
+    }
+
+    // Takes a whole chain of `+` or `min` at once: collecting it link by link would be quadratic.
+    // A link that has other users is rewritten on its own, so that they share the work.
+    void gather(Term root) {
+        const bool is_sum = is_linear(root);
+        open_.assign(1, {root, 1});
+        while (!open_.empty()) {
+            const auto [term, factor] = open_.back();
+            open_.pop_back();
+            const bool is_link = is_sum ? is_linear(term) : term.is(root.op());
+            int64_t inner = term.is(Op::Sub) || term.is(Op::Neg) ? -1 : (is_scaled(term) ? summand_of(term).coefficient : 1);
+            const bool is_opened = term == root || !term.is_shared() || (is_scaled(term) && !is_linear(term[0]));
+            if (!is_link || !is_opened || !scale(inner, factor, root.elem())) {
+                inputs_.push_back({term, factor});
+            } else if (is_scaled(term) || term.is(Op::Neg)) {
+                open_.push_back({term[0], inner});
+            } else {
+                for (size_t i = term.arity(); i-- > 0;) open_.push_back({term[i], i > 0 ? inner : factor});
+            }
+        }
+    }
+
+    void advance() {
+        const Frame& frame = frames_.back();
+        const Terms done = Terms(results_).subspan(frame.first_result);
+        const size_t next = frame.first_input + done.size();
+        const Op op = frame.current.op();
+        const bool is_decided = !done.empty() && (op == Op::And || op == Op::Or) && done.back().is_constant(op == Op::Or ? 1 : 0);
+        if (is_decided) return finish(done.back(), done.back());
+        if (next == inputs_.size()) return combine();
+
+        const Term input = inputs_[next].atom;
+        if (binds(op) && done.empty()) return results_.push_back(input);
+        if (op != Op::Block) facts_.restore(frame.facts_mark);
+        if (is_statement(frame.current)) facts_.enter_operand(op, done);
+        if (frame.is_refining && !done.empty()) facts_.assume(done.size() == 1 ? done[0] : negation(done[0]));
+        visit(input);
+    }
+
+    void combine() {
+        Frame& frame = frames_.back();
+        facts_.restore(frame.facts_mark);
+        const Term current = frame.current;
+        const Terms done = Terms(results_).subspan(frame.first_result);
+        Term term;
+        if (gathers(current) && is_linear(current)) {
+            for (size_t i = 0; i < done.size(); i++) inputs_[frame.first_input + i].atom = done[i];
+            term = canonical_.sum(current.type(), std::span(inputs_).subspan(frame.first_input));
+        } else {
+            term = canonical_.build(Head::of(current), done);
+        }
+        // Coefficients that overflow stay as they were written.
+        if (!term) return finish(current, current);
+        const bool has_new_atom = current.is(Op::Mul) && !is_scaled(current) && is_scaled(term) && !settled(term[0]);
+        const bool was_refining = frame.is_refining;
+        clear(frame);
+        if (has_new_atom) return begin(term);
+        if (const Term result = settled(term)) return finish(term, result);
+        if (!was_refining && is_worth_refining(term)) {
+            frame.is_refining = true;
+            refinements_++;
+            return begin(term);
+        }
+        if (const Term constant = fixed_value(term)) return finish(term, constant);
+        conclude(term);
+    }
+
+    // The operands are done. A rule's result starts over, but through the main loop, not by a call.
+    void conclude(Term term) {
+        if (!fires(term)) return finish(term, term);
+        restart_ = match_.result();
+    }
+
+    // Both arms are evaluated, so a read in one must stay in bounds without the condition.
+    bool is_worth_refining(Term term) const {
+        return term.is(Op::Select) && refinements_ < deepest_refinement && !term.reads_memory() &&
+               std::max(term[1].size(), term[2].size()) <= largest_refined_arm &&
+               (term[0].variable_bits() & (term[1].variable_bits() | term[2].variable_bits())) != 0;
+    }
+
+    // Constant folding with the help of ranges: `x / 8`, where `x` runs from 8 to 15.
+    Term fixed_value(Term term) {
+        const bool may_be_fixed = term.is(Op::Var) || term.is(Op::Div) || term.is(Op::Shr);
+        const bool is_unbounded = facts_.scope() == ScopeId::NoFacts && term.elem() == Elem::Index &&
+                                  !(term.contains(Op::Min) && term.contains(Op::Max)) && !term.contains(bit(Op::Mod) | bit(Op::Cast) | bit(Op::Select));
+        if (!may_be_fixed || is_unbounded || term.type().is_array() || !(integers | only_bool).has(term.elem())) return {};
+        const Interval range = facts_.interval(term);
+        if (!range.is_point() || !range.within({lowest(term.elem()), highest(term.elem())})) return {};
+        return term.context().constant(Scalar::wrapped(term.elem(), range.low), term.type().lanes);
+    }
+
+    bool fires(Term term) {
+        if (!ruleset_.try_rules(match_, term)) return false;
+        if (observer) observer({match_.rule(), term, match_.result()});
+        if (--steps_left_ < 100) last_rules_.emplace(match_.rule());
+        if (steps_left_ > 0) return true;
+        throw Error({}, fmt::format("the rules did not stop; still firing: {}", fmt::join(std::exchange(last_rules_, {}), ", ")),
+                    "pleat-rules check finds rules that undo each other");
+    }
+
+    void clear(Frame& frame) {
+        inputs_.resize(frame.first_input);
+        results_.resize(frame.first_result);
+        facts_.restore(frame.facts_mark);
+        if (std::exchange(frame.is_refining, false)) refinements_--;
+    }
+
+    void finish(Term last, Term result) {
+        Frame& frame = frames_.back();
+        clear(frame);
+        memo_.set(facts_.scope(), frame.original, result);
+        if (last != frame.original) memo_.set(facts_.scope(), last, result);
+        frames_.pop_back();
+        results_.push_back(result);
+    }
+
+    const Ruleset& ruleset_;
+    Facts& facts_;
+    RulesetOptions options_;
+    Canonicaliser canonical_;
+    Match match_;
+    // Rules see only canonical terms, so a top-down ruleset first runs a pass with no rules.
+    std::unique_ptr<Ruleset> no_rules_;
+    std::unique_ptr<Driver> preparer_;
+
+    Memo memo_;
+    std::vector<Frame> frames_;
+    std::vector<Summand> inputs_;
+    std::vector<Term> results_;
+    std::vector<Summand> open_;
+    Term restart_;  // What the top frame goes on with.
+    int refinements_ = 0;
+    size_t steps_left_ = 0;
+    std::set<std::string> last_rules_;
+};
+
+Rewriter::Rewriter(Context& context, const Ruleset& ruleset, Oracle& oracle) : driver_(std::make_unique<Driver>(context, ruleset, oracle)) {}
+Rewriter::~Rewriter() = default;
+
+Term Rewriter::operator()(Term term) { return driver_->run(term); }
+void Rewriter::observe(std::function<void(const Firing&)> observer) { driver_->observer = std::move(observer); }
+void Rewriter::set_step_budget(size_t steps) { driver_->step_budget = steps; }
+
+}  // namespace pleat

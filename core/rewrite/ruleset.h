@@ -1,0 +1,47 @@
+// Rules ready to run, compiled or interpreted. A ruleset refers to no context and is not changed by
+// running, so threads may share one.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/rewrite/match.h"
+#include "core/rules/options.h"
+
+namespace pleat {
+
+struct Plan;
+struct Rule;
+
+class Ruleset {
+public:
+    explicit Ruleset(std::string name = "", RulesetOptions options = {}, std::string operators = "")
+        : name_(std::move(name)), options_(options), operators_(std::move(operators)) {}
+    explicit Ruleset(const CompiledRuleset& compiled);
+
+    // Later additions have lower priority.
+    void add(const Ruleset& other);
+    void add(const Rule& rule);
+
+    const std::string& name() const { return name_; }
+    RulesetOptions options() const { return options_; }
+
+    // Makes the `op`s that the rules use known to a context.
+    void declare_operators(Context& context) const;
+
+    // Whether a rule fired; the match then holds the result.
+    bool try_rules(Match& match, Term subject) const;
+
+private:
+    struct Entry {
+        bool (*compiled)(Match&, Term);
+        std::shared_ptr<const Plan> interpreted;
+    };
+
+    std::string name_;
+    RulesetOptions options_;
+    std::string operators_;
+    std::array<std::vector<Entry>, op_table.size()> by_root_;
+};
+
+}  // namespace pleat

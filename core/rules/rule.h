@@ -1,0 +1,52 @@
+// Rule files, read and type-checked. A rule is elaborated once for each type that it lists.
+#pragma once
+
+#include <filesystem>
+
+#include "core/ir/term.h"
+#include "core/rules/options.h"
+#include "core/syntax/diagnostic.h"
+
+namespace pleat {
+
+inline constexpr int largest_rule = 400;
+
+struct RuleInstance {
+    Elem type;
+    Term pattern;
+    Term replacement;
+    Term guard;
+    std::vector<Term> lemmas;  // The claims of the lemmas that it uses, at their arguments.
+};
+
+struct Rule {
+    std::string name;
+    Location where;    // The name.
+    Location written;  // The whole declaration.
+    std::vector<RuleInstance> instances;
+    std::vector<std::string> lemmas;  // The names of those that it uses.
+    // A lemma only states that its `pattern` is true; it never fires.
+    bool is_lemma = false;
+
+    bool is_about_statements() const { return instances[0].pattern.elem() == Elem::Statement; }
+};
+
+struct RulesetText {
+    std::string name;
+    RulesetOptions options;
+    std::vector<Rule> rules;
+};
+
+struct RuleBook {
+    std::vector<RulesetText> rulesets;
+    std::string operators;  // The `op` declarations, as a rule file of their own.
+};
+
+// Files join a ruleset in the order given. Their operators are declared in the context. Raises
+// `Error` with every mistake that it finds.
+RuleBook read_rules(Context& context, const std::vector<SourcePtr>& files);
+
+// A folder stands for the `.rules` files below it, in the order of their paths.
+std::vector<SourcePtr> read_rule_files(const std::vector<std::string>& paths);
+
+}  // namespace pleat

@@ -1,0 +1,17 @@
+// The shipped rules.
+#pragma once
+
+#include "core/rewrite/rewriter.h"
+
+namespace pleat {
+
+// The rules of `rules/simplify`, which are about expressions.
+const Ruleset& simplifier_rules();
+
+// Those, and the rules of `rules/statements`.
+const Ruleset& statement_simplifier_rules();
+
+// Every compiled ruleset, by the name that its files give it.
+std::vector<const CompiledRuleset*> shipped_rulesets();
+
+}  // namespace pleat

@@ -1,0 +1,16 @@
+// Refutes integer formulas with products and symbolic divisors, where Z3 alone gives up.
+//
+// The formula is expanded into polynomials, and each product of unknowns is treated as a new
+// unknown, which leaves linear arithmetic. What that forgets is restored by instances of one lemma,
+// the rule of signs: `b >= 0 && d >= 0` gives `b * d >= 0`. Any instance is true, so the choice of
+// instances decides only what can be proved.
+#pragma once
+
+#include <z3++.h>
+
+namespace pleat {
+
+// Whether the formula was shown to have no solution. Each call of Z3 is limited to `rlimit`.
+bool refute_nonlinear(const z3::expr& formula, const z3::expr_vector& divisors, unsigned rlimit);
+
+}  // namespace pleat

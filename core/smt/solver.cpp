@@ -1,0 +1,197 @@
+#include "core/smt/solver.h"
+
+#include <algorithm>
+
+#include "core/ir/canonical.h"
+#include "core/ir/statement.h"
+#include "core/smt/counterexample.h"
+#include "core/smt/encoder.h"
+#include "core/smt/nonlinear.h"
+
+namespace pleat {
+namespace {
+
+constexpr unsigned rlimit_unit = 1'000'000;
+// Z3 and the nonlinear route recurse over terms.
+constexpr int tallest_query = 2000;
+constexpr int most_enumerated = 300;
+
+Term whole(const Query& query) {
+    return list(query.left.context(), std::array{query.hypothesis, query.left, query.right});
+}
+
+struct Theories {
+    bool has_sized = false;
+    bool has_index = false;
+    bool has_floats = false;
+    bool multiplies = false;
+    bool is_nonlinear = false;
+
+    explicit Theories(const Query& query) {
+        for (const Term term : post_order(whole(query))) {
+            has_sized |= sized_ints.has(term.elem());
+            has_index |= term.elem() == Elem::Index;
+            has_floats |= floats.has(term.elem());
+            const bool divides = term.is(Op::Div) || term.is(Op::Mod) || term.is(Op::TDiv) || term.is(Op::TRem);
+            if (!integers.has(term.elem()) || (!divides && !term.is(Op::Mul))) continue;
+            multiplies = true;
+            is_nonlinear |= !term[1].is(Op::Const) && (divides || !term[0].is(Op::Const));
+        }
+    }
+};
+
+// One query in one encoding.
+class Attempt {
+public:
+    Attempt(z3::context& z3, const Query& query, SizedAs sized_as) : query_(query), encoder_(z3, sized_as), formula_(z3) {
+        const z3::expr hypothesis = encoder_.encode(query.hypothesis);
+        const z3::expr left = encoder_.encode(query.left);
+        const z3::expr right = encoder_.encode(query.right);
+        formula_ = z3::mk_and(encoder_.definitions()) && hypothesis && !(left == right);
+    }
+
+    const z3::expr& formula() const { return formula_; }
+
+    Answer by_core(unsigned rlimit) { return run(z3::solver(formula_.ctx(), z3::solver::simple()), formula_, rlimit); }
+
+    Answer by_bits(unsigned rlimit) { return run(bit_blaster(), formula_, rlimit); }
+
+    Answer by_lemmas(unsigned rlimit) {
+        return {refute_nonlinear(formula_, encoder_.divisors(), rlimit) ? Verdict::Yes : Verdict::Unknown, {}};
+    }
+
+    // A guard often leaves a constant few values, such as the powers of two, and each is easy.
+    Answer by_cases(unsigned rlimit) {
+        z3::context& z3 = formula_.ctx();
+        z3::solver cases(z3, z3::solver::simple());
+        cases.set("rlimit", rlimit);
+        cases.add(encoder_.encode(query_.hypothesis));
+        z3::expr_vector variables(z3);
+        for (const Term each : free_variables(query_.hypothesis)) variables.push_back(encoder_.encode(each));
+        std::vector<z3::expr> instances;
+        for (z3::check_result found; (found = cases.check()) != z3::unsat;) {
+            if (found == z3::unknown || variables.empty() || instances.size() == most_enumerated) return {};
+            z3::expr_vector values(z3);
+            z3::expr is_this_case = z3.bool_val(true);
+            for (const z3::expr& variable : variables) {
+                values.push_back(cases.get_model().eval(variable, true));
+                is_this_case = is_this_case && variable == values.back();
+            }
+            cases.add(!is_this_case);
+            instances.push_back(formula_.substitute(variables, values) && is_this_case);
+        }
+        for (const z3::expr& instance : instances) {
+            Answer answer = run(bit_blaster(), instance, rlimit);
+            if (answer.verdict != Verdict::Yes) return answer;
+        }
+        return {Verdict::Yes, {}};
+    }
+
+private:
+    z3::solver bit_blaster() const {
+        z3::context& z3 = formula_.ctx();
+        const Theories theories(query_);
+        if (theories.has_index || whole(query_).contains(bit(Op::Exp) | bit(Op::Atan2))) return {z3, z3::solver::simple()};
+        return z3::tactic(z3, theories.has_floats ? "qffpbv" : "qfbv").mk_solver();
+    }
+
+    Answer run(z3::solver solver, const z3::expr& formula, unsigned rlimit) {
+        solver.set("rlimit", rlimit);
+        solver.add(formula);
+        const z3::check_result result = solver.check();
+        if (result != z3::sat) return {result == z3::unsat ? Verdict::Yes : Verdict::Unknown, {}};
+        Assignment values;
+        for (const Term variable : query_.variables()) {
+            if (const std::optional<Scalar> value = encoder_.value_in(solver.get_model(), variable)) values[variable] = *value;
+        }
+        // An unknown function, or an `index` beyond 64 bits, can give a model that is no witness.
+        if (!is_counterexample(query_, values)) return {Verdict::Unknown, {}, true};
+        return {Verdict::No, values};
+    }
+
+    const Query& query_;
+    Encoder encoder_;
+    z3::expr formula_;
+};
+
+// Cheap routes come first, and a route that needs much effort gets it last.
+Answer by_best_route(z3::context& z3, const Query& query, Effort effort) {
+    const Theories theories(query);
+    const unsigned brief = rlimit_unit / 4;
+    const unsigned full = rlimit_unit * static_cast<unsigned>(effort);
+    const bool tries_integers = !theories.has_sized || theories.has_index || theories.multiplies;
+    const bool tries_bits = theories.has_sized || theories.has_floats;
+    Attempt integer(z3, query, SizedAs::Integers);
+    Attempt bits(z3, query, SizedAs::BitVectors);
+    Answer answer;
+    const auto attempt = [&](bool applies, auto route) {
+        if (!applies || answer.verdict != Verdict::Unknown) return;
+        const bool had_abstract_model = answer.has_abstract_model;
+        answer = route();
+        answer.has_abstract_model |= had_abstract_model;
+    };
+    attempt(tries_bits && !theories.has_index, [&] { return bits.by_bits(brief); });
+    attempt(tries_integers && !theories.is_nonlinear && !theories.has_floats, [&] { return integer.by_core(tries_bits ? brief : full); });
+    attempt(true, [&] {
+        const std::optional<Assignment> guess = guess_counterexample(query, effort == Effort::Proving ? 1000 : 100);
+        return guess ? Answer{Verdict::No, *guess} : Answer();
+    });
+    attempt(theories.is_nonlinear, [&] { return integer.by_lemmas(std::min(full, 4 * rlimit_unit)); });
+    attempt(tries_bits && !theories.has_index && effort == Effort::Proving, [&] { return bits.by_cases(full / 8); });
+    attempt(tries_integers && theories.is_nonlinear, [&] { return integer.by_core(full / 20); });
+    attempt(tries_bits, [&] { return bits.by_bits(full); });
+    return answer;
+}
+
+}  // namespace
+
+std::vector<Term> Query::variables() const {
+    std::vector<Term> found = free_variables(whole(*this));
+    std::erase_if(found, [](Term variable) { return variable.type().is_array(); });
+    std::ranges::sort(found, precedes);
+    return found;
+}
+
+struct Solver::Session {
+    z3::context z3;
+};
+
+Solver::Solver() : session_(std::make_unique<Session>()) {}
+Solver::~Solver() = default;
+
+Answer Solver::decide(const Query& query, Effort effort) {
+    if (whole(query).height() > tallest_query) return {};
+    Answer answer;
+    try {
+        answer = by_best_route(session_->z3, query, effort);
+    } catch (const z3::exception&) {
+        // Some tactics throw when they reach the limit.
+        return {};
+    }
+    if (answer.verdict == Verdict::No && effort == Effort::Proving) {
+        answer.counterexample = shrink_counterexample(query, answer.counterexample);
+    }
+    return answer;
+}
+
+std::string Solver::smt_lib(const Query& query) {
+    z3::context& z3 = session_->z3;
+    Z3_set_ast_print_mode(z3, Z3_PRINT_SMTLIB2_COMPLIANT);
+    const Attempt attempt(z3, query, SizedAs::BitVectors);
+    return Z3_benchmark_to_smtlib_string(z3, "", "ALL", "unknown", "", 0, nullptr, attempt.formula());
+}
+
+std::string Solver::version() { return Z3_get_full_version(); }
+
+std::string to_string(const Assignment& values) {
+    std::vector<Term> variables;
+    for (const auto& entry : values) variables.push_back(entry.first);
+    std::ranges::sort(variables, precedes);
+    std::string text;
+    for (const Term variable : variables) {
+        text += (text.empty() ? "" : ", ") + std::string(variable.name()) + " = " + to_string(values.at(variable));
+    }
+    return text;
+}
+
+}  // namespace pleat

@@ -1,0 +1,122 @@
+// From syntax trees to typed terms. `infer` gathers what an expression demands of its types, and
+// `build` makes the term, so that several expressions can settle their types together.
+#pragma once
+
+#include <optional>
+
+#include "core/ir/term.h"
+#include "core/syntax/inference.h"
+#include "core/syntax/tree.h"
+
+namespace pleat {
+
+enum class FreeNames : uint8_t {
+    Refused,
+    Variables,         // Of type `index`, unless written otherwise or used as conditions.
+    PatternVariables,  // Of the rule's type, unless written or forced otherwise.
+};
+
+// `c0`, `c1` and so on, which in a pattern match constants.
+bool is_constant_name(std::string_view name);
+
+// Whether the language gives the name a meaning as a function.
+bool is_builtin_function(std::string_view name);
+
+class Elaborator {
+public:
+    Elaborator(Context& context, const Tree& tree, FreeNames free_names);
+
+    void infer(NodeId root);
+    void require_type(NodeId node, Type type);
+    void require_same_type(NodeId a, NodeId b);
+    Term build(NodeId root);
+    Term expression(NodeId root, std::optional<Type> type = std::nullopt);
+
+    // Forgets the free variables, and gives those to come this type by default.
+    void restart(Elem default_elem = Elem::Index);
+
+    // Gives a name a meaning until the matching `unbind`.
+    void bind(std::string_view name, Term value);
+    void unbind(std::string_view name);
+    // Null if the name has no meaning.
+    Term lookup(std::string_view name);
+    Term array_named(NodeId word);
+    Type type_named_by(NodeId word) const;
+
+    Context& context() const { return context_; }
+    const Tree& tree() const { return tree_; }
+    bool in_pattern() const { return free_names_ == FreeNames::PatternVariables; }
+    [[noreturn]] void fail(NodeId node, std::string message, std::string hint = "") const;
+
+private:
+    struct Slot {
+        uint32_t elem = 0;
+        uint32_t lanes = 0;
+    };
+    // What a name stands for: a term, the value of a `let`, or else a free variable.
+    struct Meaning {
+        Term term;
+        std::optional<NodeId> node;
+        Slot slot;
+        bool is_written = false;
+    };
+    struct NodeState {
+        Slot slot;
+        Op op = Op::Const;  // What a call turned out to be.
+        Symbol name{};
+        std::optional<NodeId> alias;  // The node whose value this one has.
+        Term term;
+    };
+    using Children = std::span<const NodeId>;
+
+    NodeState& state(NodeId node) { return states_[static_cast<uint32_t>(node) - first_node_]; }
+    std::vector<Meaning>& meanings(Symbol name);
+    Slot new_slot(ElemSet allowed, int lanes = LanesKnowledge::unknown);
+    Slot slot_of(Type type);
+    std::string nearest_name(std::string_view name, std::vector<std::string> candidates = {});
+    void unify_elems(NodeId at, Slot a, Slot b);
+    void unify_lanes(NodeId at, Slot a, Slot b);
+    void unify(NodeId at, Slot a, Slot b);
+
+    void infer_node(NodeId node, Children children);
+    void infer_name(NodeId node, NodeId word, std::optional<Type> written);
+    Slot infer_operator(NodeId node, Op op, Children operands);
+    Slot infer_call(NodeId node, NodeId word, Children arguments);
+    Slot infer_cast(NodeId node, Type to, NodeId operand);
+    Slot infer_vector(NodeId node, Op op, Children arguments);
+    Slot infer_declared(std::span<const Definition> definitions, Children arguments);
+    Slot infer_read(NodeId node, NodeId word, Children coordinates);
+    Slot infer_part(NodeId node, NodeId whole, NodeId number);
+    NodeId resolved(NodeId node);
+
+    Type settled_type(NodeId node);
+    Term build_node(NodeId node, Children children);
+    Term build_variable(NodeId node);
+    Term build_literal(NodeId node);
+    Term build_call(NodeId node, Terms arguments);
+    Term build_select(NodeId node, Terms arguments);
+
+    Context& context_;
+    const Tree& tree_;
+    FreeNames free_names_;
+    Elem default_elem_ = Elem::Index;
+    Classes<ElemKnowledge> elems_;
+    Classes<LanesKnowledge> lanes_;
+    std::vector<NodeState> states_;  // From `first_node_` on.
+    uint32_t first_node_ = 0;
+    std::vector<std::vector<Meaning>> meanings_;  // By symbol, innermost last.
+    std::vector<Symbol> transient_;  // Names of free variables and of lets.
+    std::vector<NodeId> children_;
+    std::vector<Term> operands_;
+};
+
+// Empty if the literal does not fit the type.
+std::optional<Scalar> literal_value(std::string_view text, Elem elem);
+
+// One expression, whose free variables are of type `index` unless written otherwise.
+Term parse_term(Context& context, const SourcePtr& source);
+inline Term parse_term(Context& context, std::string text) {
+    return parse_term(context, make_source("<expression>", std::move(text)));
+}
+
+}  // namespace pleat

@@ -1,0 +1,319 @@
+// The grammar of expressions, statements, programs and rule files. It is the only file that
+// includes Spirit X3. Parsers have no attributes: they add nodes to a TreeBuilder.
+#include <boost/spirit/home/x3.hpp>
+
+#include "core/syntax/tree_builder.h"
+
+namespace pleat {
+namespace {
+
+namespace x3 = boost::spirit::x3;
+using x3::lit;
+using Position = const char*;
+
+// Adapters.
+
+// A parser whose work is done by `action(builder, first, last, inner)`, after any blanks. A call
+// of `inner()` runs the subject.
+template <typename Subject, typename Action>
+struct Around : x3::parser<Around<Subject, Action>> {
+    using attribute_type = x3::unused_type;
+    static constexpr bool has_attribute = false;
+
+    constexpr Around(Subject subject, Action action) : subject(subject), action(action) {}
+
+    template <typename Scope, typename RuleScope, typename Attribute>
+    bool parse(Position& first, const Position& last, const Scope& scope, RuleScope& rule_scope,
+               Attribute& /*unused*/) const {
+        const Position before = first;
+        x3::skip_over(first, last, scope);
+        const auto inner = [&] { return subject.parse(first, last, scope, rule_scope, x3::unused); };
+        if (action(x3::get<TreeBuilder>(scope).get(), first, last, inner)) return true;
+        first = before;
+        return false;
+    }
+
+    Subject subject;
+    Action action;
+};
+
+constexpr auto around(auto subject, auto action) { return Around(x3::as_parser(subject), action); }
+
+constexpr auto node(Form form, auto subject) {
+    return around(subject, [form](TreeBuilder& builder, Position& at, Position, auto inner) {
+        const Position begin = at;
+        const uint32_t mark = builder.mark();
+        if (!inner()) {
+            builder.tree.nodes.resize(mark);
+            return false;
+        }
+        builder.close(form, mark, begin, at);
+        return true;
+    });
+}
+
+constexpr auto group(auto subject) { return node(Form::Group, subject); }
+
+// Hands the text that matched to a member of the builder.
+constexpr auto token(void (TreeBuilder::*use)(Position, Position), auto subject) {
+    return around(subject, [use](TreeBuilder& builder, Position& at, Position, auto inner) {
+        const Position begin = at;
+        if (!inner()) return false;
+        (builder.*use)(begin, at);
+        return true;
+    });
+}
+
+constexpr auto need(const char* what, auto subject) {
+    return around(subject, [what](TreeBuilder& builder, Position& at, Position last, auto inner) {
+        const Position begin = at;
+        if (!inner()) builder.expected(begin, last, what);
+        return true;
+    });
+}
+
+// Matches only as part of the current rule or statement.
+constexpr auto continuing(auto subject) {
+    return around(subject, [](TreeBuilder& builder, Position& at, Position, auto inner) {
+        return builder.continues_item(at) && inner();
+    });
+}
+
+constexpr auto item(auto subject) {
+    return around(subject, [](TreeBuilder& builder, Position& at, Position, auto inner) {
+        const Position outer = std::exchange(builder.item, at);
+        const bool matched = inner();
+        builder.item = outer;
+        return matched;
+    });
+}
+
+constexpr auto inside(auto subject) {
+    return around(subject, [](TreeBuilder& builder, Position&, Position, auto inner) {
+        builder.open_brackets++;
+        const bool matched = inner();
+        builder.open_brackets--;
+        return matched;
+    });
+}
+
+constexpr auto nested(auto subject) {
+    return around(subject, [](TreeBuilder& builder, Position& at, Position, auto inner) {
+        builder.enter(at);
+        const bool matched = inner();
+        builder.leave();
+        return matched;
+    });
+}
+
+constexpr auto run(auto subject) {
+    return around(subject, [](TreeBuilder& builder, Position& at, Position, auto inner) {
+        builder.begin_run(at);
+        inner();
+        builder.end_run();
+        return true;
+    });
+}
+
+// Tokens. The ASCII classes of X3 assert on other bytes, so the ranges are spelled out.
+
+const auto blank = x3::char_(" \t\r\n") | ('#' >> *(x3::char_ - '\n'));
+const auto digit = x3::char_('0', '9');
+const auto letter = x3::char_('a', 'z') | x3::char_('A', 'Z') | '_';
+
+auto keyword(const char* text) { return x3::lexeme[lit(text) >> !(letter | digit)]; }
+auto next_keyword(const char* text) { return continuing(keyword(text)); }
+
+const auto reserved = (lit("let") | "inf" | "in" | "if" | "else" | "for" | "nan") >> !(letter | digit);
+const auto identifier = x3::lexeme[!reserved >> letter >> *(letter | digit | '.' >> letter)];
+const auto exponent = x3::char_("eE") >> -x3::char_("+-") >> +digit;
+const auto decimal = -lit('-') >> (+digit >> ('.' >> +digit >> -exponent | exponent) |
+                                   (lit("inf") | "nan") >> !(letter | digit));
+const auto whole = -lit('-') >> ("0x" >> +x3::char_("0-9a-fA-F") | +digit) >> !letter;
+const auto number = node(Form::Decimal, x3::lexeme[decimal]) | node(Form::Whole, x3::lexeme[whole]);
+const auto text = node(Form::Text, x3::lexeme['"' >> *('\\' >> x3::char_ | ~x3::char_("\"\n")) >> '"']);
+
+const auto word = node(Form::Word, identifier);
+const auto a_name = need("a name", continuing(word));
+const auto a_type = need("a type", continuing(word));
+const auto colon = need("':'", ':');
+const auto equals = need("'='", '=');
+
+auto parenthesised(auto subject) {
+    return continuing('(') >> inside((')' | subject % ',' >> need("',' or ')'", ')')));
+}
+auto bracketed(auto subject) {
+    return continuing('[') >> inside((']' | subject % ',' >> need("',' or ']'", ']')));
+}
+
+// Expressions.
+
+const x3::rule<class Expression> expression = "expression";
+
+const auto range_end = around(".." >> expression, [](TreeBuilder& builder, Position& at, Position, auto inner) {
+    const Position begin = at;
+    if (!inner()) return false;
+    builder.adopt(2, Form::Range, begin, begin + 2);
+    return true;
+});
+const auto range = expression >> need("'..'", range_end);
+const auto call = node(Form::Call, word >> parenthesised(expression));
+const auto indexed = node(Form::Index, word >> bracketed(expression >> -range_end));
+const auto name = node(Form::Name, identifier);
+const auto annotated = node(Form::Annotated, word >> ':' >> a_type);
+const auto part = around(x3::lexeme['.' >> node(Form::Word, +digit)],
+                         [](TreeBuilder& builder, Position& at, Position, auto inner) {
+                             const Position begin = at;
+                             if (!inner()) return false;
+                             builder.adopt(2, Form::Part, begin, at);
+                             return true;
+                         });
+
+const auto primary = number | node(Form::Tuple, parenthesised(expression)) | call | indexed | annotated | name;
+const auto let_in = token(&TreeBuilder::let_prefix, keyword("let")) >>
+                    node(Form::Binding, a_name >> equals >> expression) >> need("'in'", keyword("in"));
+const auto prefix = let_in | !x3::lexeme[decimal | whole] >> token(&TreeBuilder::prefix, x3::char_("!~") | '-');
+const auto infix = token(&TreeBuilder::infix, lit("||") | "&&" | "==" | "!=" | "<<" | ">>" | "<=" | ">=" |
+                                                  x3::char_("<>|^&+*/%") | '-');
+const auto operand = *continuing(prefix) >> need("an expression", continuing(primary)) >> *part;
+const auto expression_def = run(operand % continuing(infix));
+
+// Statements.
+
+const x3::rule<class Statement> statement = "statement";
+const x3::rule<class Block> block = "block";
+
+const auto a_block = need("'{'", block);
+const auto element_types = group(parenthesised(a_type) | a_type);
+const auto declaration = node(Form::Declaration, a_name >> colon >> element_types >>
+                                                     group(-group(bracketed(expression >> -range_end))));
+const auto attribute = continuing(node(Form::Call, word >> -parenthesised(expression)));
+const auto attributes = group(*attribute);
+
+// Only `let`, `for` and `if` are reserved: `check[i] = 0` defines a stage.
+auto opening(const char* text) { return keyword(text) >> !x3::char_("[="); }
+
+const auto compound =
+    node(Form::For, keyword("for") >> a_name >> need("'in'", keyword("in")) >> range >> attributes >> a_block) |
+    node(Form::If, keyword("if") >> expression >> a_block >>
+                       group(-(keyword("else") >> (&keyword("if") >> nested(statement) | a_block)))) |
+    node(Form::Realize, opening("realize") >> declaration >> attributes >> a_block) |
+    node(Form::Allocate, opening("allocate") >> declaration >> attributes >> a_block) |
+    node(Form::Produce, opening("produce") >> a_name >>
+                            group(need("'['", bracketed(group(a_name >> need("'..'", "..") >> a_name >> equals >> range)))) >>
+                            a_block) |
+    node(Form::Consume, opening("consume") >> a_name >> a_block) |
+    node(Form::Atomic, opening("atomic") >> a_block);
+const auto simple =
+    node(Form::Let, keyword("let") >> a_name >> equals >> expression) |
+    node(Form::Require, opening("require") >> expression) |
+    node(Form::Check, opening("check") >> expression >> need("','", ',') >> need("a message", text) >> *(',' >> expression)) |
+    node(Form::Prefetch, opening("prefetch") >> expression) |
+    node(Form::Extern, opening("extern") >> group(-(indexed >> colon >> element_types >> equals)) >> need("a call", call)) |
+    node(Form::Assign, indexed >> equals >> expression | name >> '=' >> expression) | call | name;
+const auto statement_def = block | compound | simple;
+
+const auto line_start = around(x3::eps, [](TreeBuilder& builder, Position& at, Position last, auto) {
+    return at == last || builder.opens_line(at);
+});
+const auto statement_end = need("the end of the line", ';' | &lit('}') | line_start);
+const auto block_def = node(Form::Block, '{' >> nested(*(item(statement) >> statement_end)) >>
+                                             need("a statement or '}'", '}'));
+
+// Programs.
+
+const auto parameters = group(need("'('", parenthesised(declaration)));
+const auto stage_schedule =
+    node(Form::Schedule, word >> group(-parenthesised(number)) >> colon >> *(!(identifier >> ':') >> attribute));
+const auto schedule = keyword("schedule") >> need("'{'", '{') >> *(item(stage_schedule) >> -lit(';')) >>
+                      need("a stage's name or '}'", '}');
+const auto program =
+    node(Form::Pipeline, need("'pipeline'", keyword("pipeline")) >> a_name >> parameters >> need("'->'", "->") >>
+                             parameters >> group(-(keyword("at") >> a_name)) >> a_block >> group(-schedule));
+
+// Rule files.
+
+const auto types = group(-(next_keyword("for") >> a_type % ','));
+const auto arrow = need("'=>'", continuing("=>"));
+const auto sides = (block | compound) >> arrow >> need("a statement", continuing(statement)) |
+                   expression >> arrow >> expression;
+const auto rule_file_item =
+    node(Form::Ruleset, keyword("ruleset") >> a_name >> group(-(':' >> a_name % ','))) |
+    node(Form::Rule, keyword("rule") >> a_name >> types >> colon >> sides >>
+                         group(-(next_keyword("if") >> expression)) >>
+                         group(-(next_keyword("using") >> need("a lemma and its arguments", call) % ','))) |
+    node(Form::Lemma, keyword("lemma") >> a_name >> group(need("'('", parenthesised(annotated | name))) >> types >>
+                          colon >> expression) |
+    node(Form::OpDecl, keyword("op") >> a_name >> group(need("'('", parenthesised(need("a name and its type", annotated)))) >>
+                           need("'->'", "->") >> a_type >> types >> equals >> expression);
+
+BOOST_SPIRIT_DEFINE(expression, statement, block)
+
+// Reads one root from `at`, and moves `at` past it and any blanks.
+bool parse_root(TreeBuilder& builder, Position& at, Position last, auto parser, ErrorList& errors) {
+    const uint32_t mark = builder.mark();
+    bool matched = false;
+    errors.attempt([&] {
+        matched = x3::phrase_parse(at, last, x3::with<TreeBuilder>(std::ref(builder))[parser], blank);
+    });
+    if (matched) {
+        builder.tree.roots.push_back(static_cast<NodeId>(builder.mark() - 1));
+    } else {
+        builder.recover(mark);
+    }
+    return matched;
+}
+
+Position after_blanks(Position at, Position last) {
+    x3::parse(at, last, *blank);
+    return at;
+}
+
+const auto whole_expression = expression >> need("an operator or the end of the expression", x3::eoi);
+
+Tree parse_whole(const SourcePtr& source, auto parser, ErrorList& errors) {
+    TreeBuilder builder(source);
+    Position at = source->text.data();
+    parse_root(builder, at, at + source->text.size(), parser, errors);
+    return std::move(builder.tree);
+}
+
+}  // namespace
+
+Tree parse_expression(const SourcePtr& source, ErrorList& errors) {
+    return parse_whole(source, whole_expression, errors);
+}
+
+Tree parse_program(const SourcePtr& source, ErrorList& errors) {
+    return parse_whole(source, program >> need("'schedule' or the end of the file", x3::eoi), errors);
+}
+
+Tree parse_lines(const SourcePtr& source, ErrorList& errors) {
+    TreeBuilder builder(source);
+    const Position last = source->text.data() + source->text.size();
+    for (Position at = after_blanks(source->text.data(), last); at != last;) {
+        const Position line_end = std::find(at, last, '\n');
+        parse_root(builder, at, line_end, whole_expression, errors);
+        at = after_blanks(line_end, last);
+    }
+    return std::move(builder.tree);
+}
+
+Tree parse_rule_file(const SourcePtr& source, ErrorList& errors) {
+    TreeBuilder builder(source);
+    const Position last = source->text.data() + source->text.size();
+    const auto parser = need("'ruleset', 'rule', 'lemma' or 'op'", item(rule_file_item)) >>
+                        need("the end of the line", line_start);
+    for (Position at = after_blanks(source->text.data(), last); at != last;) {
+        const Position start = at;
+        if (parse_root(builder, at, last, parser, errors)) continue;
+        builder.item = at = start;
+        do {
+            at = after_blanks(std::find(at, last, '\n'), last);
+        } while (at != last && (builder.continues_item(at) || *at == '}'));
+        builder.item = nullptr;
+    }
+    return std::move(builder.tree);
+}
+
+}  // namespace pleat

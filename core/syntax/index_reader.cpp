@@ -1,0 +1,120 @@
+#include "core/syntax/index_reader.h"
+
+#include <charconv>
+#include <utility>
+
+namespace pleat {
+namespace {
+
+// Scaling an open sum again and again would be quadratic.
+constexpr size_t longest_scaled = 64;
+
+}  // namespace
+
+Term IndexReader::read(NodeId root) {
+    values_.clear();
+    summands_.clear();
+    for (uint32_t at = tree_[root].first; at <= static_cast<uint32_t>(root); at++) {
+        if (!step(static_cast<NodeId>(at))) return {};
+    }
+    return pop();
+}
+
+void IndexReader::push(Term term) {
+    const bool is_number = term.is(Op::Const) && term.elem() == Elem::Index;
+    values_.push_back({static_cast<uint32_t>(summands_.size()), term.elem() == Elem::Bool, is_number ? term.payload() : 0});
+    if (!is_number) summands_.push_back({term, 1});
+}
+
+// Null if a coefficient overflows.
+Term IndexReader::pop() {
+    const Value top = values_.back();
+    values_.pop_back();
+    const size_t count = summands_.size() - top.first;
+    if (count == 0) return context_.index(top.constant);
+    Term term = summands_.back().atom;
+    if (count > 1 || top.constant != 0 || summands_.back().coefficient != 1) {
+        summands_.push_back({Term(), top.constant});
+        term = canonical_.sum(Elem::Index, std::span(summands_).subspan(top.first));
+    }
+    summands_.resize(top.first);
+    return term;
+}
+
+bool IndexReader::step(NodeId node) {
+    switch (tree_.form(node)) {
+    case Form::Word: return true;
+    case Form::Whole: {
+        const std::string_view text = tree_.text(node);
+        values_.push_back({static_cast<uint32_t>(summands_.size()), false, 0});
+        const auto [end, failure] = std::from_chars(text.begin(), text.end(), values_.back().constant);
+        return failure == std::errc() && end == text.end();
+    }
+    case Form::Name: {
+        const std::string_view name = tree_.text(node);
+        push(name == "true" || name == "false" ? context_.truth(name == "true") : context_.variable(name));
+        return true;
+    }
+    // Brackets around one expression.
+    case Form::Tuple: return tree_[node].first < static_cast<uint32_t>(node) && tree_.nodes[static_cast<uint32_t>(node) - 1].first == tree_[node].first;
+    case Form::Call: return call(node);
+    case Form::Operator:
+    case Form::Reversed: return operate(tree_[node].op, tree_.form(node) == Form::Reversed);
+    default: return false;
+    }
+}
+
+bool IndexReader::call(NodeId node) {
+    const uint32_t word = tree_[node].first;
+    size_t arguments = 0;
+    for (auto at = static_cast<uint32_t>(node); at > word + 1; at = tree_.nodes[at - 1].first) arguments++;
+    const std::string_view name = tree_.text(static_cast<NodeId>(word));
+    return arguments == 2 && (name == "min" || name == "max") && operate(name == "min" ? Op::Min : Op::Max, false);
+}
+
+bool IndexReader::scale_top(int64_t factor) {
+    Value& top = values_.back();
+    if (summands_.size() - top.first > longest_scaled) {
+        const Term whole = pop();
+        if (!whole) return false;
+        push(whole);
+        return scale_top(factor);
+    }
+    bool fits = scale(top.constant, factor, Elem::Index);
+    for (size_t i = top.first; i < summands_.size(); i++) fits &= scale(summands_[i].coefficient, factor, Elem::Index);
+    return fits;
+}
+
+// For two operands of which one is a constant.
+bool IndexReader::multiply() {
+    const Value right = values_.back();
+    values_.pop_back();
+    return scale_top(right.first == summands_.size() ? right.constant : std::exchange(values_.back().constant, right.constant));
+}
+
+bool IndexReader::operate(Op op, bool is_reversed) {
+    const OpInfo& row = info(op);
+    const bool takes_conditions = row.operands == only_bool;
+    const Value right = values_.back();
+    const Value left = values_[values_.size() - row.arity];
+    if (left.is_condition != takes_conditions || right.is_condition != takes_conditions) return false;
+    if (!takes_conditions && !row.operands.has(Elem::Index)) return false;
+
+    if ((op == Op::Neg || op == Op::Sub) && !scale_top(-1)) return false;
+    if (op == Op::Neg) return true;
+    if (op == Op::Add || op == Op::Sub) {
+        const int64_t constant = values_.back().constant;
+        values_.pop_back();
+        return !__builtin_add_overflow(left.constant, constant, &values_.back().constant);
+    }
+    if (op == Op::Mul && (left.first == right.first || right.first == summands_.size())) return multiply();
+
+    std::array<Term, 2> operands;
+    for (int i = row.arity; i-- > 0;) {
+        if (!(operands[is_reversed ? 1 - i : i] = pop())) return false;
+    }
+    push(context_.make(op, row.typing == Typing::Compare ? Elem::Bool : operands[0].elem(), Terms(operands).first(row.arity)));
+    return true;
+}
+
+}  // namespace pleat

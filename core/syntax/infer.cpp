@@ -1,0 +1,355 @@
+// The first half of the Elaborator: names, and the demands on types.
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/syntax/elaborate.h"
+
+namespace pleat {
+namespace {
+
+constexpr ElemSet tuples{Elem::Tuple};
+
+std::string describe_set(ElemSet allowed) {
+    if (std::has_single_bit(allowed.mask())) return std::string(name_of(allowed.members()[0]));
+    if (allowed == floats) return "a float";
+    if (allowed == sized_ints) return "a sized integer";
+    return allowed == integers ? "an integer" : (allowed == numbers ? "a number" : "a single value");
+}
+
+std::vector<std::string> function_names() {
+    std::vector<std::string> names{"clamp"};
+    for (const OpInfo& op : op_table) {
+        if (op.notation == Notation::Call) names.emplace_back(op.spelling);
+    }
+    for (const Elem elem : scalars.members()) names.emplace_back(name_of(elem));
+    return names;
+}
+
+}  // namespace
+
+bool is_constant_name(std::string_view name) {
+    return name.size() > 1 && name[0] == 'c' && name.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
+bool is_builtin_function(std::string_view name) {
+    return name == "clamp" || op_spelled(name, Notation::Call) || type_named(name);
+}
+
+Elaborator::Elaborator(Context& context, const Tree& tree, FreeNames free_names)
+    : context_(context), tree_(tree), free_names_(free_names) {
+    bind("true", context.truth(true));
+    bind("false", context.truth(false));
+}
+
+void Elaborator::fail(NodeId node, std::string message, std::string hint) const {
+    throw Error(tree_.where(node), std::move(message), std::move(hint));
+}
+
+void Elaborator::restart(Elem default_elem) {
+    default_elem_ = default_elem;
+    for (const Symbol name : transient_) {
+        std::erase_if(meanings(name), [](const Meaning& meaning) { return !meaning.term; });
+    }
+    transient_.clear();
+    elems_.clear();
+    lanes_.clear();
+    states_.clear();
+}
+
+std::vector<Elaborator::Meaning>& Elaborator::meanings(Symbol name) {
+    const auto number = static_cast<size_t>(name);
+    if (number >= meanings_.size()) meanings_.resize(number + 1);
+    return meanings_[number];
+}
+
+void Elaborator::bind(std::string_view name, Term value) {
+    meanings(context_.intern(name)).push_back({value, std::nullopt, {}, false});
+}
+
+void Elaborator::unbind(std::string_view name) { meanings(context_.intern(name)).pop_back(); }
+
+Term Elaborator::lookup(std::string_view name) {
+    const std::vector<Meaning>& known = meanings(context_.intern(name));
+    return known.empty() ? Term() : known.back().term;
+}
+
+std::string Elaborator::nearest_name(std::string_view name, std::vector<std::string> candidates) {
+    for (size_t i = 0; i < meanings_.size(); i++) {
+        const auto symbol = static_cast<Symbol>(i);
+        if (!meanings_[i].empty() || !context_.definitions(symbol).empty()) {
+            candidates.emplace_back(context_.text(symbol));
+        }
+    }
+    return suggestion(name, candidates);
+}
+
+Term Elaborator::array_named(NodeId word) {
+    const std::string_view name = tree_.text(word);
+    const Term array = lookup(name);
+    if (!array) {
+        const std::string hint = nearest_name(name);
+        fail(word, fmt::format("no array is called '{}'", name),
+             hint.empty() ? "a stage is defined before it is used" : hint);
+    }
+    if (!array.type().is_array()) fail(word, fmt::format("'{}' is not an array", name));
+    return array;
+}
+
+Type Elaborator::type_named_by(NodeId word) const {
+    if (in_pattern() && tree_.text(word) == "T") return default_elem_;
+    const std::optional<Type> type = type_named(tree_.text(word));
+    if (!type) {
+        fail(word, fmt::format("unknown type '{}'", tree_.text(word)),
+             "the types are index, i8 to i64, u8 to u64, f32, f64 and bool");
+    }
+    return *type;
+}
+
+Elaborator::Slot Elaborator::new_slot(ElemSet allowed, int lanes) {
+    return {elems_.add({allowed, false}), lanes_.add({lanes})};
+}
+
+Elaborator::Slot Elaborator::slot_of(Type type) {
+    return new_slot({type.elem}, type.is_vector() ? type.lanes : 1);
+}
+
+void Elaborator::unify_elems(NodeId at, Slot a, Slot b) {
+    if (elems_.unify(a.elem, b.elem)) return;
+    fail(at, fmt::format("type clash: {} where {} is needed", describe_set(elems_[b.elem].allowed),
+                         describe_set(elems_[a.elem].allowed)),
+         "nothing converts by itself; convert with the name of a type, as in i32(x)");
+}
+
+void Elaborator::unify_lanes(NodeId at, Slot a, Slot b) {
+    if (lanes_.unify(a.lanes, b.lanes)) return;
+    fail(at, "type clash: these values differ in their number of lanes",
+         "broadcast(x, lanes) makes a vector of a scalar");
+}
+
+void Elaborator::unify(NodeId at, Slot a, Slot b) {
+    unify_elems(at, a, b);
+    unify_lanes(at, a, b);
+}
+
+void Elaborator::require_type(NodeId node, Type type) { unify(node, slot_of(type), state(node).slot); }
+
+void Elaborator::require_same_type(NodeId a, NodeId b) { unify(b, state(a).slot, state(b).slot); }
+
+void Elaborator::infer(NodeId root) {
+    const uint32_t first = tree_[root].first;
+    if (states_.empty()) first_node_ = first;
+    if (first < first_node_) {
+        states_.insert(states_.begin(), first_node_ - first, {});
+        first_node_ = first;
+    }
+    states_.resize(std::max<size_t>(states_.size(), static_cast<uint32_t>(root) + 1 - first_node_));
+    for (uint32_t at = first; at <= static_cast<uint32_t>(root); at++) {
+        const auto node = static_cast<NodeId>(at);
+        tree_.children(node, children_);
+        state(node) = {};
+        infer_node(node, children_);
+    }
+}
+
+NodeId Elaborator::resolved(NodeId node) { return state(node).alias.value_or(node); }
+
+void Elaborator::infer_node(NodeId node, Children children) {
+    NodeState& own = state(node);
+    const auto stand_for = [&](NodeId other) {
+        own.alias = resolved(other);
+        own.slot = state(other).slot;
+    };
+    switch (tree_.form(node)) {
+    case Form::Word: return;
+    case Form::Whole: own.slot = new_slot(numbers); return;
+    case Form::Decimal: own.slot = new_slot(floats); return;
+    case Form::Name: return infer_name(node, node, std::nullopt);
+    case Form::Annotated: return infer_name(node, children[0], type_named_by(children[1]));
+    case Form::Operator:
+    case Form::Reversed: own.slot = infer_operator(node, tree_[node].op, children); return;
+    case Form::Call: own.slot = infer_call(node, children[0], children.subspan(1)); return;
+    case Form::Index: own.slot = infer_read(node, children[0], children.subspan(1)); return;
+    case Form::Part: own.slot = infer_part(node, children[0], children[1]); return;
+    case Form::Tuple:
+        if (children.size() == 1) return stand_for(children[0]);
+        if (children.empty()) fail(node, "expected an expression between the brackets");
+        for (const NodeId each : children) unify(each, new_slot(scalars, 1), state(each).slot);
+        own.slot = new_slot(tuples, 1);
+        return;
+    case Form::Binding:
+        stand_for(children[1]);
+        own.name = context_.intern(tree_.text(children[0]));
+        meanings(own.name).push_back({Term(), own.alias, own.slot, true});
+        return transient_.push_back(own.name);
+    case Form::LetIn:
+        meanings(state(children[0]).name).pop_back();
+        return stand_for(children[1]);
+    default: fail(node, "expected a single value here");
+    }
+}
+
+void Elaborator::infer_name(NodeId node, NodeId word, std::optional<Type> written) {
+    NodeState& own = state(node);
+    const std::string_view name = tree_.text(word);
+    own.name = context_.intern(name);
+    std::vector<Meaning>& known = meanings(own.name);
+    if (known.empty() && name == "undef" && free_names_ == FreeNames::Refused) {
+        own.slot = new_slot(scalars, 1);
+        return;
+    }
+    if (known.empty()) {
+        if (free_names_ == FreeNames::Refused) {
+            fail(word, fmt::format("unbound variable '{}'", name), nearest_name(name));
+        }
+        known.push_back({Term(), std::nullopt, new_slot(scalars), false});
+        elems_[known.back().slot.elem].has_variable = true;
+        transient_.push_back(own.name);
+    }
+    Meaning& meaning = known.back();
+    own.alias = meaning.node;
+    own.term = meaning.term;
+    own.slot = meaning.term ? slot_of(meaning.term.type().element()) : meaning.slot;
+    if (own.term && own.term.type().rank == 0) own.term = context_.make(Op::Read, own.term.type().element(), {own.term});
+    // A constant fits any number of lanes, anew at each use.
+    if (own.term ? own.term.is(Op::Const) : in_pattern() && is_constant_name(name)) {
+        own.slot.lanes = lanes_.add({});
+    }
+    if (written) {
+        unify(node, new_slot({written->elem}, written->is_vector() ? written->lanes : LanesKnowledge::unknown), own.slot);
+        meaning.is_written = true;
+    }
+}
+
+Elaborator::Slot Elaborator::infer_operator(NodeId node, Op op, Children operands) {
+    const OpInfo& row = info(op);
+    const Slot shared = state(operands.back()).slot;
+    if (op == Op::Select) {
+        unify(operands[0], {elems_.add({only_bool, false}), shared.lanes}, state(operands[0]).slot);
+        unify(operands[2], state(operands[1]).slot, shared);
+        return shared;
+    }
+    for (const NodeId operand : operands) {
+        ElemKnowledge& knowledge = elems_[state(operand).slot.elem];
+        if (!knowledge.learn({row.operands, false})) {
+            fail(node, fmt::format("type clash: '{}' is not defined on {}", row.spelling, describe_set(knowledge.allowed)),
+                 fmt::format("it takes {}", describe_set(row.operands)));
+        }
+        unify(node, state(operands[0]).slot, state(operand).slot);
+    }
+    if (op == Op::Known || op == Op::Proved) return slot_of(Elem::Bool);
+    return row.typing == Typing::Compare ? Slot{elems_.add({only_bool, false}), shared.lanes} : shared;
+}
+
+Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children arguments) {
+    const std::string_view name = tree_.text(word);
+    const auto expect_arity = [&](size_t arity) {
+        if (arguments.size() == arity) return;
+        fail(word, fmt::format("'{}' takes {} argument{}, not {}", name, arity, arity == 1 ? "" : "s", arguments.size()));
+    };
+    NodeState& own = state(node);
+    own.op = op_spelled(name, Notation::Call).value_or(Op::Declared);
+    if (own.op >= Op::Fold && !in_pattern()) {
+        fail(word, fmt::format("'{}' has a meaning only in rules", name));
+    }
+    if (own.op != Op::Declared) {
+        expect_arity(info(own.op).arity);
+        if (own.op == Op::Ramp || own.op == Op::Broadcast) return infer_vector(node, own.op, arguments);
+        if (own.op == Op::Uses || own.op == Op::Pure) return slot_of(Elem::Bool);
+        if (own.op != Op::Load) return infer_operator(node, own.op, arguments);
+        const Slot result = new_slot({array_named(arguments[0]).elem()});
+        unify(arguments[1], {elems_.add({{Elem::Index}, false}), result.lanes}, state(arguments[1]).slot);
+        unify(arguments[2], {elems_.add({only_bool, false}), result.lanes}, state(arguments[2]).slot);
+        return result;
+    }
+    if (name == "clamp") {
+        expect_arity(3);
+        own.op = Op::Max;
+        return infer_operator(node, Op::Max, arguments);
+    }
+    if (type_named(name) || (in_pattern() && name == "T")) {
+        expect_arity(1);
+        own.op = Op::Cast;
+        return infer_cast(node, type_named_by(word), arguments[0]);
+    }
+    own.name = context_.intern(name);
+    const std::span<const Definition> definitions = context_.definitions(own.name);
+    if (definitions.empty()) {
+        fail(word, fmt::format("unknown operator '{}'", name), nearest_name(name, function_names()));
+    }
+    expect_arity(definitions[0].parameters.size());
+    return infer_declared(definitions, arguments);
+}
+
+Elaborator::Slot Elaborator::infer_cast(NodeId node, Type to, NodeId operand) {
+    const Slot from = state(operand).slot;
+    const Form form = tree_.form(operand);
+    if ((form == Form::Whole || form == Form::Decimal) && literal_value(tree_.text(operand), to.elem)) {
+        elems_[from.elem].learn({{to.elem}, false});
+    }
+    unify(node, new_slot(scalars, to.is_vector() ? to.lanes : LanesKnowledge::unknown), from);
+    return {elems_.add({{to.elem}, false}), from.lanes};
+}
+
+Elaborator::Slot Elaborator::infer_vector(NodeId node, Op op, Children arguments) {
+    const NodeId count = arguments.back();
+    require_type(count, Elem::Index);
+    int lanes = LanesKnowledge::some_vector;
+    if (tree_.form(count) == Form::Whole || !in_pattern()) {
+        const std::optional<Scalar> written = literal_value(tree_.text(count), Elem::Index);
+        if (!written || written->bits < 2 || written->bits > max_lanes) {
+            fail(count, fmt::format("the number of lanes is a whole number from 2 to {}", max_lanes));
+        }
+        lanes = static_cast<int>(written->bits);
+    }
+    const Slot scalar = new_slot(info(op).operands, 1);
+    for (const NodeId each : arguments.first(arguments.size() - 1)) unify(node, scalar, state(each).slot);
+    return {scalar.elem, lanes_.add({lanes})};
+}
+
+Elaborator::Slot Elaborator::infer_declared(std::span<const Definition> definitions, Children arguments) {
+    const Slot generic = new_slot(scalars);
+    // Where the definitions differ in a type, the declaration said `T`.
+    const auto slot_at = [&](size_t position) {
+        ElemSet allowed;
+        for (const Definition& each : definitions) {
+            allowed = allowed | ElemSet{(position < arguments.size() ? each.parameters[position] : each.body).elem()};
+        }
+        if (std::has_single_bit(allowed.mask())) return Slot{elems_.add({allowed, false}), generic.lanes};
+        elems_[generic.elem].learn({allowed, false});
+        return generic;
+    };
+    for (size_t i = 0; i < arguments.size(); i++) unify(arguments[i], slot_at(i), state(arguments[i]).slot);
+    return slot_at(arguments.size());
+}
+
+Elaborator::Slot Elaborator::infer_read(NodeId node, NodeId word, Children coordinates) {
+    const Term array = array_named(word);
+    if (std::cmp_not_equal(coordinates.size(), array.type().rank)) {
+        fail(node, fmt::format("'{}' has {} dimensions, not {}", array.name(), array.type().rank, coordinates.size()));
+    }
+    for (const NodeId each : coordinates) require_type(each, Elem::Index);
+    state(word).term = array;
+    return slot_of(array.type().element());
+}
+
+// Reading a part of `(a, b)` gives the class of `a`; a stage's parts have settled types.
+Elaborator::Slot Elaborator::infer_part(NodeId node, NodeId whole, NodeId number) {
+    if (elems_[state(whole).slot.elem].allowed != tuples) fail(node, "only a tuple has parts");
+    const size_t wanted = literal_value(tree_.text(number), Elem::U16).value_or(Scalar{Elem::U16, -1}).bits;
+    NodeId source = resolved(whole);
+    while (tree_.form(source) == Form::Call) source = resolved(tree_.children(source).back());
+    const auto expect_count = [&](size_t count) {
+        if (wanted >= count) fail(node, fmt::format("this tuple has {} parts, numbered from 0", count));
+    };
+    if (tree_.form(source) == Form::Tuple) {
+        expect_count(tree_.children(source).size());
+        return state(tree_.children(source)[wanted]).slot;
+    }
+    const Term array = state(tree_.form(source) == Form::Index ? tree_.children(source)[0] : source).term;
+    const std::vector<Elem> parts = context_.parts(array.type().element());
+    expect_count(parts.size());
+    return slot_of(parts[wanted]);
+}
+
+}  // namespace pleat

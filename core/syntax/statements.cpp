@@ -1,0 +1,239 @@
+#include "core/syntax/statements.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/syntax/print.h"
+
+namespace pleat {
+namespace {
+
+std::string unquoted(std::string_view text) {
+    std::string out;
+    for (size_t i = 1; i + 1 < text.size(); i++) out += text[i] == '\\' ? text[++i] : text[i];
+    return out;
+}
+
+size_t placeholders_in(std::string_view message) {
+    size_t count = 0;
+    for (size_t at = message.find("{}"); at != std::string_view::npos; at = message.find("{}", at + 2)) count++;
+    return count;
+}
+
+}  // namespace
+
+Term StatementReader::statement(NodeId node) {
+    const std::vector<NodeId> children = tree_.children(node);
+    switch (const Form form = tree_.form(node)) {
+    case Form::Block: return sequence(children);
+    case Form::Let: return sequence({&node, 1});
+    case Form::Require: return requirement(node);
+    case Form::Check: return checked(children);
+    case Form::For: return loop(children);
+    case Form::If: {
+        const Term condition = expressions_.expression(children[0], Elem::Bool);
+        const Term then = statement(children[1]);
+        return if_then(condition, then, sequence(tree_.children(children[2])));
+    }
+    case Form::Realize:
+    case Form::Allocate: return storage(form, children);
+    case Form::Produce: return produce(children);
+    case Form::Consume: {
+        const Term array = expressions_.array_named(children[0]);
+        return consume(array, statement(children[1]));
+    }
+    case Form::Atomic: return atomic(statement(children[0]));
+    case Form::Prefetch: return context_.make(Op::Prefetch, Elem::Statement, {expressions_.expression(children[0])});
+    case Form::Assign: return provide(children[0], children[1]);
+    case Form::Extern:
+        if (!tree_.children(children[0]).empty()) expressions_.fail(node, "a stage cannot be defined here");
+        return extern_call(children[1]);
+    case Form::Call: return call(node, children);
+    default:
+        if (!expressions_.in_pattern()) expressions_.fail(node, "expected a statement", "a stage is defined as in f[x] = ...");
+        return variable(node, Elem::Statement);
+    }
+}
+
+Term StatementReader::sequence(Children statements) {
+    std::vector<Term> items;
+    if (++depth_ > max_statement_depth && !statements.empty()) {
+        expressions_.fail(statements[0], fmt::format("lets and blocks are nested more than {} deep", max_statement_depth));
+    }
+    for (size_t i = 0; i < statements.size(); i++) {
+        if (tree_.form(statements[i]) != Form::Let) {
+            items.push_back(statement(statements[i]));
+            continue;
+        }
+        const std::vector<NodeId> children = tree_.children(statements[i]);
+        const Term value = expressions_.expression(children[1]);
+        const Term name = variable(children[0], value.type());
+        expressions_.bind(name.name(), name);
+        items.push_back(let(name, value, sequence(statements.subspan(i + 1))));
+        expressions_.unbind(name.name());
+        break;
+    }
+    depth_--;
+    return block(context_, items);
+}
+
+Term StatementReader::variable(NodeId word, Type type) { return context_.variable(tree_.text(word), type); }
+
+Term StatementReader::scoped(Terms variables, NodeId body) {
+    for (const Term each : variables) expressions_.bind(each.name(), each);
+    const Term result = statement(body);
+    for (const Term each : variables) expressions_.unbind(each.name());
+    return result;
+}
+
+Range StatementReader::range(NodeId node) {
+    if (tree_.form(node) != Form::Range) expressions_.fail(node, "expected a range, as in 0..n");
+    const std::vector<NodeId> ends = tree_.children(node);
+    return {index(ends[0]), index(ends[1])};
+}
+
+Type StatementReader::element_type(NodeId group) {
+    std::vector<Elem> parts;
+    for (const NodeId word : tree_.children(group)) {
+        const Type type = expressions_.type_named_by(word);
+        if (type.is_vector()) expressions_.fail(word, "arrays and parameters hold scalars, not vectors");
+        parts.push_back(type.elem);
+    }
+    if (parts.empty()) expressions_.fail(group, "expected a type");
+    return parts.size() == 1 ? Type(parts[0]) : context_.tuple_type(parts);
+}
+
+Term StatementReader::requirement(NodeId node) {
+    const Term condition = expressions_.expression(tree_.children(node)[0], Elem::Bool);
+    return check(condition, "the requirement " + expression_text(condition) + " does not hold");
+}
+
+Term StatementReader::checked(Children children) {
+    const Term condition = expressions_.expression(children[0]);
+    if (condition.elem() != Elem::Bool) expressions_.fail(children[0], "type clash: a condition is a bool");
+    const std::string message = unquoted(tree_.text(children[1]));
+    std::vector<Term> values;
+    for (const NodeId each : children.subspan(2)) values.push_back(index(each));
+    if (placeholders_in(message) != values.size()) {
+        expressions_.fail(children[1], "the message needs one {} for each value after it");
+    }
+    return check(condition, message, values);
+}
+
+Term StatementReader::attributes(NodeId group, bool of_loop) {
+    std::vector<Term> items;
+    for (const NodeId node : tree_.children(group)) {
+        const std::vector<NodeId> children = tree_.children(node);
+        const std::string_view name = tree_.text(children[0]);
+        // In a pattern, a name stands for whatever attributes there are.
+        if (expressions_.in_pattern()) return variable(children[0], Elem::None);
+        const auto* row = std::ranges::find(attribute_table, name, &AttributeInfo::name);
+        if (row == attribute_table.end() || row->of_loop != of_loop || row->arity + 1 != children.size()) {
+            expressions_.fail(node, fmt::format("'{}' is not an attribute of {}", tree_.text(node), of_loop ? "a loop" : "storage"));
+        }
+        const auto kind = static_cast<Attribute>(row - attribute_table.begin());
+        std::vector<Term> arguments;
+        for (const NodeId each : Children(children).subspan(1)) {
+            const bool is_name = kind == Attribute::PartOf || kind == Attribute::Carries || kind == Attribute::Hoisted || kind == Attribute::Alias;
+            if (is_name && tree_.form(each) != Form::Name) expressions_.fail(each, "expected a name");
+            arguments.push_back(is_name ? label(context_, tree_.text(each)) : index(each));
+        }
+        items.push_back(with_operands(attribute(context_, kind), arguments));
+    }
+    return list(context_, items);
+}
+
+Term StatementReader::loop(Children children) {
+    const Term name = variable(children[0]);
+    return Loop{name, range(children[1]), attributes(children[2], true), scoped({&name, 1}, children[3])}.term();
+}
+
+Term StatementReader::storage(Form form, Children children) {
+    const std::vector<NodeId> declaration = tree_.children(children[0]);
+    const std::vector<NodeId> shape = tree_.children(declaration[2]);
+    if (shape.empty()) expressions_.fail(children[0], "storage needs a shape, in square brackets");
+    const std::vector<NodeId> dimensions = tree_.children(shape[0]);
+    if (dimensions.size() > max_rank) expressions_.fail(shape[0], fmt::format("an array has at most {} dimensions", max_rank));
+    const Term array = variable(declaration[0], element_type(declaration[1]).array(dimensions.size()));
+    declared.emplace_back(array, tree_.where(declaration[0]));
+    std::vector<Term> bounds;
+    for (const NodeId each : dimensions) {
+        if (expressions_.in_pattern()) break;
+        if (form == Form::Allocate) {
+            bounds.push_back(index(each));
+        } else {
+            const auto [begin, end] = range(each);
+            bounds.insert(bounds.end(), {begin, end});
+        }
+    }
+    // In a pattern, a name stands for the whole shape.
+    if (expressions_.in_pattern() && (dimensions.size() != 1 || tree_.form(dimensions[0]) != Form::Name)) {
+        expressions_.fail(shape[0], "in a pattern, the shape is one name");
+    }
+    const Term extent = expressions_.in_pattern() ? variable(dimensions[0], Elem::None) : list(context_, bounds);
+    return context_.make(form == Form::Allocate ? Op::Allocate : Op::Realize, Elem::Statement,
+                         {array, extent, attributes(children[1], false), scoped({&array, 1}, children[2])});
+}
+
+Term StatementReader::produce(Children children) {
+    Produce produce{{}, expressions_.array_named(children[0]), {}, {}};
+    for (const NodeId dimension : tree_.children(children[1])) {
+        const std::vector<NodeId> parts = tree_.children(dimension);
+        produce.variables.push_back({variable(parts[0]), variable(parts[1])});
+        produce.region.push_back(range(parts[2]));
+    }
+    produce.body = scoped(list(context_, produce.variables).operands(), children[2]);
+    return produce.term();
+}
+
+Term StatementReader::provide(NodeId target, NodeId value) {
+    const Term place = expressions_.expression(target);
+    if (!place.is(Op::Read)) expressions_.fail(target, "only an element of an array can be assigned to");
+    const Terms coordinates = coordinates_of(place);
+    return Provide{place[0], {coordinates.begin(), coordinates.end()}, expressions_.expression(value, place.type())}.term();
+}
+
+Term StatementReader::call(NodeId node, Children children) {
+    const std::string_view name = tree_.text(children[0]);
+    if (name == "substitute" && children.size() == 4 && expressions_.in_pattern()) {
+        const Term value = expressions_.expression(children[3]);
+        return context_.make(Op::Substitute, Elem::Statement,
+                             {variable(children[2], value.type()), value, statement(children[1])});
+    }
+    if (name != "store" || children.size() != 5) {
+        expressions_.fail(node, "expected a statement", "a store is written store(array, position, value, predicate)");
+    }
+    const Term array = expressions_.array_named(children[1]);
+    const Term position = expressions_.expression(children[2]);
+    if (position.elem() != Elem::Index) expressions_.fail(children[2], "type clash: a position is an index");
+    const Term value = expressions_.expression(children[3], position.type().with(array.elem()));
+    return store(array, position, value, expressions_.expression(children[4], position.type().with(Elem::Bool)));
+}
+
+Term StatementReader::extern_argument(NodeId node) {
+    const std::vector<NodeId> children = tree_.children(node);
+    if (tree_.form(node) == Form::Call && tree_.text(children[0]) == "window" && children.size() > 2) {
+        std::vector<Term> operands{expressions_.array_named(children[1])};
+        for (const NodeId each : Children(children).subspan(2)) operands.push_back(index(each));
+        return context_.make(Op::FlatWindow, Elem::None, operands);
+    }
+    if (tree_.form(node) != Form::Index) return expressions_.expression(node);
+    const Term array = expressions_.array_named(children[0]);
+    Region region;
+    for (const NodeId each : Children(children).subspan(1)) region.push_back(range(each));
+    if (std::cmp_not_equal(region.size(), array.type().rank)) {
+        expressions_.fail(node, fmt::format("'{}' has {} dimensions, not {}", array.name(), array.type().rank, region.size()));
+    }
+    return window(array, region);
+}
+
+Term StatementReader::extern_call(NodeId call) {
+    const std::vector<NodeId> children = tree_.children(call);
+    std::vector<Term> arguments;
+    for (const NodeId each : Children(children).subspan(1)) arguments.push_back(extern_argument(each));
+    return context_.make(Op::Extern, Elem::Statement, arguments,
+                         static_cast<int64_t>(context_.intern(tree_.text(children[0]))));
+}
+
+}  // namespace pleat

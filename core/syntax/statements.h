@@ -1,0 +1,49 @@
+// From the syntax of statements to terms, in programs and in the patterns of statement rules.
+#pragma once
+
+#include "core/ir/statement.h"
+#include "core/syntax/elaborate.h"
+
+namespace pleat {
+
+// Every `let` nests what follows it, and passes recurse over statements.
+inline constexpr int max_statement_depth = 4000;
+
+class StatementReader {
+public:
+    explicit StatementReader(Elaborator& expressions)
+        : expressions_(expressions), context_(expressions.context()), tree_(expressions.tree()) {}
+
+    Term statement(NodeId node);
+    Range range(NodeId node);
+    Term index(NodeId node) { return expressions_.expression(node, Elem::Index); }
+    // An element type, or a tuple of them.
+    Type element_type(NodeId group);
+    Term extern_call(NodeId call);
+    Term requirement(NodeId node);
+
+    // The arrays that the statements declared, and where.
+    std::vector<std::pair<Term, Location>> declared;
+
+private:
+    using Children = std::span<const NodeId>;
+
+    Term sequence(Children statements);
+    Term scoped(Terms variables, NodeId body);
+    Term variable(NodeId word, Type type = Elem::Index);
+    Term attributes(NodeId group, bool of_loop);
+    Term loop(Children children);
+    Term storage(Form form, Children children);
+    Term produce(Children children);
+    Term provide(NodeId target, NodeId value);
+    Term checked(Children children);
+    Term call(NodeId node, Children children);
+    Term extern_argument(NodeId node);
+
+    Elaborator& expressions_;
+    Context& context_;
+    const Tree& tree_;
+    int depth_ = 0;
+};
+
+}  // namespace pleat

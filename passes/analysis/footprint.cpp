@@ -1,0 +1,182 @@
+#include "passes/analysis/footprint.h"
+
+#include <algorithm>
+
+namespace pleat {
+namespace {
+
+using Touches = std::vector<Touch>;
+
+Box simplified(Compilation& compilation, Box box) {
+    for (Bounds& bounds : box) {
+        for (Term* end : {&bounds.low, &bounds.high}) {
+            if (*end) *end = compilation.simplify(*end);
+        }
+    }
+    return box;
+}
+
+Box hull(Box a, const Box& b) {
+    for (size_t d = 0; d < a.size(); d++) a[d] = hull(a[d], b[d]);
+    return a;
+}
+
+// Works from the accesses outwards, removing each variable as it leaves that variable's scope.
+class FootprintFinder {
+public:
+    FootprintFinder(Compilation& compilation, Term array, Access access)
+        : compilation_(compilation), oracle_(compilation.oracle), array_(array), access_(access), mentions_(array),
+          always_(compilation.context().truth(true)) {}
+
+    Touches of(Term statement) {
+        Touches all;
+        if (statement.is(Op::Prefetch) || !mentions_.in(statement)) return all;
+        for (const Term operand : statement.operands()) {
+            if (!is_statement(operand)) add_accesses(statement, operand, all);
+        }
+        std::vector<Touches> children;
+        compilation_.map_children(statement, [&](Term child) {
+            children.push_back(of(child));
+            return child;
+        });
+        for (size_t i = 0; i < children.size(); i++) {
+            for (const Touch& touch : children[i]) add(all, leave(statement, i, touch));
+        }
+        for (Touch& touch : all) touch.box = simplified(compilation_, touch.box);
+        return all;
+    }
+
+private:
+    bool wants(Access kind) const { return (static_cast<int>(access_) & static_cast<int>(kind)) != 0; }
+
+    void add(Touches& all, Touch touch) {
+        touch.condition = compilation_.simplify(touch.condition);
+        const auto same = std::ranges::find(all, touch.condition, &Touch::condition);
+        if (same == all.end()) return all.push_back(std::move(touch));
+        same->box = hull(same->box, touch.box);
+    }
+
+    void add_point(Touches& all, Terms coordinates) {
+        Box box;
+        for (const Term each : coordinates) box.push_back(bounds_of(compilation_.simplify(each), oracle_));
+        add(all, {always_, box});
+    }
+
+    void add_accesses(Term statement, Term operand, Touches& all) {
+        if (statement.is(Op::Provide) && operand == array_ && wants(Access::Writes)) add_point(all, statement[1].operands());
+        if (operand.is(Op::Window) && operand[0] == array_ && wants(operand == statement.last() ? Access::Writes : Access::Reads)) {
+            Box box;
+            for (const Range& range : window_region(operand)) {
+                box.push_back({bounds_of(range.begin, oracle_).low, bounds_of(range.end - 1, oracle_).high});
+            }
+            add(all, {always_, box});
+        }
+        if (!wants(Access::Reads)) return;
+        for (const Term read : find_all(operand, Op::Read)) {
+            if (read[0] == array_) add_point(all, coordinates_of(read));
+        }
+    }
+
+    Touch leave(Term statement, size_t child, Touch touch) {
+        switch (statement.op()) {
+        case Op::If:
+            for (const Term each : conjuncts(child == 0 ? statement[0] : negation(statement[0]))) {
+                if (!each.reads_memory()) touch.condition = both(touch.condition, each);
+            }
+            return touch;
+        case Op::For: {
+            const Bounds range{bounds_of(statement[1], oracle_).low, bounds_of(statement[2] - 1, oracle_).high};
+            return eliminate(touch, statement[0], range);
+        }
+        case Op::Let: return bind(touch, statement[0], statement[1], narrowed(touch, statement[0], {}));
+        case Op::Produce:
+            for (size_t i = 0; i < statement[0].arity(); i++) touch = bind(touch, statement[0][i], statement[2][i], {});
+            return touch;
+        default: return touch;
+        }
+    }
+
+    // What the touch's condition says about the variable narrows its range.
+    static Bounds narrowed(const Touch& touch, Term variable, Bounds range) {
+        for (const Term each : conjuncts(touch.condition)) {
+            const std::optional<Bounds> allowed = solutions(each, variable);
+            if (allowed && allowed->low) range.low = range.low ? max(range.low, allowed->low) : allowed->low;
+            if (allowed && allowed->high) range.high = range.high ? min(range.high, allowed->high) : allowed->high;
+        }
+        return range;
+    }
+
+    Touch bind(Touch touch, Term variable, Term value, Bounds allowed) {
+        if (value.reads_memory()) return eliminate(touch, variable, integers.has(value.elem()) ? bounds_of(value, oracle_) : Bounds());
+        Term clamped = allowed.high ? min(value, allowed.high) : value;
+        if (allowed.low) clamped = max(clamped, allowed.low);
+        for (Bounds& bounds : touch.box) {
+            for (Term* end : {&bounds.low, &bounds.high}) {
+                if (*end) *end = substitute(*end, variable, clamped);
+            }
+        }
+        touch.condition = substitute(touch.condition, variable, value);
+        return touch;
+    }
+
+    Touch eliminate(Touch touch, Term variable, Bounds range) {
+        range = simplified(compilation_, {narrowed(touch, variable, range)})[0];
+        Term condition = range.is_bounded() ? range.low <= range.high : always_;
+        for (const Term each : conjuncts(touch.condition)) {
+            if (!uses(each, variable)) condition = both(condition, each);
+        }
+        for (Bounds& bounds : touch.box) {
+            const Bounds from_low = bounds.low ? bounds_over(bounds.low, variable, range, oracle_) : Bounds();
+            if (bounds.high) bounds.high = bounds.high == bounds.low ? from_low.high : bounds_over(bounds.high, variable, range, oracle_).high;
+            bounds.low = from_low.low;
+        }
+        return {condition, touch.box};
+    }
+
+    Compilation& compilation_;
+    Oracle& oracle_;
+    Term array_;
+    Access access_;
+    Mentions mentions_;
+    Term always_;
+};
+
+}  // namespace
+
+bool Mentions::in(Term term) {
+    if ((term.variable_bits() & array_.variable_bits()) == 0) return false;
+    if (!is_statement(term)) return uses(term, array_);
+    if (const auto found = known_.find(term); found != known_.end()) return found->second;
+    const bool result = std::ranges::any_of(term.operands(), [&](Term operand) { return in(operand); });
+    return known_[term] = result;
+}
+
+std::vector<Touch> footprint(Compilation& compilation, Term statement, Term array, Access access) {
+    return FootprintFinder(compilation, array, access).of(statement);
+}
+
+std::optional<Box> footprint_box(Compilation& compilation, Term statement, Term array, Access access) {
+    std::optional<Box> all;
+    for (const Touch& touch : footprint(compilation, statement, array, access)) all = all ? hull(*all, touch.box) : touch.box;
+    return all ? std::optional(simplified(compilation, *all)) : std::nullopt;
+}
+
+std::optional<Region> region_of(Compilation& compilation, const Box& box) {
+    Region region;
+    for (const Bounds& bounds : box) {
+        if (!bounds.is_bounded()) return std::nullopt;
+        region.push_back(compilation.simplify(bounds.range()));
+    }
+    return region;
+}
+
+bool stays_within(Compilation& compilation, const std::vector<Touch>& touches, size_t dimension, Range range, Tier up_to) {
+    return std::ranges::all_of(touches, [&](const Touch& touch) {
+        const Bounds bounds = touch.box[dimension];
+        const FactScope scope(compilation.facts());
+        compilation.facts().assume(touch.condition);
+        return bounds.is_bounded() && compilation.oracle.holds(both(range.begin <= bounds.low, bounds.high < range.end), up_to);
+    });
+}
+
+}  // namespace pleat

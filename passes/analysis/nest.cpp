@@ -1,0 +1,80 @@
+#include "passes/analysis/nest.h"
+
+#include <algorithm>
+
+#include "passes/analysis/entry.h"
+
+namespace pleat {
+
+std::vector<Turn> path_to_uses(Term statement, Term array) {
+    Mentions mentions(array);
+    std::vector<Turn> path;
+    while (true) {
+        std::vector<size_t> using_it;
+        for (size_t i = 0; i < statement.arity(); i++) {
+            if (mentions.in(statement[i])) using_it.push_back(i);
+        }
+        if (using_it.size() != 1 || !is_statement(statement[using_it[0]])) return path;
+        path.push_back({statement, using_it[0]});
+        statement = statement[using_it[0]];
+    }
+}
+
+Term replace_end(std::span<const Turn> path, Term end) {
+    for (auto turn = path.rbegin(); turn != path.rend(); ++turn) {
+        end = with_operand(turn->statement, turn->operand, end);
+        if (end.is(Op::Block)) end = block(end.context(), end.operands());
+    }
+    return end;
+}
+
+Term self_contained_production(Compilation& compilation, Term uses, Term array) {
+    if (!uses.is(Op::Block)) return {};
+    Mentions mentions(array);
+    const Terms items = uses.operands();
+    const auto first = std::ranges::find_if(items, [&](Term each) { return mentions.in(each); });
+    if (!first->is(Op::Produce) || (*first)[1] != array) return {};
+    const Term readers = block(uses.context(), Terms(first + 1, items.end()));
+    if (!footprint(compilation, readers, array, Access::Writes).empty()) return {};
+    const Region region = Produce::of(*first).region;
+    const std::vector<Touch> reads = footprint(compilation, readers, array, Access::Reads);
+    for (size_t d = 0; d < region.size(); d++) {
+        if (!stays_within(compilation, reads, d, region[d], Tier::Solver)) return {};
+    }
+    return *first;
+}
+
+Nest::Nest(std::span<const Turn> path) {
+    for (size_t depth = 0; depth < path.size(); depth++) {
+        const auto [statement, operand] = path[depth];
+        is_whole = statement.is(Op::Realize) || std::ranges::none_of(own_expressions(statement), &Term::reads_memory);
+        if (!is_whole) return;
+        if (statement.is(Op::If)) conditions_.push_back(resolved(operand == 1 ? statement[0] : negation(statement[0])));
+        if (statement.is(Op::Let)) values_[statement[0]] = resolved(statement[1]);
+        for (size_t i = 0; statement.is(Op::Produce) && i < statement[0].arity(); i++) values_[statement[0][i]] = resolved(statement[2][i]);
+        if (!statement.is(Op::For)) continue;
+        loops.push_back(Loop::of(statement));
+        loops.back().range = resolved(loops.back().range);
+        depths.push_back(depth + 1);
+    }
+}
+
+Iteration Nest::before(size_t loop, InnerLoops inner) const {
+    const Term counter = loops[loop].variable;
+    const Term always = counter.context().truth(true);
+    Iteration earlier{{{counter, counter - 1}}, always, always};
+    for (size_t i = loop + 1; i < loops.size(); i++) {
+        const Range range = earlier.at(loops[i].range);
+        const Term value = inner == InnerLoops::Last ? range.end - 1 : loops[i].variable;
+        earlier.is_in_range = both(earlier.is_in_range, both(range.begin <= value, value < range.end));
+        earlier.counters[loops[i].variable] = value;
+    }
+    for (const Term each : conditions_) earlier.has_run = both(earlier.has_run, earlier.at(each));
+    return earlier;
+}
+
+std::string objection(const Proof& proof) {
+    return proof.verdict == Verdict::No ? "that fails at " + to_string(proof.counterexample) : "that could not be proved";
+}
+
+}  // namespace pleat

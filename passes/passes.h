@@ -1,0 +1,27 @@
+// The standard passes, in the order in which they run. docs/passes.md shows each at work.
+#pragma once
+
+#include "core/pass.h"
+
+namespace pleat {
+
+void inline_stages(Compilation& compilation);
+void build_loops(Compilation& compilation);
+void check_bounds(Compilation& compilation);
+void check_overflow(Compilation& compilation);
+void slide(Compilation& compilation);
+void fold_storage(Compilation& compilation);
+void split_tuples(Compilation& compilation);
+void flatten(Compilation& compilation);
+void hoist_storage(Compilation& compilation);
+void partition_loops(Compilation& compilation);
+void unroll(Compilation& compilation);
+void vectorize(Compilation& compilation);
+
+// What takes IR of the given level to what the backend needs.
+std::vector<Pass> standard_passes(Level from = Level::Arrays);
+
+// Those, and each shipped ruleset, by name. Raises `Error` for an unknown one.
+Pass pass_named(std::string_view name);
+
+}  // namespace pleat

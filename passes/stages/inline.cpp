@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "core/ir/canonical.h"
+#include "passes/passes.h"
+
+namespace pleat {
+namespace {
+
+// A chain of stencils that are all inlined grows with the square of its length, or worse.
+constexpr size_t most_terms = 2'000'000;
+
+TermSet stages_with_storage(const Pipeline& pipeline) {
+    TermSet kept;
+    for (const Parameter& output : pipeline.outputs) kept.insert(output.variable);
+    for (const Directive& directive : pipeline.schedule) kept.insert(directive.stage);
+    for (const Term window : find_all(pipeline.body, Op::Window)) kept.insert(window[0]);
+    for (const Term item : find_all(pipeline.body, Op::Define)) {
+        if (is_statement(item.last())) kept.insert(item[1]);
+    }
+    return kept;
+}
+
+}  // namespace
+
+void inline_stages(Compilation& compilation) {
+    Pipeline& pipeline = compilation.pipeline;
+    const TermSet kept = stages_with_storage(pipeline);
+    const size_t terms_before = compilation.context().term_count();
+    TermMap<Define> inlined;
+    const auto expand = [&](Term read) {
+        const auto found = inlined.find(read[0]);
+        if (found == inlined.end()) return read;
+        if (compilation.context().term_count() - terms_before > most_terms) {
+            throw Error(pipeline.location_of(read[0]), fmt::format("inlining '{}' makes more than {} terms", read[0].name(), most_terms),
+                        "give it, or a stage that it reads, a schedule such as compute_root");
+        }
+        TermMap<Term> values;
+        for (size_t d = 0; d < found->second.coordinates.size(); d++) values[found->second.coordinates[d]] = coordinates_of(read)[d];
+        // Simplifying lets reads of one element, reached by different routes, become one term.
+        return compilation.simplify(substitute(found->second.value, values));
+    };
+    std::vector<Term> items;
+    for (const Term item : list_operands(Op::Block, pipeline.body)) {
+        const Term expanded = transform(item, [](Term each) { return each.contains(Op::Read); }, [&](Term each) {
+            return each.is(Op::Read) ? expand(each) : (each.is(Op::Part) ? part(each[0], each.payload()) : each);
+        });
+        if (item.is(Op::Define) && !kept.contains(item[1])) {
+            inlined.emplace(item[1], Define::of(expanded));
+        } else {
+            items.push_back(expanded);
+        }
+    }
+    pipeline.body = block(compilation.context(), items);
+}
+
+}  // namespace pleat

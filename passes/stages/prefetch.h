@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/pass.h"
+#include "passes/stages/schedule.h"
+
+namespace pleat {
+
+// Starts each iteration of the requested loop by prefetching what a later iteration will read.
+Term with_prefetch(Compilation& compilation, Term body, const PrefetchRequest& request);
+
+}  // namespace pleat

@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(pleat_rulegen STATIC ${sources})
+target_link_libraries(pleat_rulegen PUBLIC pleat_base)
+
+add_executable(pleat-rules main.cpp)
+target_link_libraries(pleat-rules PRIVATE pleat_rulegen pleat_command_line nlohmann_json::nlohmann_json)

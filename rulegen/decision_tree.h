@@ -1,0 +1,17 @@
+// Merges plans so that a test that rules share runs once. Trying the branches of a tree in order
+// is the same as trying the rules in order.
+#pragma once
+
+#include "core/rules/plan.h"
+
+namespace pleat {
+
+struct DecisionTree {
+    Step step;
+    std::string rule;  // For a `Replace` step.
+    std::vector<DecisionTree> branches;
+};
+
+std::vector<DecisionTree> merge_plans(std::span<const Plan> plans);
+
+}  // namespace pleat

@@ -1,0 +1,15 @@
+// What must be proved for a rule to be sound at one type.
+#pragma once
+
+#include "core/rules/rule.h"
+#include "core/smt/solver.h"
+
+namespace pleat {
+
+// A vector rule is stated for any lane of any number of lanes.
+Query obligation(const RuleInstance& instance);
+
+// The guard as a formula: `known(p)` and `proved(p)` give `p`, and `fold(e)` is `e`.
+Term plain(Term term);
+
+}  // namespace pleat

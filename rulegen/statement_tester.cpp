@@ -1,0 +1,128 @@
+#include "rulegen/statement_tester.h"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "core/interpret/interpreter.h"
+#include "core/ir/canonical.h"
+#include "core/ir/evaluate.h"
+#include "core/rules/pattern.h"
+#include "core/syntax/print.h"
+#include "rulegen/obligation.h"
+
+namespace pleat {
+namespace {
+
+constexpr int attempts = 4000;
+constexpr int enough_passing = 200;
+constexpr int cells = 3;
+
+// Programs over a small array, whose statements do not commute and whose expressions notice them.
+class Trial {
+public:
+    Trial(const RuleInstance& instance, std::minstd_rand& random)
+        : context_(instance.pattern.context()), random_(random), memory_(context_.variable("memory", Type(Elem::Index).array(1))) {
+        for (const Term each : post_order(instance.pattern)) {
+            for (const Term variable : bound_variables(each)) {
+                values_[variable.symbol()] = variable;
+                if (!variable.type().is_array()) binders_.push_back(variable);
+            }
+            if (each.is(Op::Allocate) || each.is(Op::Realize)) {
+                const size_t bounds = each.is(Op::Allocate) ? 1 : 2;
+                values_[each[1].symbol()] = list(context_, std::vector<Term>(bounds, context_.index(1)));
+            }
+        }
+        for (const Term variable : binders_) outer_[variable] = context_.constant(*convert(small().value(), variable.elem()));
+        for (const Term variable : find_all(instance.pattern, Op::Var)) values_.try_emplace(variable.symbol(), value_for(variable));
+    }
+
+    bool passes(Term guard) {
+        switch (guard.op()) {
+        case Op::And: return passes(guard[0]) && passes(guard[1]);
+        case Op::Or: return passes(guard[0]) || passes(guard[1]);
+        case Op::Not: return !passes(guard[0]);
+        case Op::Uses: return uses(filled(guard[0]), filled(guard[1]));
+        case Op::Pure: return !filled(guard[0]).reads_memory();
+        default: return evaluate(substitute(filled(guard), outer_), {}) == Scalar::truth(true);
+        }
+    }
+
+    Term program(Term side) const { return substitute(filled(side), outer_); }
+
+    std::string outcome(Term side) const {
+        const Term cell = context_.variable("cell'");
+        Pipeline pipeline;
+        pipeline.level = Level::Loops;
+        pipeline.outputs = {{memory_, {context_.index(cells)}}};
+        pipeline.body = block({serial_loop(cell, {context_.index(0), context_.index(cells)}, Provide{memory_, {cell}, cell}.term()), program(side)});
+        try {
+            return to_string(interpret(pipeline, {}).begin()->second);
+        } catch (const Error&) {
+            return "a failure";
+        }
+    }
+
+private:
+    int below(size_t limit) { return static_cast<int>(random_() % limit); }
+    Term small() { return context_.index(below(5) - 1); }
+    Term cell() { return read(memory_, std::array{context_.index(below(cells))}); }
+
+    Term expression() {
+        const int kind = below(4);
+        if (kind == 0) return cell() % 4;
+        return kind == 1 && !binders_.empty() ? cast(Elem::Index, binders_[below(binders_.size())]) % 5 : small();
+    }
+
+    Term value_for(Term variable) {
+        if (variable.elem() == Elem::None) return list(context_, Terms());
+        if (is_constant_pattern(variable)) return context_.constant(*convert(small().value(), variable.elem()));
+        if (!is_statement(variable)) return variable.elem() == Elem::Bool ? expression() < 2 : cast(variable.elem(), expression());
+        const Term target = cell();
+        const Term other = expression();
+        return Provide{memory_, {target[1]}, (target * 3 + other + 1) % 1009}.term();
+    }
+
+    Term filled(Term term) const {
+        return transform(plain(term), nullptr, [&](Term each) {
+            if (each.is(Op::Substitute)) return substitute(each[2], each[0], each[1]);
+            return each.is(Op::Var) ? values_.at(each.symbol()) : each;
+        });
+    }
+
+    Context& context_;
+    std::minstd_rand& random_;
+    Term memory_;
+    std::vector<Term> binders_;
+    TermMap<Term> outer_;  // What a bound name means outside its binder.
+    std::map<Symbol, Term> values_;
+};
+
+std::string on_one_line(Term statement) {
+    std::string text;
+    for (const char c : to_string(statement)) {
+        if (c == '\n' && !text.ends_with('{')) text += ';';
+        if ((c != ' ' && c != '\n') || !text.ends_with(' ')) text += c == '\n' ? ' ' : c;
+    }
+    return "{ " + text + "}";
+}
+
+}  // namespace
+
+StatementTest test_statement_rule(const RuleInstance& instance) {
+    std::minstd_rand random(1);
+    int passing = 0;
+    for (int attempt = 0; attempt < attempts; attempt++) {
+        Trial trial(instance, random);
+        if (!trial.passes(instance.guard)) continue;
+        passing++;
+        const std::string before = trial.outcome(instance.pattern);
+        const std::string after = trial.outcome(instance.replacement);
+        if (before == after) continue;
+        return {fmt::format("from memory = [0, 1, 2], {} gives {} but {} gives {}", on_one_line(trial.program(instance.pattern)), before,
+                            on_one_line(trial.program(instance.replacement)), after), true};
+    }
+    return {"", passing >= enough_passing};
+}
+
+}  // namespace pleat

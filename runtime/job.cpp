@@ -1,0 +1,100 @@
+// Calls, errors and memory.
+#include "runtime/job.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace {
+
+constexpr size_t alignment = 64;
+// No machine has this much, and positions within it cannot overflow.
+constexpr int64_t largest_allocation = int64_t{1} << 48;
+
+void* default_allocate(size_t bytes) { return std::aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment); }
+
+std::atomic<void* (*)(size_t)> allocate_hook{default_allocate};
+std::atomic<void (*)(void*)> release_hook{std::free};
+std::atomic<void (*)(const char*)> error_hook{nullptr};
+
+thread_local decltype(pleat_job::message) last_error{};
+
+void fail_for_memory(pleat_job* job, const char* name, const char* problem) {
+    decltype(pleat_job::message) message{};
+    std::snprintf(message.data(), message.size(), "the storage for '%s' %s", name, problem);
+    pleat_fail(job, PLEAT_OUT_OF_MEMORY, message.data(), nullptr);
+}
+
+}  // namespace
+
+const char* pleat_last_error(void) { return last_error.data(); }
+
+void pleat_set_error_handler(void (*handler)(const char*)) { error_hook = handler; }
+
+void pleat_set_allocator(void* (*allocate)(size_t), void (*release)(void*)) {
+    allocate_hook = allocate != nullptr ? allocate : default_allocate;
+    release_hook = release != nullptr ? release : std::free;
+}
+
+int pleat_call(pleat_body body, void* const* arguments) {
+    pleat_job job;
+    body(&job, arguments);
+    for (void* copy : job.copies) pleat_release(copy);
+    if (job.status == PLEAT_OK) return PLEAT_OK;
+    last_error = job.message;
+    if (const auto handler = error_hook.load()) handler(last_error.data());
+    return job.status;
+}
+
+void pleat_fail(pleat_job* job, int status, const char* message, const int64_t* values) {
+    if (int expected = PLEAT_OK; !job->status.compare_exchange_strong(expected, status)) return;
+    constexpr size_t longest_number = 21;
+    for (size_t length = 0; *message != '\0' && length + longest_number < job->message.size();) {
+        if (values != nullptr && std::strncmp(message, "{}", 2) == 0) {
+            length += std::snprintf(&job->message[length], longest_number, "%" PRId64, *values++);
+            message += 2;
+        } else {
+            job->message[length++] = *message++;
+        }
+    }
+}
+
+void* pleat_allocate(pleat_job* job, const char* name, int64_t element_bytes, int64_t rank, const int64_t* extents) {
+    int64_t bytes = element_bytes;
+    const bool is_empty = std::any_of(extents, extents + rank, [](int64_t extent) { return extent <= 0; });
+    for (int64_t d = 0; d < rank && !is_empty; d++) {
+        if (__builtin_mul_overflow(bytes, extents[d], &bytes) || bytes > largest_allocation) {
+            fail_for_memory(job, name, "is too large: its size overflows");
+            return nullptr;
+        }
+    }
+    void* memory = allocate_hook.load()(bytes);
+    if (memory == nullptr) fail_for_memory(job, name, "could not be allocated: out of memory");
+    return memory;
+}
+
+void pleat_release(void* memory) { release_hook.load()(memory); }
+
+const void* pleat_distinct(pleat_job* job, const char* name, const void* input, int64_t input_bytes, const void* output, int64_t output_bytes) {
+    const auto from = reinterpret_cast<intptr_t>(input);
+    const auto to = reinterpret_cast<intptr_t>(output);
+    const bool overlaps = input_bytes > 0 && output_bytes > 0 && (from < to ? to - from < input_bytes : from - to < output_bytes);
+    // An empty array may be null, but null means failure here.
+    if (!overlaps) return input != nullptr ? input : job;
+    void* copy = pleat_allocate(job, name, 1, 1, &input_bytes);
+    if (copy == nullptr) return nullptr;
+    job->copies.push_back(copy);
+    return std::memcpy(copy, input, input_bytes);
+}
+
+void pleat_lock(pleat_job* job) { job->atomic_section.lock(); }
+void pleat_unlock(pleat_job* job) { job->atomic_section.unlock(); }
+
+void pleat_count_storage(pleat_counters* counters, int64_t elements) {
+    const int64_t live = counters->live += elements;
+    int64_t peak = counters->peak;
+    while (live > peak && !counters->peak.compare_exchange_weak(peak, live)) {
+    }
+}
