@@ -23,3 +23,9 @@ add_subdirectory(passes)
 add_subdirectory(runtime)
 add_subdirectory(backend)
 add_subdirectory(tools)
+
+if(PROJECT_IS_TOP_LEVEL)
+  enable_testing()
+  # The tests are built on request, so that editing a rule relinks only the commands.
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -65,8 +65,7 @@ std::string condition(const Recipe& recipe) {
     case Op::Or: return fmt::format("({} {} {})", condition(operands[0]), info(recipe.op).spelling, condition(operands[1]));
     case Op::Not: return fmt::format("!({})", condition(operands[0]));
     case Op::Known:
-        // A comparison is asked without being built.
-        if (info(operands[0].op).typing == Typing::Compare && !operands[0].is_constant) {
+        if (operands[0].is_open_comparison()) {
             return fmt::format("m.known({}, {})", op_name(operands[0].op), listed(operands[0].operands, term));
         }
         [[fallthrough]];
@@ -102,7 +101,8 @@ std::string opening(const Step& step, const std::string& rule) {
     case Action::IsType:
         return fmt::format("if (ElemSet({}).has(t{}.elem())) {{{}", types.mask(), in, number == 1 ? fmt::format(" const Elem type = t{}.elem();", in) : "");
     case Action::HasRuleType: return fmt::format("if (t{}.elem() == type) {{", in);
-    case Action::Mentions: return fmt::format("if (atom_ops({}, t{}) & bit({})) {{", op_name(op), in, op_name(static_cast<Op>(number)));
+    case Action::Mentions: return fmt::format("if (mentions({}, t{}, {}, {})) {{", op_name(op), in, op_name(static_cast<Op>(number)), out);
+    case Action::Covers: return fmt::format("if (covers(t{}, t{})) {{", in, number);
     case Action::Operand: return fmt::format("{{ const Term t{} = t{}[{}];", out, in, number);
     case Action::Same: return fmt::format("if (t{} == t{}) {{", in, number);
     case Action::Constant: return fmt::format("if (t{0}.is(Op::Const)) {{ const Scalar k{1} = t{0}.value();", in, out);

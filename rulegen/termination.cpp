@@ -39,10 +39,11 @@ std::vector<Term> examples_of(const Rewrite& rewrite) {
         for (const Term each : constants) {
             if (numbers.has(each.elem())) wanted = both(wanted, both(ne(each, 0), least <= cast(Elem::Index, each)));
         }
-        const auto values = guess_counterexample({wanted, context.truth(false), context.truth(true)}, 1000);
+        const Query query{wanted, context.truth(false), context.truth(true)};
+        const auto values = guess_counterexample(query, 1000);
         if (!values) continue;
         TermMap<Term> chosen;
-        for (const auto& [variable, value] : *values) chosen[variable] = context.constant(value);
+        for (const auto& [variable, value] : shrink_counterexample(query, *values)) chosen[variable] = context.constant(value);
         examples.push_back(substitute(rewrite.instance->pattern, chosen));
     }
     return examples;

@@ -64,7 +64,7 @@ Polynomial Weights::constant(Term term, bool is_summand) {
     return term.is(Op::Var) ? variable(term) : Polynomial();
 }
 
-// `a + b + r` and `a + b + a * b` both associate.
+// `a + b + r`, `(a + 1) * (b + 1) - 1` and `(a + 2) * (b + 2) - 2` all associate.
 Polynomial Weights::joined(Op op, const Polynomial& a, const Polynomial& b) {
     const std::string name(info(op).enumerator);
     const bool has_unit = op == Op::Add || op == Op::Block;
@@ -72,7 +72,9 @@ Polynomial Weights::joined(Op op, const Polynomial& a, const Polynomial& b) {
     if (family_ != Family::Nonlinear) return a + b + offset;
     const Polynomial multiplies = parameter(name + " multiplies", 1);
     conditions.push_back(multiplies * offset * -1);
-    return a + b + offset + multiplies * a * b;
+    const Polynomial doubles = has_unit ? Polynomial() : parameter(name + " doubles", 1);
+    conditions.push_back(multiplies - doubles);
+    return a + b + offset + multiplies * a * b + doubles * (a + b + 2);
 }
 
 Polynomial Weights::sum(Term term) {

@@ -48,7 +48,7 @@ public:
     }
 
     // Lines are independent, and a small context stays in the processor's cache.
-    bool is_full() const { return context_.term_count() > 4000; }
+    bool is_full() const { return context_.term_count() > 1800; }
 
     Term simplify(NodeId root) {
         // A trace starts from the expression as it was written.

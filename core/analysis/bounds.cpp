@@ -53,7 +53,7 @@ private:
                 result = term.is(Op::Min) ? Bounds{combine(Op::Min, result.low, next.low), tighter(Op::Min, result.high, next.high)}
                                           : Bounds{tighter(Op::Max, result.low, next.low), combine(Op::Max, result.high, next.high)};
             }
-            return result;
+            return meet(result, at_crossing(term));
         }
         if (term.is(Op::Select)) return of_select(term);
         const bool is_cast = term.is(Op::Cast) && integers.has(term[0].elem());
@@ -62,6 +62,15 @@ private:
         const std::optional<Bounds> exact = is_cast ? of(term[0]) : of_arithmetic(term);
         if (!exact) return constant_bounds(term);
         return never_wraps ? *exact : wrapped(*exact, term);
+    }
+
+    // The `min` of a rising and a falling line is highest where they cross, as in a mirrored index.
+    Bounds at_crossing(Term term) const {
+        if (!variable_ || term.arity() != 2 || term.elem() != Elem::Index || term.reads_memory()) return {};
+        const std::optional<Linear> a = linear_in(term[0], variable_);
+        const std::optional<Linear> b = linear_in(term[1], variable_);
+        if (!a || !b || a->coefficient == 0 || Wide{a->coefficient} != -Wide{b->coefficient}) return {};
+        return term.is(Op::Min) ? Bounds{{}, (a->rest + b->rest) / 2} : Bounds{(a->rest + b->rest + 1) / 2, {}};
     }
 
     // If the exact result may leave the type, anything in the type may come of it.

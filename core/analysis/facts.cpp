@@ -49,6 +49,7 @@ void spread(Term term, int64_t factor, std::vector<Summand>& summands, int depth
 
 // If two terms differ by a constant alone, the constant that each adds.
 std::optional<std::pair<Scalar, Scalar>> constant_offsets(const Term& a, const Term& b) {
+    if (a.is(Op::Const) && b.is(Op::Const)) return std::pair(a.value(), b.value());
     if (a.elem() != Elem::Index) return std::nullopt;
     std::array<Terms, 2> atoms{list_operands(Op::Add, a), list_operands(Op::Add, b)};
     std::array<Scalar, 2> offsets{Scalar{Elem::Index, 0}, Scalar{Elem::Index, 0}};
@@ -93,6 +94,13 @@ struct Facts::State {
         return (failures & ~(entries.empty() ? 0 : entries.back().failures)) != 0;
     }
 
+    // Only a variable that no fact mentions may move, or the facts' own samples would be stale.
+    void confine(Term variable, Term low, Term high) {
+        if (!variable.is(Op::Var) || variable.type() != Elem::Index) return;
+        const auto mentions = [&](const Entry& entry) { return entry.fact && uses(entry.fact, variable); };
+        if (std::ranges::none_of(entries, mentions)) samples.confine(variable, low, high);
+    }
+
     // The facts linked to these variables, directly or through one another, newest first.
     Terms facts_about(uint64_t variables) {
         relevant.clear();
@@ -113,12 +121,9 @@ struct Facts::State {
 Facts::Facts() : state_(std::make_unique<State>(*this)) {}
 Facts::~Facts() = default;
 
-size_t Facts::mark() const { return state_->entries.size(); }
-
-void Facts::restore(size_t mark) {
+void Facts::forget_after(size_t mark) {
     auto& entries = state_->entries;
-    if (mark == entries.size()) return;
-    entries.resize(mark);
+    entries.resize(depth_ = mark);
     for (Entry& entry : entries) {
         if (entry.hidden_by > mark) entry.hidden_by = 0;
     }
@@ -140,6 +145,7 @@ void Facts::push(Term key, Term fact) {
     scope_ = state_->scopes.try_emplace(key_of(scope_, key), next).first->second;
     const Samples::Points earlier = entries.empty() ? 0 : entries.back().failures;
     const bool needs_sampling = fact && earlier != Samples::all_points;
+    depth_++;
     entries.push_back({fact, scope_, static_cast<Samples::Points>(earlier | (needs_sampling ? state_->samples.failures(fact) : 0))});
 }
 
@@ -176,6 +182,8 @@ void Facts::assume_conjunct(Term condition) {
     const bool compares = info(condition.op()).typing == Typing::Compare && integers.has(condition[0].elem());
     std::vector<Learned>& learned = state_->learned;
     const size_t entry = mark();
+    if (compares && !condition.is(Op::Ne) && !condition.is(Op::Eq) && condition[0].is(Op::Const)) state_->confine(condition[1], condition[0], {});
+    if (condition.is(Op::Eq)) state_->confine(condition[0], condition[1], condition[1]);
     if (compares && !condition.is(Op::Ne)) learn_bounds(condition[0], condition[1], condition.is(Op::Lt) ? 1 : 0);
     if (compares && condition.is(Op::Eq)) {
         learn_bounds(condition[1], condition[0], 0);
@@ -224,8 +232,9 @@ void Facts::enter_operand(Op parent, Terms earlier) {
         if (std::none_of(variables.begin(), variables.end(), is_used)) assume(make(op, {a, b}));
     };
     if (parent == Op::For) {
-        relate(Op::Le, earlier[1], earlier[0], earlier[1]);
+        state_->confine(earlier[0], earlier[1], earlier[2] - 1);
         relate(Op::Lt, earlier[0], earlier[2], earlier[2]);
+        relate(Op::Le, earlier[1], earlier[0], earlier[1]);
     }
     for (size_t i = 0; parent == Op::Produce && i < variables.size(); i++) relate(Op::Eq, variables[i], earlier[2][i], earlier[2][i]);
     if (parent == Op::Let && (integers | only_bool).has(earlier[0].elem())) {
@@ -246,6 +255,7 @@ bool Facts::known(Op comparison, Term a, Term b) {
 
 bool Facts::known(Term claim) {
     if (claim.is(Op::Const)) return claim.payload() != 0;
+    if (info(claim.op()).typing == Typing::Compare) return known(claim.op(), claim[0], claim[1]);
     if (state_->is_counterexample(state_->samples.failures(claim))) return false;
     return state_->refuter.proves(claim, state_->facts_about(claim.variable_bits()));
 }

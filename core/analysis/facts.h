@@ -28,8 +28,10 @@ public:
     void enter_operand(Op parent, Terms earlier);
     void enter_operand(Term parent, size_t position) { enter_operand(parent.op(), parent.operands().first(position)); }
 
-    size_t mark() const;
-    void restore(size_t mark);
+    size_t mark() const { return depth_; }
+    void restore(size_t mark) {
+        if (mark != depth_) forget_after(mark);
+    }
     ScopeId scope() const { return scope_; }
     std::vector<Term> conditions() const;
 
@@ -46,6 +48,7 @@ public:
 private:
     struct State;
 
+    void forget_after(size_t mark);
     void assume_conjunct(Term condition);
     void learn_bounds(Term low, Term high, int gap);
     void push(Term key, Term fact);
@@ -53,6 +56,7 @@ private:
 
     std::unique_ptr<State> state_;
     ScopeId scope_ = ScopeId::NoFacts;
+    size_t depth_ = 0;
 };
 
 // Forgets, when it ends, what was assumed while it lived.

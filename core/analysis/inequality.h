@@ -19,47 +19,58 @@ void for_each_column(ColumnSet columns, Visit visit) {
 
 class Inequality {
 public:
-    // Leaves the coefficients unset: only those of `columns()` are ever read.
-    Inequality() {}  // NOLINT(modernize-use-equals-default)
+    Inequality() = default;
 
     ColumnSet columns() const { return columns_; }
+    ColumnSet positive() const { return positive_; }
+    ColumnSet negative() const { return columns_ & ~positive_; }
+    // Those whose coefficient is neither 1 nor -1.
+    ColumnSet scaled() const { return scaled_; }
     int64_t constant() const { return constant_; }
-    int64_t operator[](int column) const { return (columns_ >> column & 1) != 0 ? coefficients_[column] : 0; }
+    int64_t operator[](int column) const { return coefficients_[column]; }
 
     // An inequality that overflowed, or that could not be stated, says nothing and is dropped.
     bool is_void() const { return is_void_; }
     void make_void() { is_void_ = true; }
 
-    void add_constant(Wide value) { constant_ = narrowed(constant_ + value); }
-    void add(int column, Wide coefficient) {
-        coefficients_[column] = narrowed((*this)[column] + coefficient);
-        columns_ = (columns_ & ~(1U << column)) | static_cast<ColumnSet>(coefficients_[column] != 0) << column;
-    }
-    void add(const Inequality& other, int64_t factor) {
-        is_void_ |= other.is_void_;
-        add_constant(Wide{other.constant_} * factor);
-        for_each_column(other.columns_, [&](int column) { add(column, Wide{other.coefficients_[column]} * factor); });
+    // `a * a_factor + b * b_factor`, for factors that are coefficients.
+    Inequality(const Inequality& a, int64_t a_factor, const Inequality& b, int64_t b_factor) : is_void_(a.is_void_ || b.is_void_) {
+        constant_ = plus(times(a.constant_, a_factor), times(b.constant_, b_factor));
+        for_each_column(a.columns_ | b.columns_, [&](int column) {
+            set(column, a[column] * a_factor + b[column] * b_factor);
+        });
     }
 
-    int64_t common_factor() const {
-        int64_t factor = 0;
-        for (ColumnSet rest = columns_; rest != 0 && factor != 1; rest &= rest - 1) {
-            factor = std::gcd(factor, coefficients_[std::countr_zero(rest)]);
-        }
+    void add_constant(Wide value) {
+        is_void_ |= value != static_cast<int64_t>(value);
+        constant_ = plus(constant_, static_cast<int64_t>(value));
+    }
+    void add(int column, int64_t coefficient) {
+        columns_ &= ~(1U << column);
+        positive_ &= columns_;
+        scaled_ &= columns_;
+        set(column, plus(coefficients_[column], coefficient));
+    }
+
+    int32_t common_factor() const {
+        if (scaled_ != columns_) return 1;
+        int32_t factor = 0;
+        for_each_column(columns_, [&](int column) { factor = std::gcd(factor, coefficients_[column]); });
         return factor;
     }
 
     // Over the integers `2x - 1 >= 0` is `x - 1 >= 0`.
     void tighten() {
-        const int64_t factor = common_factor();
+        const int32_t factor = common_factor();
         if (factor <= 1) return;
-        for_each_column(columns_, [&](int column) { coefficients_[column] /= factor; });
-        constant_ = floor_div(constant_, factor);
+        scaled_ = 0;
+        for_each_column(columns_, [&](int column) { set(column, coefficients_[column] / factor); });
+        constant_ = floor_div<int64_t>(constant_, factor);
     }
 
     // Whether the coefficients are those of `other` times `sign`.
     bool is_parallel(const Inequality& other, int sign) const {
-        if (columns_ != other.columns_) return false;
+        if (columns_ != other.columns_ || positive_ != (sign > 0 ? other.positive() : other.negative())) return false;
         for (ColumnSet rest = columns_; rest != 0; rest &= rest - 1) {
             const int column = std::countr_zero(rest);
             if (coefficients_[column] != sign * other.coefficients_[column]) return false;
@@ -68,16 +79,29 @@ public:
     }
 
 private:
-    int64_t narrowed(Wide value) {
-        if (value < INT64_MAX && value > -INT64_MAX) return static_cast<int64_t>(value);
-        is_void_ = true;
-        return 1;
+    void set(int column, int64_t coefficient) {
+        is_void_ |= static_cast<uint64_t>(coefficient) + INT32_MAX > uint64_t{2} * INT32_MAX;
+        coefficients_[column] = static_cast<int32_t>(coefficient);
+        columns_ |= static_cast<ColumnSet>(coefficients_[column] != 0) << column;
+        positive_ |= static_cast<ColumnSet>(coefficients_[column] > 0) << column;
+        scaled_ |= static_cast<ColumnSet>(static_cast<uint64_t>(coefficients_[column]) + 1 > 2) << column;
+    }
+
+    int64_t plus(int64_t a, int64_t b) {
+        is_void_ |= __builtin_add_overflow(a, b, &a) || a == INT64_MIN;
+        return a;
+    }
+    int64_t times(int64_t a, int64_t b) {
+        is_void_ |= __builtin_mul_overflow(a, b, &a);
+        return a;
     }
 
     ColumnSet columns_ = 0;
+    ColumnSet positive_ = 0;
+    ColumnSet scaled_ = 0;
     bool is_void_ = false;
     int64_t constant_ = 0;
-    std::array<int64_t, max_columns> coefficients_;
+    std::array<int32_t, max_columns> coefficients_{};
 };
 
 }  // namespace pleat

@@ -70,15 +70,17 @@ bool Refuter::refute(System& system) {
             system.choices.erase(system.choices.begin());
             return refute_cases(system, choice);
         }
-        const ColumnSet live = live_columns(system);
+        const Signs signs = signs_in(system);
+        const ColumnSet live = signs.positive | signs.negative;
         if (live == 0) return false;
         const ColumnSet closed = live & ~system.opened & ~plain_columns_;
+        if (drop_unopposed(system, signs, closed)) continue;
         if (closed == 0) {
             eliminate(system, cheapest(system, live));
             continue;
         }
         const int column = tallest(closed);
-        const Demand demand = demand_on(system, column);
+        const Demand demand{(signs.positive >> column & 1) != 0, (signs.negative >> column & 1) != 0};
         if (is_choice(atoms_[column]) && atoms_[column].height() <= tallest_analysed) {
             return refute_choice(system, column, demand);
         }
@@ -116,7 +118,8 @@ bool Refuter::refute_choice(System& system, int column, Demand demand) {
     // A `min` is at most each of its operands, and at least one of them.
     const bool is_min = atom.is(Op::Min);
     if (is_min ? demand.large : demand.small) {
-        const uint64_t others = atom.arity() > 3 ? variables_beside(system, column) : ~uint64_t{0};
+        const Signs signs = signs_in(system);
+        const uint64_t others = atom.arity() > 3 ? variables_of((signs.positive | signs.negative) & ~(1U << column)) : ~uint64_t{0};
         for (const Term operand : atom.operands()) {
             if (!is_unrelated(operand, others)) bound(system, column, is_min ? -1 : 1, operand);
         }
@@ -154,8 +157,7 @@ void Refuter::open_quotient(System& system, int column, Demand demand) {
     linearise(atom[0], 1, remainder);
     remainder.add(column, -divisor);
     if (demand.small) {
-        Inequality row;
-        row.add(remainder, -1);
+        Inequality row(remainder, -1, remainder, 0);
         row.add_constant(Wide{divisor} - remainders.modulus + remainders.residue);
         state(system, row);
     }
@@ -209,33 +211,38 @@ void Refuter::eliminate(System& system, int column) {
     system.rows.resize(kept);
     for (const uint16_t low : lower) {
         for (const uint16_t high : upper) {
-            Inequality row;
-            row.add(rows_[low], -rows_[high][column]);
-            row.add(rows_[high], rows_[low][column]);
+            if (system.is_contradictory || effort_ <= 0) return;
+            Inequality row(rows_[low], -rows_[high][column], rows_[high], rows_[low][column]);
             state(system, row);
         }
     }
 }
 
-ColumnSet Refuter::live_columns(const System& system) const {
-    ColumnSet live = 0;
-    for (const uint16_t row : system.rows) live |= rows_[row].columns();
-    return live;
+Refuter::Signs Refuter::signs_in(const System& system) const {
+    Signs signs;
+    for (const uint16_t row : system.rows) {
+        signs.positive |= rows_[row].positive();
+        signs.negative |= rows_[row].negative();
+    }
+    return signs;
 }
 
-uint64_t Refuter::variables_beside(const System& system, int column) const {
+uint64_t Refuter::variables_of(ColumnSet columns) const {
     uint64_t variables = 0;
-    for_each_column(live_columns(system) & ~(1U << column), [&](int other) { variables |= atoms_[other].variable_bits(); });
+    for_each_column(columns, [&](int column) { variables |= atoms_[column].variable_bits(); });
     return variables;
 }
 
-Refuter::Demand Refuter::demand_on(const System& system, int column) const {
-    Demand demand;
-    for (const uint16_t row : system.rows) {
-        demand.large |= rows_[row][column] > 0;
-        demand.small |= rows_[row][column] < 0;
-    }
-    return demand;
+// An unknown that nothing pulls the other way satisfies all of its rows, by being large enough.
+bool Refuter::drop_unopposed(System& system, Signs signs, ColumnSet closed) const {
+    const uint64_t may_gain_rows = variables_of(closed);
+    ColumnSet unopposed = 0;
+    for_each_column((signs.positive ^ signs.negative) & ~closed, [&](int column) {
+        unopposed |= static_cast<ColumnSet>((atoms_[column].variable_bits() & may_gain_rows) == 0 && (closed == 0 || atoms_[column].is(Op::Var))) << column;
+    });
+    const auto is_satisfied = [&](uint16_t row) { return (rows_[row].columns() & unopposed) != 0; };
+    if (unopposed != 0) system.rows.erase(std::remove_if(system.rows.begin(), system.rows.end(), is_satisfied), system.rows.end());
+    return unopposed != 0;
 }
 
 int Refuter::tallest(ColumnSet columns) const {
@@ -249,23 +256,19 @@ int Refuter::tallest(ColumnSet columns) const {
 // Prefers an elimination that is exact over the integers and adds few rows. Failing that it takes a
 // quotient before its dividend, whose rows can then still be tightened.
 int Refuter::cheapest(const System& system, ColumnSet columns) const {
-    int best = 0;
-    int least = INT32_MAX;
-    for (; columns != 0; columns &= columns - 1) {
-        const int column = std::countr_zero(columns);
-        std::array<int, 2> counts{};
-        std::array<bool, 2> scaled{};
-        for (const uint16_t row : system.rows) {
-            const int64_t coefficient = rows_[row][column];
-            if (coefficient == 0) continue;
-            counts[coefficient > 0 ? 1 : 0]++;
-            scaled[coefficient > 0 ? 1 : 0] |= std::abs(coefficient) > 1;
-        }
-        const int cost = scaled[0] && scaled[1] ? 10000 - atoms_[column].height() : counts[0] * counts[1];
-        if (cost == 0) return column;
-        if (cost < least) best = column;
-        least = std::min(least, cost);
+    std::array<std::array<uint8_t, max_columns>, 2> counts{};
+    std::array<ColumnSet, 2> scaled{};
+    for (const uint16_t number : system.rows) {
+        const Inequality& row = rows_[number];
+        for_each_column(row.columns(), [&](int column) { counts[row.positive() >> column & 1][column]++; });
+        scaled[0] |= row.scaled() & row.negative();
+        scaled[1] |= row.scaled() & row.positive();
     }
+    const auto cost = [&](int column) {
+        return ((scaled[0] & scaled[1]) >> column & 1) != 0 ? 100'000 - atoms_[column].height() : counts[0][column] * counts[1][column];
+    };
+    int best = std::countr_zero(columns);
+    for_each_column(columns, [&](int column) { best = cost(column) < cost(best) ? column : best; });
     return best;
 }
 

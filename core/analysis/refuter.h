@@ -47,6 +47,12 @@ private:
         bool small = false;
     };
 
+    // The columns that some row has a positive, or a negative, coefficient for.
+    struct Signs {
+        ColumnSet positive = 0;
+        ColumnSet negative = 0;
+    };
+
     static Literal literal(Term condition, bool holds);
     bool refutes(Literal negated_claim, Terms facts);
 
@@ -68,9 +74,9 @@ private:
     void open_nonlinear(System& system, int column);
     void bound(System& system, int column, int sign, Term limit);
     void eliminate(System& system, int column);
-    ColumnSet live_columns(const System& system) const;
-    uint64_t variables_beside(const System& system, int column) const;
-    Demand demand_on(const System& system, int column) const;
+    Signs signs_in(const System& system) const;
+    uint64_t variables_of(ColumnSet columns) const;
+    bool drop_unopposed(System& system, Signs signs, ColumnSet closed) const;
     int tallest(ColumnSet columns) const;
     int cheapest(const System& system, ColumnSet columns) const;
 

@@ -1,5 +1,8 @@
 #include "core/analysis/samples.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/ir/canonical.h"
 #include "core/ir/evaluate.h"
 
@@ -19,14 +22,12 @@ int64_t wrapping(uint64_t value) { return static_cast<int64_t>(value); }
 
 }  // namespace
 
-uint32_t Samples::slot(Term term) {
+uint32_t Samples::new_slot(Term term) {
     if (term.id() >= slots_.size()) slots_.resize(2 * term.context().term_count());
-    if (slots_[term.id()] == 0) {
-        const Values values = sample(term);
-        slots_[term.id()] = static_cast<uint32_t>(values_.size());
-        values_.push_back(values);
-    }
-    return slots_[term.id()];
+    const Values values = sample(term);
+    values_.push_back(values);
+    sampled_.push_back(term);
+    return slots_[term.id()] = static_cast<uint32_t>(values_.size() - 1);
 }
 
 // The common operators, without the detour through `compute`.
@@ -47,13 +48,12 @@ Samples::Values Samples::sample_index(Term term) {
     result = values_[slot(term[0])];
     for (const Term operand : term.operands().subspan(1)) {
         const Values& values = values_[slot(operand)];
-        for (int i = 0; i < count; i++) {
-            switch (term.op()) {
-            case Op::Min: result[i] = std::min(result[i], values[i]); break;
-            case Op::Max: result[i] = std::max(result[i], values[i]); break;
-            case Op::Div: result[i] = floor_div(result[i], values[i]); break;
-            default: result[i] = floor_mod(result[i], values[i]);
-            }
+        const auto combine = [&](auto function) { std::ranges::transform(result, values, result.begin(), function); };
+        switch (term.op()) {
+        case Op::Min: combine(std::ranges::min); break;
+        case Op::Max: combine(std::ranges::max); break;
+        case Op::Div: combine([](int64_t a, int64_t b) { return floor_div(a, b); }); break;
+        default: combine([](int64_t a, int64_t b) { return floor_mod(a, b); });
         }
     }
     return result;
@@ -68,10 +68,15 @@ Samples::Values Samples::sample(Term term) {
     if (term.elem() == Elem::Index && (op == Op::Add || op == Op::Min || op == Op::Max || is_scaled(term) || by_constant)) {
         return sample_index(term);
     }
+    if (op == Op::Var && term.elem() == Elem::Index) {
+        if (const auto found = confined_.find(term); found != confined_.end()) return found->second;
+        for (int i = 0; i < count; i++) result[i] = arbitrary(term.hash(), i);
+        return result;
+    }
     if (op == Op::Broadcast) return values_[slot(term[0])];
     if (!is_lanewise(op) && op != Op::Ramp) {
         for (int i = 0; i < count; i++) {
-            result[i] = Scalar::wrapped(Elem::Index, arbitrary(term.hash(), i)).bits;
+            result[i] = arbitrary(term.hash(), i);
             if (term.elem() == Elem::Bool) result[i] &= 1;
             result[i] = convert({Elem::Index, result[i]}, term.elem())->bits;
         }
@@ -90,23 +95,40 @@ Samples::Values Samples::sample(Term term) {
     return result;
 }
 
+void Samples::confine(Term variable, Term low, Term high) {
+    if (std::max(low.height(), high ? high.height() : 0) > tallest_analysed) return;
+    Values values = values_[slot(low)];
+    for (int i = 0; i < count; i++) {
+        const uint64_t room = high ? static_cast<uint64_t>(values_[slot(high)][i]) - values[i] : INT64_MAX;
+        // The ends of a range are where claims fail.
+        const uint64_t offset = !high || i % 4 > 1 ? std::abs(arbitrary(variable.hash(), i)) + (high ? 0 : 4 * i) : (i % 4 == 0 ? 0 : room);
+        values[i] = wrapping(values[i] + (room < INT64_MAX ? offset % (room + 1) : offset));
+    }
+    if (std::exchange(confined_[variable], values) == values) return;
+    for (size_t i = 1; i < sampled_.size(); i++) slots_[sampled_[i].id()] = 0;
+    values_.resize(1);
+    sampled_.resize(1);
+}
+
 Samples::Points Samples::failures(Op comparison, Term a, Term b) {
     if (std::max(a.height(), b.height()) > tallest_analysed) return 0;
-    const Values left = values_[slot(a)];
+    const uint32_t left_slot = slot(a);
     const Values& right = values_[slot(b)];
-    unsigned below = 0;
-    unsigned equal = 0;
-    const bool is_plain = a.elem() != Elem::U64 && !floats.has(a.elem());
-    for (int i = 0; i < count; i++) {
-        const auto holds = [&](Op op) { return apply(op, {a.elem(), left[i]}, {a.elem(), right[i]})->bits != 0; };
-        below |= static_cast<unsigned>(is_plain ? left[i] < right[i] : holds(Op::Lt)) << i;
-        equal |= static_cast<unsigned>(is_plain ? left[i] == right[i] : holds(Op::Eq)) << i;
+    const Values& left = values_[left_slot];
+    const auto where = [&](auto fails) {
+        unsigned points = 0;
+#pragma GCC unroll 8
+        for (int i = 0; i < count; i++) points |= static_cast<unsigned>(fails(left[i], right[i])) << i;
+        return static_cast<Points>(points);
+    };
+    if (a.elem() == Elem::U64 || floats.has(a.elem())) {
+        return where([&](int64_t x, int64_t y) { return apply(comparison, {a.elem(), x}, {a.elem(), y})->bits == 0; });
     }
     switch (comparison) {
-    case Op::Lt: return ~below;
-    case Op::Le: return ~(below | equal);
-    case Op::Eq: return ~equal;
-    default: return equal;
+    case Op::Lt: return where(std::greater_equal());
+    case Op::Le: return where(std::greater());
+    case Op::Eq: return where(std::not_equal_to());
+    default: return where(std::equal_to());
     }
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <unordered_map>
 #include <vector>
 
 #include "core/ir/term.h"
@@ -23,15 +24,22 @@ public:
     Points failures(Op comparison, Term a, Term b);
     Points failures(Term condition);
 
+    // Moves an `index` variable into `low..=high`, where a null `high` is no bound. Facts would
+    // otherwise rule out nearly every point.
+    void confine(Term variable, Term low, Term high);
+
 private:
     using Values = std::array<int64_t, count>;
 
-    uint32_t slot(Term term);
+    uint32_t slot(Term term) { return term.id() < slots_.size() && slots_[term.id()] != 0 ? slots_[term.id()] : new_slot(term); }
+    uint32_t new_slot(Term term);
     Values sample(Term term);
     Values sample_index(Term term);
 
     std::vector<uint32_t> slots_;  // By term id; 0 for none yet.
     std::vector<Values> values_{1};
+    std::vector<Term> sampled_{1};  // By slot.
+    std::unordered_map<Term, Values> confined_;
 };
 
 }  // namespace pleat

@@ -5,8 +5,11 @@
 
 namespace pleat {
 
+struct TooMuchWork : std::exception {};
+
 struct InterpreterOptions {
     Externs externs;
+    int64_t most_statements = INT64_MAX;  // Loop IR and flat IR stop with `TooMuchWork` after this many.
 };
 
 // Raises `Error` for a failed check, an access out of bounds, a read of something never written,

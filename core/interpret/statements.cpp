@@ -122,6 +122,7 @@ private:
     }
 
     void execute(Term statement) {
+        if (++executed_ > options_.most_statements) throw TooMuchWork();
         switch (statement.op()) {
         case Op::Block:
             for (const Term each : statement.operands()) execute(each);
@@ -236,6 +237,7 @@ private:
     TermMap<std::vector<Buffer>> buffers_;  // Innermost last.
     std::vector<ParallelLoop> parallel_loops_;
     int64_t now_ = 0;
+    int64_t executed_ = 0;
     int atomic_depth_ = 0;
 };
 

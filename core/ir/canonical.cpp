@@ -11,16 +11,27 @@ namespace {
 
 int rank(Term term) { return term.is(Op::Var) ? 0 : (term.is(Op::Const) ? 2 : 1); }
 
+// Nearly every list has two or three operands, for which `std::sort` is mostly overhead.
+template <typename T, typename Less>
+void sort_few(std::vector<T>& items, Less less) {
+    if (items.size() > 8) return std::sort(items.begin(), items.end(), less);
+    for (size_t i = 1; i < items.size(); i++) {
+        for (size_t j = i; j > 0 && less(items[j], items[j - 1]); j--) std::swap(items[j], items[j - 1]);
+    }
+}
+
+constexpr size_t longest_copied = 256;
+
 // Copying a long list into each slightly longer one would be quadratic, so one that dwarfs its
 // neighbours stays a single operand.
-bool dwarfs(size_t own, size_t total) { return own > 256 + (total - own); }
+bool dwarfs(size_t own, size_t total) { return own > longest_copied + (total - own); }
 
 }  // namespace
 
 bool precedes(Term a, Term b) {
     if (a == b) return false;
     if (rank(a) != rank(b)) return rank(a) < rank(b);
-    if (a.is(Op::Var) && a.symbol() != b.symbol()) return a.name() < b.name();
+    if (a.is(Op::Var) && a.symbol() != b.symbol()) return a.hash() >> 32 != b.hash() >> 32 ? a.hash() < b.hash() : a.name() < b.name();
     if (a.size() != b.size()) return a.size() < b.size();
     return a.hash() != b.hash() ? a.hash() < b.hash() : a.id() < b.id();
 }
@@ -28,11 +39,16 @@ bool precedes(Term a, Term b) {
 Term Canonicaliser::sum(Type type, std::span<const Summand> parts) {
     const auto add = [&](int64_t& total, int64_t more) {
         const bool overflows = __builtin_add_overflow(total, more, &total);
-        total = coefficient_of({type.elem, total});
-        return !overflows || type.elem != Elem::Index;
+        if (type.elem == Elem::Index) return !overflows;
+        total = coefficient_of(Scalar::wrapped(type.elem, total));
+        return true;
     };
     size_t total = 0;
-    for (const Summand& each : parts) total += each.atom ? list_operands(Op::Add, each.atom).size() : 0;
+    const auto is_dwarfing = [&](Terms operands) {
+        if (operands.size() <= longest_copied) return false;
+        for (size_t i = total == 0 ? 0 : parts.size(); i < parts.size(); i++) total += parts[i].atom ? list_operands(Op::Add, parts[i].atom).size() : 0;
+        return dwarfs(operands.size(), total);
+    };
 
     summands_.clear();
     int64_t constant = 0;
@@ -41,8 +57,12 @@ Term Canonicaliser::sum(Type type, std::span<const Summand> parts) {
             if (!add(constant, each.coefficient)) return {};
             continue;
         }
+        if (each.atom.is(Op::Var)) {
+            summands_.push_back(each);
+            continue;
+        }
         Terms operands = list_operands(Op::Add, each.atom);
-        if (dwarfs(operands.size(), total)) operands = {&each.atom, 1};
+        if (is_dwarfing(operands)) operands = {&each.atom, 1};
         for (const Term operand : operands) {
             Summand summand = summand_of(operand);
             if (!scale(summand.coefficient, each.coefficient, type.elem)) return {};
@@ -53,11 +73,10 @@ Term Canonicaliser::sum(Type type, std::span<const Summand> parts) {
             }
         }
     }
-    std::sort(summands_.begin(), summands_.end(),
-              [](const Summand& a, const Summand& b) { return precedes(a.atom, b.atom); });
+    sort_few(summands_, [](const Summand& a, const Summand& b) { return precedes(a.atom, b.atom); });
 
     const auto number = [&](int64_t value) {
-        return context_.constant(Scalar::wrapped(type.elem, value), type.lanes);
+        return context_.constant(type.elem == Elem::Index ? Scalar{type.elem, value} : Scalar::wrapped(type.elem, value), type.lanes);
     };
     operands_.clear();
     for (size_t i = 0; i < summands_.size();) {
@@ -95,7 +114,7 @@ Term Canonicaliser::list(Op op, Type type, Terms parts) {
         if (decides || operands_.empty()) return context_.constant(*constant, type.lanes);
         constant.reset();
     }
-    std::sort(operands_.begin(), operands_.end(), precedes);
+    sort_few(operands_, [](Term a, Term b) { return precedes(a, b); });
     operands_.erase(std::unique(operands_.begin(), operands_.end()), operands_.end());
     if (constant) operands_.push_back(context_.constant(*constant, type.lanes));
     return operands_.size() == 1 ? operands_[0] : context_.make(op, type, operands_);

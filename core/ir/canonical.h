@@ -13,6 +13,7 @@ bool precedes(Term a, Term b);
 
 // A coefficient is signed even for an unsigned type, so that `x - y` has a coefficient of -1.
 inline int64_t coefficient_of(Scalar value) {
+    if (!unsigned_ints.has(value.elem)) return value.bits;
     const int spare = 64 - bit_width(value.elem);
     return static_cast<int64_t>(static_cast<uint64_t>(value.bits) << spare) >> spare;
 }
@@ -45,7 +46,7 @@ inline Terms list_operands(Op op, const Term& term) {
 inline bool scale(int64_t& coefficient, int64_t factor, Elem elem) {
     const bool overflows = __builtin_mul_overflow(coefficient, factor, &coefficient);
     if (elem == Elem::Index) return !overflows;
-    coefficient = coefficient_of({elem, coefficient});
+    coefficient = coefficient_of(Scalar::wrapped(elem, coefficient));
     return true;
 }
 

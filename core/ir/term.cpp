@@ -1,47 +1,55 @@
 #include "core/ir/term.h"
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <algorithm>
 #include <deque>
 #include <memory_resource>
 #include <string>
+#include <utility>
 
 namespace pleat {
 namespace {
 
-constexpr int saturated = 65535;
+constexpr size_t saturated = 65535;
+constexpr size_t expected_terms = 2500;
 
 uint64_t mix(uint64_t seed, uint64_t value) {
     const uint64_t product = (seed ^ value) * 0x9e3779b97f4a7c15;
     return product ^ (product >> 29);
 }
 
-struct Key {
-    uint64_t hash;
-    Op op;
-    Type type;
-    Terms operands;
-    int64_t payload;
-};
+// Open addressing, so that one search both misses and finds the slot to fill. A general hash set
+// searches twice, and making terms is most of what the simplifier does.
+class TermTable {
+public:
+    size_t size() const { return size_; }
 
-struct ByStructure {
-    using is_transparent = void;
-    using is_avalanching = void;
-    size_t operator()(Term term) const { return term.hash(); }
-    size_t operator()(const Key& key) const { return key.hash; }
-    bool operator()(Term a, Term b) const { return a == b; }
-    bool operator()(const Key& key, Term term) const {
-        return key.hash == term.hash() && key.op == term.op() && key.type == term.type() &&
-               key.payload == term.payload() && key.operands.size() == term.arity() &&
-               std::equal(key.operands.begin(), key.operands.end(), term.operands().begin());
+    // The slot that holds the term, or else the empty one where it belongs.
+    template <typename Matches>
+    Term& slot(uint64_t hash, Matches matches) {
+        size_t at = hash & (slots_.size() - 1);
+        while (slots_[at] && !(slots_[at].hash() == hash && matches(slots_[at]))) at = (at + 1) & (slots_.size() - 1);
+        return slots_[at];
     }
+
+    void fill(Term& empty, Term term) {
+        empty = term;
+        if (++size_ * 3 < slots_.size()) return;
+        for (const Term each : std::exchange(slots_, std::vector<Term>(4 * slots_.size()))) {
+            if (each) slot(each.hash(), [](Term) { return false; }) = each;
+        }
+    }
+
+private:
+    std::vector<Term> slots_{8192};
+    size_t size_ = 0;
 };
 
 struct Name {
     std::string text;
     uint64_t hash;
+    uint64_t prefix;  // The first four bytes, most significant first.
     int fresh_suffix = 0;
     Term variable{};  // The one last asked for by this name.
 };
@@ -53,8 +61,8 @@ bool holds_symbol(Op op) {
 }  // namespace
 
 struct Context::Tables {
-    std::pmr::monotonic_buffer_resource arena{1 << 16};
-    boost::unordered_flat_set<Term, ByStructure, ByStructure> terms;
+    std::pmr::monotonic_buffer_resource arena{expected_terms * (sizeof(Node) + 2 * sizeof(Term))};
+    TermTable terms;
     std::deque<Name> names;
     boost::unordered_flat_map<std::string_view, Symbol> symbols;
     std::vector<std::vector<Elem>> tuples;
@@ -69,8 +77,12 @@ Term Context::make(Op op, Type type, Terms operands, int64_t payload) {
     uint64_t hash = mix(uint64_t{std::bit_cast<uint32_t>(type)} << 8, static_cast<uint64_t>(op));
     hash = mix(hash, holds_symbol(op) ? tables_->names[payload].hash : payload);
     for (const Term operand : operands) hash = mix(hash, operand.hash());
-    const auto found = tables_->terms.find(Key{hash, op, type, operands, payload});
-    if (found != tables_->terms.end()) return *found;
+    if (op == Op::Var) hash = tables_->names[payload].prefix << 32 | (hash & UINT32_MAX);
+    Term& found = tables_->terms.slot(hash, [&](Term term) {
+        return op == term.op() && type == term.type() && payload == term.payload() && operands.size() == term.arity() &&
+               std::mismatch(operands.begin(), operands.end(), term.operands().begin()).first == operands.end();
+    });
+    if (found) return found;
 
     void* memory = tables_->arena.allocate(sizeof(Node) + operands.size_bytes(), alignof(Node));
     auto* node = new (memory) Node{.context = this,
@@ -78,23 +90,28 @@ Term Context::make(Op op, Type type, Terms operands, int64_t payload) {
                                    .variables = op == Op::Var ? uint64_t{1} << (payload % 64) : 0,
                                    .ops = bit(op),
                                    .payload = payload,
-                                   .id = static_cast<uint32_t>(term_count()),
+                                   .id = static_cast<uint32_t>(tables_->terms.size()),
                                    .arity = static_cast<uint32_t>(operands.size()),
                                    .type = type,
                                    .height = 0,
                                    .size = 1,
                                    .op = op,
                                    .uses = 0};
-    std::uninitialized_copy(operands.begin(), operands.end(), reinterpret_cast<Term*>(node + 1));
+    auto* slot = reinterpret_cast<Term*>(node + 1);
+    size_t height = 0;
+    size_t size = 1;
     for (const Term operand : operands) {
+        new (slot++) Term(operand);
         const Node& child = *operand.node_;
         node->variables |= child.variables;
         node->ops |= child.ops;
-        node->height = std::min(std::max<int>(node->height, child.height + 1), saturated);
-        node->size = std::min(node->size + child.size, saturated);
-        child.uses = std::min(child.uses + 1, 2);
+        height = std::max<size_t>(height, child.height + 1);
+        size += child.size;
+        child.uses = child.uses == 0 ? 1 : 2;
     }
-    tables_->terms.insert(Term(node));
+    node->height = std::min(height, saturated);
+    node->size = std::min(size, saturated);
+    tables_->terms.fill(found, Term(node));
     return Term(node);
 }
 
@@ -124,7 +141,9 @@ Symbol Context::intern(std::string_view text) {
     const auto found = tables_->symbols.find(text);
     if (found != tables_->symbols.end()) return found->second;
     const auto symbol = static_cast<Symbol>(tables_->names.size());
-    tables_->names.push_back({std::string(text), boost::hash<std::string_view>()(text)});
+    uint64_t prefix = 0;
+    for (size_t i = 0; i < 4; i++) prefix = prefix << 8 | (i < text.size() ? static_cast<unsigned char>(text[i]) : 0);
+    tables_->names.push_back({std::string(text), boost::hash<std::string_view>()(text), prefix});
     tables_->symbols.emplace(tables_->names.back().text, symbol);
     return symbol;
 }

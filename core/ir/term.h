@@ -48,7 +48,8 @@ public:
 
     // Dense, and greater than those of the operands. For side tables.
     uint32_t id() const;
-    // Depends on the structure alone, not on what else the context holds.
+    // Depends on the structure alone, not on what else the context holds. For a variable the upper
+    // half is the start of its name, which sorts most names with no comparison of strings.
     uint64_t hash() const;
     // Both saturate at 65,535. The size is that of the term as a tree.
     int height() const;

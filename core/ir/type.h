@@ -1,6 +1,7 @@
 // The types of terms: an element, and either a number of lanes or the rank of an array.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -82,7 +83,7 @@ struct Type {
         result.rank = static_cast<int8_t>(dimensions);
         return result;
     }
-    bool operator==(const Type&) const = default;
+    constexpr bool operator==(const Type& other) const { return std::bit_cast<uint32_t>(*this) == std::bit_cast<uint32_t>(other); }
 };
 
 std::string_view name_of(Elem elem);

@@ -55,12 +55,14 @@ private:
     int run_end_ = 0;
 };
 
-// The operators of the atoms of a term, read as a list of `op`.
-inline OpMask atom_ops(Op op, Term term) {
-    OpMask mask = 0;
-    for (const Term each : list_operands(op, term)) mask |= bit(op == Op::Add && is_scaled(each) ? each[0].op() : each.op());
-    return mask;
+// Whether a term, read as a list of `op`, has at least `count` atoms with the wanted operator.
+inline bool mentions(Op op, Term term, Op wanted, int count) {
+    if (!term.contains(wanted)) return false;
+    for (const Term each : list_operands(op, term)) count -= (op == Op::Add && is_scaled(each) ? each[0].op() : each.op()) == wanted ? 1 : 0;
+    return count <= 0;
 }
+
+inline bool covers(Term whole, Term part) { return (part.variable_bits() & ~whole.variable_bits()) == 0; }
 
 inline Scalar coefficient_in(Term summand) { return is_scaled(summand) ? summand[1].value() : Scalar{summand.elem(), 1}; }
 inline Term atom_in(Term summand) { return is_scaled(summand) ? summand[0] : summand; }
@@ -82,7 +84,16 @@ public:
     Op shape(Term term) const { return collect_ == Collect::Yes && is_scaled(term) ? Op::Add : term.op(); }
 
     // Constants. An overflow is remembered, and fails the next `holds`, `equals` or `replace`.
-    Scalar compute(Op op, Elem result, std::initializer_list<Scalar> operands) { return compute(op, result, std::span(operands.begin(), operands.size())); }
+    Scalar compute(Op op, Elem result, std::initializer_list<Scalar> operands) {
+        const Scalar* at = operands.begin();
+        // Guards mostly compare an `index`, or ask whether one divides another.
+        if (operands.size() == 2 && at[0].elem == Elem::Index) {
+            if (op == Op::Lt) return Scalar::truth(at[0].bits < at[1].bits);
+            if (op == Op::Eq) return Scalar::truth(at[0].bits == at[1].bits);
+            if (op == Op::Mod && at[1].bits > 0) return {result, floor_mod(at[0].bits, at[1].bits)};
+        }
+        return compute(op, result, std::span(at, operands.size()));
+    }
     Scalar compute(Op op, Elem result, std::span<const Scalar> operands);
     Scalar compute(std::string_view declared, Elem result, std::span<const Scalar> operands);
     bool holds(bool condition) { return !std::exchange(overflowed_, false) && condition; }

@@ -69,7 +69,8 @@ private:
             if (step.number == 1) rule_type_ = in.elem();
             return step.types.has(in.elem());
         case Action::HasRuleType: return in.elem() == rule_type_;
-        case Action::Mentions: return (atom_ops(step.op, in) & bit(static_cast<Op>(step.number))) != 0;
+        case Action::Mentions: return mentions(step.op, in, static_cast<Op>(step.number), step.out);
+        case Action::Covers: return covers(in, t(step.number));
         case Action::Operand: t(step.out) = in[step.number]; return true;
         case Action::Same: return in == t(step.number);
         case Action::Constant: k(step.out) = in.value(); return in.is(Op::Const);
@@ -90,7 +91,9 @@ private:
         case Op::And: return condition(operands[0]) && condition(operands[1]);
         case Op::Or: return condition(operands[0]) || condition(operands[1]);
         case Op::Not: return !condition(operands[0]);
-        case Op::Known: return match_.known(term(operands[0]));
+        case Op::Known:
+            if (!operands[0].is_open_comparison()) return match_.known(term(operands[0]));
+            return match_.known(operands[0].op, term(operands[0].operands[0]), term(operands[0].operands[1]));
         case Op::Proved: return match_.proved(term(operands[0]));
         case Op::Uses: return Match::uses(term(operands[0]), term(operands[1]));
         case Op::Pure: return Match::pure(term(operands[0]));

@@ -152,6 +152,7 @@ private:
 
     void advance() {
         const Frame& frame = frames_.back();
+        if (!frame.is_refining && numbers.has(frame.current.elem())) return advance_plainly();
         const Terms done = Terms(results_).subspan(frame.first_result);
         const size_t next = frame.first_input + done.size();
         const Op op = frame.current.op();
@@ -165,6 +166,16 @@ private:
         if (is_statement(frame.current)) facts_.enter_operand(op, done);
         if (frame.is_refining && !done.empty()) facts_.assume(done.size() == 1 ? done[0] : negation(done[0]));
         visit(input);
+    }
+
+    // For the common node, which adds no facts and is not decided early.
+    void advance_plainly() {
+        const size_t depth = frames_.size();
+        for (size_t next = frames_.back().first_input + (results_.size() - frames_.back().first_result); next < inputs_.size(); next++) {
+            visit(inputs_[next].atom);
+            if (frames_.size() != depth) return;
+        }
+        combine();
     }
 
     void combine() {

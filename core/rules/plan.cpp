@@ -159,9 +159,11 @@ private:
             emit(test);
         }
         if (is_list(pattern)) {
-            for (const PatternSummand& each : items_of(pattern)) {
+            const std::vector<PatternSummand> items = items_of(pattern);
+            for (const PatternSummand& each : items) {
                 if (!each.atom || each.atom.is(Op::Var) || is_sum_pattern(each.atom, collect_)) continue;
-                emit({.action = Action::Mentions, .in = term, .number = static_cast<int>(each.atom.op()), .op = is_sum ? Op::Add : pattern.op()});
+                const auto alike = std::ranges::count_if(items, [&](const PatternSummand& other) { return other.atom && other.atom.op() == each.atom.op() && !is_sum_pattern(other.atom, collect_); });
+                emit({.action = Action::Mentions, .in = term, .out = static_cast<int>(alike), .number = static_cast<int>(each.atom.op()), .op = is_sum ? Op::Add : pattern.op()});
             }
         }
         if (is_list(pattern) || is_run || commutes(pattern.op())) return searches_.push_back({pattern, term});
@@ -201,7 +203,15 @@ private:
         match_operands(pattern, first);
     }
 
+    // A list that must hold a term already found cannot, unless it has that term's variables.
+    void require_bound_parts(Term pattern, int term) {
+        for (const Term variable : find_all(pattern, Op::Var)) {
+            if (!is_constant_pattern(variable) && is_bound(variable)) emit({.action = Action::Covers, .in = term, .number = bound_.at(variable.symbol())});
+        }
+    }
+
     void open_list(Term pattern, int term) {
+        require_bound_parts(pattern, term);
         OpenList open{new_register(), is_sum_pattern(pattern, collect_) ? Op::Add : pattern.op(), term == 0, {}};
         const std::vector<PatternSummand> items = items_of(pattern);
         const auto is_variable = [](const PatternSummand& each) {

@@ -21,6 +21,8 @@ struct Recipe {
     std::string name;     // Of a declared operator.
     std::vector<Recipe> operands;
 
+    // `known` is asked about such a claim without building it.
+    bool is_open_comparison() const { return info(op).typing == Typing::Compare && !is_constant; }
     bool operator==(const Recipe&) const = default;
 };
 
@@ -30,9 +32,10 @@ enum class Action : uint8_t {
     IsOp,          // t[in] has operator `op`, and if `number` is not -1 that many operands
     IsType,        // t[in] is of one of `types`; with `number` 1 that is the rule's type
     HasRuleType,   // t[in] is of the rule's type
-    Mentions,      // t[in], as a list of `op`, has an atom with operator `number`
+    Mentions,      // t[in], as a list of `op`, has `out` or more atoms with operator `number`
     Operand,       // t[out] = operand `number` of t[in]
     EitherWay,     // loops: t[out], t[out + 1] = the operands of t[in], in both orders
+    Covers,        // t[in] may have every variable of t[number]
     Same,          // t[in] == t[number]
     Constant,      // k[out] = the constant t[in]
     Equals,        // k[in] == recipe

@@ -107,7 +107,8 @@ expr Encoder::encode_node(Term term) {
     const auto operand = [&](size_t i) { return is_ring_op(op) ? encoded_.at(term[i]) : exact(term[i]); };
     const Elem elem = term[0].elem();
     const auto combine = [&](const expr& a, const expr& b) {
-        if (floats.has(elem)) return on_floats(term, a, b);
+        // One order of operands spares Z3 from showing, bit by bit, that floats commute.
+        if (floats.has(elem)) return commutes(op) && b.id() < a.id() ? on_floats(term, b, a) : on_floats(term, a, b);
         switch (op) {
         case Op::And: return a && b;
         case Op::Or: return a || b;

@@ -1,10 +1,13 @@
 #include "core/smt/nonlinear.h"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/smt/linear_solver.h"
 #include "core/smt/polynomial.h"
 
 namespace pleat {
@@ -13,8 +16,8 @@ namespace {
 using z3::expr;
 using Polynomials = std::set<Polynomial>;
 
-constexpr int most_cases = 400;
-constexpr size_t most_instances = 1500;
+constexpr size_t most_sums = 3000;
+constexpr int instances_a_round = 12;
 constexpr size_t most_monomials = 300;
 
 Z3_decl_kind kind_of(const expr& e) { return e.decl().decl_kind(); }
@@ -37,9 +40,8 @@ std::optional<expr> find_choice(const expr& e, std::unordered_set<unsigned>& see
 // One case of the formula, in linear form.
 class Linearised {
 public:
-    Linearised(const expr& formula, const z3::expr_vector& divisors, unsigned rlimit)
-        : z3_(formula.ctx()), solver_(z3_, z3::solver::simple()) {
-        solver_.set("rlimit", rlimit);
+    Linearised(const expr& formula, const z3::expr_vector& divisors, NonlinearBudget& budget)
+        : z3_(formula.ctx()), solver_(linear_solver(z3_, budget.rlimit)), budget_(budget) {
         for (const expr& divisor : divisors) factors_.insert(polynomial(divisor));
         solve_equalities(formula, true);
         Polynomials factors;
@@ -48,9 +50,13 @@ public:
         solver_.add(abstracted(formula));
     }
 
-    bool is_refuted() { return solver_.check() == z3::unsat; }
+    z3::check_result check() {
+        const z3::check_result result = budget_.calls-- > 0 ? solver_.check() : z3::unknown;
+        if (result == z3::unknown) budget_.calls = 0;
+        return result;
+    }
 
-    // Tries ever more instances: multiples of single terms, then of sums of two and of three.
+    // Offers ever more instances: multiples of single terms, then of sums of two and of three.
     bool is_refuted_with_lemmas() {
         const Polynomials divisors = factors_;
         for (const Polynomial& compared : compared_) {
@@ -58,21 +64,26 @@ public:
                 for (const int unknown : monomial.size() > 1 ? monomial : Monomial()) factors_.insert(Polynomial::unknown(unknown));
             }
         }
-        for (const Polynomial& factor : factors_) instantiate(factor, multipliers(factor, compared_));
-        if (is_refuted()) return true;
-        if (refuted_by_sums(factors_, compared_, 2) || refuted_by_sums(divisors, compared_, 3)) return true;
+        if (refuted_by_sums(factors_, compared_, 1) || refuted_by_sums(factors_, compared_, 2)) return true;
 
         // Multiplying a whole comparison by a divisor relates a quotient to the quotient of that.
         Polynomials widened = compared_;
         for (const Polynomial& factor : factors_) {
             if (!divisors.empty() && !divides_any(factor, divisors)) continue;
-            instantiate(factor, compared_);
+            offer(factor, compared_);
             for (const Polynomial& compared : compared_) widened.insert(compared * factor);
         }
-        return is_refuted() || refuted_by_sums(divisors, widened, 2);
+        return refuted_by_sums(divisors, compared_, 3) || refuted_by_sums(divisors, widened, 2);
     }
 
 private:
+    // The rule of signs for `factor` times each of `multiplier - 1`, `multiplier` and `multiplier + 1`.
+    struct Instance {
+        Polynomial factor;
+        Polynomial multiplier;
+        Polynomial product;
+    };
+
     static bool divides_any(const Polynomial& factor, const Polynomials& others) {
         return std::any_of(others.begin(), others.end(), [&](const Polynomial& other) { return (other / factor) * factor == other; });
     }
@@ -91,7 +102,7 @@ private:
     }
 
     bool refuted_by_sums(const Polynomials& factors, const Polynomials& products, int summands) {
-        const size_t before = instances_.size();
+        if (budget_.calls <= 0) return false;
         for (const Polynomial& factor : factors) {
             Polynomials singles;
             for (Polynomial single : multipliers(factor, products)) {
@@ -100,27 +111,67 @@ private:
                 singles.insert(single);
             }
             Polynomials sums = singles;
-            for (int count = 1; count < summands && sums.size() < most_instances; count++) {
+            for (int count = 1; count < summands && sums.size() * singles.size() < most_sums; count++) {
                 for (const Polynomial& sum : Polynomials(sums)) {
                     for (const Polynomial& single : singles) sums.insert({normalised(sum + single), normalised(sum - single)});
                 }
             }
-            if (instances_.size() + sums.size() < most_instances) instantiate(factor, sums);
+            offer(factor, sums);
         }
-        return instances_.size() > before && is_refuted();
+        return refuted_by_offered();
     }
 
-    // The rule of signs for `factor` times each of `d - 1`, `d` and `d + 1`.
-    void instantiate(const Polynomial& factor, const Polynomials& multipliers) {
+    void offer(const Polynomial& factor, const Polynomials& multipliers) {
         for (const Polynomial& multiplier : multipliers) {
-            if (multiplier.degree() == 0 || !instances_.emplace(factor, multiplier).second) continue;
-            const expr b = linear(factor);
-            const expr d = linear(multiplier);
-            const expr product = linear(factor * multiplier);
-            for (const int k : {-1, 0, 1}) {
-                solver_.add(z3::implies((b >= 0 && d >= k) || (b <= 0 && d <= k), product >= b * k));
-                solver_.add(z3::implies((b >= 0 && d <= k) || (b <= 0 && d >= k), product <= b * k));
+            if (multiplier.degree() > 0 && seen_.emplace(factor, multiplier).second) offered_.push_back({factor, multiplier, factor * multiplier});
+        }
+    }
+
+    // Z3 is given only the instances that its models break, the shortest first.
+    bool refuted_by_offered() {
+        const auto length = [](const Instance& each) { return each.product.terms().size() + each.product.degree(); };
+        std::ranges::stable_sort(offered_, {}, length);
+        while (true) {
+            if (const z3::check_result result = check(); result != z3::sat) return result == z3::unsat;
+            const z3::model model = solver_.get_model();
+            std::map<Monomial, BigInt> values{{{}, 1}};
+            int added = 0;
+            std::erase_if(offered_, [&](const Instance& each) {
+                if (added == instances_a_round || holds_in(model, values, each)) return false;
+                add(each);
+                added++;
+                return true;
+            });
+            if (added == 0) return false;
+        }
+    }
+
+    bool holds_in(const z3::model& model, std::map<Monomial, BigInt>& values, const Instance& instance) {
+        const auto value_of = [&](const Polynomial& p) {
+            BigInt total;
+            for (const auto& [monomial, coefficient] : p.terms()) {
+                const auto [entry, is_new] = values.try_emplace(monomial);
+                if (is_new) entry->second = BigInt(model.eval(unknown_for(monomial), true).get_decimal_string(0));
+                total += entry->second * coefficient;
             }
+            return total;
+        };
+        const BigInt b = value_of(instance.factor);
+        const BigInt d = value_of(instance.multiplier);
+        const BigInt product = value_of(instance.product);
+        return std::ranges::all_of(std::array{-1, 0, 1}, [&](int k) {
+            const int sign = b.sign() * (d - k).sign();
+            return (sign < 0 || product >= b * k) && (sign > 0 || product <= b * k);
+        });
+    }
+
+    void add(const Instance& instance) {
+        const expr b = linear(instance.factor);
+        const expr d = linear(instance.multiplier);
+        const expr product = linear(instance.product);
+        for (const int k : {-1, 0, 1}) {
+            solver_.add(z3::implies((b >= 0 && d >= k) || (b <= 0 && d <= k), product >= b * k));
+            solver_.add(z3::implies((b >= 0 && d <= k) || (b <= 0 && d >= k), product <= b * k));
         }
     }
 
@@ -170,13 +221,17 @@ private:
         if (best) solutions_.push_back(*best);
     }
 
+    expr unknown_for(const Monomial& monomial) {
+        std::string name = "product";
+        for (const int unknown : monomial) name += "!" + std::to_string(unknown);
+        return z3_.int_const(name.c_str());
+    }
+
     expr linear(const Polynomial& p) {
         expr total = z3_.int_val(0);
         for (const auto& [monomial, coefficient] : p.terms()) {
-            std::string name = "product";
-            for (const int unknown : monomial) name += "!" + std::to_string(unknown);
             const expr factor = z3_.int_val(coefficient.str().c_str());
-            total = total + (monomial.empty() ? factor : factor * z3_.int_const(name.c_str()));
+            total = total + (monomial.empty() ? factor : factor * unknown_for(monomial));
         }
         return total;
     }
@@ -200,19 +255,20 @@ private:
 
     z3::context& z3_;
     z3::solver solver_;
+    NonlinearBudget& budget_;
     int unknowns_ = 0;
     std::unordered_map<unsigned, Polynomial> polynomials_;
     std::unordered_map<unsigned, expr> abstracted_;
     std::vector<std::pair<int, Polynomial>> solutions_;
     Polynomials compared_;
     Polynomials factors_;
-    std::set<std::pair<Polynomial, Polynomial>> instances_;
+    std::set<std::pair<Polynomial, Polynomial>> seen_;
+    std::vector<Instance> offered_;
 };
 
-bool refute_cases(const expr& formula, const z3::expr_vector& divisors, unsigned rlimit, int& cases_left) {
-    if (cases_left-- == 0) return false;
-    Linearised linearised(formula, divisors, rlimit);
-    if (linearised.is_refuted()) return true;
+bool refute_cases(const expr& formula, const z3::expr_vector& divisors, NonlinearBudget& budget) {
+    Linearised linearised(formula, divisors, budget);
+    if (const z3::check_result result = linearised.check(); result != z3::sat) return result == z3::unsat;
     std::unordered_set<unsigned> seen;
     const std::optional<expr> choice = find_choice(formula, seen);
     if (!choice) return linearised.is_refuted_with_lemmas();
@@ -225,16 +281,15 @@ bool refute_cases(const expr& formula, const z3::expr_vector& divisors, unsigned
         from.push_back(*choice);
         to.push_back(value);
         for (expr divisor : divisors) new_divisors.push_back(divisor.substitute(from, to));
-        return refute_cases(expr(formula).substitute(from, to) && condition, new_divisors, rlimit, cases_left);
+        return refute_cases(expr(formula).substitute(from, to) && condition, new_divisors, budget);
     };
     return refuted_with(choice->arg(0), choice->arg(1)) && refuted_with(!choice->arg(0), choice->arg(2));
 }
 
 }  // namespace
 
-bool refute_nonlinear(const expr& formula, const z3::expr_vector& divisors, unsigned rlimit) {
-    int cases_left = most_cases;
-    return refute_cases(formula, divisors, rlimit, cases_left);
+bool refute_nonlinear(const expr& formula, const z3::expr_vector& divisors, NonlinearBudget budget) {
+    return refute_cases(formula, divisors, budget);
 }
 
 }  // namespace pleat

@@ -10,7 +10,12 @@
 
 namespace pleat {
 
-// Whether the formula was shown to have no solution. Each call of Z3 is limited to `rlimit`.
-bool refute_nonlinear(const z3::expr& formula, const z3::expr_vector& divisors, unsigned rlimit);
+struct NonlinearBudget {
+    unsigned rlimit;  // For each call of Z3.
+    int calls;
+};
+
+// Whether the formula was shown to have no solution.
+bool refute_nonlinear(const z3::expr& formula, const z3::expr_vector& divisors, NonlinearBudget budget);
 
 }  // namespace pleat

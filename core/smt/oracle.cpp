@@ -1,8 +1,17 @@
 #include "core/smt/oracle.h"
 
+#include <algorithm>
+
 #include "core/ir/evaluate.h"
 
 namespace pleat {
+namespace {
+
+bool has_floats(Term term) {
+    return std::ranges::any_of(post_order(term), [](Term each) { return floats.has(each.elem()); });
+}
+
+}  // namespace
 
 Proof Oracle::prove(Term claim) {
     const auto [entry, is_new] = proofs_.try_emplace({facts_.scope(), claim.id()});
@@ -21,12 +30,22 @@ Proof Oracle::prove(Term claim) {
 Proof Oracle::ask_solver(Term claim) {
     Context& context = claim.context();
     Term hypothesis = context.truth(true);
-    for (const Term fact : facts_.conditions()) hypothesis = both(hypothesis, fact);
+    // One fact about floats would send a question about integers down the slowest route.
+    Term left_out = hypothesis;
+    const bool is_about_floats = has_floats(claim);
+    for (const Term fact : facts_.conditions()) {
+        Term& group = is_about_floats || !has_floats(fact) ? hypothesis : left_out;
+        group = both(group, fact);
+    }
     const Term lane = context.variable("lane'");
     if (claim.type().is_vector()) hypothesis = both(hypothesis, both(0 <= lane, lane < claim.type().lanes));
     if (!solver_) solver_ = std::make_unique<Solver>();
     Answer answer = solver_->decide({expand_declared(hypothesis), lane_of(expand_declared(claim), lane), context.truth(true)},
                                     Effort::Compiling);
+    if (answer.verdict == Verdict::No) {
+        for (const Term variable : free_variables(left_out)) answer.counterexample.try_emplace(variable, Scalar{variable.elem(), 0});
+        if (evaluate(left_out, answer.counterexample) != Scalar::truth(true)) answer = {};
+    }
     return {answer.verdict, Tier::Solver, std::move(answer.counterexample)};
 }
 

@@ -6,7 +6,9 @@
 #include "core/ir/statement.h"
 #include "core/smt/counterexample.h"
 #include "core/smt/encoder.h"
+#include "core/smt/linear_solver.h"
 #include "core/smt/nonlinear.h"
+#include "core/syntax/print.h" //DBG
 
 namespace pleat {
 namespace {
@@ -54,16 +56,18 @@ public:
 
     Answer by_core(unsigned rlimit) { return run(z3::solver(formula_.ctx(), z3::solver::simple()), formula_, rlimit); }
 
+    Answer by_linear_core(unsigned rlimit) { return run(linear_solver(formula_.ctx(), rlimit), formula_, rlimit); }
+
     Answer by_bits(unsigned rlimit) { return run(bit_blaster(), formula_, rlimit); }
 
-    Answer by_lemmas(unsigned rlimit) {
-        return {refute_nonlinear(formula_, encoder_.divisors(), rlimit) ? Verdict::Yes : Verdict::Unknown, {}};
+    Answer by_lemmas(NonlinearBudget budget) {
+        return {refute_nonlinear(formula_, encoder_.divisors(), budget) ? Verdict::Yes : Verdict::Unknown, {}};
     }
 
     // A guard often leaves a constant few values, such as the powers of two, and each is easy.
     Answer by_cases(unsigned rlimit) {
         z3::context& z3 = formula_.ctx();
-        z3::solver cases(z3, z3::solver::simple());
+        z3::solver cases = Theories(query_).has_floats ? z3::solver(z3, z3::solver::simple()) : z3::solver(z3, "QF_BV");
         cases.set("rlimit", rlimit);
         cases.add(encoder_.encode(query_.hypothesis));
         z3::expr_vector variables(z3);
@@ -109,16 +113,34 @@ private:
         return {Verdict::No, values};
     }
 
-    const Query& query_;
+    Query query_;
     Encoder encoder_;
     z3::expr formula_;
 };
+
+// With a known amount a shift is a product or a quotient, which the integer routes can handle.
+Answer by_shift_amounts(z3::context& z3, const Query& query) {
+    std::vector<Term> amounts;
+    for (const Term term : post_order(whole(query))) {
+        if ((term.is(Op::Shl) || term.is(Op::Shr)) && term[1].is(Op::Var) && std::ranges::count(amounts, term[1]) == 0) amounts.push_back(term[1]);
+    }
+    if (amounts.size() != 1) return {};
+    const Term amount = amounts[0];
+    const int width = bit_width(amount.elem());
+    const Query beyond{both(query.hypothesis, either(amount < 0, width <= amount)), query.left, query.right};
+    Answer answer = Attempt(z3, beyond, SizedAs::BitVectors).by_bits(4 * rlimit_unit);
+    for (int value = 0; value < width && answer.verdict == Verdict::Yes; value++) {
+        const Term given = substitute(whole(query), amount, like(amount, value));
+        answer = Attempt(z3, {given[0], given[1], given[2]}, SizedAs::Integers).by_lemmas({rlimit_unit, 100});
+    }
+    return answer;
+}
 
 // Cheap routes come first, and a route that needs much effort gets it last.
 Answer by_best_route(z3::context& z3, const Query& query, Effort effort) {
     const Theories theories(query);
     const unsigned brief = rlimit_unit / 4;
-    const unsigned full = rlimit_unit * static_cast<unsigned>(effort);
+    const unsigned full = effort == Effort::Proving ? 40 * rlimit_unit : 2 * brief;
     const bool tries_integers = !theories.has_sized || theories.has_index || theories.multiplies;
     const bool tries_bits = theories.has_sized || theories.has_floats;
     Attempt integer(z3, query, SizedAs::Integers);
@@ -131,15 +153,18 @@ Answer by_best_route(z3::context& z3, const Query& query, Effort effort) {
         answer.has_abstract_model |= had_abstract_model;
     };
     attempt(tries_bits && !theories.has_index, [&] { return bits.by_bits(brief); });
-    attempt(tries_integers && !theories.is_nonlinear && !theories.has_floats, [&] { return integer.by_core(tries_bits ? brief : full); });
+    attempt(tries_integers && !theories.is_nonlinear && !theories.has_floats, [&] { return integer.by_linear_core(tries_bits ? brief : full); });
     attempt(true, [&] {
         const std::optional<Assignment> guess = guess_counterexample(query, effort == Effort::Proving ? 1000 : 100);
         return guess ? Answer{Verdict::No, *guess} : Answer();
     });
-    attempt(theories.is_nonlinear, [&] { return integer.by_lemmas(std::min(full, 4 * rlimit_unit)); });
+    attempt(theories.is_nonlinear, [&] { return integer.by_lemmas(effort == Effort::Proving ? NonlinearBudget{4 * rlimit_unit, 3000} : NonlinearBudget{brief / 2, 24}); });
     attempt(tries_bits && !theories.has_index && effort == Effort::Proving, [&] { return bits.by_cases(full / 8); });
-    attempt(tries_integers && theories.is_nonlinear, [&] { return integer.by_core(full / 20); });
-    attempt(tries_bits, [&] { return bits.by_bits(full); });
+    attempt(theories.has_sized && theories.multiplies && effort == Effort::Proving, [&] { return by_shift_amounts(z3, query); });
+    // In these last routes Z3 counts its effort poorly, so they are left to a caller that can stop it.
+    const bool can_be_stopped = effort == Effort::Proving;
+    attempt(theories.is_nonlinear && can_be_stopped, [&] { return integer.by_core(full / 20); });
+    attempt(tries_bits && (can_be_stopped || !theories.has_index), [&] { return bits.by_bits(full); });
     return answer;
 }
 
@@ -163,7 +188,9 @@ Answer Solver::decide(const Query& query, Effort effort) {
     if (whole(query).height() > tallest_query) return {};
     Answer answer;
     try {
+        auto t0=clock(); //DBG
         answer = by_best_route(session_->z3, query, effort);
+        if (getenv("DBG") && clock()-t0>100000) fprintf(stderr,"SLOW %ld ms %d %s\n  GIVEN %s\n",(clock()-t0)/1000,int(answer.verdict),to_string(query.left).c_str(),to_string(query.hypothesis).c_str()); //DBG
     } catch (const z3::exception&) {
         // Some tactics throw when they reach the limit.
         return {};

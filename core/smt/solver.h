@@ -29,9 +29,9 @@ struct Answer {
     bool has_abstract_model = false;
 };
 
-enum class Effort : unsigned {
-    Compiling = 1,  // A pass goes on without the proof.
-    Proving = 40,   // The build stops without it.
+enum class Effort : bool {
+    Compiling,  // A pass goes on without the proof.
+    Proving,   // The build stops without it.
 };
 
 class Solver {

@@ -52,7 +52,7 @@ bool IndexReader::step(NodeId node) {
     }
     case Form::Name: {
         const std::string_view name = tree_.text(node);
-        push(name == "true" || name == "false" ? context_.truth(name == "true") : context_.variable(name));
+        push(name == "true" || name == "false" ? context_.truth(name == "true") : variable(name));
         return true;
     }
     // Brackets around one expression.
@@ -62,6 +62,12 @@ bool IndexReader::step(NodeId node) {
     case Form::Reversed: return operate(tree_[node].op, tree_.form(node) == Form::Reversed);
     default: return false;
     }
+}
+
+Term IndexReader::variable(std::string_view name) {
+    auto& [last_name, term] = recent_[static_cast<unsigned char>(name.back()) % recent_.size()];
+    if (last_name != name) term = context_.variable(last_name = name);
+    return term;
 }
 
 bool IndexReader::call(NodeId node) {

@@ -24,6 +24,7 @@ private:
     };
 
     bool step(NodeId node);
+    Term variable(std::string_view name);
     bool call(NodeId node);
     bool operate(Op op, bool is_reversed);
     bool multiply();
@@ -36,6 +37,7 @@ private:
     Canonicaliser canonical_;
     std::vector<Value> values_;
     std::vector<Summand> summands_;
+    std::array<std::pair<std::string_view, Term>, 32> recent_;
 };
 
 }  // namespace pleat

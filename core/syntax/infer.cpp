@@ -257,7 +257,7 @@ Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children argum
         if (own.op == Op::Ramp || own.op == Op::Broadcast) return infer_vector(node, own.op, arguments);
         if (own.op == Op::Uses || own.op == Op::Pure) return slot_of(Elem::Bool);
         if (own.op != Op::Load) return infer_operator(node, own.op, arguments);
-        const Slot result = new_slot({array_named(arguments[0]).elem()});
+        const Slot result = new_slot({(state(arguments[0]).term = array_named(arguments[0])).elem()});
         unify(arguments[1], {elems_.add({{Elem::Index}, false}), result.lanes}, state(arguments[1]).slot);
         unify(arguments[2], {elems_.add({only_bool, false}), result.lanes}, state(arguments[2]).slot);
         return result;

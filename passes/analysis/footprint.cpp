@@ -106,6 +106,14 @@ private:
         return range;
     }
 
+    Term without(Term condition, Term variable) const {
+        Term rest = always_;
+        for (const Term each : conjuncts(condition)) {
+            if (!uses(each, variable)) rest = both(rest, each);
+        }
+        return rest;
+    }
+
     Touch bind(Touch touch, Term variable, Term value, Bounds allowed) {
         if (value.reads_memory()) return eliminate(touch, variable, integers.has(value.elem()) ? bounds_of(value, oracle_) : Bounds());
         Term clamped = allowed.high ? min(value, allowed.high) : value;
@@ -115,16 +123,14 @@ private:
                 if (*end) *end = substitute(*end, variable, clamped);
             }
         }
-        touch.condition = substitute(touch.condition, variable, value);
+        // A condition that has become a clamp must go, or the clamp would be simplified away.
+        touch.condition = clamped == value ? substitute(touch.condition, variable, value) : without(touch.condition, variable);
         return touch;
     }
 
     Touch eliminate(Touch touch, Term variable, Bounds range) {
         range = simplified(compilation_, {narrowed(touch, variable, range)})[0];
-        Term condition = range.is_bounded() ? range.low <= range.high : always_;
-        for (const Term each : conjuncts(touch.condition)) {
-            if (!uses(each, variable)) condition = both(condition, each);
-        }
+        const Term condition = both(range.is_bounded() ? range.low <= range.high : always_, without(touch.condition, variable));
         for (Bounds& bounds : touch.box) {
             const Bounds from_low = bounds.low ? bounds_over(bounds.low, variable, range, oracle_) : Bounds();
             if (bounds.high) bounds.high = bounds.high == bounds.low ? from_low.high : bounds_over(bounds.high, variable, range, oracle_).high;

@@ -33,15 +33,19 @@ Term self_contained_production(Compilation& compilation, Term uses, Term array) 
     Mentions mentions(array);
     const Terms items = uses.operands();
     const auto first = std::ranges::find_if(items, [&](Term each) { return mentions.in(each); });
-    if (!first->is(Op::Produce) || (*first)[1] != array) return {};
+    if (first == items.end()) return {};
+    const std::vector<Turn> path = path_to_uses(*first, array);
+    const Term production = end_of(*first, path);
+    const auto always_runs = [](const Turn& turn) { return turn.statement.is(Op::Block) || turn.statement.is(Op::Consume) || turn.statement.is(Op::Realize); };
+    if (!production.is(Op::Produce) || production[1] != array || !std::ranges::all_of(path, always_runs)) return {};
     const Term readers = block(uses.context(), Terms(first + 1, items.end()));
     if (!footprint(compilation, readers, array, Access::Writes).empty()) return {};
-    const Region region = Produce::of(*first).region;
+    const Region region = Produce::of(production).region;
     const std::vector<Touch> reads = footprint(compilation, readers, array, Access::Reads);
     for (size_t d = 0; d < region.size(); d++) {
         if (!stays_within(compilation, reads, d, region[d], Tier::Solver)) return {};
     }
-    return *first;
+    return production;
 }
 
 Nest::Nest(std::span<const Turn> path) {

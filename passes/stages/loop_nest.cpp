@@ -161,7 +161,7 @@ Term only_within(const Region& region, const Define& update, Provide provide) {
     return guarded;
 }
 
-Term definition_loops(Compilation& compilation, const ScheduledDefinition& definition, const Region& region) {
+Term definition_loops(Compilation& compilation, const ScheduledDefinition& definition, const Region& region, bool skips_unneeded = true) {
     const Define& define = definition.define;
     if (define.value.is(Op::Extern)) return extern_call(compilation, define, region);
     Provide provide{define.array, define.coordinates, define.value};
@@ -171,7 +171,7 @@ Term definition_loops(Compilation& compilation, const ScheduledDefinition& defin
         loops.emplace_back(variable, region[std::ranges::find(provide.coordinates, variable) - provide.coordinates.begin()]);
     }
     for (Term loop = define.value; loop.is(Op::For); loop = loop.last()) loops.emplace_back(loop[0], Loop::of(loop).range);
-    Term body = define.is_update() ? only_within(region, define, provide) : provide.term();
+    Term body = define.is_update() && skips_unneeded ? only_within(region, define, provide) : provide.term();
     if (definition.atomic && define.is_update()) body = transform(body, Op::Provide, atomic);
     return NestBuilder(compilation, define.array, definition).build(loops, body);
 }
@@ -190,7 +190,7 @@ Produce produce_stage(Compilation& compilation, const Stage& stage) {
     for (size_t i = nests.size(); i-- > 0;) {
         nests[i] = definition_loops(compilation, stage.definitions[i], region);
         if (i == 0) break;
-        check_update_order(compilation, stage, stage.definitions[i], nests[i]);
+        check_update_order(compilation, stage, stage.definitions[i], definition_loops(compilation, stage.definitions[i], region, false));
         const std::vector<Touch> touches = footprint(compilation, nests[i], stage.array, Access::Both);
         for (size_t d = 0; d < region.size(); d++) {
             if (stays_within(compilation, touches, d, region[d])) continue;

@@ -1,0 +1,31 @@
+find_package(doctest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+add_library(pleat_test_support STATIC
+  support/differential.cpp support/random_pipeline.cpp support/random_term.cpp)
+target_link_libraries(pleat_test_support PUBLIC pleat_passes pleat_backend doctest::doctest)
+target_compile_definitions(pleat_test_support PUBLIC PLEAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# Each file of doctest cases is one CTest test.
+file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.cpp property/*.cpp)
+add_executable(pleat-tests support/main.cpp ${cases})
+target_link_libraries(pleat-tests PRIVATE pleat_test_support pleat_rulegen pleat_array_files)
+foreach(file ${cases})
+  add_test(NAME ${file} COMMAND pleat-tests --source-file=*${file})
+  set_tests_properties(${file} PROPERTIES FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+endforeach()
+
+add_executable(pleat-program-test support/program_test.cpp)
+target_link_libraries(pleat-program-test PRIVATE pleat_test_support)
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} programs/*.pleat)
+foreach(file ${programs})
+  add_test(NAME ${file} COMMAND pleat-program-test ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+endforeach()
+
+file(GLOB_RECURSE transcripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  rules/*.rules commands/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+foreach(file README.md ${transcripts})
+  add_test(NAME ${file} COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/support/transcript.py
+    ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/${file})
+  set_tests_properties(${file} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

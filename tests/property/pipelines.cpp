@@ -1,0 +1,40 @@
+#include <doctest/doctest.h>
+
+#include "core/syntax/program.h"
+#include "tests/support/differential.h"
+#include "tests/support/random_pipeline.h"
+
+namespace pleat::test {
+
+TEST_CASE("random pipelines give the reference's result after every pass and as machine code") {
+    std::map<std::string, size_t> seen;
+    const std::vector<uint64_t> all = seeds(300);
+    for (const uint64_t seed : all) {
+        Random random(seed);
+        const std::string text = random_pipeline(random);
+        INFO("seed ", seed, "\n", text);
+        if (getenv("DBG")) fprintf(stderr,"SEED %d %ld\n",int(seed),clock()/1000); //DBG
+        Context context;
+        const std::vector<int64_t> shape{random.between(1, 11), random.between(1, 13)};
+        Arrays inputs{{"src", random_array(random, Elem::I32, shape)}};
+        inputs["p"] = Array(Scalar{Elem::Index, random.between(1, 3)});
+        const Comparison result = compare_levels(parse_pipeline(context, make_source("random", text)), inputs, {{}, seed});
+        CHECK(result.fault == "");
+        if (getenv("DBG") && (!result.refusal.empty() || !result.failure.empty())) fprintf(stderr,"NO %s%s\n",result.refusal.substr(0,result.refusal.find(10)).c_str(),result.failure.c_str()); //DBG
+        if (!result.refusal.empty() || !result.failure.empty()) continue;
+        seen["ran"]++;
+        for (const char* event : {"slides forward", "slides backward", "iterations early", "is folded by"}) {
+            seen[event] += std::ranges::any_of(result.remarks, [&](const Remark& each) { return each.message.find(event) != std::string::npos; });
+        }
+        seen["vectors"] += result.ir.at("lower_arithmetic").find("ramp") != std::string::npos;
+    }
+    for (const auto& [event, count] : seen) MESSAGE(event, ": ", count, " of ", all.size());
+    if (all.size() < 300) return;
+    // Agreement means little if most programs are refused, or no pass has work to do.
+    CHECK(seen["ran"] > all.size() * 2 / 3);
+    CHECK(seen["slides forward"] > all.size() / 10);
+    CHECK(seen["is folded by"] > all.size() / 10);
+    CHECK(seen["vectors"] > all.size() / 10);
+}
+
+}  // namespace pleat::test

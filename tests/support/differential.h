@@ -1,0 +1,32 @@
+// Runs a pipeline as written, after each pass, and as machine code.
+#pragma once
+
+#include "backend/backend.h"
+#include "core/pass.h"
+#include "tests/support/random.h"
+
+namespace pleat::test {
+
+Array random_array(Random& random, Elem elem, const std::vector<int64_t>& shape);
+
+struct Comparison {
+    std::string fault;    // A wrong result, or IR that is ill formed or does not read back.
+    std::string refusal;  // The compiler's error, if it gave one.
+    std::string failure;  // The compiled code's.
+    std::string reference_failure;
+    std::map<std::string, std::string> ir;  // By pass. Of two runs of a pass, the later.
+    std::vector<Remark> remarks;
+    std::map<std::string, ArrayCounts> counts;
+    Arrays outputs;
+};
+
+struct ComparisonOptions {
+    std::vector<std::string> without;
+    // If set, only the IR after the pass of this number is read back from text, nothing is counted,
+    // and a schedule that repeats too much work for the interpreter counts as refused.
+    std::optional<size_t> quick;
+};
+
+Comparison compare_levels(const Pipeline& source, const Arrays& inputs, const ComparisonOptions& options);
+
+}  // namespace pleat::test

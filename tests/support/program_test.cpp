@@ -1,0 +1,126 @@
+// Runs one file of tests/programs. Its header says what must hold; docs/testing.md lists the keys.
+// Whatever it says, the program must give the reference's result after every pass.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <regex>
+#include <sstream>
+
+#include "core/syntax/elaborate.h"
+#include "core/syntax/program.h"
+#include "tests/support/differential.h"
+
+namespace pleat::test {
+namespace {
+
+std::vector<std::string> values_of(const Source& source, const std::string& key) {
+    std::vector<std::string> values;
+    std::istringstream lines(source.text);
+    const std::string opening = "# " + key + ": ";
+    for (std::string line; std::getline(lines, line);) {
+        if (line.starts_with(opening)) values.push_back(line.substr(opening.size()));
+    }
+    return values;
+}
+
+// `n=5` gives a scalar, and `src=67x45` a random array of that shape.
+Arrays inputs_of(const Pipeline& pipeline, const Source& source) {
+    Random random(1);
+    Arrays inputs;
+    std::istringstream words(values_of(source, "given").at(0));
+    for (std::string word; words >> word;) {
+        const std::string name = word.substr(0, word.find('='));
+        std::string value = word.substr(name.size() + 1);
+        const Term variable = std::ranges::find(pipeline.inputs, name, [](const Parameter& each) { return each.variable.name(); })->variable;
+        if (!variable.type().is_array()) {
+            inputs[name] = Array(literal_value(value, variable.elem()).value());
+            continue;
+        }
+        std::ranges::replace(value, 'x', ' ');
+        std::istringstream extents(value);
+        inputs[name] = random_array(random, variable.elem(), {std::istream_iterator<int64_t>(extents), {}});
+    }
+    return inputs;
+}
+
+class Judge {
+public:
+    explicit Judge(SourcePtr source) : source_(std::move(source)) {
+        try {
+            const Pipeline pipeline = parse_pipeline(context_, source_);
+            result_ = compare_levels(pipeline, inputs_of(pipeline, *source_), {values_of(*source_, "without"), std::nullopt});
+        } catch (const Error& error) {
+            result_.refusal = error.what();
+        }
+    }
+
+    int faults() {
+        require(result_.fault.empty(), result_.fault);
+        require_text("refused", result_.refusal, true);
+        require_text("fails", result_.failure, true);
+        std::string remarks;
+        for (const Remark& each : result_.remarks) remarks += each.message + "\n";
+        require_text("remark", remarks);
+        std::string outputs;
+        for (const auto& [name, array] : result_.outputs) outputs += name + " = " + to_string(array) + "\n";
+        require_text("result", outputs);
+        for (const auto& [pass, text] : result_.ir) {
+            require_text("after " + pass, text);
+            for (const std::string& pattern : values_of(*source_, "not after " + pass)) {
+                checks_++;
+                require(!std::regex_search(text, std::regex(pattern)), fmt::format("'{}' is there after {}:\n{}", pattern, pass, text));
+            }
+        }
+        for (const std::string& claim : values_of(*source_, "count")) require_count(claim);
+        const std::regex key(R"(\n# (?!given|without)[a-z_ ]+: )");
+        const auto keys = std::distance(std::sregex_iterator(source_->text.begin(), source_->text.end(), key), {});
+        require(checks_ > 0 && checks_ == keys, "the header expects nothing, or has a key that was not checked");
+        return faults_;
+    }
+
+private:
+    void require(bool holds, const std::string& message) {
+        if (!holds) fmt::print("{}: {}\n", source_->name, message);
+        faults_ += holds ? 0 : 1;
+    }
+
+    void require_text(const std::string& key, const std::string& text, bool is_error = false) {
+        const std::vector<std::string> patterns = values_of(*source_, key);
+        if (is_error && patterns.empty()) require(text.empty(), text);
+        for (const std::string& pattern : patterns) {
+            checks_++;
+            require(std::regex_search(text, std::regex(pattern)), fmt::format("{}: '{}' is not in:\n{}", key, pattern, text));
+        }
+    }
+
+    void require_count(const std::string& claim) {
+        std::istringstream words(claim);
+        std::string counter;
+        std::string array;
+        std::string sign;
+        int64_t bound = 0;
+        words >> counter >> array >> sign >> bound;
+        const ArrayCounts counts = result_.counts.contains(array) ? result_.counts.at(array) : ArrayCounts{-1, -1, -1};
+        const int64_t value = counter == "peak" ? counts.peak_elements : (counter == "loads" ? counts.loads : counts.evaluations);
+        checks_++;
+        require(value >= 0 && (sign == "<=" ? value <= bound : value == bound), fmt::format("{}, but it is {}", claim, value));
+    }
+
+    SourcePtr source_;
+    Context context_;
+    Comparison result_;
+    int checks_ = 0;
+    int faults_ = 0;
+};
+
+}  // namespace
+}  // namespace pleat::test
+
+int main(int argc, char** argv) try {
+    int faults = 0;
+    for (int i = 1; i < argc; i++) faults += pleat::test::Judge(pleat::read_source(argv[i])).faults();
+    return faults == 0 ? 0 : 1;
+} catch (const std::exception& error) {
+    std::puts(error.what());
+    return 1;
+}
