@@ -22,7 +22,8 @@ T checked(llvm::Expected<T> result) {
 orc::SymbolMap host_symbols(orc::LLJIT& jit, const Pipeline& pipeline, const Externs& externs) {
     orc::SymbolMap symbols;
     const auto add = [&](std::string_view name, auto* function) {
-        symbols[jit.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(function), llvm::JITSymbolFlags::Exported};
+        symbols[jit.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(function),
+                                              llvm::JITSymbolFlags::Exported};
     };
     add("pleat_fail", pleat_fail);
     add("pleat_allocate", pleat_allocate);
@@ -34,7 +35,9 @@ orc::SymbolMap host_symbols(orc::LLJIT& jit, const Pipeline& pipeline, const Ext
     add("pleat_count_storage", pleat_count_storage);
     for (const Term call : find_all(pipeline.body, Op::Extern)) {
         const auto function = externs.find(call.name());
-        if (function == externs.end()) throw Error(pipeline.location_of(call.last()[0]), fmt::format("the extern function '{}' was not supplied", call.name()));
+        if (function == externs.end())
+            throw Error(pipeline.location_of(call.last()[0]),
+                        fmt::format("the extern function '{}' was not supplied", call.name()));
         add(call.name(), function->second);
     }
     return symbols;
@@ -48,17 +51,24 @@ struct CompiledPipeline::Code {
     TermMap<pleat_counters> counters;
 };
 
-CompiledPipeline::CompiledPipeline(Pipeline pipeline, const JitOptions& options) : pipeline_(std::move(pipeline)), code_(std::make_unique<Code>()) {
+CompiledPipeline::CompiledPipeline(Pipeline pipeline, const JitOptions& options)
+    : pipeline_(std::move(pipeline)), code_(std::make_unique<Code>()) {
     llvm::LLVMContext context;
     context.setDiscardValueNames(true);
     const std::unique_ptr<llvm::TargetMachine> machine = make_machine("");
-    const auto module = make_module(context, pipeline_, *machine, {.counters = options.counts ? &code_->counters : nullptr});
+    const auto module = make_module(context, pipeline_, *machine,
+                                    {.counters = options.counts ? &code_->counters : nullptr});
     optimise(*module, *machine);
 
-    code_->jit = checked(orc::LLJITBuilder().setDataLayout(module->getDataLayout()).setPlatformSetUp(orc::setUpInactivePlatform).create());
+    code_->jit = checked(orc::LLJITBuilder()
+                             .setDataLayout(module->getDataLayout())
+                             .setPlatformSetUp(orc::setUpInactivePlatform)
+                             .create());
     orc::LLJIT& jit = *code_->jit;
-    check(jit.getMainJITDylib().define(orc::absoluteSymbols(host_symbols(jit, pipeline_, options.externs))));
-    check(jit.addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(machine_code(*module, *machine, llvm::CodeGenFileType::ObjectFile))));
+    check(jit.getMainJITDylib().define(
+        orc::absoluteSymbols(host_symbols(jit, pipeline_, options.externs))));
+    check(jit.addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(
+        machine_code(*module, *machine, llvm::CodeGenFileType::ObjectFile))));
     code_->body = checked(jit.lookup(body_name)).toPtr<pleat_body>();
 }
 
@@ -68,13 +78,19 @@ void CompiledPipeline::run(const Arrays& inputs, Call& call) const {
     std::vector<void*> arguments;
     for (const Term variable : argument_order(pipeline_)) {
         if (pipeline_.is_input(variable)) {
-            arguments.push_back(const_cast<char*>(inputs.at(std::string(variable.name())).bytes().data()));
+            arguments.push_back(
+                const_cast<char*>(inputs.at(std::string(variable.name())).bytes().data()));
         } else {
-            arguments.push_back(variable.type().is_array() ? static_cast<void*>(call.outputs.at(argument_name(variable)).bytes().data()) : &call.scalars.at(variable).bits);
+            arguments.push_back(
+                variable.type().is_array()
+                    ? static_cast<void*>(call.outputs.at(argument_name(variable)).bytes().data())
+                    : &call.scalars.at(variable).bits);
         }
     }
-    for (auto& [array, counters] : code_->counters) counters.loads = counters.stores = counters.live = counters.peak = 0;
-    if (pleat_call(code_->body, arguments.data()) != PLEAT_OK) throw Error(pipeline_.where, pleat_last_error());
+    for (auto& [array, counters] : code_->counters)
+        counters.loads = counters.stores = counters.live = counters.peak = 0;
+    if (pleat_call(code_->body, arguments.data()) != PLEAT_OK)
+        throw Error(pipeline_.where, pleat_last_error());
 }
 
 Arrays CompiledPipeline::operator()(const Arrays& inputs) const {
@@ -94,7 +110,9 @@ std::map<std::string, ArrayCounts> CompiledPipeline::counts() const {
         ArrayCounts& counts = all[name];
         for (const Term each : parts) {
             const pleat_counters& own = code_->counters[each];
-            counts = {std::max(counts.peak_elements, own.peak.load()), std::max(counts.evaluations, own.stores.load()), std::max(counts.loads, own.loads.load())};
+            counts = {std::max(counts.peak_elements, own.peak.load()),
+                      std::max(counts.evaluations, own.stores.load()),
+                      std::max(counts.loads, own.loads.load())};
         }
     }
     return all;

@@ -18,7 +18,8 @@ namespace {
 // Pleat has already simplified, shared and hoisted. What is left is tidying, and vectorising the
 // loops that the schedule says nothing about.
 constexpr const char* llvm_passes =
-    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),loop-vectorize,sroa,instcombine<no-verify-fixpoint>,simplifycfg)";
+    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),loop-vectorize,"
+    "sroa,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 }  // namespace
 
@@ -30,22 +31,27 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& triple) {
         llvm::InitializeAllTargetMCs();
         llvm::InitializeAllAsmPrinters();
     });
-    const llvm::Triple parsed(llvm::Triple::normalize(triple.empty() ? llvm::sys::getProcessTriple() : triple));
+    const llvm::Triple parsed(
+        llvm::Triple::normalize(triple.empty() ? llvm::sys::getProcessTriple() : triple));
     std::string problem;
     const llvm::Target* target = llvm::TargetRegistry::lookupTarget(parsed.str(), problem);
-    const bool is_supported = parsed.isArch64Bit() && parsed.isLittleEndian() && (parsed.isX86() || parsed.isAArch64() || parsed.isRISCV());
+    const bool is_supported = parsed.isArch64Bit() && parsed.isLittleEndian() &&
+                              (parsed.isX86() || parsed.isAArch64() || parsed.isRISCV());
     if (target == nullptr || !is_supported) {
-        throw Error({}, fmt::format("cannot make code for the target '{}'", parsed.str()), "the targets are x86_64, aarch64 and riscv64, as in aarch64-linux-gnu");
+        throw Error({}, fmt::format("cannot make code for the target '{}'", parsed.str()),
+                    "the targets are x86_64, aarch64 and riscv64, as in aarch64-linux-gnu");
     }
     llvm::SubtargetFeatures features;
     if (triple.empty()) {
-        for (const auto& feature : llvm::sys::getHostCPUFeatures()) features.AddFeature(feature.first(), feature.second);
+        for (const auto& feature : llvm::sys::getHostCPUFeatures())
+            features.AddFeature(feature.first(), feature.second);
     }
     if (!triple.empty() && parsed.isRISCV()) features = llvm::SubtargetFeatures("+m,+a,+f,+d,+c");
     llvm::TargetOptions options;
     options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-    return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(parsed.str(), triple.empty() ? llvm::sys::getHostCPUName() : "", features.getString(), options,
-                                                                           llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Default));
+    return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+        parsed.str(), triple.empty() ? llvm::sys::getHostCPUName() : "", features.getString(),
+        options, llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Default));
 }
 
 void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -64,11 +70,13 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
     passes.run(module, modules);
 }
 
-std::string machine_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind) {
+std::string machine_code(llvm::Module& module, llvm::TargetMachine& machine,
+                         llvm::CodeGenFileType kind) {
     llvm::SmallString<0> code;
     llvm::raw_svector_ostream stream(code);
     llvm::legacy::PassManager passes;
-    if (machine.addPassesToEmitFile(passes, stream, nullptr, kind)) throw Error("LLVM cannot write this kind of file for the target");
+    if (machine.addPassesToEmitFile(passes, stream, nullptr, kind))
+        throw Error("LLVM cannot write this kind of file for the target");
     passes.run(module);
     return std::string(code);
 }
@@ -76,9 +84,13 @@ std::string machine_code(llvm::Module& module, llvm::TargetMachine& machine, llv
 std::string emit_code(const Pipeline& pipeline, Emit kind, const std::string& triple) {
     llvm::LLVMContext context;
     const std::unique_ptr<llvm::TargetMachine> machine = make_machine(triple);
-    const std::unique_ptr<llvm::Module> module = make_module(context, pipeline, *machine, {.has_c_entry = true});
+    const std::unique_ptr<llvm::Module> module =
+        make_module(context, pipeline, *machine, {.has_c_entry = true});
     optimise(*module, *machine);
-    if (kind != Emit::LlvmIr) return machine_code(*module, *machine, kind == Emit::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
+    if (kind != Emit::LlvmIr)
+        return machine_code(*module, *machine,
+                            kind == Emit::Object ? llvm::CodeGenFileType::ObjectFile
+                                                 : llvm::CodeGenFileType::AssemblyFile);
     std::string text;
     llvm::raw_string_ostream(text) << *module;
     return text;

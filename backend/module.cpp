@@ -21,7 +21,8 @@ ArrayFacts array_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
     for (const Term allocation : find_all(pipeline.body, Op::Allocate)) {
         arrays.push_back(allocation[0]);
         for (const Term each : allocation[2].operands()) {
-            if (kind_of(each) == Attribute::Alias) aliased.insert({allocation[0].name(), each[0].name()});
+            if (kind_of(each) == Attribute::Alias)
+                aliased.insert({allocation[0].name(), each[0].name()});
             if (kind_of(each) == Attribute::PartOf) owners[allocation[0]] = each[0].name();
         }
     }
@@ -29,7 +30,9 @@ ArrayFacts array_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
     llvm::MDNode* root = metadata.createTBAARoot("pleat");
     ArrayFacts facts;
     for (const Term array : arrays) {
-        if (aliased.contains(array.name()) || (owners.contains(array) && aliased.contains(owners.at(array)))) continue;
+        if (aliased.contains(array.name()) ||
+            (owners.contains(array) && aliased.contains(owners.at(array))))
+            continue;
         llvm::MDNode* type = metadata.createTBAAScalarTypeNode(array.name(), root);
         facts.alias_tags[array] = metadata.createTBAAStructTagNode(type, type, 0);
     }
@@ -38,18 +41,22 @@ ArrayFacts array_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
 
 Value* byte_size(FunctionEmitter& emitter, const Parameter& parameter) {
     Value* bytes = emitter.builder().getInt64(byte_width(parameter.variable.elem()));
-    for (const Term size : parameter.shape) bytes = emitter.builder().CreateMul(bytes, emitter.values()[size]);
+    for (const Term size : parameter.shape)
+        bytes = emitter.builder().CreateMul(bytes, emitter.values()[size]);
     return bytes;
 }
 
-llvm::Function* emit_body(llvm::Module& module, const Pipeline& pipeline, const ArrayFacts& arrays) {
+llvm::Function* emit_body(llvm::Module& module, const Pipeline& pipeline,
+                          const ArrayFacts& arrays) {
     llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
     llvm::Function* function = new_function(module, body_name, {pointer, pointer});
     FunctionEmitter emitter(function, arrays);
     Builder& builder = emitter.builder();
     const std::vector<Term> arguments = argument_order(pipeline);
     for (size_t i = 0; i < arguments.size(); i++) {
-        Value* value = builder.CreateLoad(pointer, builder.CreateConstGEP1_64(pointer, function->getArg(1), i), arguments[i].name());
+        Value* value =
+            builder.CreateLoad(pointer, builder.CreateConstGEP1_64(pointer, function->getArg(1), i),
+                               arguments[i].name());
         if (arguments[i].type() == Elem::Bool) {
             value = builder.CreateIsNotNull(builder.CreateLoad(builder.getInt8Ty(), value));
         } else if (!arguments[i].type().is_array()) {
@@ -60,8 +67,11 @@ llvm::Function* emit_body(llvm::Module& module, const Pipeline& pipeline, const 
     for (const Parameter& input : pipeline.inputs) {
         if (!input.variable.type().is_array()) continue;
         for (const Parameter& output : pipeline.outputs) {
-            Value* distinct = emitter.call("pleat_distinct", pointer, {emitter.job(), emitter.text(input.variable.name()), emitter.values()[input.variable], byte_size(emitter, input),
-                                                                       emitter.values()[output.variable], byte_size(emitter, output)});
+            Value* distinct =
+                emitter.call("pleat_distinct", pointer,
+                             {emitter.job(), emitter.text(input.variable.name()),
+                              emitter.values()[input.variable], byte_size(emitter, input),
+                              emitter.values()[output.variable], byte_size(emitter, output)});
             emitter.leave_unless(builder.CreateIsNotNull(distinct));
             emitter.values().bind(input.variable, distinct);
         }
@@ -77,18 +87,28 @@ void emit_c_entry(llvm::Module& module, const Pipeline& pipeline, llvm::Function
     const std::vector<Term> arguments = argument_order(pipeline);
     std::vector<llvm::Type*> types;
     types.reserve(arguments.size());
-    for (const Term each : arguments) types.push_back(each.type().is_array() ? pointer : llvm_type(context, each.elem() == Elem::Bool ? Elem::U8 : each.elem()));
-    if (module.getFunction(pipeline.name) != nullptr) throw Error(pipeline.where, fmt::format("the pipeline has the name of a function that it calls, '{}'", pipeline.name));
+    for (const Term each : arguments)
+        types.push_back(
+            each.type().is_array()
+                ? pointer
+                : llvm_type(context, each.elem() == Elem::Bool ? Elem::U8 : each.elem()));
+    if (module.getFunction(pipeline.name) != nullptr)
+        throw Error(pipeline.where,
+                    fmt::format("the pipeline has the name of a function that it calls, '{}'",
+                                pipeline.name));
     llvm::Function* entry = new_function(module, pipeline.name, types);
     entry->setLinkage(llvm::Function::ExternalLinkage);
     Builder builder(llvm::BasicBlock::Create(context, "", entry));
     Value* table = builder.CreateAlloca(pointer, builder.getInt64(arguments.size()));
     for (unsigned i = 0; i < arguments.size(); i++) {
-        Value* address = arguments[i].type().is_array() ? static_cast<Value*>(entry->getArg(i)) : builder.CreateAlloca(types[i]);
+        Value* address = arguments[i].type().is_array() ? static_cast<Value*>(entry->getArg(i))
+                                                        : builder.CreateAlloca(types[i]);
         if (address != entry->getArg(i)) builder.CreateStore(entry->getArg(i), address);
         builder.CreateStore(address, builder.CreateConstGEP1_64(pointer, table, i));
     }
-    builder.CreateRet(builder.CreateCall(module.getOrInsertFunction("pleat_call", builder.getInt32Ty(), pointer, pointer), {body, table}));
+    builder.CreateRet(builder.CreateCall(
+        module.getOrInsertFunction("pleat_call", builder.getInt32Ty(), pointer, pointer),
+        {body, table}));
 }
 
 }  // namespace
@@ -101,7 +121,9 @@ std::vector<Term> argument_order(const Pipeline& pipeline) {
     return order;
 }
 
-std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context, const Pipeline& pipeline, const llvm::TargetMachine& machine, const ModuleOptions& options) {
+std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context, const Pipeline& pipeline,
+                                          const llvm::TargetMachine& machine,
+                                          const ModuleOptions& options) {
     if (pipeline.level != Level::Flat) throw std::logic_error("the backend takes flat IR");
     auto module = std::make_unique<llvm::Module>(pipeline.name, context);
     module->setDataLayout(machine.createDataLayout());
@@ -109,10 +131,12 @@ std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context, const Pipe
     ArrayFacts arrays = array_facts(context, pipeline);
     arrays.counters = options.counters;
     llvm::Function* body = emit_body(*module, pipeline, arrays);
-    options.has_c_entry ? emit_c_entry(*module, pipeline, body) : body->setLinkage(llvm::Function::ExternalLinkage);
+    options.has_c_entry ? emit_c_entry(*module, pipeline, body)
+                        : body->setLinkage(llvm::Function::ExternalLinkage);
     std::string faults;
     llvm::raw_string_ostream stream(faults);
-    if (llvm::verifyModule(*module, &stream)) throw std::logic_error("the backend made an invalid module: " + faults);
+    if (llvm::verifyModule(*module, &stream))
+        throw std::logic_error("the backend made an invalid module: " + faults);
     return module;
 }
 

@@ -17,13 +17,16 @@ struct ModuleOptions {
     TermMap<pleat_counters>* counters = nullptr;
 };
 
-std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context, const Pipeline& pipeline, const llvm::TargetMachine& machine, const ModuleOptions& options);
+std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context, const Pipeline& pipeline,
+                                          const llvm::TargetMachine& machine,
+                                          const ModuleOptions& options);
 
 // An empty triple means this machine.
 std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& triple);
 
 void optimise(llvm::Module& module, llvm::TargetMachine& machine);
-std::string machine_code(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType kind);
+std::string machine_code(llvm::Module& module, llvm::TargetMachine& machine,
+                         llvm::CodeGenFileType kind);
 
 // The inputs, the sizes and the outputs: the order of a compiled pipeline's arguments.
 std::vector<Term> argument_order(const Pipeline& pipeline);

@@ -10,18 +10,23 @@ namespace {
 using llvm::Value;
 namespace Intrinsic = llvm::Intrinsic;
 
-bool is_signed(Elem elem) { return elem == Elem::Index || signed_ints.has(elem); }
+bool is_signed(Elem elem) {
+    return elem == Elem::Index || signed_ints.has(elem);
+}
 
 [[noreturn]] void not_lowered(Term term) {
-    throw std::logic_error("the backend has no " + std::string(info(term.op()).spelling) + " on " + name_of(term.type()) + "; it must be lowered first");
+    throw std::logic_error("the backend has no " + std::string(info(term.op()).spelling) + " on " +
+                           name_of(term.type()) + "; it must be lowered first");
 }
 
 // The C library's own function, lane by lane, so that results match the evaluator's to the bit.
 Value* library_call(Builder& builder, Term term, llvm::ArrayRef<Value*> operands) {
     llvm::Type* scalar = operands[0]->getType()->getScalarType();
-    const std::string name = std::string(info(term.op()).spelling) + (term.elem() == Elem::F32 ? "f" : "");
-    const llvm::FunctionCallee function = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-        name, llvm::FunctionType::get(scalar, std::vector(operands.size(), scalar), false));
+    const std::string name =
+        std::string(info(term.op()).spelling) + (term.elem() == Elem::F32 ? "f" : "");
+    const llvm::FunctionCallee function =
+        builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+            name, llvm::FunctionType::get(scalar, std::vector(operands.size(), scalar), false));
     const auto call = [&](llvm::ArrayRef<Value*> arguments) {
         llvm::CallInst* result = builder.CreateCall(function, arguments);
         result->addFnAttr(llvm::Attribute::NoBuiltin);
@@ -32,7 +37,8 @@ Value* library_call(Builder& builder, Term term, llvm::ArrayRef<Value*> operands
     Value* result = operands[0];
     for (uint64_t lane = 0; lane < term.type().lanes; lane++) {
         std::vector<Value*> arguments;
-        for (Value* operand : operands) arguments.push_back(builder.CreateExtractElement(operand, lane));
+        for (Value* operand : operands)
+            arguments.push_back(builder.CreateExtractElement(operand, lane));
         result = builder.CreateInsertElement(result, call(arguments), lane);
     }
     return result;
@@ -59,7 +65,9 @@ Value* on_floats(Builder& builder, Term term, llvm::ArrayRef<Value*> operands) {
     case Op::Ceil: return builder.CreateUnaryIntrinsic(Intrinsic::ceil, a);
     case Op::Round: return builder.CreateUnaryIntrinsic(Intrinsic::nearbyint, a);
     case Op::Trunc: return builder.CreateUnaryIntrinsic(Intrinsic::trunc, a);
-    default: return is_transcendental(term.op()) ? library_call(builder, term, operands) : (not_lowered(term), nullptr);
+    default:
+        return is_transcendental(term.op()) ? library_call(builder, term, operands)
+                                            : (not_lowered(term), nullptr);
     }
 }
 
@@ -68,12 +76,16 @@ Value* truncating(Builder& builder, Term term, Value* a, Value* b) {
     const bool has_sign = is_signed(term.elem());
     llvm::Constant* zero = llvm::Constant::getNullValue(a->getType());
     Value* by_zero = builder.CreateICmpEQ(b, zero);
-    Value* by_minus_one = has_sign ? builder.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(a->getType())) : by_zero;
+    Value* by_minus_one =
+        has_sign ? builder.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(a->getType())) : by_zero;
     Value* is_special = builder.CreateOr(by_zero, by_minus_one);
     Value* safe = builder.CreateSelect(is_special, llvm::ConstantInt::get(a->getType(), 1), b);
-    if (term.is(Op::TRem)) return has_sign ? builder.CreateSRem(a, safe) : builder.CreateURem(a, safe);
+    if (term.is(Op::TRem))
+        return has_sign ? builder.CreateSRem(a, safe) : builder.CreateURem(a, safe);
     Value* quotient = has_sign ? builder.CreateSDiv(a, safe) : builder.CreateUDiv(a, safe);
-    if (auto* constant = llvm::dyn_cast<llvm::Constant>(is_special); constant != nullptr && constant->isNullValue()) return quotient;
+    if (auto* constant = llvm::dyn_cast<llvm::Constant>(is_special);
+        constant != nullptr && constant->isNullValue())
+        return quotient;
     return builder.CreateSelect(is_special, builder.CreateMul(a, b), quotient);
 }
 
@@ -82,7 +94,9 @@ Value* shifted(Builder& builder, Term term, Value* a, Value* b) {
     Value* fits = builder.CreateICmpULE(b, widest);
     Value* amount = builder.CreateSelect(fits, b, widest);
     if (term.is(Op::Shr) && is_signed(term.elem())) return builder.CreateAShr(a, amount);
-    return builder.CreateSelect(fits, term.is(Op::Shl) ? builder.CreateShl(a, amount) : builder.CreateLShr(a, amount), llvm::Constant::getNullValue(a->getType()));
+    return builder.CreateSelect(
+        fits, term.is(Op::Shl) ? builder.CreateShl(a, amount) : builder.CreateLShr(a, amount),
+        llvm::Constant::getNullValue(a->getType()));
 }
 
 Value* on_integers(Builder& builder, Term term, Value* a, Value* b) {
@@ -98,9 +112,12 @@ Value* on_integers(Builder& builder, Term term, Value* a, Value* b) {
     case Op::Ne: return builder.CreateICmpNE(a, b);
     case Op::Lt: return has_sign ? builder.CreateICmpSLT(a, b) : builder.CreateICmpULT(a, b);
     case Op::Le: return has_sign ? builder.CreateICmpSLE(a, b) : builder.CreateICmpULE(a, b);
-    case Op::Min: return builder.CreateBinaryIntrinsic(has_sign ? Intrinsic::smin : Intrinsic::umin, a, b);
-    case Op::Max: return builder.CreateBinaryIntrinsic(has_sign ? Intrinsic::smax : Intrinsic::umax, a, b);
-    case Op::Abs: return has_sign ? builder.CreateBinaryIntrinsic(Intrinsic::abs, a, builder.getFalse()) : a;
+    case Op::Min:
+        return builder.CreateBinaryIntrinsic(has_sign ? Intrinsic::smin : Intrinsic::umin, a, b);
+    case Op::Max:
+        return builder.CreateBinaryIntrinsic(has_sign ? Intrinsic::smax : Intrinsic::umax, a, b);
+    case Op::Abs:
+        return has_sign ? builder.CreateBinaryIntrinsic(Intrinsic::abs, a, builder.getFalse()) : a;
     case Op::Popcount: return builder.CreateUnaryIntrinsic(Intrinsic::ctpop, a);
     case Op::And:
     case Op::BitAnd: return builder.CreateAnd(a, b);
@@ -120,12 +137,18 @@ Value* converted(Builder& builder, Term cast, Value* value) {
     const Elem to = cast.elem();
     llvm::Type* type = llvm_type(builder.getContext(), cast.type());
     llvm::Constant* zero = llvm::Constant::getNullValue(value->getType());
-    if (to == Elem::Bool) return floats.has(from) ? builder.CreateFCmpUNE(value, zero) : builder.CreateICmpNE(value, zero);
+    if (to == Elem::Bool)
+        return floats.has(from) ? builder.CreateFCmpUNE(value, zero)
+                                : builder.CreateICmpNE(value, zero);
     if (floats.has(from)) {
         if (floats.has(to)) return builder.CreateFPCast(value, type);
-        return builder.CreateIntrinsic(is_signed(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {type, value->getType()}, {value});
+        return builder.CreateIntrinsic(
+            is_signed(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {type, value->getType()},
+            {value});
     }
-    if (floats.has(to)) return is_signed(from) ? builder.CreateSIToFP(value, type) : builder.CreateUIToFP(value, type);
+    if (floats.has(to))
+        return is_signed(from) ? builder.CreateSIToFP(value, type)
+                               : builder.CreateUIToFP(value, type);
     return builder.CreateIntCast(value, type, is_signed(from));
 }
 
@@ -133,7 +156,9 @@ Value* converted(Builder& builder, Term cast, Value* value) {
 
 llvm::Type* llvm_type(llvm::LLVMContext& context, Type type) {
     llvm::Type* scalar = llvm::Type::getIntNTy(context, bit_width(type.elem));
-    if (floats.has(type.elem)) scalar = type.elem == Elem::F32 ? llvm::Type::getFloatTy(context) : llvm::Type::getDoubleTy(context);
+    if (floats.has(type.elem))
+        scalar = type.elem == Elem::F32 ? llvm::Type::getFloatTy(context)
+                                        : llvm::Type::getDoubleTy(context);
     return type.is_vector() ? llvm::FixedVectorType::get(scalar, type.lanes) : scalar;
 }
 
@@ -151,11 +176,18 @@ Value* emit_operator(Builder& builder, Term term, llvm::ArrayRef<Value*> operand
     case Op::Broadcast: return builder.CreateVectorSplat(lanes, operands[0]);
     case Op::Ramp: {
         std::vector<llvm::Constant*> steps(lanes);
-        for (int lane = 0; lane < lanes; lane++) steps[lane] = llvm::ConstantInt::get(operands[0]->getType(), Scalar::wrapped(term.elem(), lane).bits, is_signed(term.elem()));
+        for (int lane = 0; lane < lanes; lane++)
+            steps[lane] = llvm::ConstantInt::get(operands[0]->getType(),
+                                                 Scalar::wrapped(term.elem(), lane).bits,
+                                                 is_signed(term.elem()));
         return builder.CreateAdd(builder.CreateVectorSplat(lanes, operands[0]),
-                                 builder.CreateMul(builder.CreateVectorSplat(lanes, operands[1]), llvm::ConstantVector::get(steps)));
+                                 builder.CreateMul(builder.CreateVectorSplat(lanes, operands[1]),
+                                                   llvm::ConstantVector::get(steps)));
     }
-    default: return floats.has(term[0].elem()) ? on_floats(builder, term, operands) : on_integers(builder, term, operands.front(), operands.back());
+    default:
+        return floats.has(term[0].elem())
+                   ? on_floats(builder, term, operands)
+                   : on_integers(builder, term, operands.front(), operands.back());
     }
 }
 

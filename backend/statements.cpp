@@ -9,28 +9,39 @@ namespace pleat {
 using llvm::BasicBlock;
 using llvm::Value;
 
-llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name, llvm::ArrayRef<llvm::Type*> parameters) {
-    auto* type = llvm::FunctionType::get(llvm::Type::getInt32Ty(module.getContext()), parameters, false);
-    llvm::Function* function = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
+llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name,
+                             llvm::ArrayRef<llvm::Type*> parameters) {
+    auto* type =
+        llvm::FunctionType::get(llvm::Type::getInt32Ty(module.getContext()), parameters, false);
+    llvm::Function* function =
+        llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
     function->setDoesNotThrow();
     return function;
 }
 
 FunctionEmitter::FunctionEmitter(llvm::Function* function, const ArrayFacts& arrays)
-    : function_(function), arrays_(arrays), builder_(BasicBlock::Create(function->getContext(), "", function)), values_(builder_, arrays), on_failure_(new_block()) {
+    : function_(function),
+      arrays_(arrays),
+      builder_(BasicBlock::Create(function->getContext(), "", function)),
+      values_(builder_, arrays),
+      on_failure_(new_block()) {
     Builder(on_failure_).CreateRet(builder_.getInt32(1));
 }
 
-Value* FunctionEmitter::call(const char* name, llvm::Type* result, llvm::ArrayRef<Value*> arguments) {
+Value* FunctionEmitter::call(const char* name, llvm::Type* result,
+                             llvm::ArrayRef<Value*> arguments) {
     std::vector<llvm::Type*> types;
     for (Value* each : arguments) types.push_back(each->getType());
-    return builder_.CreateCall(function_->getParent()->getOrInsertFunction(name, llvm::FunctionType::get(result, types, false)), arguments);
+    return builder_.CreateCall(function_->getParent()->getOrInsertFunction(
+                                   name, llvm::FunctionType::get(result, types, false)),
+                               arguments);
 }
 
 void FunctionEmitter::leave_unless(Value* holds, const std::function<void()>& report) {
     BasicBlock* next = new_block();
     BasicBlock* failed = report ? new_block() : on_failure_;
-    builder_.CreateCondBr(holds, next, failed, llvm::MDBuilder(builder_.getContext()).createLikelyBranchWeights());
+    builder_.CreateCondBr(holds, next, failed,
+                          llvm::MDBuilder(builder_.getContext()).createLikelyBranchWeights());
     if (report) {
         builder_.SetInsertPoint(failed);
         values_.open_scope();
@@ -43,7 +54,8 @@ void FunctionEmitter::leave_unless(Value* holds, const std::function<void()>& re
 
 Value* FunctionEmitter::on_stack(llvm::Type* type, int64_t count) {
     BasicBlock& entry = function_->getEntryBlock();
-    llvm::AllocaInst* memory = Builder(&entry, entry.begin()).CreateAlloca(type, builder_.getInt64(count));
+    llvm::AllocaInst* memory =
+        Builder(&entry, entry.begin()).CreateAlloca(type, builder_.getInt64(count));
     if (count > 1) memory->setAlignment(llvm::Align(32));
     return memory;
 }
@@ -54,7 +66,8 @@ Value* FunctionEmitter::packed(llvm::ArrayRef<Value*> fields) {
     for (Value* each : fields) types.push_back(each->getType());
     auto* type = llvm::StructType::get(builder_.getContext(), types);
     Value* memory = on_stack(type);
-    for (unsigned i = 0; i < fields.size(); i++) builder_.CreateStore(fields[i], builder_.CreateStructGEP(type, memory, i));
+    for (unsigned i = 0; i < fields.size(); i++)
+        builder_.CreateStore(fields[i], builder_.CreateStructGEP(type, memory, i));
     return memory;
 }
 
@@ -93,7 +106,9 @@ void FunctionEmitter::emit(Term statement) {
     }
     case Op::If: return branch(statement);
     case Op::Check: return check(statement);
-    case Op::For: return Loop::of(statement).has(Attribute::Parallel) ? parallel_loop(Loop::of(statement)) : serial_loop(Loop::of(statement));
+    case Op::For:
+        return Loop::of(statement).has(Attribute::Parallel) ? parallel_loop(Loop::of(statement))
+                                                            : serial_loop(Loop::of(statement));
     case Op::Allocate: return allocate(Allocate::of(statement));
     case Op::Store: return values_.store(statement);
     case Op::Extern: return extern_call(statement);
@@ -102,10 +117,13 @@ void FunctionEmitter::emit(Term statement) {
         return with_cleanup(statement[0], [&] { call("pleat_unlock", no_result, {job()}); });
     case Op::Prefetch:
         if (!statement[0].is(Op::Load) || statement[0].type().is_vector()) return;
-        builder_.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
-                                 {values_.address(statement[0][0], statement[0][1]), builder_.getInt32(0), builder_.getInt32(3), builder_.getInt32(1)});
+        builder_.CreateIntrinsic(
+            llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
+            {values_.address(statement[0][0], statement[0][1]), builder_.getInt32(0),
+             builder_.getInt32(3), builder_.getInt32(1)});
         return;
-    default: throw std::logic_error("the backend has no " + std::string(info(statement.op()).spelling));
+    default:
+        throw std::logic_error("the backend has no " + std::string(info(statement.op()).spelling));
     }
 }
 
@@ -127,7 +145,9 @@ void FunctionEmitter::branch(Term statement) {
 void FunctionEmitter::check(Term statement) {
     Value* holds = values_[statement[0]];
     leave_unless(statement[0].type().is_vector() ? builder_.CreateAndReduce(holds) : holds, [&] {
-        call("pleat_fail", builder_.getVoidTy(), {job(), builder_.getInt32(PLEAT_CHECK_FAILED), text(statement.name()), packed_indices(statement.operands().subspan(1))});
+        call("pleat_fail", builder_.getVoidTy(),
+             {job(), builder_.getInt32(PLEAT_CHECK_FAILED), text(statement.name()),
+              packed_indices(statement.operands().subspan(1))});
     });
 }
 
@@ -151,7 +171,10 @@ void FunctionEmitter::serial_loop(const Loop& loop) {
     llvm::BranchInst* latch = builder_.CreateCondBr(builder_.CreateICmpNE(next, end), body, after);
     if (loop.has(Attribute::Tail)) {
         llvm::LLVMContext& context = builder_.getContext();
-        llvm::MDNode* id = llvm::MDNode::getDistinct(context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.disable_nonforced"))});
+        llvm::MDNode* id = llvm::MDNode::getDistinct(
+            context,
+            {nullptr, llvm::MDNode::get(
+                          context, llvm::MDString::get(context, "llvm.loop.disable_nonforced"))});
         id->replaceOperandWith(0, id);
         latch->setMetadata(llvm::LLVMContext::MD_loop, id);
     }
@@ -167,16 +190,23 @@ void FunctionEmitter::parallel_loop(const Loop& loop) {
         fields.push_back(values_[each]);
         types.push_back(fields.back()->getType());
     }
-    llvm::Function* task = new_function(*function_->getParent(), "pleat." + llvm::Twine(loop.variable.name()), {builder_.getPtrTy(), builder_.getPtrTy(), builder_.getInt64Ty()});
+    llvm::Function* task =
+        new_function(*function_->getParent(), "pleat." + llvm::Twine(loop.variable.name()),
+                     {builder_.getPtrTy(), builder_.getPtrTy(), builder_.getInt64Ty()});
     FunctionEmitter inner(task, arrays_);
     auto* closure = llvm::StructType::get(builder_.getContext(), types);
     for (unsigned i = 0; i < captured.size(); i++) {
-        inner.values_.bind(captured[i], inner.builder_.CreateLoad(types[i], inner.builder_.CreateStructGEP(closure, task->getArg(1), i), captured[i].name()));
+        inner.values_.bind(
+            captured[i], inner.builder_.CreateLoad(
+                             types[i], inner.builder_.CreateStructGEP(closure, task->getArg(1), i),
+                             captured[i].name()));
     }
     inner.values_.bind(loop.variable, task->getArg(2));
     inner.emit(loop.body);
     inner.finish();
-    leave_unless(builder_.CreateIsNull(call("pleat_parallel_for", builder_.getInt32Ty(), {job(), task, packed(fields), values_[loop.range.begin], values_[loop.range.end]})));
+    leave_unless(builder_.CreateIsNull(
+        call("pleat_parallel_for", builder_.getInt32Ty(),
+             {job(), task, packed(fields), values_[loop.range.begin], values_[loop.range.end]})));
 }
 
 void FunctionEmitter::allocate(const Allocate& allocate) {
@@ -187,14 +217,20 @@ void FunctionEmitter::allocate(const Allocate& allocate) {
     if (is_on_stack) {
         memory = on_stack(builder_.getIntNTy(8 * element_bytes), stack[0].payload());
     } else {
-        memory = call("pleat_allocate", builder_.getPtrTy(), {job(), text(allocate.array.name()), builder_.getInt64(element_bytes),
-                                                              builder_.getInt64(allocate.extents.size()), packed_indices(allocate.extents)});
+        memory =
+            call("pleat_allocate", builder_.getPtrTy(),
+                 {job(), text(allocate.array.name()), builder_.getInt64(element_bytes),
+                  builder_.getInt64(allocate.extents.size()), packed_indices(allocate.extents)});
         leave_unless(builder_.CreateIsNotNull(memory));
     }
     Value* elements = builder_.getInt64(1);
-    const auto count = [&](Value* change) { call("pleat_count_storage", builder_.getVoidTy(), {arrays_.counter_address(builder_, allocate.array, 0), change}); };
+    const auto count = [&](Value* change) {
+        call("pleat_count_storage", builder_.getVoidTy(),
+             {arrays_.counter_address(builder_, allocate.array, 0), change});
+    };
     if (arrays_.counters != nullptr) {
-        for (const Term extent : allocate.extents) elements = builder_.CreateMul(elements, values_[max(extent, 0)]);
+        for (const Term extent : allocate.extents)
+            elements = builder_.CreateMul(elements, values_[max(extent, 0)]);
         count(elements);
     }
     values_.open_scope();
@@ -212,17 +248,23 @@ void FunctionEmitter::extern_call(Term call) {
     for (const Term argument : call.operands()) {
         if (argument.is(Op::FlatWindow)) {
             const Terms dimensions = argument.operands().subspan(2);
-            fields.insert(fields.end(), {values_.address(argument[0], argument[1]), builder_.getInt64(dimensions.size() / 3), packed_indices(dimensions)});
+            fields.insert(fields.end(),
+                          {values_.address(argument[0], argument[1]),
+                           builder_.getInt64(dimensions.size() / 3), packed_indices(dimensions)});
         } else {
-            Value* scalar = values_[argument.elem() == Elem::Bool ? cast(Elem::U8, argument) : argument];
-            fields.insert(fields.end(), {packed({scalar}), builder_.getInt64(0), llvm::Constant::getNullValue(builder_.getPtrTy())});
+            Value* scalar =
+                values_[argument.elem() == Elem::Bool ? cast(Elem::U8, argument) : argument];
+            fields.insert(fields.end(), {packed({scalar}), builder_.getInt64(0),
+                                         llvm::Constant::getNullValue(builder_.getPtrTy())});
         }
     }
     const std::string name(call.name());
     Value* status = this->call(name.c_str(), builder_.getInt32Ty(), {packed(fields)});
     leave_unless(builder_.CreateIsNull(status), [&] {
-        this->call("pleat_fail", builder_.getVoidTy(), {job(), builder_.getInt32(PLEAT_EXTERN_FAILED), text("the extern function '" + name + "' failed with {}"),
-                                                        packed({builder_.CreateSExt(status, builder_.getInt64Ty())})});
+        this->call("pleat_fail", builder_.getVoidTy(),
+                   {job(), builder_.getInt32(PLEAT_EXTERN_FAILED),
+                    text("the extern function '" + name + "' failed with {}"),
+                    packed({builder_.CreateSExt(status, builder_.getInt64Ty())})});
     });
 }
 

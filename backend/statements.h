@@ -24,7 +24,9 @@ public:
     void leave_unless(llvm::Value* holds, const std::function<void()>& report = nullptr);
 
 private:
-    llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(builder_.getContext(), "", function_); }
+    llvm::BasicBlock* new_block() {
+        return llvm::BasicBlock::Create(builder_.getContext(), "", function_);
+    }
     llvm::Value* on_stack(llvm::Type* type, int64_t count = 1);
     llvm::Value* packed(llvm::ArrayRef<llvm::Value*> fields);
     llvm::Value* packed_indices(Terms terms);
@@ -45,6 +47,7 @@ private:
 };
 
 // A private function that returns a status.
-llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name, llvm::ArrayRef<llvm::Type*> parameters);
+llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name,
+                             llvm::ArrayRef<llvm::Type*> parameters);
 
 }  // namespace pleat

@@ -8,9 +8,13 @@ namespace {
 using llvm::Value;
 
 // In memory a bool is a byte.
-Type stored_type(Type type) { return type.elem == Elem::Bool ? type.with(Elem::U8) : type; }
+Type stored_type(Type type) {
+    return type.elem == Elem::Bool ? type.with(Elem::U8) : type;
+}
 
-bool is_dense(Term position) { return position.is(Op::Ramp) && position[1].is_constant(1); }
+bool is_dense(Term position) {
+    return position.is(Op::Ramp) && position[1].is_constant(1);
+}
 
 // The operands of a chain of one associative operator, which may be combined in any order.
 std::vector<Term> links_of(Term term) {
@@ -35,10 +39,14 @@ std::vector<Term> needs_of(Term term) {
 }  // namespace
 
 Value* ArrayFacts::counter_address(Builder& builder, Term array, size_t offset) const {
-    return builder.CreateIntToPtr(builder.getInt64(reinterpret_cast<uintptr_t>(&(*counters)[array]) + offset), builder.getPtrTy());
+    return builder.CreateIntToPtr(
+        builder.getInt64(reinterpret_cast<uintptr_t>(&(*counters)[array]) + offset),
+        builder.getPtrTy());
 }
 
-void Values::open_scope(llvm::BasicBlock* before_loop) { scopes_.push_back({before_loop, {}}); }
+void Values::open_scope(llvm::BasicBlock* before_loop) {
+    scopes_.push_back({before_loop, {}});
+}
 
 void Values::close_scope() {
     for (const Term each : scopes_.back().known) known_.erase(each);
@@ -105,7 +113,9 @@ Values::Placed Values::chain(Term term) {
     std::ranges::stable_sort(links, {}, &Placed::scope);
     Placed total = links[0];
     for (const Placed& next : std::span(links).subspan(1)) {
-        total = place(next.scope, [&] { return emit_operator(builder_, term, {total.value, next.value}); });
+        total = place(next.scope, [&] {
+            return emit_operator(builder_, term, {total.value, next.value});
+        });
     }
     return total;
 }
@@ -123,7 +133,8 @@ Values::Placed Values::element(Term array, Term position) {
     std::ranges::stable_sort(links, {}, &Placed::scope);
     Placed address = known_.at(array);
     for (const Placed& next : links) {
-        address = place(std::max(address.scope, next.scope), [&] { return builder_.CreateGEP(type, address.value, next.value); });
+        address = place(std::max(address.scope, next.scope),
+                        [&] { return builder_.CreateGEP(type, address.value, next.value); });
     }
     return address;
 }
@@ -138,15 +149,19 @@ Value* Values::address(Term array, Term position) {
 }
 
 Value* Values::tagged(llvm::Instruction* access, Term array) const {
-    if (const auto tag = arrays_.alias_tags.find(array); tag != arrays_.alias_tags.end()) access->setMetadata(llvm::LLVMContext::MD_tbaa, tag->second);
+    if (const auto tag = arrays_.alias_tags.find(array); tag != arrays_.alias_tags.end())
+        access->setMetadata(llvm::LLVMContext::MD_tbaa, tag->second);
     return access;
 }
 
 void Values::count(Term array, Term predicate, size_t offset) {
     if (arrays_.counters == nullptr) return;
-    Value* lanes = builder_.CreateZExt((*this)[predicate], llvm_type(builder_.getContext(), predicate.type().with(Elem::I64)));
-    builder_.CreateAtomicRMW(llvm::AtomicRMWInst::Add, arrays_.counter_address(builder_, array, offset),
-                             predicate.type().is_vector() ? builder_.CreateAddReduce(lanes) : lanes, llvm::Align(8), llvm::AtomicOrdering::Monotonic);
+    Value* lanes = builder_.CreateZExt(
+        (*this)[predicate], llvm_type(builder_.getContext(), predicate.type().with(Elem::I64)));
+    builder_.CreateAtomicRMW(llvm::AtomicRMWInst::Add,
+                             arrays_.counter_address(builder_, array, offset),
+                             predicate.type().is_vector() ? builder_.CreateAddReduce(lanes) : lanes,
+                             llvm::Align(8), llvm::AtomicOrdering::Monotonic);
 }
 
 Value* Values::load(Term load) {
@@ -159,16 +174,26 @@ Value* Values::load(Term load) {
     Value* value = nullptr;
     count(array, predicate, offsetof(pleat_counters, loads));
     if (position.type().is_vector() && !is_dense(position)) {
-        value = tagged(builder_.CreateMaskedGather(type, from, align, (*this)[predicate], llvm::Constant::getNullValue(type)), array);
+        value = tagged(builder_.CreateMaskedGather(type, from, align, (*this)[predicate],
+                                                   llvm::Constant::getNullValue(type)),
+                       array);
     } else if (predicate.is_constant(1)) {
         value = tagged(builder_.CreateAlignedLoad(type, from, align), array);
     } else {
         // A scalar under a predicate is a vector of one lane.
         auto* vector = llvm::FixedVectorType::get(type->getScalarType(), load.type().lanes);
-        Value* mask = builder_.CreateBitCast((*this)[predicate], llvm::FixedVectorType::get(builder_.getInt1Ty(), load.type().lanes));
-        value = builder_.CreateBitCast(tagged(builder_.CreateMaskedLoad(vector, from, align, mask, llvm::Constant::getNullValue(vector)), array), type);
+        Value* mask = builder_.CreateBitCast(
+            (*this)[predicate],
+            llvm::FixedVectorType::get(builder_.getInt1Ty(), load.type().lanes));
+        value = builder_.CreateBitCast(
+            tagged(builder_.CreateMaskedLoad(vector, from, align, mask,
+                                             llvm::Constant::getNullValue(vector)),
+                   array),
+            type);
     }
-    return load.elem() == Elem::Bool ? builder_.CreateICmpNE(value, llvm::Constant::getNullValue(type)) : value;
+    return load.elem() == Elem::Bool
+               ? builder_.CreateICmpNE(value, llvm::Constant::getNullValue(type))
+               : value;
 }
 
 void Values::store(Term store) {
@@ -179,7 +204,8 @@ void Values::store(Term store) {
     const llvm::Align align(byte_width(stored.elem));
     entered_++;
     Value* value = (*this)[store[2]];
-    if (array.elem() == Elem::Bool) value = builder_.CreateZExt(value, llvm_type(builder_.getContext(), stored));
+    if (array.elem() == Elem::Bool)
+        value = builder_.CreateZExt(value, llvm_type(builder_.getContext(), stored));
     Value* to = address(array, position);
     count(array, predicate, offsetof(pleat_counters, stores));
     entered_--;
@@ -189,7 +215,10 @@ void Values::store(Term store) {
     } else if (predicate.is_constant(1)) {
         tagged(builder_.CreateAlignedStore(value, to, align), array);
     } else {
-        const auto as_vector = [&](Value* each) { return builder_.CreateBitCast(each, llvm::FixedVectorType::get(each->getType()->getScalarType(), stored.lanes)); };
+        const auto as_vector = [&](Value* each) {
+            return builder_.CreateBitCast(
+                each, llvm::FixedVectorType::get(each->getType()->getScalarType(), stored.lanes));
+        };
         tagged(builder_.CreateMaskedStore(as_vector(value), to, align, as_vector(mask)), array);
     }
 }

@@ -17,7 +17,8 @@ struct ArrayFacts {
 
 class Values {
 public:
-    Values(Builder& builder, const ArrayFacts& arrays) : builder_(builder), arrays_(arrays), scopes_(1) {}
+    Values(Builder& builder, const ArrayFacts& arrays)
+        : builder_(builder), arrays_(arrays), scopes_(1) {}
 
     llvm::Value* operator[](Term expression);
     void store(Term store);
@@ -28,7 +29,9 @@ public:
     // whether it runs: what is hoisted goes there, and so is also at hand after the loop.
     void open_scope(llvm::BasicBlock* before_loop = nullptr);
     void close_scope();
-    void bind(Term variable, llvm::Value* value) { remember(variable, {value, scopes_.size() - 1}); }
+    void bind(Term variable, llvm::Value* value) {
+        remember(variable, {value, scopes_.size() - 1});
+    }
 
 private:
     struct Placed {

@@ -9,7 +9,8 @@
 
 namespace pleat {
 
-Compilation::Compilation(Pipeline source) : pipeline(std::move(source)), simplifier_(context(), statement_simplifier_rules(), oracle) {}
+Compilation::Compilation(Pipeline source)
+    : pipeline(std::move(source)), simplifier_(context(), statement_simplifier_rules(), oracle) {}
 
 Term Compilation::map_children(Term statement, const std::function<Term(Term)>& change) {
     const FactScope scope(facts());
@@ -21,7 +22,8 @@ Term Compilation::map_children(Term statement, const std::function<Term(Term)>& 
         facts().enter_operand(statement, i);
         operands[i] = change(operands[i]);
     }
-    return statement.is(Op::Block) ? block(context(), operands) : with_operands(statement, operands);
+    return statement.is(Op::Block) ? block(context(), operands)
+                                   : with_operands(statement, operands);
 }
 
 Term Compilation::rewrite(Term statement, Op op, const std::function<Term(Term)>& change) {
@@ -36,8 +38,10 @@ Term Compilation::rewrite_inside(Term statement, Op op, const std::function<Term
 Pass ruleset_pass(Ruleset rules) {
     std::string name = rules.name();
     std::string description = fmt::format("Applies the ruleset {}", name);
-    return {std::move(name), std::move(description), std::nullopt, std::nullopt, [rules = std::move(rules)](Compilation& compilation) {
-                compilation.pipeline.body = Rewriter(compilation.context(), rules, compilation.oracle)(compilation.pipeline.body);
+    return {std::move(name), std::move(description), std::nullopt, std::nullopt,
+            [rules = std::move(rules)](Compilation& compilation) {
+                compilation.pipeline.body = Rewriter(compilation.context(), rules,
+                                                     compilation.oracle)(compilation.pipeline.body);
             }};
 }
 
@@ -45,7 +49,8 @@ void run_passes(Compilation& compilation, const std::vector<Pass>& passes, const
     Pipeline& pipeline = compilation.pipeline;
     for (const Pass& pass : passes) {
         if (pass.takes && pass.takes != pipeline.level) {
-            throw Error(fmt::format("the pass {} takes IR at the {} level, not the {} level", pass.name, name_of(*pass.takes), name_of(pipeline.level)));
+            throw Error(fmt::format("the pass {} takes IR at the {} level, not the {} level",
+                                    pass.name, name_of(*pass.takes), name_of(pipeline.level)));
         }
         const auto start = std::chrono::steady_clock::now();
         compilation.current_pass = pass.name;
@@ -55,7 +60,8 @@ void run_passes(Compilation& compilation, const std::vector<Pass>& passes, const
         try {
             if (hooks.verifies) verify(pipeline);
         } catch (const Error& error) {
-            throw std::logic_error(fmt::format("the pass {} made ill-formed IR: {}", pass.name, error.diagnostics()[0].message));
+            throw std::logic_error(fmt::format("the pass {} made ill-formed IR: {}", pass.name,
+                                               error.diagnostics()[0].message));
         }
         if (hooks.after) hooks.after(pass, took.count());
     }

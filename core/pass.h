@@ -31,14 +31,16 @@ public:
     Term simplify(Term term) { return simplifier_(term); }
     Range simplify(Range range) { return {simplify(range.begin), simplify(range.end)}; }
 
-    void remark(Term array, std::string message) { remarks.push_back({current_pass, pipeline.location_of(array), std::move(message)}); }
+    void remark(Term array, std::string message) {
+        remarks.push_back({current_pass, pipeline.location_of(array), std::move(message)});
+    }
 
     // The statement with `change` applied to each statement directly inside it, under the facts
     // that hold there.
     Term map_children(Term statement, const std::function<Term(Term)>& change);
 
-    // Replaces each statement with this operator, outer ones first, under the facts that hold there.
-    // `change` goes on into the statement, if it wants to, with `rewrite_inside`.
+    // Replaces each statement with this operator, outer ones first, under the facts that hold
+    // there. `change` goes on into the statement, if it wants to, with `rewrite_inside`.
     Term rewrite(Term statement, Op op, const std::function<Term(Term)>& change);
     Term rewrite_inside(Term statement, Op op, const std::function<Term(Term)>& change);
 
@@ -64,6 +66,7 @@ struct PassHooks {
 };
 
 // Raises `Error` if a pass is handed IR of a level that it does not take.
-void run_passes(Compilation& compilation, const std::vector<Pass>& passes, const PassHooks& hooks = {});
+void run_passes(Compilation& compilation, const std::vector<Pass>& passes,
+                const PassHooks& hooks = {});
 
 }  // namespace pleat

@@ -18,6 +18,8 @@ const Ruleset& statement_simplifier_rules() {
     return rules;
 }
 
-std::vector<const CompiledRuleset*> shipped_rulesets() { return shipped::all_rulesets(); }
+std::vector<const CompiledRuleset*> shipped_rulesets() {
+    return shipped::all_rulesets();
+}
 
 }  // namespace pleat

@@ -13,12 +13,14 @@ namespace {
 
 class BoundsChecker {
 public:
-    explicit BoundsChecker(Compilation& compilation) : compilation_(compilation), pipeline_(compilation.pipeline) {}
+    explicit BoundsChecker(Compilation& compilation)
+        : compilation_(compilation), pipeline_(compilation.pipeline) {}
 
     Term with_data_checks(Term statement) {
         std::vector<Term> checks;
         for (const Term expression : own_expressions(statement)) {
-            for (const Term read : find_all(expression, Op::Read)) add_checks(read[0], coordinates_of(read), checks);
+            for (const Term read : find_all(expression, Op::Read))
+                add_checks(read[0], coordinates_of(read), checks);
             if (expression.is(Op::Window)) add_window_checks(expression, checks);
         }
         const Term provide = statement.is(Op::Atomic) ? statement[0] : statement;
@@ -27,18 +29,26 @@ public:
             return after_checks(checks, statement);
         }
         const std::vector<Term> expressions = own_expressions(statement);
-        const bool follows_data = std::ranges::any_of(expressions, [&](Term each) { return depends_on_data(each); });
-        if (follows_data && !statement.is(Op::Realize)) from_data_.insert(bound_variables(statement).begin(), bound_variables(statement).end());
-        return after_checks(checks, compilation_.map_children(statement, [&](Term child) { return with_data_checks(child); }));
+        const bool follows_data =
+            std::ranges::any_of(expressions, [&](Term each) { return depends_on_data(each); });
+        if (follows_data && !statement.is(Op::Realize))
+            from_data_.insert(bound_variables(statement).begin(), bound_variables(statement).end());
+        return after_checks(checks, compilation_.map_children(statement, [&](Term child) {
+            return with_data_checks(child);
+        }));
     }
 
     std::vector<Term> entry_checks(Term body) {
-        const Term shadow = transform(body, [](Term each) { return each.contains(bit(Op::Read) | bit(Op::Provide)); }, [&](Term each) { return without_data(each); });
+        const Term shadow = transform(
+            body, [](Term each) { return each.contains(bit(Op::Read) | bit(Op::Provide)); },
+            [&](Term each) { return without_data(each); });
         std::vector<Term> checks;
         for (const auto* group : {&pipeline_.inputs, &pipeline_.outputs}) {
             for (const Parameter& parameter : *group) {
                 if (parameter.shape.empty()) continue;
-                for (const Touch& touch : footprint(compilation_, shadow, parameter.variable, Access::Both)) add_entry_checks(parameter, touch, checks);
+                for (const Touch& touch :
+                     footprint(compilation_, shadow, parameter.variable, Access::Both))
+                    add_entry_checks(parameter, touch, checks);
             }
         }
         return checks;
@@ -47,21 +57,28 @@ public:
 private:
     bool depends_on_data(Term term) const {
         if (term.reads_memory() || from_data_.empty()) return term.reads_memory();
-        return std::ranges::any_of(find_all(term, Op::Var), [&](Term each) { return from_data_.contains(each); });
+        return std::ranges::any_of(find_all(term, Op::Var),
+                                   [&](Term each) { return from_data_.contains(each); });
     }
 
-    void add_check(Term condition, const Parameter& parameter, size_t dimension, std::vector<Term>& checks) {
+    void add_check(Term condition, const Parameter& parameter, size_t dimension,
+                   std::vector<Term>& checks) {
         condition = compilation_.simplify(condition);
         if (condition.is_constant(1)) return;
-        const Term added = check(condition, fmt::format("'{}' is accessed out of its bounds, at a coordinate that comes from data; dimension {} has size {{}}",
-                                                        parameter.variable.name(), dimension), {parameter.shape[dimension]});
+        const Term added = check(condition,
+                                 fmt::format("'{}' is accessed out of its bounds, at a coordinate "
+                                             "that comes from data; dimension {} has size {{}}",
+                                             parameter.variable.name(), dimension),
+                                 {parameter.shape[dimension]});
         if (std::ranges::count(checks, added) == 0) checks.push_back(added);
     }
 
     void add_checks(Term array, Terms coordinates, std::vector<Term>& checks) {
         const Parameter* parameter = pipeline_.parameter(array);
         for (size_t d = 0; parameter != nullptr && d < coordinates.size(); d++) {
-            if (depends_on_data(coordinates[d])) add_check(both(0 <= coordinates[d], coordinates[d] < parameter->shape[d]), *parameter, d, checks);
+            if (depends_on_data(coordinates[d]))
+                add_check(both(0 <= coordinates[d], coordinates[d] < parameter->shape[d]),
+                          *parameter, d, checks);
         }
     }
 
@@ -69,7 +86,9 @@ private:
         const Parameter* parameter = pipeline_.parameter(window[0]);
         const Region region = window_region(window);
         for (size_t d = 0; parameter != nullptr && d < region.size(); d++) {
-            if (depends_on_data(window)) add_check(both(0 <= region[d].begin, region[d].end <= parameter->shape[d]), *parameter, d, checks);
+            if (depends_on_data(window))
+                add_check(both(0 <= region[d].begin, region[d].end <= parameter->shape[d]),
+                          *parameter, d, checks);
         }
     }
 
@@ -81,21 +100,32 @@ private:
         std::vector<Term> operands(holder.operands().begin(), holder.operands().end());
         // The reads inside such a coordinate stay, as a factor that simplifies away.
         for (Term& each : operands) {
-            if (pipeline_.parameter(node[0]) != nullptr && !each.type().is_array() && depends_on_data(each)) each = each * 0;
+            if (pipeline_.parameter(node[0]) != nullptr && !each.type().is_array() &&
+                depends_on_data(each))
+                each = each * 0;
         }
-        return node.is(Op::Read) ? with_operands(node, operands) : with_operand(node, 1, with_operands(holder, operands));
+        return node.is(Op::Read) ? with_operands(node, operands)
+                                 : with_operand(node, 1, with_operands(holder, operands));
     }
 
-    void add_entry_checks(const Parameter& parameter, const Touch& touch, std::vector<Term>& checks) {
+    void add_entry_checks(const Parameter& parameter, const Touch& touch,
+                          std::vector<Term>& checks) {
         for (size_t d = 0; d < touch.box.size(); d++) {
             const auto [low, high] = touch.box[d];
             if (!low || !high) {
-                throw Error(pipeline_.location_of(parameter.variable), fmt::format("'{}' is accessed at coordinates that have no bounds", parameter.variable.name()), "clamp the coordinate");
+                throw Error(pipeline_.location_of(parameter.variable),
+                            fmt::format("'{}' is accessed at coordinates that have no bounds",
+                                        parameter.variable.name()),
+                            "clamp the coordinate");
             }
             const Term size = parameter.shape[d];
-            const Term holds = compilation_.simplify(implies(touch.condition, both(0 <= low, high < size)));
+            const Term holds =
+                compilation_.simplify(implies(touch.condition, both(0 <= low, high < size)));
             if (holds.is_constant(1)) continue;
-            checks.push_back(check(holds, fmt::format("'{}' is too small: dimension {} has size {{}}, but coordinates {{}} to {{}} are needed", parameter.variable.name(), d),
+            checks.push_back(check(holds,
+                                   fmt::format("'{}' is too small: dimension {} has size {{}}, but "
+                                               "coordinates {{}} to {{}} are needed",
+                                               parameter.variable.name(), d),
                                    {size, low, high}));
         }
     }
@@ -110,7 +140,8 @@ private:
 void check_bounds(Compilation& compilation) {
     BoundsChecker checker(compilation);
     const Term body = checker.with_data_checks(compilation.pipeline.body);
-    compilation.pipeline.body = with_entry_checks(compilation, body, [&](Term rest) { return checker.entry_checks(rest); });
+    compilation.pipeline.body =
+        with_entry_checks(compilation, body, [&](Term rest) { return checker.entry_checks(rest); });
 }
 
 }  // namespace pleat

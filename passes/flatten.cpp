@@ -13,16 +13,20 @@ struct Axis {
     Term factor;  // Null unless the dimension is folded.
     Term stride;
 
-    Term slot(Term coordinate) const { return factor ? (coordinate - begin) % factor : coordinate - begin; }
+    Term slot(Term coordinate) const {
+        return factor ? (coordinate - begin) % factor : coordinate - begin;
+    }
 };
 
 class Flattener {
 public:
-    explicit Flattener(Compilation& compilation) : compilation_(compilation), context_(compilation.context()) {
+    explicit Flattener(Compilation& compilation)
+        : compilation_(compilation), context_(compilation.context()) {
         for (const auto* group : {&compilation.pipeline.inputs, &compilation.pipeline.outputs}) {
             for (const Parameter& parameter : *group) {
                 std::vector<Axis> axes;
-                for (const Term size : parameter.shape) axes.push_back({context_.index(0), size, {}, {}});
+                for (const Term size : parameter.shape)
+                    axes.push_back({context_.index(0), size, {}, {}});
                 lay_out(parameter.variable, axes);
             }
         }
@@ -32,16 +36,20 @@ public:
         switch (node.op()) {
         case Op::Realize: return storage(Realize::of(node));
         case Op::Consume: return statement(node.last());
-        case Op::Provide: return store(node[0], position(node[0], expression(node[1]).operands()), expression(node[2]), context_.truth(true));
+        case Op::Provide:
+            return store(node[0], position(node[0], expression(node[1]).operands()),
+                         expression(node[2]), context_.truth(true));
         case Op::Extern: return extern_call(node);
         case Op::Produce: {
             Term body = statement(node.last());
-            for (size_t i = node[0].arity(); i-- > 0;) body = let(node[0][i], expression(node[2][i]), body);
+            for (size_t i = node[0].arity(); i-- > 0;)
+                body = let(node[0][i], expression(node[2][i]), body);
             return body;
         }
         default: {
             std::vector<Term> operands;
-            for (const Term each : node.operands()) operands.push_back(is_statement(each) ? statement(each) : expression(each));
+            for (const Term each : node.operands())
+                operands.push_back(is_statement(each) ? statement(each) : expression(each));
             return node.is(Op::Block) ? block(context_, operands) : with_operands(node, operands);
         }
         }
@@ -49,7 +57,10 @@ public:
 
 private:
     void lay_out(Term array, std::vector<Axis> axes) {
-        if (array.elem() == Elem::Tuple) throw Error(compilation_.pipeline.location_of(array), fmt::format("'{}' is a tuple; split_tuples must run before flatten", array.name()));
+        if (array.elem() == Elem::Tuple)
+            throw Error(
+                compilation_.pipeline.location_of(array),
+                fmt::format("'{}' is a tuple; split_tuples must run before flatten", array.name()));
         Term stride = context_.index(1);
         for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
             axis->stride = stride;
@@ -61,12 +72,15 @@ private:
     Term position(Term array, Terms coordinates) const {
         Term total = context_.index(0);
         const std::vector<Axis>& axes = layouts_.at(array);
-        for (size_t d = 0; d < axes.size(); d++) total = total + axes[d].slot(coordinates[d]) * axes[d].stride;
+        for (size_t d = 0; d < axes.size(); d++)
+            total = total + axes[d].slot(coordinates[d]) * axes[d].stride;
         return total;
     }
 
     Term expression(Term term) const {
-        return transform(term, Op::Read, [&](Term read) { return load(read[0], position(read[0], coordinates_of(read)), context_.truth(true)); });
+        return transform(term, Op::Read, [&](Term read) {
+            return load(read[0], position(read[0], coordinates_of(read)), context_.truth(true));
+        });
     }
 
     Term storage(const Realize& realize) {
@@ -74,7 +88,8 @@ private:
         std::vector<std::pair<Term, Term>> fixed;
         const auto fix = [&](Term bound) {
             if (!bound.reads_memory()) return bound;
-            fixed.emplace_back(context_.fresh(fmt::format("{}.bound", realize.array.name())), expression(bound));
+            fixed.emplace_back(context_.fresh(fmt::format("{}.bound", realize.array.name())),
+                               expression(bound));
             return fixed.back().first;
         };
         std::vector<Axis> axes;
@@ -89,7 +104,9 @@ private:
             axis.factor = each[1];
             axis.extent = min(axis.extent, axis.factor);
         }
-        for (const Attribute done : {Attribute::Fold, Attribute::FoldBackward, Attribute::Folded, Attribute::Carries}) allocate.attributes = without_attribute(allocate.attributes, done);
+        for (const Attribute done :
+             {Attribute::Fold, Attribute::FoldBackward, Attribute::Folded, Attribute::Carries})
+            allocate.attributes = without_attribute(allocate.attributes, done);
         for (const Axis& axis : axes) allocate.extents.push_back(axis.extent);
         lay_out(realize.array, axes);
         allocate.body = statement(realize.body);
@@ -103,7 +120,8 @@ private:
         std::vector<Term> arguments;
         for (const Term each : call.operands()) {
             const Term argument = expression(each);
-            arguments.push_back(argument.is(Op::Window) ? flat_window(call, argument, checks) : argument);
+            arguments.push_back(argument.is(Op::Window) ? flat_window(call, argument, checks)
+                                                        : argument);
         }
         return after_checks(checks, with_operands(call, arguments));
     }
@@ -116,11 +134,15 @@ private:
         for (size_t d = 0; d < region.size(); d++) {
             const Axis& axis = layouts_.at(array)[d];
             corner.push_back(region[d].begin);
-            operands.insert(operands.end(), {region[d].begin, max(region[d].extent(), 0), axis.stride});
+            operands.insert(operands.end(),
+                            {region[d].begin, max(region[d].extent(), 0), axis.stride});
             if (!axis.factor) continue;
-            checks.push_back(check(axis.slot(region[d].begin) + region[d].extent() <= axis.factor,
-                                   fmt::format("the region {{}}..{{}} of '{}' in dimension {} would wrap around its fold, so '{}' cannot be handed it", array.name(), d, call.name()),
-                                   {region[d].begin, region[d].end}));
+            checks.push_back(
+                check(axis.slot(region[d].begin) + region[d].extent() <= axis.factor,
+                      fmt::format("the region {{}}..{{}} of '{}' in dimension {} would wrap around "
+                                  "its fold, so '{}' cannot be handed it",
+                                  array.name(), d, call.name()),
+                      {region[d].begin, region[d].end}));
         }
         operands[1] = position(array, corner);
         return context_.make(Op::FlatWindow, Elem::None, operands);
@@ -133,6 +155,8 @@ private:
 
 }  // namespace
 
-void flatten(Compilation& compilation) { compilation.pipeline.body = Flattener(compilation).statement(compilation.pipeline.body); }
+void flatten(Compilation& compilation) {
+    compilation.pipeline.body = Flattener(compilation).statement(compilation.pipeline.body);
+}
 
 }  // namespace pleat

@@ -29,7 +29,8 @@ public:
             return child;
         });
         for (Allocate& each : inner) merge(rising, widened(each, statement));
-        if (!statement.is(Op::Allocate) || !find_attribute(statement[2], Attribute::Hoisted)) return statement;
+        if (!statement.is(Op::Allocate) || !find_attribute(statement[2], Attribute::Hoisted))
+            return statement;
         merge(rising, Allocate::of(statement));
         return statement.last();
     }
@@ -47,65 +48,92 @@ public:
 
     // At the root, memory is allocated only once the checks on entry have passed.
     Term lift_to_root(Term body) {
-        if (body.is(Op::If) && is_nothing(body[2])) return compilation_.map_children(body, [&](Term child) { return lift_to_root(child); });
-        if (body.is(Op::Block) && std::ranges::count(body.operands(), Op::Check, &Term::op) + 1 == std::ssize(body.operands())) {
+        if (body.is(Op::If) && is_nothing(body[2]))
+            return compilation_.map_children(body, [&](Term child) { return lift_to_root(child); });
+        if (body.is(Op::Block) && std::ranges::count(body.operands(), Op::Check, &Term::op) + 1 ==
+                                      std::ssize(body.operands())) {
             return compilation_.map_children(body, [&](Term child) { return lift_to_root(child); });
         }
         std::vector<Allocate> rising;
         body = land(lift(body, rising), "root", rising);
-        if (!rising.empty()) fail(rising[0], fmt::format("cannot be hoisted to '{}', which is not a loop around its storage", target_of(rising[0])));
+        if (!rising.empty())
+            fail(rising[0],
+                 fmt::format("cannot be hoisted to '{}', which is not a loop around its storage",
+                             target_of(rising[0])));
         return body;
     }
 
     Term choose_memory(Term statement) {
-        Allocate allocate = Allocate::of(compilation_.rewrite_inside(statement, Op::Allocate, [&](Term inner) { return choose_memory(inner); }));
+        Allocate allocate = Allocate::of(compilation_.rewrite_inside(
+            statement, Op::Allocate, [&](Term inner) { return choose_memory(inner); }));
         if (find_attribute(allocate.attributes, Attribute::Heap)) return allocate.term();
-        const bool is_asked = static_cast<bool>(find_attribute(allocate.attributes, Attribute::Stack));
+        const bool is_asked =
+            static_cast<bool>(find_attribute(allocate.attributes, Attribute::Stack));
         Wide elements = 1;
         for (const Term extent : allocate.extents) {
-            const int64_t most = compilation_.oracle.upper_bound(extent, is_asked ? Tier::Solver : Tier::Facts).value_or(stack_budget + 1);
+            const int64_t most =
+                compilation_.oracle.upper_bound(extent, is_asked ? Tier::Solver : Tier::Facts)
+                    .value_or(stack_budget + 1);
             elements = std::min<Wide>(elements * std::max<int64_t>(most, 1), stack_budget + 1);
         }
         const auto bytes = static_cast<int64_t>(elements) * byte_width(allocate.array.elem());
         if (stack_used_ + bytes > stack_budget || (!is_asked && bytes > largest_unasked_on_stack)) {
-            if (is_asked) fail(allocate, fmt::format("cannot go on the stack: it is not known to fit in the {} KiB that a pipeline may use", stack_budget >> 10));
+            if (is_asked)
+                fail(allocate, fmt::format("cannot go on the stack: it is not known to fit in the "
+                                           "{} KiB that a pipeline may use",
+                                           stack_budget >> 10));
             return allocate.term();
         }
         stack_used_ += bytes;
         Context& context = statement.context();
-        allocate.attributes = appended(without_attribute(allocate.attributes, Attribute::Stack), attribute(context, Attribute::Stack, {context.index(static_cast<int64_t>(elements))}));
+        allocate.attributes = appended(
+            without_attribute(allocate.attributes, Attribute::Stack),
+            attribute(context, Attribute::Stack, {context.index(static_cast<int64_t>(elements))}));
         return allocate.term();
     }
 
 private:
-    static std::string_view target_of(const Allocate& allocate) { return find_attribute(allocate.attributes, Attribute::Hoisted)[0].name(); }
+    static std::string_view target_of(const Allocate& allocate) {
+        return find_attribute(allocate.attributes, Attribute::Hoisted)[0].name();
+    }
 
     [[noreturn]] void fail(const Allocate& allocate, const std::string& message) const {
-        throw Error(compilation_.pipeline.location_of(allocate.array), fmt::format("'{}' {}", allocate.array.name(), message));
+        throw Error(compilation_.pipeline.location_of(allocate.array),
+                    fmt::format("'{}' {}", allocate.array.name(), message));
     }
 
     static void merge(std::vector<Allocate>& all, const Allocate& allocate) {
         const auto same = std::ranges::find(all, allocate.array, &Allocate::array);
         if (same == all.end()) return all.push_back(allocate);
-        for (size_t d = 0; d < allocate.extents.size(); d++) same->extents[d] = max(same->extents[d], allocate.extents[d]);
+        for (size_t d = 0; d < allocate.extents.size(); d++)
+            same->extents[d] = max(same->extents[d], allocate.extents[d]);
     }
 
     // Large enough for every run of the statement's body. Positions keep their own strides.
     Allocate widened(Allocate allocate, Term statement) {
         if (statement.is(Op::For) && !Loop::of(statement).is_serial()) {
-            fail(allocate, fmt::format("would race if it were hoisted out of the parallel loop '{}'", statement[0].name()));
+            fail(allocate,
+                 fmt::format("would race if it were hoisted out of the parallel loop '{}'",
+                             statement[0].name()));
         }
         if (!statement.is(Op::For) && !statement.is(Op::Let)) return allocate;
         Oracle& oracle = compilation_.oracle;
-        const Bounds range = statement.is(Op::For) ? Bounds{bounds_of(statement[1], oracle).low, bounds_of(statement[2] - 1, oracle).high}
-                                                   : (integers.has(statement[1].elem()) ? bounds_of(statement[1], oracle) : Bounds());
+        const Bounds range =
+            statement.is(Op::For)
+                ? Bounds{bounds_of(statement[1], oracle).low,
+                         bounds_of(statement[2] - 1, oracle).high}
+                : (integers.has(statement[1].elem()) ? bounds_of(statement[1], oracle) : Bounds());
         for (Term& extent : allocate.extents) {
             if (!uses(extent, statement[0]) && !extent.reads_memory()) continue;
-            Term most = bounds_over(compilation_.simplify(extent), statement[0], range, oracle).high;
+            Term most =
+                bounds_over(compilation_.simplify(extent), statement[0], range, oracle).high;
             const FactScope scope(compilation_.facts());
             compilation_.facts().enter_operand(statement, statement.arity() - 1);
-            if (const std::optional<int64_t> constant = oracle.upper_bound(extent, Tier::Facts)) most = most ? min(most, *constant) : like(extent, *constant);
-            if (!most) fail(allocate, fmt::format("cannot be hoisted: its size has no bound over '{}'", statement[0].name()));
+            if (const std::optional<int64_t> constant = oracle.upper_bound(extent, Tier::Facts))
+                most = most ? min(most, *constant) : like(extent, *constant);
+            if (!most)
+                fail(allocate, fmt::format("cannot be hoisted: its size has no bound over '{}'",
+                                           statement[0].name()));
             extent = most;
         }
         return allocate;
@@ -120,7 +148,8 @@ private:
 void hoist_storage(Compilation& compilation) {
     Hoister hoister(compilation);
     const Term hoisted = hoister.lift_to_root(compilation.pipeline.body);
-    compilation.pipeline.body = compilation.rewrite(hoisted, Op::Allocate, [&](Term each) { return hoister.choose_memory(each); });
+    compilation.pipeline.body = compilation.rewrite(
+        hoisted, Op::Allocate, [&](Term each) { return hoister.choose_memory(each); });
 }
 
 }  // namespace pleat

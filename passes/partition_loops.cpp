@@ -17,48 +17,61 @@ constexpr int deepest_partition = 2;
 
 // The number of lanes or copies, or 0 for a loop that will stay a loop.
 int64_t copies_of(const Loop& loop) {
-    const Term mark = loop.has(Attribute::Vectorized) ? loop.has(Attribute::Vectorized) : loop.has(Attribute::Unrolled);
+    const Term mark = loop.has(Attribute::Vectorized) ? loop.has(Attribute::Vectorized)
+                                                      : loop.has(Attribute::Unrolled);
     return mark ? mark[0].payload() : 0;
 }
 
 class Partitioner {
 public:
     explicit Partitioner(Compilation& compilation) : compilation_(compilation) {
-        for (const Term size : compilation.pipeline.sizes()) typical_[size] = {Elem::Index, typical_size};
+        for (const Term size : compilation.pipeline.sizes())
+            typical_[size] = {Elem::Index, typical_size};
         for (const Parameter& input : compilation.pipeline.inputs) {
-            if (!input.variable.type().is_array()) typical_[input.variable] = *convert({Elem::Index, typical_size}, input.variable.elem());
+            if (!input.variable.type().is_array())
+                typical_[input.variable] =
+                    *convert({Elem::Index, typical_size}, input.variable.elem());
         }
     }
 
     Term visit(Term statement, int depth) {
         const Loop loop = Loop::of(statement);
         const auto inside = [&](Term each, int inner_depth) {
-            return compilation_.rewrite_inside(each, Op::For, [&](Term inner) { return visit(inner, inner_depth); });
+            return compilation_.rewrite_inside(
+                each, Op::For, [&](Term inner) { return visit(inner, inner_depth); });
         };
         note_midpoint(loop);
-        const bool is_eligible = loop.attributes.arity() == 0 && depth < deepest_partition && !loop.range.extent().reads_memory();
+        const bool is_eligible = loop.attributes.arity() == 0 && depth < deepest_partition &&
+                                 !loop.range.extent().reads_memory();
         const Bounds steady = is_eligible ? steady_range(loop) : Bounds();
         if (!steady.low && !steady.high) return inside(statement, depth);
 
         const auto [begin, end] = loop.range;
         const Term from = steady.low ? max(begin, steady.low) : begin;
         const Term to = steady.high ? min(end, steady.high + 1) : end;
-        const auto over = [&](Range range) { return compilation_.simplify(serial_loop(loop.variable, range, loop.body)); };
+        const auto over = [&](Range range) {
+            return compilation_.simplify(serial_loop(loop.variable, range, loop.body));
+        };
         const auto steady_part = [&](Term each) { return inside(each, depth + 1); };
-        return block({over({begin, min(from, end)}), compilation_.rewrite(over({from, to}), Op::For, steady_part), over({max(from, to), end})});
+        return block({over({begin, min(from, end)}),
+                      compilation_.rewrite(over({from, to}), Op::For, steady_part),
+                      over({max(from, to), end})});
     }
 
 private:
     void note_midpoint(const Loop& loop) {
-        typical_[loop.variable] = evaluate((loop.range.begin + loop.range.end) / 2, typical_).value_or(Scalar{Elem::Index, 0});
+        typical_[loop.variable] = evaluate((loop.range.begin + loop.range.end) / 2, typical_)
+                                      .value_or(Scalar{Elem::Index, 0});
     }
 
     // The values of the loop's variable for which all the usual conditions hold.
     Bounds steady_range(const Loop& loop) {
         const std::vector<Term> inner = find_all(loop.body, Op::For);
-        const bool is_innermost = std::ranges::all_of(inner, [](Term each) { return copies_of(Loop::of(each)) > 0; });
+        const bool is_innermost =
+            std::ranges::all_of(inner, [](Term each) { return copies_of(Loop::of(each)) > 0; });
         TermSet bound_inside;
-        for (const Term each : post_order(loop.body, is_statement)) bound_inside.insert(bound_variables(each).begin(), bound_variables(each).end());
+        for (const Term each : post_order(loop.body, is_statement))
+            bound_inside.insert(bound_variables(each).begin(), bound_variables(each).end());
 
         std::vector<Term> usual;
         for (auto each = inner.rbegin(); each != inner.rend(); ++each) {
@@ -72,22 +85,32 @@ private:
         for (Term room : usual) {
             for (const Term each : is_innermost ? inner : std::vector<Term>()) {
                 const Loop lanes = Loop::of(each);
-                if (room) room = bounds_over(compilation_.simplify(room), lanes.variable, {lanes.range.begin, lanes.range.begin + (copies_of(lanes) - 1)}, compilation_.oracle).low;
+                if (room)
+                    room =
+                        bounds_over(compilation_.simplify(room), lanes.variable,
+                                    {lanes.range.begin, lanes.range.begin + (copies_of(lanes) - 1)},
+                                    compilation_.oracle)
+                            .low;
             }
             if (!room) continue;
             room = compilation_.simplify(room);
             const std::vector<Term> variables = free_variables(room);
-            if (room.reads_memory() || std::ranges::any_of(variables, [&](Term each) { return bound_inside.contains(each); })) continue;
+            if (room.reads_memory() || std::ranges::any_of(variables, [&](Term each) {
+                    return bound_inside.contains(each);
+                }))
+                continue;
             const Bounds allowed = solutions(0 <= room, loop.variable).value_or(Bounds());
             if (allowed.low) steady.low = steady.low ? max(steady.low, allowed.low) : allowed.low;
-            if (allowed.high) steady.high = steady.high ? min(steady.high, allowed.high) : allowed.high;
+            if (allowed.high)
+                steady.high = steady.high ? min(steady.high, allowed.high) : allowed.high;
         }
         return steady;
     }
 
     // Each condition is given as a term that is usually not negative.
     static void add_full(const Loop& lanes, std::vector<Term>& usual) {
-        for (const Term end : list_operands(Op::Min, lanes.range.end)) usual.push_back(end - lanes.range.begin - copies_of(lanes));
+        for (const Term end : list_operands(Op::Min, lanes.range.end))
+            usual.push_back(end - lanes.range.begin - copies_of(lanes));
     }
 
     void add_boundary_tests(Term body, std::vector<Term>& usual) const {
@@ -95,13 +118,20 @@ private:
             const std::optional<Scalar> room = evaluate(high - low - gap, typical_);
             if (room) usual.push_back(room->bits >= 0 ? high - low - gap : low - high + (gap - 1));
         };
-        for (const Term each : post_order(body, [](Term term) { return term.contains(bit(Op::Min) | bit(Op::Max) | bit(Op::Lt) | bit(Op::Le)); })) {
+        for (const Term each : post_order(body, [](Term term) {
+                 return term.contains(bit(Op::Min) | bit(Op::Max) | bit(Op::Lt) | bit(Op::Le));
+             })) {
             if (each.arity() < 2 || each[0].type() != Elem::Index || each.reads_memory()) continue;
-            if (each.is(Op::Lt) || each.is(Op::Le)) add_order(each[0], each[1], each.is(Op::Lt) ? 1 : 0);
+            if (each.is(Op::Lt) || each.is(Op::Le))
+                add_order(each[0], each[1], each.is(Op::Lt) ? 1 : 0);
             if (!each.is(Op::Min) && !each.is(Op::Max)) continue;
-            const auto typical = [&](Term operand) { return evaluate(operand, typical_).value_or(Scalar()).bits; };
-            const Term chosen = each.is(Op::Min) ? std::ranges::min(each.operands(), {}, typical) : std::ranges::max(each.operands(), {}, typical);
-            for (const Term other : each.operands()) usual.push_back(each.is(Op::Min) ? other - chosen : chosen - other);
+            const auto typical = [&](Term operand) {
+                return evaluate(operand, typical_).value_or(Scalar()).bits;
+            };
+            const Term chosen = each.is(Op::Min) ? std::ranges::min(each.operands(), {}, typical)
+                                                 : std::ranges::max(each.operands(), {}, typical);
+            for (const Term other : each.operands())
+                usual.push_back(each.is(Op::Min) ? other - chosen : chosen - other);
         }
     }
 
@@ -113,7 +143,8 @@ private:
 
 void partition_loops(Compilation& compilation) {
     Partitioner partitioner(compilation);
-    compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For, [&](Term loop) { return partitioner.visit(loop, 0); });
+    compilation.pipeline.body = compilation.rewrite(
+        compilation.pipeline.body, Op::For, [&](Term loop) { return partitioner.visit(loop, 0); });
 }
 
 }  // namespace pleat

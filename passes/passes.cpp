@@ -16,12 +16,15 @@ std::optional<Pass> shipped_pass(std::string_view name) {
     return std::nullopt;
 }
 
-void simplify(Compilation& compilation) { compilation.pipeline.body = compilation.simplify(compilation.pipeline.body); }
+void simplify(Compilation& compilation) {
+    compilation.pipeline.body = compilation.simplify(compilation.pipeline.body);
+}
 
 // This is the step at which `index` stops being a mathematical integer, so no rule can state it.
 Term as_machine_division(Term division) {
     if (division.elem() != Elem::Index) return division;
-    return cast(Elem::Index, make(division.op(), {cast(Elem::I64, division[0]), cast(Elem::I64, division[1])}));
+    return cast(Elem::Index,
+                make(division.op(), {cast(Elem::I64, division[0]), cast(Elem::I64, division[1])}));
 }
 
 void lower_arithmetic(Compilation& compilation) {
@@ -37,22 +40,32 @@ std::vector<Pass> standard_passes(Level from) {
     using enum Level;
     constexpr bool optional = true;
     std::vector<Pass> passes{
-        {"inline", "Substitutes each stage that has no schedule into its readers", Arrays, Arrays, inline_stages},
-        {"build_loops", "Makes a loop nest for each stage, over the region that its readers need", Arrays, Loops, build_loops},
-        {"check_bounds", "Makes each access outside an input or output an error", Loops, Loops, check_bounds},
-        {"check_overflow", "Makes each overflow of an index an error", Loops, Loops, check_overflow},
+        {"inline", "Substitutes each stage that has no schedule into its readers", Arrays, Arrays,
+         inline_stages},
+        {"build_loops", "Makes a loop nest for each stage, over the region that its readers need",
+         Arrays, Loops, build_loops},
+        {"check_bounds", "Makes each access outside an input or output an error", Loops, Loops,
+         check_bounds},
+        {"check_overflow", "Makes each overflow of an index an error", Loops, Loops,
+         check_overflow},
         {"slide", "Computes only what earlier iterations have not", Loops, Loops, slide, optional},
-        {"fold_storage", "Keeps only the live window of an array, in a circular buffer", Loops, Loops, fold_storage, optional},
-        {"split_tuples", "Gives each part of a tuple an array of its own", Loops, Loops, split_tuples},
+        {"fold_storage", "Keeps only the live window of an array, in a circular buffer", Loops,
+         Loops, fold_storage, optional},
+        {"split_tuples", "Gives each part of a tuple an array of its own", Loops, Loops,
+         split_tuples},
         {"flatten", "Turns coordinates into positions in memory", Loops, Flat, flatten},
         {"simplify", "Applies the rules for expressions and statements", {}, {}, simplify},
-        {"hoist_storage", "Moves allocations out of loops, and small ones to the stack", Flat, Flat, hoist_storage, optional},
-        {"partition_loops", "Frees the steady part of a loop from boundary tests", Flat, Flat, partition_loops, optional},
+        {"hoist_storage", "Moves allocations out of loops, and small ones to the stack", Flat, Flat,
+         hoist_storage, optional},
+        {"partition_loops", "Frees the steady part of a loop from boundary tests", Flat, Flat,
+         partition_loops, optional},
         {"unroll", "Writes out the iterations of unrolled loops", Flat, Flat, unroll, optional},
-        {"vectorize", "Turns vectorised loops into vector operations", Flat, Flat, vectorize, optional},
+        {"vectorize", "Turns vectorised loops into vector operations", Flat, Flat, vectorize,
+         optional},
         {"simplify", "Applies the rules for expressions and statements", {}, {}, simplify},
         *shipped_pass("lower_vectors"),
-        {"lower_arithmetic", "Puts division in terms of the machine's", Flat, Flat, lower_arithmetic},
+        {"lower_arithmetic", "Puts division in terms of the machine's", Flat, Flat,
+         lower_arithmetic},
     };
     passes.erase(passes.begin(), std::ranges::find(passes, from, &Pass::takes));
     return passes;
@@ -65,7 +78,8 @@ Pass pass_named(std::string_view name) {
         if (std::ranges::count(names, pass.name) == 0) names.push_back(pass.name);
     }
     if (std::optional<Pass> pass = shipped_pass(name)) return *pass;
-    throw Error({}, fmt::format("no pass is called '{}'", name), fmt::format("the passes are {}", fmt::join(names, ", ")));
+    throw Error({}, fmt::format("no pass is called '{}'", name),
+                fmt::format("the passes are {}", fmt::join(names, ", ")));
 }
 
 }  // namespace pleat

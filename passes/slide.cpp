@@ -33,7 +33,8 @@ struct Plan {
 
 class Slider {
 public:
-    explicit Slider(Compilation& compilation) : compilation_(compilation), context_(compilation.context()) {}
+    explicit Slider(Compilation& compilation)
+        : compilation_(compilation), context_(compilation.context()) {}
 
     Term visit(Term statement) {
         if (!statement.contains(Op::Produce)) return statement;
@@ -41,7 +42,8 @@ public:
         if (statement.is(Op::For)) {
             if (const Term warmed = with_warm_up(statement)) statement = warmed;
         }
-        if (statement.is(Op::Produce) && stored_at_.contains(statement[1])) statement = slid(plan(Produce::of(statement)));
+        if (statement.is(Op::Produce) && stored_at_.contains(statement[1]))
+            statement = slid(plan(Produce::of(statement)));
         return visit_inside(statement);
     }
 
@@ -58,13 +60,21 @@ private:
     }
 
     bool is_candidate(const Realize& realize) {
-        if (find_attribute(realize.attributes, Attribute::Carries) || find_attribute(realize.attributes, Attribute::Folded)) return false;
+        if (find_attribute(realize.attributes, Attribute::Carries) ||
+            find_attribute(realize.attributes, Attribute::Folded))
+            return false;
         const std::vector<Turn> path = path_to_uses(realize.body, realize.array);
-        if (realize.region.empty() || std::ranges::none_of(path, [](const Turn& turn) { return turn.statement.is(Op::For); })) return false;
+        if (realize.region.empty() ||
+            std::ranges::none_of(path, [](const Turn& turn) { return turn.statement.is(Op::For); }))
+            return false;
         const FactScope scope(compilation_.facts());
-        for (const Turn& turn : path) compilation_.facts().enter_operand(turn.statement, turn.operand);
-        if (self_contained_production(compilation_, end_of(realize.body, path), realize.array)) return true;
-        compilation_.remark(realize.array, fmt::format("'{}' does not slide: it is not produced in one place, just before all that reads it", realize.array.name()));
+        for (const Turn& turn : path)
+            compilation_.facts().enter_operand(turn.statement, turn.operand);
+        if (self_contained_production(compilation_, end_of(realize.body, path), realize.array))
+            return true;
+        compilation_.remark(realize.array, fmt::format("'{}' does not slide: it is not produced in "
+                                                       "one place, just before all that reads it",
+                                                       realize.array.name()));
         return false;
     }
 
@@ -73,7 +83,10 @@ private:
         if (is_candidate(Realize::of(statement))) stored_at_[array] = path_.size() + 1;
         Realize realize = Realize::of(visit_inside(statement));
         stored_at_.erase(array);
-        for (const Term loop : carried_[array]) realize.attributes = appended(realize.attributes, attribute(context_, Attribute::Carries, {label(context_, loop.name())}));
+        for (const Term loop : carried_[array])
+            realize.attributes =
+                appended(realize.attributes,
+                         attribute(context_, Attribute::Carries, {label(context_, loop.name())}));
         carried_.erase(array);
         return realize.term();
     }
@@ -86,30 +99,39 @@ private:
             return plan;
         }
         // An update may write outside the region, and spoil what earlier iterations left there.
-        const std::vector<Touch> writes = footprint(compilation_, produce.body, produce.array, Access::Writes);
+        const std::vector<Touch> writes =
+            footprint(compilation_, produce.body, produce.array, Access::Writes);
         std::vector<bool> is_tidy;
-        for (size_t d = 0; d < produce.region.size(); d++) is_tidy.push_back(stays_within(compilation_, writes, d, produce.variables[d]));
+        for (size_t d = 0; d < produce.region.size(); d++)
+            is_tidy.push_back(stays_within(compilation_, writes, d, produce.variables[d]));
 
         for (size_t loop = nest.loops.size(); loop-- > 0;) {
             std::string refusal = "its iterations are not serial";
             std::optional<Slide> slide;
             const bool is_innermost = loop + 1 == nest.loops.size();
-            if (nest.loops[loop].is_serial()) slide = find_slide(produce.region, nest, loop, InnerLoops::Same, refusal);
-            if (nest.loops[loop].is_serial() && !slide && !is_innermost) slide = find_slide(produce.region, nest, loop, InnerLoops::Last, refusal);
-            if (slide && (is_innermost ? !is_tidy[slide->dimension] : std::ranges::count(is_tidy, false) > 0)) {
+            if (nest.loops[loop].is_serial())
+                slide = find_slide(produce.region, nest, loop, InnerLoops::Same, refusal);
+            if (nest.loops[loop].is_serial() && !slide && !is_innermost)
+                slide = find_slide(produce.region, nest, loop, InnerLoops::Last, refusal);
+            if (slide && (is_innermost ? !is_tidy[slide->dimension]
+                                       : std::ranges::count(is_tidy, false) > 0)) {
                 slide.reset();
                 refusal = "an update writes outside the region that is asked for";
             }
             if (slide) plan.slides.push_back(*slide);
-            if (!slide) plan.refusals.push_back(fmt::format("does not slide over '{}': {}", nest.loops[loop].variable.name(), refusal));
+            if (!slide)
+                plan.refusals.push_back(fmt::format("does not slide over '{}': {}",
+                                                    nest.loops[loop].variable.name(), refusal));
         }
         return plan;
     }
 
-    std::optional<Slide> find_slide(const Region& region, const Nest& nest, size_t loop, InnerLoops inner, std::string& refusal) {
+    std::optional<Slide> find_slide(const Region& region, const Nest& nest, size_t loop,
+                                    InnerLoops inner, std::string& refusal) {
         const Iteration earlier = nest.before(loop, inner);
         const Term counter = nest.loops[loop].variable;
-        const Term has_previous = compilation_.simplify(both(nest.loops[loop].range.begin < counter, both(earlier.is_in_range, earlier.has_run)));
+        const Term has_previous = compilation_.simplify(both(
+            nest.loops[loop].range.begin < counter, both(earlier.is_in_range, earlier.has_run)));
         refusal = "no iteration follows another";
         if (has_previous.is_constant(0)) return std::nullopt;
 
@@ -127,14 +149,20 @@ private:
         const FactScope scope(compilation_.facts());
         compilation_.facts().assume(has_previous);
         refusal = "iterations share no values";
-        if (compilation_.known(either(previous[d].end <= current.begin, current.end <= previous[d].begin))) return std::nullopt;
+        if (compilation_.known(
+                either(previous[d].end <= current.begin, current.end <= previous[d].begin)))
+            return std::nullopt;
         for (const Tier tier : {Tier::Facts, Tier::Solver}) {
             for (const bool is_backward : {false, true}) {
                 const Slide slide{counter, d, is_backward, has_previous, previous[d], tier};
-                if (compilation_.oracle.holds(slide.oriented(previous[d]).begin <= slide.oriented(current).begin, tier)) return slide;
+                if (compilation_.oracle.holds(
+                        slide.oriented(previous[d]).begin <= slide.oriented(current).begin, tier))
+                    return slide;
             }
         }
-        refusal = fmt::format("its region must keep moving one way in dimension {}; forward, {}", d, objection(compilation_.oracle.prove(previous[d].begin <= current.begin)));
+        refusal =
+            fmt::format("its region must keep moving one way in dimension {}; forward, {}", d,
+                        objection(compilation_.oracle.prove(previous[d].begin <= current.begin)));
         return std::nullopt;
     }
 
@@ -143,10 +171,14 @@ private:
         stored_at_.erase(array);
         for (const Slide& slide : plan.slides) {
             carried_[array].push_back(slide.loop);
-            compilation_.remark(array, fmt::format("'{}' slides {} in dimension {} over '{}'{} (proved by {})", array.name(), slide.is_backward ? "backward" : "forward",
-                                                   slide.dimension, slide.loop.name(), manner, name_of(slide.tier)));
+            compilation_.remark(
+                array,
+                fmt::format("'{}' slides {} in dimension {} over '{}'{} (proved by {})",
+                            array.name(), slide.is_backward ? "backward" : "forward",
+                            slide.dimension, slide.loop.name(), manner, name_of(slide.tier)));
         }
-        for (const std::string& refusal : plan.refusals) compilation_.remark(array, fmt::format("'{}' {}", array.name(), refusal));
+        for (const std::string& refusal : plan.refusals)
+            compilation_.remark(array, fmt::format("'{}' {}", array.name(), refusal));
     }
 
     Term slid(Plan plan) {
@@ -154,7 +186,8 @@ private:
         for (const Slide& slide : plan.slides) {
             Range& range = plan.produce.region[slide.dimension];
             Range moved = slide.oriented(range);
-            moved.begin = select(slide.has_previous, max(moved.begin, slide.oriented(slide.previous).end), moved.begin);
+            moved.begin = select(slide.has_previous,
+                                 max(moved.begin, slide.oriented(slide.previous).end), moved.begin);
             range = compilation_.simplify(slide.oriented(moved));
         }
         return plan.produce.term();
@@ -163,7 +196,8 @@ private:
     // The productions at the top of a loop's body, and the rest of it, in turn.
     Term map_items(Term statement, const std::function<Term(Term)>& change) {
         if (!statement.is(Op::Block) && !statement.is(Op::Consume)) return change(statement);
-        return compilation_.map_children(statement, [&](Term child) { return map_items(child, change); });
+        return compilation_.map_children(statement,
+                                         [&](Term child) { return map_items(child, change); });
     }
 
     // In a chain of slid stages, the first iteration would compute the whole depth of the chain at
@@ -177,20 +211,28 @@ private:
             std::vector<Term> productions;
             map_items(body, [&](Term item) {
                 if (item.is(Op::Produce)) productions.push_back(item);
-                is_possible &= item.is(Op::Produce) ? stored_at_.contains(item[1]) : !item.is(Op::Realize);
+                is_possible &=
+                    item.is(Op::Produce) ? stored_at_.contains(item[1]) : !item.is(Op::Realize);
                 return item;
             });
-            const auto feeds_next = [&](Term feeder) { return std::ranges::any_of(productions, [&](Term other) { return other != feeder && uses(other, feeder[1]); }); };
+            const auto feeds_next = [&](Term feeder) {
+                return std::ranges::any_of(productions, [&](Term other) {
+                    return other != feeder && uses(other, feeder[1]);
+                });
+            };
             if (!is_possible || std::ranges::none_of(productions, feeds_next)) return body;
             for (const Term each : productions) plans.push_back(plan(Produce::of(each)));
             return body;
         });
         path_.pop_back();
-        const auto slides_only_here = [&](const Plan& each) { return each.slides.size() == 1 && each.slides[0].loop == loop.variable; };
+        const auto slides_only_here = [&](const Plan& each) {
+            return each.slides.size() == 1 && each.slides[0].loop == loop.variable;
+        };
         if (plans.empty() || !std::ranges::all_of(plans, slides_only_here)) return {};
         const std::optional<int64_t> lead = lead_for(loop, plans);
         const Term warmed = lead ? started_early(loop, plans, *lead) : Term();
-        for (const Plan& each : warmed ? plans : std::vector<Plan>()) record(each, fmt::format(", which starts {} iterations early", *lead));
+        for (const Plan& each : warmed ? plans : std::vector<Plan>())
+            record(each, fmt::format(", which starts {} iterations early", *lead));
         return warmed;
     }
 
@@ -201,10 +243,13 @@ private:
         for (const Plan& plan : plans) {
             const Slide& slide = plan.slides[0];
             const Range range = slide.oriented(plan.produce.region[slide.dimension]);
-            const auto width = compilation_.oracle.upper_bound(compilation_.simplify(range.extent()), Tier::Facts);
+            const auto width =
+                compilation_.oracle.upper_bound(compilation_.simplify(range.extent()), Tier::Facts);
             const Term step = compilation_.simplify(range.end - slide.oriented(slide.previous).end);
             if (!width || *width > longest_warm_up) return std::nullopt;
-            lead = std::max(lead, (*width - 1) / (step.is(Op::Const) ? std::max<int64_t>(step.payload(), 1) : 1));
+            lead =
+                std::max(lead, (*width - 1) /
+                                   (step.is(Op::Const) ? std::max<int64_t>(step.payload(), 1) : 1));
         }
         return lead;
     }
@@ -223,20 +268,32 @@ private:
         for (const Plan& plan : plans) {
             const Slide& slide = plan.slides[0];
             const Range range = slide.oriented(plan.produce.region[slide.dimension]);
-            const auto at = [&](Term term, Term iteration) { return substitute(term, counter, iteration); };
-            if (!compilation_.known(either(real.begin <= counter, range.end <= at(range.end, real.begin)))) return {};
+            const auto at = [&](Term term, Term iteration) {
+                return substitute(term, counter, iteration);
+            };
+            if (!compilation_.known(
+                    either(real.begin <= counter, range.end <= at(range.end, real.begin))))
+                return {};
             const Term begin = at(range.begin, max(counter, real.begin));
             Term fresh = max(begin, at(range.end, counter - 1));
-            if (!compilation_.known(at(range.end, loop.range.begin - 1) <= at(range.begin, real.begin))) fresh = select(loop.range.begin < counter, fresh, begin);
+            if (!compilation_.known(at(range.end, loop.range.begin - 1) <=
+                                    at(range.begin, real.begin)))
+                fresh = select(loop.range.begin < counter, fresh, begin);
             Produce produce = plan.produce;
-            produce.region[slide.dimension] = compilation_.simplify(slide.oriented({fresh, range.end}));
+            produce.region[slide.dimension] =
+                compilation_.simplify(slide.oriented({fresh, range.end}));
             productions[produce.array] = produce.term();
             valid.push_back(slide.oriented({begin, range.end}));
         }
-        loop.body = map_items(loop.body, [&](Term item) { return item.is(Op::Produce) ? productions.at(item[1]) : if_then(real.begin <= counter, item); });
+        loop.body = map_items(loop.body, [&](Term item) {
+            return item.is(Op::Produce) ? productions.at(item[1])
+                                        : if_then(real.begin <= counter, item);
+        });
         for (size_t i = 0; i < plans.size(); i++) {
-            const std::vector<Touch> reads = footprint(compilation_, loop.body, plans[i].produce.array, Access::Reads);
-            if (!stays_within(compilation_, reads, plans[i].slides[0].dimension, valid[i])) return {};
+            const std::vector<Touch> reads =
+                footprint(compilation_, loop.body, plans[i].produce.array, Access::Reads);
+            if (!stays_within(compilation_, reads, plans[i].slides[0].dimension, valid[i]))
+                return {};
         }
         return if_then(real.begin < real.end, loop.term());
     }
@@ -244,12 +301,15 @@ private:
     Compilation& compilation_;
     Context& context_;
     std::vector<Turn> path_;
-    TermMap<size_t> stored_at_;  // For each array that may still slide, the path to its storage's body.
+    TermMap<size_t>
+        stored_at_;  // For each array that may still slide, the path to its storage's body.
     TermMap<std::vector<Term>> carried_;
 };
 
 }  // namespace
 
-void slide(Compilation& compilation) { compilation.pipeline.body = Slider(compilation).visit(compilation.pipeline.body); }
+void slide(Compilation& compilation) {
+    compilation.pipeline.body = Slider(compilation).visit(compilation.pipeline.body);
+}
 
 }  // namespace pleat

@@ -9,9 +9,13 @@
 namespace pleat {
 namespace {
 
-bool is_tuple(Term term) { return term.elem() == Elem::Tuple; }
+bool is_tuple(Term term) {
+    return term.elem() == Elem::Tuple;
+}
 
-size_t part_count(Term array) { return array.context().parts(array.type()).size(); }
+size_t part_count(Term array) {
+    return array.context().parts(array.type()).size();
+}
 
 Term with_reads_split(Term term) {
     return transform(term, Op::Part, [](Term each) {
@@ -37,7 +41,8 @@ std::vector<PartStore> stores_of(const Provide& provide) {
 
 class TupleSplitter {
 public:
-    explicit TupleSplitter(Compilation& compilation) : compilation_(compilation), context_(compilation.context()) {}
+    explicit TupleSplitter(Compilation& compilation)
+        : compilation_(compilation), context_(compilation.context()) {}
 
     void run() {
         Pipeline& pipeline = compilation_.pipeline;
@@ -53,7 +58,8 @@ public:
         find_live_parts(body);
         for (const Term realize : find_all(body, Op::Realize)) {
             for (const Term each : realize[2].operands()) {
-                if (kind_of(each) == Attribute::Alias) aliases_.emplace_back(realize[0].name(), each[0].name());
+                if (kind_of(each) == Attribute::Alias)
+                    aliases_.emplace_back(realize[0].name(), each[0].name());
             }
         }
         pipeline.body = split(body);
@@ -82,7 +88,8 @@ private:
         for (live_.clear(); !open.empty();) {
             const Term array = open.back();
             open.pop_back();
-            if (live_.insert(array).second) open.insert(open.end(), needs[array].begin(), needs[array].end());
+            if (live_.insert(array).second)
+                open.insert(open.end(), needs[array].begin(), needs[array].end());
         }
     }
 
@@ -91,7 +98,8 @@ private:
         for (size_t i = 0; i < part_count(array); i++) {
             const Term each = part_variable(array, i);
             if (live_.contains(each)) parts.push_back(each);
-            compilation_.pipeline.declared_at.emplace(each, compilation_.pipeline.location_of(array));
+            compilation_.pipeline.declared_at.emplace(each,
+                                                      compilation_.pipeline.location_of(array));
             owners_[each] = array;
         }
         return parts;
@@ -102,35 +110,49 @@ private:
         if (statement.is(Op::Prefetch)) return split_prefetch(statement);
         if (statement.is(Op::Realize)) live_parts(statement[0]);
         statement = compilation_.map_children(statement, [&](Term child) { return split(child); });
-        if (statement.is(Op::Realize) && is_tuple(statement[0])) return split_storage(Realize::of(statement));
+        if (statement.is(Op::Realize) && is_tuple(statement[0]))
+            return split_storage(Realize::of(statement));
         if (statement.is(Op::Consume) && is_tuple(statement[0])) return statement.last();
         if (!statement.is(Op::Produce) || !is_tuple(statement[1])) return statement;
         Term body = statement.last();
-        for (size_t i = statement[0].arity(); i-- > 0;) body = let(statement[0][i], statement[2][i], body);
+        for (size_t i = statement[0].arity(); i-- > 0;)
+            body = let(statement[0][i], statement[2][i], body);
         return body;
     }
 
     Term split_storage(const Realize& whole) {
         const std::vector<Term> parts = live_parts(whole.array);
         if (parts.size() < part_count(whole.array)) {
-            compilation_.remark(whole.array, fmt::format("only {} of the {} parts of '{}' are read, and kept", parts.size(), part_count(whole.array), whole.array.name()));
+            compilation_.remark(
+                whole.array,
+                fmt::format("only {} of the {} parts of '{}' are read, and kept", parts.size(),
+                            part_count(whole.array), whole.array.name()));
         }
-        const Term attributes = appended(whole.attributes, attribute(context_, Attribute::PartOf, {label(context_, whole.array.name())}));
+        const Term attributes =
+            appended(whole.attributes,
+                     attribute(context_, Attribute::PartOf, {label(context_, whole.array.name())}));
         Term body = whole.body;
-        for (auto each = parts.rbegin(); each != parts.rend(); ++each) body = Realize{*each, whole.region, attributes, body}.term();
+        for (auto each = parts.rbegin(); each != parts.rend(); ++each)
+            body = Realize{*each, whole.region, attributes, body}.term();
         return body;
     }
 
     Term split_prefetch(Term prefetch) {
         if (!is_tuple(prefetch[0])) return prefetch;
         std::vector<Term> statements;
-        for (const Term array : live_parts(prefetch[0][0])) statements.push_back(with_operand(prefetch, 0, read(array, coordinates_of(prefetch[0]))));
+        for (const Term array : live_parts(prefetch[0][0]))
+            statements.push_back(
+                with_operand(prefetch, 0, read(array, coordinates_of(prefetch[0]))));
         return block(context_, statements);
     }
 
     bool may_alias(Term a, Term b) const {
-        const auto name = [&](Term array) { return (owners_.contains(array) ? owners_.at(array) : array).name(); };
-        return std::ranges::count(aliases_, std::pair(name(a), name(b))) + std::ranges::count(aliases_, std::pair(name(b), name(a))) > 0;
+        const auto name = [&](Term array) {
+            return (owners_.contains(array) ? owners_.at(array) : array).name();
+        };
+        return std::ranges::count(aliases_, std::pair(name(a), name(b))) +
+                   std::ranges::count(aliases_, std::pair(name(b), name(a))) >
+               0;
     }
 
     // Whether storing to `array` at `place` might change the value of `term`.
@@ -138,8 +160,10 @@ private:
         return std::ranges::any_of(find_all(term, Op::Read), [&](Term read) {
             if (read[0] != array) return may_alias(read[0], array);
             Term misses = context_.truth(false);
-            for (size_t d = 0; d < place.size(); d++) misses = either(misses, ne(place[d], coordinates_of(read)[d]));
-            return std::ranges::equal(place, coordinates_of(read)) || !compilation_.oracle.prove(misses);
+            for (size_t d = 0; d < place.size(); d++)
+                misses = either(misses, ne(place[d], coordinates_of(read)[d]));
+            return std::ranges::equal(place, coordinates_of(read)) ||
+                   !compilation_.oracle.prove(misses);
         });
     }
 
@@ -149,23 +173,32 @@ private:
         std::vector<PartStore> waiting = stores_of(provide);
         if (is_tuple(provide.array)) {
             const std::vector<Term> live = live_parts(provide.array);
-            std::erase_if(waiting, [&](const PartStore& each) { return std::ranges::count(live, each.array) == 0; });
+            std::erase_if(waiting, [&](const PartStore& each) {
+                return std::ranges::count(live, each.array) == 0;
+            });
         }
         std::vector<std::pair<Term, Term>> temporaries;
         const auto save = [&](Term& value) {
-            temporaries.emplace_back(context_.fresh(fmt::format("{}.old", provide.array.name()), value.type()), value);
+            temporaries.emplace_back(
+                context_.fresh(fmt::format("{}.old", provide.array.name()), value.type()), value);
             value = temporaries.back().first;
         };
         const std::vector<Term> place = provide.coordinates;
         for (Term& coordinate : provide.coordinates) {
-            if (waiting.size() > 1 && std::ranges::any_of(waiting, [&](const PartStore& each) { return is_disturbed(coordinate, each.array, place); })) save(coordinate);
+            if (waiting.size() > 1 && std::ranges::any_of(waiting, [&](const PartStore& each) {
+                    return is_disturbed(coordinate, each.array, place);
+                }))
+                save(coordinate);
         }
         std::vector<Term> stores;
         while (!waiting.empty()) {
             const auto needer_of = [&](const PartStore& store) {
-                return std::ranges::find_if(waiting, [&](const PartStore& other) { return &other != &store && is_disturbed(other.value, store.array, place); });
+                return std::ranges::find_if(waiting, [&](const PartStore& other) {
+                    return &other != &store && is_disturbed(other.value, store.array, place);
+                });
             };
-            const auto ready = std::ranges::find_if(waiting, [&](const PartStore& each) { return needer_of(each) == waiting.end(); });
+            const auto ready = std::ranges::find_if(
+                waiting, [&](const PartStore& each) { return needer_of(each) == waiting.end(); });
             if (ready == waiting.end()) {
                 save(needer_of(waiting[0])->value);
                 continue;
@@ -174,7 +207,8 @@ private:
             waiting.erase(ready);
         }
         Term result = block(context_, stores);
-        for (auto each = temporaries.rbegin(); each != temporaries.rend(); ++each) result = let(each->first, each->second, result);
+        for (auto each = temporaries.rbegin(); each != temporaries.rend(); ++each)
+            result = let(each->first, each->second, result);
         return result;
     }
 
@@ -187,6 +221,8 @@ private:
 
 }  // namespace
 
-void split_tuples(Compilation& compilation) { TupleSplitter(compilation).run(); }
+void split_tuples(Compilation& compilation) {
+    TupleSplitter(compilation).run();
+}
 
 }  // namespace pleat

@@ -10,7 +10,8 @@ constexpr size_t most_statements = 20'000;
 
 size_t statements_in(Term statement) {
     size_t count = 1;
-    for (const Term each : statement.operands()) count += is_statement(each) ? statements_in(each) : 0;
+    for (const Term each : statement.operands())
+        count += is_statement(each) ? statements_in(each) : 0;
     return count;
 }
 
@@ -22,11 +23,15 @@ void unroll(Compilation& compilation) {
         if (!loop.has(Attribute::Unrolled) || loop.range.begin.reads_memory()) return loop.term();
         const int64_t count = loop.has(Attribute::Unrolled)[0].payload();
         if (statements_in(loop.body) * count > most_statements) {
-            throw Error(compilation.pipeline.where, fmt::format("unrolling '{}' would make more than {} statements", loop.variable.name(), most_statements), "use a smaller factor");
+            throw Error(compilation.pipeline.where,
+                        fmt::format("unrolling '{}' would make more than {} statements",
+                                    loop.variable.name(), most_statements),
+                        "use a smaller factor");
         }
         return when_full(compilation, loop, count, [&] {
             std::vector<Term> copies(count);
-            for (int64_t i = 0; i < count; i++) copies[i] = substitute(loop.body, loop.variable, loop.range.begin + i);
+            for (int64_t i = 0; i < count; i++)
+                copies[i] = substitute(loop.body, loop.variable, loop.range.begin + i);
             return block(compilation.context(), copies);
         });
     };

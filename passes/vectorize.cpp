@@ -13,7 +13,8 @@ namespace {
 
 class Widener {
 public:
-    Widener(const Loop& loop, int lanes) : context_(loop.variable.context()), lanes_(lanes), active_(context_.truth(true, lanes)) {
+    Widener(const Loop& loop, int lanes)
+        : context_(loop.variable.context()), lanes_(lanes), active_(context_.truth(true, lanes)) {
         vectors_[loop.variable] = ramp(loop.range.begin, context_.index(1), lanes);
     }
 
@@ -21,13 +22,16 @@ public:
 
     Term statement(Term node) {
         switch (node.op()) {
-        case Op::Store: return store(node[0], wide(node[1]), wide(node[2]), both(active_, wide(node[3])));
+        case Op::Store:
+            return store(node[0], wide(node[1]), wide(node[2]), both(active_, wide(node[3])));
         case Op::Let: return binding(node);
         case Op::If: return branch(node);
         case Op::Check: {
-            for (const Term value : node.operands().subspan(1)) require_uniform(value, "a check reports a value that differs between lanes");
+            for (const Term value : node.operands().subspan(1))
+                require_uniform(value, "a check reports a value that differs between lanes");
             const Term holds = expression(node[0]);
-            return with_operand(node, 0, active_.is_constant(1) ? holds : implies(active_, widened(holds)));
+            return with_operand(node, 0,
+                                active_.is_constant(1) ? holds : implies(active_, widened(holds)));
         }
         case Op::For:
             require_uniform(node[1], "the range of an inner loop differs between lanes");
@@ -48,7 +52,9 @@ private:
         if (expression(term).type().is_vector()) obstacle = problem;
     }
 
-    Term widened(Term term) const { return term.type().is_vector() ? term : broadcast(term, lanes_); }
+    Term widened(Term term) const {
+        return term.type().is_vector() ? term : broadcast(term, lanes_);
+    }
     Term wide(Term term) { return widened(expression(term)); }
 
     // Stays a scalar if it is the same in every lane.
@@ -60,8 +66,12 @@ private:
         return transform(term, nullptr, [&](Term node) {
             if (node.is(Op::Var)) return vectors_.contains(node) ? vectors_.at(node) : node;
             const bool is_masked = node.is(Op::Load) && !active_.is_constant(1);
-            if (!is_masked && std::ranges::none_of(node.operands(), [](Term each) { return each.type().is_vector(); })) return node;
-            if (node.is(Op::Load)) return load(node[0], widened(node[1]), both(active_, widened(node[2])));
+            if (!is_masked && std::ranges::none_of(node.operands(), [](Term each) {
+                    return each.type().is_vector();
+                }))
+                return node;
+            if (node.is(Op::Load))
+                return load(node[0], widened(node[1]), both(active_, widened(node[2])));
             std::vector<Term> operands;
             for (const Term each : node.operands()) operands.push_back(widened(each));
             return context_.make(node.op(), Type(node.elem(), lanes_), operands, node.payload());
@@ -77,7 +87,8 @@ private:
 
     Term branch(Term node) {
         const Term condition = expression(node[0]);
-        if (!condition.type().is_vector()) return if_then(condition, statement(node[1]), statement(node[2]));
+        if (!condition.type().is_vector())
+            return if_then(condition, statement(node[1]), statement(node[2]));
         // The stores inside may change what the condition read.
         const Term mask = context_.fresh("mask", condition.type());
         const Term outer = active_;
@@ -105,11 +116,14 @@ void vectorize(Compilation& compilation) {
         const Term scalar = serial_loop(loop.variable, loop.range, loop.body);
         if (lanes == 1) return scalar;
         return when_full(compilation, loop, lanes, [&] {
-            const Term first = compilation.context().fresh(fmt::format("{}.first", loop.variable.name()));
-            Widener widener({loop.variable, {first, loop.range.end}, loop.attributes, loop.body}, lanes);
+            const Term first =
+                compilation.context().fresh(fmt::format("{}.first", loop.variable.name()));
+            Widener widener({loop.variable, {first, loop.range.end}, loop.attributes, loop.body},
+                            lanes);
             const Term body = widener.statement(loop.body);
             if (widener.obstacle.empty()) return let(first, loop.range.begin, body);
-            compilation.remark(loop.variable, fmt::format("the loop '{}' stays scalar: {}", loop.variable.name(), widener.obstacle));
+            compilation.remark(loop.variable, fmt::format("the loop '{}' stays scalar: {}",
+                                                          loop.variable.name(), widener.obstacle));
             return scalar;
         });
     };

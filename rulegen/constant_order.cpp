@@ -15,13 +15,14 @@ namespace pleat {
 namespace {
 
 enum class Role : uint8_t {
-    Offset,       // The constant of a sum that has other operands.
-    Lone,         // An operand that is a constant.
-    Either,       // The constant of a sum whose other operands may be none.
+    Offset,  // The constant of a sum that has other operands.
+    Lone,    // An operand that is a constant.
+    Either,  // The constant of a sum whose other operands may be none.
     Coefficient,
 };
 
-// One constant, before and after. A null `after` is beyond knowing: it merges with a variable's own.
+// One constant, before and after. A null `after` is beyond knowing: it merges with a variable's
+// own.
 struct Change {
     int operand;
     Role role;
@@ -35,7 +36,9 @@ struct Position {
     std::vector<Change> changes;
 };
 
-Term as_index(Term constant) { return cast(Elem::Index, lane_of(plain(constant), {})); }
+Term as_index(Term constant) {
+    return cast(Elem::Index, lane_of(plain(constant), {}));
+}
 
 std::vector<PatternSummand> summands_of(Term term, Collect collect) {
     if (is_sum_pattern(term, collect) || is_constant_pattern(term)) return pattern_summands(term);
@@ -49,7 +52,8 @@ std::string atom_shape(Term atom, Collect collect) {
     std::vector<std::string> operands;
     for (const Term each : atom.operands()) operands.push_back(shape_of(each, collect));
     if (commutes(atom.op())) std::ranges::sort(operands);
-    return fmt::format("{}:{}:{}({})", info(atom.op()).enumerator, name_of(atom.elem()), atom.payload(), fmt::join(operands, ","));
+    return fmt::format("{}:{}:{}({})", info(atom.op()).enumerator, name_of(atom.elem()),
+                       atom.payload(), fmt::join(operands, ","));
 }
 
 std::string shape_of(Term term, Collect collect) {
@@ -64,7 +68,10 @@ std::string shape_of(Term term, Collect collect) {
 // Lines up two sides of one shape, and finds the innermost operators whose constants differ.
 class Alignment {
 public:
-    Alignment(const Rewrite& rewrite, Collect collect) : something_changes(rewrite.pattern.context().truth(false)), rewrite_(rewrite), collect_(collect) {
+    Alignment(const Rewrite& rewrite, Collect collect)
+        : something_changes(rewrite.pattern.context().truth(false)),
+          rewrite_(rewrite),
+          collect_(collect) {
         Position outside{Op::Add, {}};
         align_sums(rewrite.pattern, rewrite.replacement, 0, false, outside);
     }
@@ -74,18 +81,23 @@ public:
     std::vector<Term> nonzero;
 
 private:
-    bool is_atom(Term term) const { return !term.is(Op::Var) || std::ranges::count(rewrite_.atoms, term.symbol()) > 0; }
+    bool is_atom(Term term) const {
+        return !term.is(Op::Var) || std::ranges::count(rewrite_.atoms, term.symbol()) > 0;
+    }
 
     void note(Position& position, Change change) {
         if (!integers.has(change.before.elem()) && change.before != change.after) change.after = {};
         if (change.before == change.after && !integers.has(change.before.elem())) return;
         position.changes.push_back(change);
         if (change.before == change.after) return;
-        something_changes = change.after ? either(something_changes, ne(as_index(change.before), as_index(change.after)))
-                                         : change.before.context().truth(true);
+        something_changes =
+            change.after
+                ? either(something_changes, ne(as_index(change.before), as_index(change.after)))
+                : change.before.context().truth(true);
     }
 
-    void align_sums(Term before, Term after, int operand, bool is_never_constant, Position& position) {
+    void align_sums(Term before, Term after, int operand, bool is_never_constant,
+                    Position& position) {
         std::vector<PatternSummand> left = summands_of(before, collect_);
         std::vector<PatternSummand> right = summands_of(after, collect_);
         const auto take_constant = [](std::vector<PatternSummand>& summands) {
@@ -95,7 +107,9 @@ private:
         };
         const Term old_constant = take_constant(left);
         const Term new_constant = take_constant(right);
-        const auto by_shape = [&](const PatternSummand& each) { return atom_shape(each.atom, collect_); };
+        const auto by_shape = [&](const PatternSummand& each) {
+            return atom_shape(each.atom, collect_);
+        };
         std::ranges::stable_sort(left, {}, by_shape);
         std::ranges::stable_sort(right, {}, by_shape);
         bool has_sum_variable = false;
@@ -107,33 +121,43 @@ private:
                 const Term old_factor = left[i].coefficient ? left[i].coefficient : like(atom, 1);
                 const Term new_factor = right[i].coefficient ? right[i].coefficient : like(atom, 1);
                 nonzero.push_back(old_factor);
-                note(position, {operand, Role::Coefficient, old_factor, is_atom(atom) || old_factor == new_factor ? new_factor : Term()});
-                if (!is_atom(atom) && old_factor != new_factor) note(position, {operand, Role::Either, old_factor, {}});
+                note(position, {operand, Role::Coefficient, old_factor,
+                                is_atom(atom) || old_factor == new_factor ? new_factor : Term()});
+                if (!is_atom(atom) && old_factor != new_factor)
+                    note(position, {operand, Role::Either, old_factor, {}});
             }
             if (!atom.is(Op::Var)) align_atoms(atom, right[i].atom);
         }
         if (!old_constant && !new_constant) return;
         if (old_constant && !left.empty()) nonzero.push_back(old_constant);
-        const Role role = left.empty() ? Role::Lone : (is_never_constant ? Role::Offset : Role::Either);
+        const Role role =
+            left.empty() ? Role::Lone : (is_never_constant ? Role::Offset : Role::Either);
         const Term zero = like(before, 0);
-        note(position, {operand, role, old_constant ? old_constant : zero,
-                        !old_constant && has_sum_variable ? Term() : (new_constant ? new_constant : zero)});
+        note(position,
+             {operand, role, old_constant ? old_constant : zero,
+              !old_constant && has_sum_variable ? Term() : (new_constant ? new_constant : zero)});
     }
 
     void align_atoms(Term before, Term after) {
         std::vector<Term> left(before.operands().begin(), before.operands().end());
         std::vector<Term> right(after.operands().begin(), after.operands().end());
         if (commutes(before.op())) {
-            for (auto* side : {&left, &right}) std::ranges::stable_sort(*side, {}, [&](Term each) { return shape_of(each, collect_); });
+            for (auto* side : {&left, &right})
+                std::ranges::stable_sort(*side, {},
+                                         [&](Term each) { return shape_of(each, collect_); });
         }
         // An operator over constants alone has been folded away.
-        const bool has_one_term = is_lanewise(before.op()) && std::ranges::count_if(left, is_constant_pattern) + 1 == std::ssize(left);
+        const bool has_one_term =
+            is_lanewise(before.op()) &&
+            std::ranges::count_if(left, is_constant_pattern) + 1 == std::ssize(left);
         const size_t found_before = innermost.size();
         Position position{before.op(), {}};
         for (size_t i = 0; i < left.size(); i++) {
-            align_sums(left[i], right[i], commutes(before.op()) ? 0 : static_cast<int>(i), has_one_term, position);
+            align_sums(left[i], right[i], commutes(before.op()) ? 0 : static_cast<int>(i),
+                       has_one_term, position);
         }
-        const bool differs = std::ranges::any_of(position.changes, [](const Change& each) { return each.before != each.after; });
+        const bool differs = std::ranges::any_of(
+            position.changes, [](const Change& each) { return each.before != each.after; });
         if (differs && innermost.size() == found_before) innermost.push_back(position);
     }
 
@@ -153,9 +177,13 @@ struct Measure {
     std::optional<std::pair<Term, Term>> of(const Position& position, Context& context) const {
         std::pair totals{context.index(0), context.index(0)};
         for (const Change& change : position.changes) {
-            if (change.operand != operand || (change.role == Role::Coefficient) != (role == Role::Coefficient)) continue;
+            if (change.operand != operand ||
+                (change.role == Role::Coefficient) != (role == Role::Coefficient))
+                continue;
             const bool is_ambiguous = change.role == Role::Either && role != Role::Either;
-            if (change.before == change.after || (!is_ambiguous && role != Role::Either && change.role != role)) continue;
+            if (change.before == change.after ||
+                (!is_ambiguous && role != Role::Either && change.role != role))
+                continue;
             if (is_ambiguous || !change.after) return std::nullopt;
             totals = {totals.first + size_of(change.before), totals.second + size_of(change.after)};
         }
@@ -165,7 +193,9 @@ struct Measure {
     Term size_of(Term constant) const {
         const Term value = as_index(constant);
         if (count == Count::Magnitude) return make(Op::Abs, {value});
-        return cast(Elem::Index, count == Count::Nonzero ? ne(value, 0) : (count == Count::Negative ? value < 0 : 0 < value));
+        return cast(Elem::Index, count == Count::Nonzero
+                                     ? ne(value, 0)
+                                     : (count == Count::Negative ? value < 0 : 0 < value));
     }
 };
 
@@ -184,7 +214,8 @@ public:
     void order(std::vector<Open>& open) {
         std::erase_if(open, [&](const Open& each) { return is_impossible(each.cases); });
         std::vector<Measure> unused;
-        for (const Count count : {Count::Nonzero, Count::Magnitude, Count::Negative, Count::Positive}) {
+        for (const Count count :
+             {Count::Nonzero, Count::Magnitude, Count::Negative, Count::Positive}) {
             for (const Role role : {Role::Offset, Role::Coefficient, Role::Lone, Role::Either}) {
                 for (const int operand : {0, 1, 2}) unused.push_back({operand, role, count});
             }
@@ -200,7 +231,9 @@ private:
         const Query query{cases, cases.context().truth(false), cases.context().truth(true)};
         const std::string script = solver_.smt_lib(query);
         if (cache_.holds(script)) return true;
-        if (guess_counterexample(query, 200) || solver_.decide(query, Effort::Compiling).verdict != Verdict::Yes) return false;
+        if (guess_counterexample(query, 200) ||
+            solver_.decide(query, Effort::Compiling).verdict != Verdict::Yes)
+            return false;
         cache_.add(script);
         return true;
     }
@@ -212,10 +245,12 @@ private:
             if (!values) return false;
             const auto [before, after] = *values;
             if (before != after && !is_impossible(both(each.cases, before < after))) return false;
-            rest.push_back({each.rewrite, each.position, before == after ? each.cases : both(each.cases, eq(before, after))});
+            rest.push_back({each.rewrite, each.position,
+                            before == after ? each.cases : both(each.cases, eq(before, after))});
         }
         for (size_t i = rest.size(); i-- > 0;) {
-            if (rest[i].cases != open[i].cases && is_impossible(rest[i].cases)) rest.erase(rest.begin() + static_cast<ptrdiff_t>(i));
+            if (rest[i].cases != open[i].cases && is_impossible(rest[i].cases))
+                rest.erase(rest.begin() + static_cast<ptrdiff_t>(i));
         }
         open = rest;
         return true;
@@ -228,10 +263,12 @@ private:
 }  // namespace
 
 bool keeps_shape(const Rewrite& rewrite, Collect collect) {
-    return !is_statement(rewrite.pattern) && shape_of(rewrite.pattern, collect) == shape_of(rewrite.replacement, collect);
+    return !is_statement(rewrite.pattern) &&
+           shape_of(rewrite.pattern, collect) == shape_of(rewrite.replacement, collect);
 }
 
-std::vector<Rewrite> remove_shrinking(const std::vector<Rewrite>& rewrites, Collect collect, const ProofCache& cache) {
+std::vector<Rewrite> remove_shrinking(const std::vector<Rewrite>& rewrites, Collect collect,
+                                      const ProofCache& cache) {
     std::vector<Rewrite> left;
     std::map<Op, std::vector<Open>> by_op;
     for (const Rewrite& each : rewrites) {
@@ -244,7 +281,8 @@ std::vector<Rewrite> remove_shrinking(const std::vector<Rewrite>& rewrites, Coll
         for (const Term guard : conjuncts(each.instance->guard)) {
             if (is_constant_pattern(guard)) cases = both(cases, plain(guard));
         }
-        for (const Term constant : alignment.nonzero) cases = both(cases, ne(as_index(constant), 0));
+        for (const Term constant : alignment.nonzero)
+            cases = both(cases, ne(as_index(constant), 0));
         by_op[alignment.innermost[0].op].push_back({&each, alignment.innermost[0], cases});
     }
     Orderer orderer(cache);

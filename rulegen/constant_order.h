@@ -10,6 +10,7 @@ namespace pleat {
 bool keeps_shape(const Rewrite& rewrite, Collect collect);
 
 // All must keep their shape. Gives those that were not shown to shrink constants.
-std::vector<Rewrite> remove_shrinking(const std::vector<Rewrite>& rewrites, Collect collect, const ProofCache& cache);
+std::vector<Rewrite> remove_shrinking(const std::vector<Rewrite>& rewrites, Collect collect,
+                                      const ProofCache& cache);
 
 }  // namespace pleat

@@ -6,12 +6,17 @@ namespace {
 // Whether no term passes both steps, so that their order does not matter.
 bool excludes(const Step& a, const Step& b) {
     if (a.in != b.in) return false;
-    const auto op_of = [](const Step& step) { return step.action == Action::Constant ? Op::Const : step.op; };
-    const auto tests_op = [](const Step& step) { return step.action == Action::IsOp || step.action == Action::Constant; };
+    const auto op_of = [](const Step& step) {
+        return step.action == Action::Constant ? Op::Const : step.op;
+    };
+    const auto tests_op = [](const Step& step) {
+        return step.action == Action::IsOp || step.action == Action::Constant;
+    };
     if (tests_op(a) && tests_op(b)) return op_of(a) != op_of(b);
     if (a.action != b.action) return false;
     if (a.action == Action::IsType) return (a.types & b.types) == ElemSet();
-    const bool are_literals = a.recipe.kind == Recipe::Kind::Literal && b.recipe.kind == Recipe::Kind::Literal;
+    const bool are_literals =
+        a.recipe.kind == Recipe::Kind::Literal && b.recipe.kind == Recipe::Kind::Literal;
     return a.action == Action::Equals && are_literals && a.recipe.value != b.recipe.value;
 }
 

@@ -25,29 +25,41 @@ public:
 
     std::string declaration(NodeId node) const {
         const std::vector<std::string> parts = texts(node);
-        const auto clause = [](std::string_view keyword, const std::string& text) { return text.empty() ? "" : std::string(keyword) + text; };
+        const auto clause = [](std::string_view keyword, const std::string& text) {
+            return text.empty() ? "" : std::string(keyword) + text;
+        };
         switch (tree_.form(node)) {
         case Form::Ruleset: return "ruleset " + parts[0] + clause(": ", parts[1]);
-        case Form::Lemma: return fitted(fmt::format("lemma {}({}){}:", parts[0], parts[1], clause(" for ", parts[2])), {parts[3]});
+        case Form::Lemma:
+            return fitted(
+                fmt::format("lemma {}({}){}:", parts[0], parts[1], clause(" for ", parts[2])),
+                {parts[3]});
         case Form::OpDecl: {
             const std::string parameters = boost::replace_all_copy(parts[1], ":", ": ");
-            return fitted(fmt::format("op {}({}) -> {}{} =", parts[0], parameters, parts[2], clause(" for ", parts[3])), {parts[4]}, " ");
+            return fitted(fmt::format("op {}({}) -> {}{} =", parts[0], parameters, parts[2],
+                                      clause(" for ", parts[3])),
+                          {parts[4]}, " ");
         }
         default: {
             const std::string rewrite = parts[2] + "  =>  " + parts[3];
-            return fitted(fmt::format("rule {}{}:", parts[0], clause(" for ", parts[1])),
-                          {rewrite.size() + 4 <= line_width ? rewrite : parts[2] + "\n    =>  " + parts[3], clause("if ", parts[4]), clause("using ", parts[5])});
+            return fitted(
+                fmt::format("rule {}{}:", parts[0], clause(" for ", parts[1])),
+                {rewrite.size() + 4 <= line_width ? rewrite : parts[2] + "\n    =>  " + parts[3],
+                 clause("if ", parts[4]), clause("using ", parts[5])});
         }
         }
     }
 
 private:
     // On one line, or else with the head on its own, or else with each clause on its own.
-    static std::string fitted(const std::string& head, std::vector<std::string> clauses, std::string_view gap = "  ") {
+    static std::string fitted(const std::string& head, std::vector<std::string> clauses,
+                              std::string_view gap = "  ") {
         std::erase(clauses, "");
         const std::string joined = boost::join(clauses, "  ");
-        if (head.size() + gap.size() + joined.size() <= line_width) return head + std::string(gap) + joined;
-        return head + "\n    " + (joined.size() + 4 <= line_width ? joined : boost::join(clauses, "\n    "));
+        if (head.size() + gap.size() + joined.size() <= line_width)
+            return head + std::string(gap) + joined;
+        return head + "\n    " +
+               (joined.size() + 4 <= line_width ? joined : boost::join(clauses, "\n    "));
     }
 
     std::vector<std::string> texts(NodeId node) const {
@@ -67,9 +79,14 @@ private:
         case Form::Operator:
             if (parts.size() == 2) return fmt::format("{} {} {}", parts[0], token, parts[1]);
             // `- 1` is a negation, and `-1` a literal.
-            return std::string(token) + (token == "-" && std::isdigit(parts[0][0]) != 0 ? " " : "") + parts[0];
+            return std::string(token) +
+                   (token == "-" && std::isdigit(parts[0][0]) != 0 ? " " : "") + parts[0];
         case Form::Call:
-            return parts.size() == 1 && !token.ends_with(')') ? parts[0] : fmt::format("{}({})", parts[0], boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
+            return parts.size() == 1 && !token.ends_with(')')
+                       ? parts[0]
+                       : fmt::format(
+                             "{}({})", parts[0],
+                             boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
         case Form::Tuple: return "(" + boost::join(parts, ", ") + ")";
         case Form::Range: return parts[0] + ".." + parts[1];
         case Form::Binding: return parts[0] + " = " + parts[1];
@@ -77,11 +94,17 @@ private:
         case Form::Block: return parts.empty() ? "{}" : "{ " + boost::join(parts, "; ") + " }";
         case Form::Require: return "require " + parts[0];
         case Form::Let: return fmt::format("let {} = {}", parts[0], parts[1]);
-        case Form::For: return fmt::format("for {} in {}{} {}", parts[0], parts[1], spaced(boost::erase_all_copy(parts[2], ",")), parts[3]);
-        case Form::If: return fmt::format("if {} {}{}", parts[0], parts[1], parts[2].empty() ? "" : " else " + parts[2]);
+        case Form::For:
+            return fmt::format("for {} in {}{} {}", parts[0], parts[1],
+                               spaced(boost::erase_all_copy(parts[2], ",")), parts[3]);
+        case Form::If:
+            return fmt::format("if {} {}{}", parts[0], parts[1],
+                               parts[2].empty() ? "" : " else " + parts[2]);
         case Form::Declaration: return fmt::format("{}: {}[{}]", parts[0], parts[1], parts[2]);
-        case Form::Realize: return fmt::format("realize {}{} {}", parts[0], spaced(parts[1]), parts[2]);
-        case Form::Allocate: return fmt::format("allocate {}{} {}", parts[0], spaced(parts[1]), parts[2]);
+        case Form::Realize:
+            return fmt::format("realize {}{} {}", parts[0], spaced(parts[1]), parts[2]);
+        case Form::Allocate:
+            return fmt::format("allocate {}{} {}", parts[0], spaced(parts[1]), parts[2]);
         case Form::Atomic: return "atomic " + parts[0];
         default: return boost::trim_copy(std::string(token));
         }
@@ -98,7 +121,8 @@ std::string between(std::string_view gap, bool follows_declaration) {
         const std::string line = boost::trim_copy(lines[i]);
         if (i == 0 && follows_declaration) {
             out += line.empty() ? "\n" : "  " + line + "\n";
-        } else if (!line.empty() || (i + 1 < lines.size() && !out.empty() && !out.ends_with("\n\n"))) {
+        } else if (!line.empty() ||
+                   (i + 1 < lines.size() && !out.empty() && !out.ends_with("\n\n"))) {
             out += line + "\n";
         }
     }
@@ -106,7 +130,8 @@ std::string between(std::string_view gap, bool follows_declaration) {
 }
 
 std::string comment_above(const Location& declaration) {
-    std::string_view before = std::string_view(declaration.source->text).substr(0, declaration.begin);
+    std::string_view before =
+        std::string_view(declaration.source->text).substr(0, declaration.begin);
     std::string comment;
     for (size_t end = before.rfind('\n'); end != std::string_view::npos;) {
         before = before.substr(0, end);
@@ -121,7 +146,8 @@ std::string comment_above(const Location& declaration) {
 // Everything that a user wrote goes into an indented code block, where nothing is markup.
 std::string code_block(std::string_view text) {
     std::string out;
-    for (const std::string& line : lines_of(boost::trim_copy(std::string(text)))) out += "    " + boost::replace_all_copy(line, "\r", " ") + "\n";
+    for (const std::string& line : lines_of(boost::trim_copy(std::string(text))))
+        out += "    " + boost::replace_all_copy(line, "\r", " ") + "\n";
     return out + "\n";
 }
 
@@ -137,7 +163,8 @@ std::string formatted(const SourcePtr& file) {
     for (const NodeId root : tree.roots) {
         out += between(text.substr(done, tree[root].begin - done), done > 0);
         const std::string_view written = tree.text(root);
-        const bool is_kept = written.find('#') != std::string_view::npos || static_cast<uint32_t>(root) - tree[root].first > 4 * largest_rule;
+        const bool is_kept = written.find('#') != std::string_view::npos ||
+                             static_cast<uint32_t>(root) - tree[root].first > 4 * largest_rule;
         out += is_kept ? boost::join(lines_of(written), "\n") : Layout(tree).declaration(root);
         done = tree[root].end;
     }
@@ -149,9 +176,12 @@ std::string reference_page(const RuleBook& book) {
     std::string page = "# Rules\n\n";
     if (!book.operators.empty()) page += "## Operators\n\n" + code_block(book.operators);
     for (const RulesetText& ruleset : book.rulesets) {
-        page += fmt::format("## Ruleset `{}`\n\n{} rules, tried in this order.\n\n", ruleset.name, std::ranges::count(ruleset.rules, false, &Rule::is_lemma));
+        page += fmt::format("## Ruleset `{}`\n\n{} rules, tried in this order.\n\n", ruleset.name,
+                            std::ranges::count(ruleset.rules, false, &Rule::is_lemma));
         for (const Rule& rule : ruleset.rules) {
-            page += fmt::format("### `{}`\n\n{}", rule.name, code_block(comment_above(rule.written) + std::string(rule.written.text())));
+            page += fmt::format(
+                "### `{}`\n\n{}", rule.name,
+                code_block(comment_above(rule.written) + std::string(rule.written.text())));
         }
     }
     return page;

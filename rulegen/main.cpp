@@ -31,15 +31,18 @@ struct Arguments {
     ProofCache cache() const {
         if (no_cache) return ProofCache();
         if (!cache_folder.empty()) return ProofCache(cache_folder);
-        if (const char* folder = std::getenv("XDG_CACHE_HOME")) return ProofCache(fs::path(folder) / "pleat");
+        if (const char* folder = std::getenv("XDG_CACHE_HOME"))
+            return ProofCache(fs::path(folder) / "pleat");
         const char* home = std::getenv("HOME");
         return ProofCache(home == nullptr ? fs::path() : fs::path(home) / ".cache/pleat");
     }
 };
 
 void print_json(const RuleVerdict& verdict) {
-    nlohmann::ordered_json line{{"rule", verdict.rule->name}, {"status", status_names[static_cast<size_t>(verdict.status)]}};
-    if (verdict.status >= Status::Unknown) line[verdict.status == Status::Refuted ? "counterexample" : "reason"] = verdict.detail;
+    nlohmann::ordered_json line{{"rule", verdict.rule->name},
+                                {"status", status_names[static_cast<size_t>(verdict.status)]}};
+    if (verdict.status >= Status::Unknown)
+        line[verdict.status == Status::Refuted ? "counterexample" : "reason"] = verdict.detail;
     fmt::print("{}\n", line.dump());
 }
 
@@ -49,20 +52,28 @@ void verify_command(const Arguments& arguments) {
     VerifyOptions options{arguments.cache(), arguments.limits, arguments.output, nullptr};
     if (!arguments.output.empty()) fs::create_directories(arguments.output);
     if (isatty(STDERR_FILENO) != 0) {
-        options.progress = [](size_t done, size_t all) { fmt::print(stderr, "\r\033[K{}", done < all ? fmt::format("proving {} of {}", done + 1, all) : ""); };
+        options.progress = [](size_t done, size_t all) {
+            fmt::print(stderr, "\r\033[K{}",
+                       done < all ? fmt::format("proving {} of {}", done + 1, all) : "");
+        };
     }
     std::array<int, status_names.size()> counts{};
     ErrorList errors;
     for (const RuleVerdict& verdict : verify(book, options)) {
         counts[static_cast<size_t>(verdict.status)]++;
         if (arguments.json) print_json(verdict);
-        const std::string subject = fmt::format("{} '{}'", verdict.rule->is_lemma ? "lemma" : "rule", verdict.rule->name);
-        if (verdict.status == Status::Refuted) errors.add({verdict.rule->where, subject + " is wrong: " + verdict.detail, ""});
+        const std::string subject =
+            fmt::format("{} '{}'", verdict.rule->is_lemma ? "lemma" : "rule", verdict.rule->name);
+        if (verdict.status == Status::Refuted)
+            errors.add({verdict.rule->where, subject + " is wrong: " + verdict.detail, ""});
         if (verdict.status == Status::Unknown) {
-            errors.add({verdict.rule->where, subject + " is not proved: " + verdict.detail, "split it into cases, or state the missing step as a lemma"});
+            errors.add({verdict.rule->where, subject + " is not proved: " + verdict.detail,
+                        "split it into cases, or state the missing step as a lemma"});
         }
     }
-    if (!arguments.json) fmt::print("{} proved, {} tested, {} refuted, {} unknown\n", counts[0], counts[1], counts[3], counts[2]);
+    if (!arguments.json)
+        fmt::print("{} proved, {} tested, {} refuted, {} unknown\n", counts[0], counts[1],
+                   counts[3], counts[2]);
     errors.throw_if_any();
 }
 
@@ -73,7 +84,9 @@ void check_command(const Arguments& arguments) {
     for (const RulesetText& ruleset : book.rulesets) {
         std::vector<Diagnostic> faults = find_dead_rules(ruleset);
         if (faults.empty()) faults = check_termination(ruleset, arguments.cache());
-        if (faults.empty()) fmt::print("ruleset {} terminates, and none of its {} rules is dead\n", ruleset.name, std::ranges::count(ruleset.rules, false, &Rule::is_lemma));
+        if (faults.empty())
+            fmt::print("ruleset {} terminates, and none of its {} rules is dead\n", ruleset.name,
+                       std::ranges::count(ruleset.rules, false, &Rule::is_lemma));
         for (const Diagnostic& fault : faults) errors.add(fault);
     }
     errors.throw_if_any();
@@ -82,7 +95,8 @@ void check_command(const Arguments& arguments) {
 void generate_command(const Arguments& arguments) {
     Context context;
     const std::vector<SourcePtr> files = read_rule_files(arguments.paths);
-    for (const auto& [name, text] : emit_matchers(read_rules(context, files), files, arguments.prefix)) {
+    for (const auto& [name, text] :
+         emit_matchers(read_rules(context, files), files, arguments.prefix)) {
         const fs::path path = fs::path(arguments.output) / name;
         fs::create_directories(path.parent_path());
         // An untouched file is not compiled again.
@@ -97,8 +111,10 @@ void fmt_command(const Arguments& arguments) {
             const std::string text = formatted(file);
             if (text == file->text) return;
             if (!arguments.check_only) return write_file(file->name, text);
-            const auto differs = static_cast<uint32_t>(std::ranges::mismatch(file->text, text).in1 - file->text.begin());
-            throw Error({file, differs, differs}, "the layout is not canonical", "pleat-rules fmt mends it");
+            const auto differs = static_cast<uint32_t>(std::ranges::mismatch(file->text, text).in1 -
+                                                       file->text.begin());
+            throw Error({file, differs, differs}, "the layout is not canonical",
+                        "pleat-rules fmt mends it");
         });
     }
     errors.throw_if_any();
@@ -111,30 +127,53 @@ void doc_command(const Arguments& arguments) {
 }
 
 void describe(CLI::App& app, Arguments& arguments) {
-    const auto command = [&](const char* name, const char* purpose, const char* example, void (*run)(const Arguments&)) {
-        CLI::App* added = app.add_subcommand(name, purpose)->footer(fmt::format("Example:\n  pleat-rules {} {}", name, example));
+    const auto command = [&](const char* name, const char* purpose, const char* example,
+                             void (*run)(const Arguments&)) {
+        CLI::App* added = app.add_subcommand(name, purpose)
+                              ->footer(fmt::format("Example:\n  pleat-rules {} {}", name, example));
         added->add_option("paths", arguments.paths, "Rule files, or folders of them")->required();
         return added->callback([&arguments, run] { run(arguments); });
     };
-    CLI::App* verify = command("verify", "Prove each rule sound, or show a counterexample", "rules/simplify", verify_command);
+    CLI::App* verify = command("verify", "Prove each rule sound, or show a counterexample",
+                               "rules/simplify", verify_command);
     verify->add_flag("--json", arguments.json, "Print one object a rule");
-    verify->add_option("--dump-smt", arguments.output, "Write each query to this folder as SMT-LIB");
-    verify->add_option("-j,--jobs", arguments.limits.processes, "Queries to run at once (default: one a core)")->check(CLI::Range(1, 1024));
-    verify->add_option("--time-limit", arguments.limits.cpu_seconds, "Processor seconds after which a query is stopped")->check(CLI::Range(0.0, 1e6))->capture_default_str();
-    CLI::App* check = command("check", "Show that each ruleset terminates and that no rule is dead", "rules/simplify my.rules", check_command);
+    verify->add_option("--dump-smt", arguments.output,
+                       "Write each query to this folder as SMT-LIB");
+    verify
+        ->add_option("-j,--jobs", arguments.limits.processes,
+                     "Queries to run at once (default: one a core)")
+        ->check(CLI::Range(1, 1024));
+    verify
+        ->add_option("--time-limit", arguments.limits.cpu_seconds,
+                     "Processor seconds after which a query is stopped")
+        ->check(CLI::Range(0.0, 1e6))
+        ->capture_default_str();
+    CLI::App* check = command("check", "Show that each ruleset terminates and that no rule is dead",
+                              "rules/simplify my.rules", check_command);
     for (CLI::App* each : {verify, check}) {
-        each->add_flag("--no-cache", arguments.no_cache, "Neither read nor write remembered proofs");
-        each->add_option("--cache", arguments.cache_folder, "Where proofs are remembered (default: ~/.cache/pleat)");
+        each->add_flag("--no-cache", arguments.no_cache,
+                       "Neither read nor write remembered proofs");
+        each->add_option("--cache", arguments.cache_folder,
+                         "Where proofs are remembered (default: ~/.cache/pleat)");
     }
-    CLI::App* generate = command("generate", "Write C++ matchers; this proves nothing", "rules/simplify -o matchers", generate_command);
+    CLI::App* generate = command("generate", "Write C++ matchers; this proves nothing",
+                                 "rules/simplify -o matchers", generate_command);
     generate->add_option("-o,--output", arguments.output, "The folder to write to")->required();
     const auto is_identifier = [](const std::string& name) {
-        const bool is_plain = std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
-        return is_plain && !name.empty() && std::isdigit(name[0]) == 0 ? "" : "must be a C++ identifier";
+        const bool is_plain = std::ranges::all_of(
+            name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+        return is_plain && !name.empty() && std::isdigit(name[0]) == 0 ? ""
+                                                                       : "must be a C++ identifier";
     };
-    generate->add_option("--name", arguments.prefix, "The namespace, and the start of each file's name")->check(is_identifier)->capture_default_str();
-    command("fmt", "Rewrite files in the canonical layout", "--check rules", fmt_command)->add_flag("--check", arguments.check_only, "Change nothing, and fail if a file would change");
-    command("doc", "Print a reference page in Markdown", "rules -o rules.md", doc_command)->add_option("-o,--output", arguments.output, "Write it to this file");
+    generate
+        ->add_option("--name", arguments.prefix, "The namespace, and the start of each file's name")
+        ->check(is_identifier)
+        ->capture_default_str();
+    command("fmt", "Rewrite files in the canonical layout", "--check rules", fmt_command)
+        ->add_flag("--check", arguments.check_only,
+                   "Change nothing, and fail if a file would change");
+    command("doc", "Print a reference page in Markdown", "rules -o rules.md", doc_command)
+        ->add_option("-o,--output", arguments.output, "Write it to this file");
 }
 
 }  // namespace
@@ -142,6 +181,7 @@ void describe(CLI::App& app, Arguments& arguments) {
 
 int main(int argc, char** argv) {
     pleat::Arguments arguments;
-    return pleat::run_command_line("pleat-rules", "Proves, checks and compiles Pleat's rule files.", argc, argv,
+    return pleat::run_command_line("pleat-rules", "Proves, checks and compiles Pleat's rule files.",
+                                   argc, argv,
                                    [&](CLI::App& app) { pleat::describe(app, arguments); });
 }

@@ -1,7 +1,7 @@
 #include "rulegen/obligation.h"
 
-#include "core/ir/statement.h"
 #include "core/ir/evaluate.h"
+#include "core/ir/statement.h"
 #include "rulegen/statement_obligation.h"
 
 namespace pleat {
@@ -37,13 +37,16 @@ Query obligation(const RuleInstance& instance) {
     const Term lane = context.variable("lane'");
     const Term lanes = context.variable("lanes'");
     // The conjunction is scalar even where `known` asks about a vector.
-    hypothesis = transform(hypothesis, nullptr, [&](Term each) { return each.type().is_vector() ? lane_of(each, lane) : each; });
+    hypothesis = transform(hypothesis, nullptr, [&](Term each) {
+        return each.type().is_vector() ? lane_of(each, lane) : each;
+    });
     const Term in_range = both(both(0 <= lane, lane < lanes), both(2 <= lanes, lanes <= max_lanes));
     hypothesis = both(hypothesis, both(in_range, has_lanes(left, lanes)));
     const Term keeps_lanes = both(has_lanes(right, lanes), has_lanes(instance.guard, lanes));
     const Term left_lane = lane_of(left, lane);
     // With other lanes than the pattern's, the replacement counts as a different value.
-    const Term different = left.elem() == Elem::Bool ? negation(left_lane) : cast(left.elem(), eq(left_lane, 0));
+    const Term different =
+        left.elem() == Elem::Bool ? negation(left_lane) : cast(left.elem(), eq(left_lane, 0));
     return {hypothesis, left_lane, select(keeps_lanes, lane_of(right, lane), different)};
 }
 

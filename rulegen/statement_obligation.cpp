@@ -17,17 +17,23 @@ constexpr size_t most_loops = 24;
 
 class Semantics {
 public:
-    explicit Semantics(const RuleInstance& instance) : instance_(instance), context_(instance.pattern.context()), axioms_(context_.truth(true)) {
+    explicit Semantics(const RuleInstance& instance)
+        : instance_(instance), context_(instance.pattern.context()), axioms_(context_.truth(true)) {
         for (const Term side : {instance.pattern, instance.replacement}) {
             for (const Term each : post_order(side)) {
                 for (const Term variable : bound_variables(each)) {
-                    outer_.try_emplace(variable.symbol(), context_.variable(variable.symbol(), variable.type().is_array() ? Elem::Index : variable.elem()));
+                    outer_.try_emplace(
+                        variable.symbol(),
+                        context_.variable(variable.symbol(), variable.type().is_array()
+                                                                 ? Elem::Index
+                                                                 : variable.elem()));
                 }
             }
         }
         for (const Term each : conjuncts(instance.guard)) {
             if (each.is(Op::Pure)) pure_.insert(each[0].symbol());
-            if (each.is(Op::Not) && each[0].is(Op::Uses)) unused_.emplace(each[0][0].symbol(), each[0][1].symbol());
+            if (each.is(Op::Not) && each[0].is(Op::Uses))
+                unused_.emplace(each[0][0].symbol(), each[0][1].symbol());
         }
     }
 
@@ -38,7 +44,8 @@ public:
         for (size_t i = 0; i < std::min(loops_.size(), most_loops); i++) describe_loop(i);
         Term hypothesis = axioms_;
         for (const Term each : conjuncts(instance_.guard)) {
-            if (find_all(each, Op::Uses).empty() && find_all(each, Op::Pure).empty()) hypothesis = both(hypothesis, value(plain(each), state, outer_));
+            if (find_all(each, Op::Uses).empty() && find_all(each, Op::Pure).empty())
+                hypothesis = both(hypothesis, value(plain(each), state, outer_));
         }
         return {hypothesis, left, right};
     }
@@ -52,15 +59,20 @@ private:
         Term after;
     };
 
-    Term unknown(std::string_view name) { return context_.variable(std::string(name) + "'" + std::to_string(unknowns_++)); }
+    Term unknown(std::string_view name) {
+        return context_.variable(std::string(name) + "'" + std::to_string(unknowns_++));
+    }
 
     Term call(std::string_view name, Elem result, const std::vector<Term>& arguments) {
-        return read(context_.variable(std::string(name) + "'", Type(result).array(arguments.size())), arguments);
+        return read(
+            context_.variable(std::string(name) + "'", Type(result).array(arguments.size())),
+            arguments);
     }
 
     Term applied(Term variable, Elem result, Term state, const Environment& environment) {
         std::vector<Term> arguments;
-        if (is_statement(variable) || !pure_.contains(variable.symbol())) arguments.push_back(state);
+        if (is_statement(variable) || !pure_.contains(variable.symbol()))
+            arguments.push_back(state);
         for (const auto& [name, bound] : environment) {
             if (!unused_.contains({variable.symbol(), name})) arguments.push_back(bound);
         }
@@ -70,7 +82,9 @@ private:
     Term value(Term expression, Term state, const Environment& environment) {
         return transform(plain(expression), Op::Var, [&](Term variable) {
             if (environment.contains(variable.symbol())) return environment.at(variable.symbol());
-            return is_constant_pattern(variable) ? variable : applied(variable, variable.elem(), state, environment);
+            return is_constant_pattern(variable)
+                       ? variable
+                       : applied(variable, variable.elem(), state, environment);
         });
     }
 
@@ -80,25 +94,34 @@ private:
     }
 
     Term run(Term statement, Term state, const Environment& environment) {
-        const auto of = [&](size_t operand) { return value(statement[operand], state, environment); };
+        const auto of = [&](size_t operand) {
+            return value(statement[operand], state, environment);
+        };
         switch (statement.op()) {
         case Op::Var: return applied(statement, Elem::Index, state, environment);
         case Op::Block:
             for (const Term each : statement.operands()) state = run(each, state, environment);
             return state;
-        case Op::If: return select(of(0), run(statement[1], state, environment), run(statement[2], state, environment));
+        case Op::If:
+            return select(of(0), run(statement[1], state, environment),
+                          run(statement[2], state, environment));
         case Op::Check: return select(of(0), state, call("failed", Elem::Index, {state}));
         case Op::Let: return run(statement[2], state, with(environment, statement[0], of(1)));
         case Op::Substitute:
             // The value is computed anew at each use, which is the same only if it reads no memory.
-            return run(statement[2], state, with(environment, statement[0], is_pure(statement[1]) ? of(1) : cast(statement[1].elem(), unknown("varying"))));
+            return run(statement[2], state,
+                       with(environment, statement[0],
+                            is_pure(statement[1]) ? of(1)
+                                                  : cast(statement[1].elem(), unknown("varying"))));
         case Op::For:
             loops_.push_back({statement, environment, {of(1), of(2)}, state, unknown("after")});
             return loops_.back().after;
         case Op::Allocate:
         case Op::Realize: {
             const Term shape = applied(statement[1], Elem::Index, state, environment);
-            return run(statement.last(), state, with(environment, statement[0], call("storage", Elem::Index, {state, shape})));
+            return run(
+                statement.last(), state,
+                with(environment, statement[0], call("storage", Elem::Index, {state, shape})));
         }
         case Op::Atomic: {
             const Term after = run(statement[0], state, environment);
@@ -110,7 +133,8 @@ private:
 
     bool is_pure(Term expression) const {
         return std::ranges::all_of(find_all(expression, Op::Var), [&](Term each) {
-            return is_constant_pattern(each) || pure_.contains(each.symbol()) || outer_.contains(each.symbol());
+            return is_constant_pattern(each) || pure_.contains(each.symbol()) ||
+                   outer_.contains(each.symbol());
         });
     }
 
@@ -127,14 +151,18 @@ private:
             const Term counter = unknown("counter");
             const Term state = unknown("state");
             const Term expected = other == nullptr ? state : iteration(*other, counter, state);
-            return both(both(range.begin <= counter, counter < range.end), ne(iteration(loop, counter, state), expected));
+            return both(both(range.begin <= counter, counter < range.end),
+                        ne(iteration(loop, counter, state), expected));
         };
-        axioms_ = both(axioms_, implies(eq(end, begin + 1), eq(loop.after, iteration(loop, begin, loop.before))));
+        axioms_ = both(axioms_, implies(eq(end, begin + 1),
+                                        eq(loop.after, iteration(loop, begin, loop.before))));
         axioms_ = both(axioms_, either(eq(loop.after, loop.before), differs_somewhere(nullptr)));
         for (size_t i = 0; i < number; i++) {
             const LoopRun other = loops_[i];
-            const Term alike = both(eq(loop.before, other.before), both(eq(begin, other.range.begin), eq(end, other.range.end)));
-            axioms_ = both(axioms_, implies(alike, either(eq(loop.after, other.after), differs_somewhere(&other))));
+            const Term alike = both(eq(loop.before, other.before),
+                                    both(eq(begin, other.range.begin), eq(end, other.range.end)));
+            axioms_ = both(axioms_, implies(alike, either(eq(loop.after, other.after),
+                                                          differs_somewhere(&other))));
         }
     }
 
@@ -150,6 +178,8 @@ private:
 
 }  // namespace
 
-Query statement_obligation(const RuleInstance& instance) { return Semantics(instance).query(); }
+Query statement_obligation(const RuleInstance& instance) {
+    return Semantics(instance).query();
+}
 
 }  // namespace pleat

@@ -22,7 +22,9 @@ constexpr int cells = 3;
 class Trial {
 public:
     Trial(const RuleInstance& instance, std::minstd_rand& random)
-        : context_(instance.pattern.context()), random_(random), memory_(context_.variable("memory", Type(Elem::Index).array(1))) {
+        : context_(instance.pattern.context()),
+          random_(random),
+          memory_(context_.variable("memory", Type(Elem::Index).array(1))) {
         for (const Term each : post_order(instance.pattern)) {
             for (const Term variable : bound_variables(each)) {
                 values_[variable.symbol()] = variable;
@@ -30,11 +32,14 @@ public:
             }
             if (each.is(Op::Allocate) || each.is(Op::Realize)) {
                 const size_t bounds = each.is(Op::Allocate) ? 1 : 2;
-                values_[each[1].symbol()] = list(context_, std::vector<Term>(bounds, context_.index(1)));
+                values_[each[1].symbol()] =
+                    list(context_, std::vector<Term>(bounds, context_.index(1)));
             }
         }
-        for (const Term variable : binders_) outer_[variable] = context_.constant(*convert(small().value(), variable.elem()));
-        for (const Term variable : find_all(instance.pattern, Op::Var)) values_.try_emplace(variable.symbol(), value_for(variable));
+        for (const Term variable : binders_)
+            outer_[variable] = context_.constant(*convert(small().value(), variable.elem()));
+        for (const Term variable : find_all(instance.pattern, Op::Var))
+            values_.try_emplace(variable.symbol(), value_for(variable));
     }
 
     bool passes(Term guard) {
@@ -55,7 +60,9 @@ public:
         Pipeline pipeline;
         pipeline.level = Level::Loops;
         pipeline.outputs = {{memory_, {context_.index(cells)}}};
-        pipeline.body = block({serial_loop(cell, {context_.index(0), context_.index(cells)}, Provide{memory_, {cell}, cell}.term()), program(side)});
+        pipeline.body = block({serial_loop(cell, {context_.index(0), context_.index(cells)},
+                                           Provide{memory_, {cell}, cell}.term()),
+                               program(side)});
         try {
             return to_string(interpret(pipeline, {}).begin()->second);
         } catch (const Error&) {
@@ -71,13 +78,18 @@ private:
     Term expression() {
         const int kind = below(4);
         if (kind == 0) return cell() % 4;
-        return kind == 1 && !binders_.empty() ? cast(Elem::Index, binders_[below(binders_.size())]) % 5 : small();
+        return kind == 1 && !binders_.empty()
+                   ? cast(Elem::Index, binders_[below(binders_.size())]) % 5
+                   : small();
     }
 
     Term value_for(Term variable) {
         if (variable.elem() == Elem::None) return list(context_, Terms());
-        if (is_constant_pattern(variable)) return context_.constant(*convert(small().value(), variable.elem()));
-        if (!is_statement(variable)) return variable.elem() == Elem::Bool ? expression() < 2 : cast(variable.elem(), expression());
+        if (is_constant_pattern(variable))
+            return context_.constant(*convert(small().value(), variable.elem()));
+        if (!is_statement(variable))
+            return variable.elem() == Elem::Bool ? expression() < 2
+                                                 : cast(variable.elem(), expression());
         const Term target = cell();
         const Term other = expression();
         return Provide{memory_, {target[1]}, (target * 3 + other + 1) % 1009}.term();
@@ -119,8 +131,10 @@ StatementTest test_statement_rule(const RuleInstance& instance) {
         const std::string before = trial.outcome(instance.pattern);
         const std::string after = trial.outcome(instance.replacement);
         if (before == after) continue;
-        return {fmt::format("from memory = [0, 1, 2], {} gives {} but {} gives {}", on_one_line(trial.program(instance.pattern)), before,
-                            on_one_line(trial.program(instance.replacement)), after), true};
+        return {fmt::format("from memory = [0, 1, 2], {} gives {} but {} gives {}",
+                            on_one_line(trial.program(instance.pattern)), before,
+                            on_one_line(trial.program(instance.replacement)), after),
+                true};
     }
     return {"", passing >= enough_passing};
 }

@@ -37,13 +37,15 @@ std::vector<Term> examples_of(const Rewrite& rewrite) {
             if (is_constant_pattern(guard)) wanted = both(wanted, plain(guard));
         }
         for (const Term each : constants) {
-            if (numbers.has(each.elem())) wanted = both(wanted, both(ne(each, 0), least <= cast(Elem::Index, each)));
+            if (numbers.has(each.elem()))
+                wanted = both(wanted, both(ne(each, 0), least <= cast(Elem::Index, each)));
         }
         const Query query{wanted, context.truth(false), context.truth(true)};
         const auto values = guess_counterexample(query, 1000);
         if (!values) continue;
         TermMap<Term> chosen;
-        for (const auto& [variable, value] : shrink_counterexample(query, *values)) chosen[variable] = context.constant(value);
+        for (const auto& [variable, value] : shrink_counterexample(query, *values))
+            chosen[variable] = context.constant(value);
         examples.push_back(substitute(rewrite.instance->pattern, chosen));
     }
     return examples;
@@ -64,19 +66,25 @@ std::optional<Endless> run_for_ever(const Ruleset& rules, Term start) {
         Endless endless{{}, "this term is rewritten without end: " + to_string(start)};
         for (size_t i = 0; i < firings.size(); i++) {
             const auto& [rule, before, after] = firings[i];
-            if (i < steps_shown) endless.steps += fmt::format("\n        {}: {}  =>  {}", rule, to_string(before), to_string(after));
-            if (i >= firings.size() / 2 && std::ranges::count(endless.rules, rule) == 0) endless.rules.emplace_back(rule);
+            if (i < steps_shown)
+                endless.steps += fmt::format("\n        {}: {}  =>  {}", rule, to_string(before),
+                                             to_string(after));
+            if (i >= firings.size() / 2 && std::ranges::count(endless.rules, rule) == 0)
+                endless.rules.emplace_back(rule);
         }
         return endless;
     }
 }
 
-std::optional<Endless> find_endless_term(const RulesetText& ruleset, const std::vector<Rewrite>& suspects) {
+std::optional<Endless> find_endless_term(const RulesetText& ruleset,
+                                         const std::vector<Rewrite>& suspects) {
     Ruleset rules(ruleset.name, ruleset.options);
     for (const Rule& rule : ruleset.rules) rules.add(rule);
     std::set<const Rule*> tried;
     for (const Rewrite& each : suspects) {
-        if (tried.size() == most_tried || each.pattern.type().is_vector() || !tried.insert(each.rule).second) continue;
+        if (tried.size() == most_tried || each.pattern.type().is_vector() ||
+            !tried.insert(each.rule).second)
+            continue;
         for (const Term start : examples_of(each)) {
             if (std::optional<Endless> endless = run_for_ever(rules, start)) return endless;
         }
@@ -89,13 +97,19 @@ Diagnostic failure(const RulesetText& ruleset, const std::vector<Rewrite>& suspe
     std::vector<std::string> names;
     Location where;
     for (const Rule& rule : ruleset.rules) {
-        if (endless ? std::ranges::count(endless->rules, rule.name) == 0 : std::ranges::count(suspects, &rule, &Rewrite::rule) == 0) continue;
+        if (endless ? std::ranges::count(endless->rules, rule.name) == 0
+                    : std::ranges::count(suspects, &rule, &Rewrite::rule) == 0)
+            continue;
         names.push_back(rule.name);
         where = rule.where;
     }
     return {where,
-            fmt::format("ruleset '{}' {}; at fault: {}", ruleset.name, endless ? "does not terminate" : "could not be shown to terminate", fmt::join(names, ", ")),
-            endless ? endless->steps : "no one order makes each of them shrink a term; tighten a guard, or move one to another ruleset"};
+            fmt::format("ruleset '{}' {}; at fault: {}", ruleset.name,
+                        endless ? "does not terminate" : "could not be shown to terminate",
+                        fmt::join(names, ", ")),
+            endless ? endless->steps
+                    : "no one order makes each of them shrink a term; tighten a guard, or move one "
+                      "to another ruleset"};
 }
 
 }  // namespace
@@ -107,14 +121,17 @@ std::vector<Diagnostic> check_termination(const RulesetText& ruleset, const Proo
     for (const Rule& rule : ruleset.rules) {
         if (rule.is_lemma) continue;
         for (const RuleInstance& instance : rule.instances) {
-            kinds[rule.is_about_statements() ? 1 : 0].push_back({&rule, &instance, canonical_pattern(instance.pattern, collect),
-                                                                  canonical_pattern(instance.replacement, collect), atom_variables(rule, instance, collect)});
+            kinds[rule.is_about_statements() ? 1 : 0].push_back(
+                {&rule, &instance, canonical_pattern(instance.pattern, collect),
+                 canonical_pattern(instance.replacement, collect),
+                 atom_variables(rule, instance, collect)});
         }
     }
     std::vector<Diagnostic> failures;
     for (const std::vector<Rewrite>& rewrites : kinds) {
         std::vector<Rewrite> left = remove_lighter(rewrites, collect, cache);
-        if (std::ranges::all_of(left, [&](const Rewrite& each) { return keeps_shape(each, collect); })) {
+        if (std::ranges::all_of(left,
+                                [&](const Rewrite& each) { return keeps_shape(each, collect); })) {
             left = remove_shrinking(left, collect, cache);
         } else if (std::vector<Rewrite> few = conflicting(left, collect); !few.empty()) {
             left = std::move(few);

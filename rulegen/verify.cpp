@@ -26,7 +26,9 @@ std::string counterexample_text(const Query& query, Assignment values, bool is_l
     const std::string right = to_string(*evaluate(query.right, values));
     std::string given = to_string(values);
     std::erase(given, '\'');
-    const std::string outcome = is_lemma ? "the claim is false" : fmt::format("the pattern is {} but the replacement is {}", left, right);
+    const std::string outcome =
+        is_lemma ? "the claim is false"
+                 : fmt::format("the pattern is {} but the replacement is {}", left, right);
     return given.empty() ? outcome : fmt::format("with {}, {}", given, outcome);
 }
 
@@ -34,32 +36,42 @@ std::pair<Status, std::string> decide(const Job& job, bool is_lemma, Solver& sol
     const Answer answer = solver.decide(job.query, Effort::Proving);
     if (answer.verdict == Verdict::Yes) return {Status::Proved, ""};
     if (!is_statement(job.instance->pattern)) {
-        if (answer.verdict == Verdict::No) return {Status::Refuted, counterexample_text(job.query, answer.counterexample, is_lemma)};
+        if (answer.verdict == Verdict::No)
+            return {Status::Refuted,
+                    counterexample_text(job.query, answer.counterexample, is_lemma)};
         return {Status::Unknown, answer.has_abstract_model
-                                     ? "it rests on a function that the prover knows nothing about, or fails only beyond 64 bits"
+                                     ? "it rests on a function that the prover knows nothing "
+                                       "about, or fails only beyond 64 bits"
                                      : "Z3 reached its limit"};
     }
     const StatementTest test = test_statement_rule(*job.instance);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
     // Only loops are described incompletely. Without one, Z3's model is a real objection.
-    const bool has_loops = job.instance->pattern.contains(Op::For) || job.instance->replacement.contains(Op::For);
+    const bool has_loops =
+        job.instance->pattern.contains(Op::For) || job.instance->replacement.contains(Op::For);
     if (answer.has_abstract_model && has_loops && test.is_thorough) return {Status::Tested, ""};
-    return {Status::Unknown, answer.has_abstract_model ? "Z3 doubts it, and no generated program shows why" : "Z3 reached its limit"};
+    return {Status::Unknown, answer.has_abstract_model
+                                 ? "Z3 doubts it, and no generated program shows why"
+                                 : "Z3 reached its limit"};
 }
 
 void record(RuleVerdict& verdict, const Job& job, Status status, const std::string& detail) {
     if (status <= verdict.status) return;
     verdict.status = status;
-    verdict.detail = status == Status::Tested ? "" : fmt::format("at {}, {}", name_of(job.instance->type), detail);
+    verdict.detail = status == Status::Tested
+                         ? ""
+                         : fmt::format("at {}, {}", name_of(job.instance->type), detail);
 }
 
 void doubt_users_of_failed_lemmas(std::vector<RuleVerdict>& verdicts) {
     std::set<std::string> failed;
     for (RuleVerdict& verdict : verdicts) {
-        if (verdict.rule->is_lemma && verdict.status != Status::Proved) failed.insert(verdict.rule->name);
+        if (verdict.rule->is_lemma && verdict.status != Status::Proved)
+            failed.insert(verdict.rule->name);
         for (const std::string& lemma : verdict.rule->lemmas) {
             if (!failed.contains(lemma) || verdict.status >= Status::Unknown) continue;
-            verdict = {verdict.rule, Status::Unknown, fmt::format("it uses the lemma '{}', which is not proved", lemma)};
+            verdict = {verdict.rule, Status::Unknown,
+                       fmt::format("it uses the lemma '{}', which is not proved", lemma)};
         }
     }
 }
@@ -76,9 +88,12 @@ std::vector<RuleVerdict> verify(const RuleBook& book, const VerifyOptions& optio
                 const Query query = obligation(instance);
                 const std::string script = writer.smt_lib(query);
                 if (!options.dump_folder.empty()) {
-                    write_file(options.dump_folder / fmt::format("{}.{}.{}.smt2", ruleset.name, rule.name, name_of(instance.type)), script);
+                    write_file(options.dump_folder / fmt::format("{}.{}.{}.smt2", ruleset.name,
+                                                                 rule.name, name_of(instance.type)),
+                               script);
                 }
-                if (!options.cache.holds(script)) jobs.push_back({verdicts.size(), &instance, query, script});
+                if (!options.cache.holds(script))
+                    jobs.push_back({verdicts.size(), &instance, query, script});
             }
             verdicts.push_back({&rule, Status::Proved, ""});
         }
@@ -94,21 +109,27 @@ std::vector<RuleVerdict> verify(const RuleBook& book, const VerifyOptions& optio
         const auto [status, detail] = decide(jobs[number], so_far.rule->is_lemma, solver);
         return static_cast<char>(status) + detail;
     };
-    run_isolated(jobs.size(), options.limits, work, [&](size_t number, const std::optional<std::string>& result) {
-        results[number] = result;
-        if (result && result->starts_with(static_cast<char>(Status::Proved))) options.cache.add(jobs[number].script);
-        if (result && result->starts_with(static_cast<char>(Status::Refuted))) verdicts[jobs[number].verdict].status = Status::Refuted;
-        if (options.progress) options.progress(++finished, jobs.size());
-    });
+    run_isolated(jobs.size(), options.limits, work,
+                 [&](size_t number, const std::optional<std::string>& result) {
+                     results[number] = result;
+                     if (result && result->starts_with(static_cast<char>(Status::Proved)))
+                         options.cache.add(jobs[number].script);
+                     if (result && result->starts_with(static_cast<char>(Status::Refuted)))
+                         verdicts[jobs[number].verdict].status = Status::Refuted;
+                     if (options.progress) options.progress(++finished, jobs.size());
+                 });
 
     // In the order of the jobs, so that the first type at fault is the one reported.
     for (RuleVerdict& verdict : verdicts) verdict.status = Status::Proved;
     for (size_t i = 0; i < jobs.size(); i++) {
         RuleVerdict& verdict = verdicts[jobs[i].verdict];
         if (!results[i]) {
-            record(verdict, jobs[i], Status::Unknown, fmt::format("the prover was stopped; it may use {} s", options.limits.cpu_seconds));
+            record(
+                verdict, jobs[i], Status::Unknown,
+                fmt::format("the prover was stopped; it may use {} s", options.limits.cpu_seconds));
         } else if (!results[i]->empty()) {
-            record(verdict, jobs[i], static_cast<Status>(results[i]->front()), results[i]->substr(1));
+            record(verdict, jobs[i], static_cast<Status>(results[i]->front()),
+                   results[i]->substr(1));
         }
     }
     doubt_users_of_failed_lemmas(verdicts);

@@ -10,7 +10,8 @@ namespace pleat {
 
 // From best to worst.
 enum class Status : uint8_t { Proved, Tested, Unknown, Refuted };
-inline constexpr std::array<std::string_view, 4> status_names{"proved", "tested", "unknown", "refuted"};
+inline constexpr std::array<std::string_view, 4> status_names{"proved", "tested", "unknown",
+                                                              "refuted"};
 
 struct RuleVerdict {
     const Rule* rule = nullptr;

@@ -15,7 +15,8 @@ constexpr int tallest_nonlinear = 4;
 // The search for parameters, over bit-vectors wide enough that nothing overflows.
 class Search {
 public:
-    Search(const std::vector<Rewrite>& rewrites, Family family, Collect collect) : weights_(family, collect), solver_(z3_, "QF_BV") {
+    Search(const std::vector<Rewrite>& rewrites, Family family, Collect collect)
+        : weights_(family, collect), solver_(z3_, "QF_BV") {
         solver_.set("rlimit", rlimit);
         // Most typings of a rule, and many rules, ask the same of the parameters.
         std::map<std::vector<Polynomial>, size_t> numbers;
@@ -28,7 +29,8 @@ public:
             for (const Polynomial& margin : margins) holds = holds && is_natural(margin);
             gains_none.push_back(named("gains_none", holds));
             loses.push_back(named("loses", holds && is_natural(margins[0] - 1)));
-            can_lose.push_back(std::ranges::any_of(margins[0].terms(), [](const auto& term) { return term.second > 0; }));
+            can_lose.push_back(std::ranges::any_of(
+                margins[0].terms(), [](const auto& term) { return term.second > 0; }));
         }
         for (const Polynomial& condition : weights_.conditions) solver_.add(is_natural(condition));
     }
@@ -51,7 +53,8 @@ public:
         solver_.add(z3::mk_or(vector_of(hopes)));
         z3::check_result result = z3::unknown;
         bool is_all = true;
-        while ((result = solver_.check(vector_of(hopes))) == z3::unsat && !solver_.unsat_core().empty()) {
+        while ((result = solver_.check(vector_of(hopes))) == z3::unsat &&
+               !solver_.unsat_core().empty()) {
             const z3::expr given_up = solver_.unsat_core().back();
             std::erase_if(hopes, [&](const z3::expr& each) { return z3::eq(each, given_up); });
             is_all = false;
@@ -59,7 +62,8 @@ public:
         std::vector<bool> lighter(loses.size());
         if (result != z3::sat) return lighter;
         if (is_all) cache.add(problem);
-        for (size_t i = 0; i < loses.size(); i++) lighter[i] = solver_.get_model().eval(loses[i], true).is_true();
+        for (size_t i = 0; i < loses.size(); i++)
+            lighter[i] = solver_.get_model().eval(loses[i], true).is_true();
         return lighter;
     }
 
@@ -91,7 +95,9 @@ private:
     }
 
     z3::expr is_natural(const Polynomial& polynomial) {
-        if (std::ranges::all_of(polynomial.terms(), [](const auto& term) { return term.second > 0; })) return z3_.bool_val(true);
+        if (std::ranges::all_of(polynomial.terms(),
+                                [](const auto& term) { return term.second > 0; }))
+            return z3_.bool_val(true);
         BigInt largest = 1;
         for (const auto& [monomial, coefficient] : polynomial.terms()) {
             BigInt product = abs(coefficient);
@@ -104,7 +110,9 @@ private:
             z3::expr product = z3_.bv_val(abs(coefficient).str().c_str(), width);
             for (const int parameter : monomial) {
                 const unsigned bits = weights_.bits[parameter];
-                product = product * z3::zext(z3_.bv_const(("p" + std::to_string(parameter)).c_str(), bits), width - bits);
+                product = product *
+                          z3::zext(z3_.bv_const(("p" + std::to_string(parameter)).c_str(), bits),
+                                   width - bits);
             }
             z3::expr& total = totals[coefficient < 0 ? 1 : 0];
             total = total + product;
@@ -121,11 +129,13 @@ bool applies(Family family, const std::vector<Rewrite>& rewrites, Collect collec
     if (family == Family::Scaled) return collect == Collect::Yes;
     // Degrees grow exponentially with height.
     return family != Family::Nonlinear || std::ranges::all_of(rewrites, [](const Rewrite& each) {
-        return std::max(each.pattern.height(), each.replacement.height()) <= tallest_nonlinear + (each.pattern.elem() == Elem::Statement ? 2 : 0);
-    });
+               return std::max(each.pattern.height(), each.replacement.height()) <=
+                      tallest_nonlinear + (each.pattern.elem() == Elem::Statement ? 2 : 0);
+           });
 }
 
-std::vector<Rewrite> selected(const std::vector<Rewrite>& rewrites, const Search& search, const std::vector<bool>& flags, bool wanted) {
+std::vector<Rewrite> selected(const std::vector<Rewrite>& rewrites, const Search& search,
+                              const std::vector<bool>& flags, bool wanted) {
     std::vector<Rewrite> kept;
     for (size_t i = 0; i < rewrites.size(); i++) {
         if (flags[search.demand_of[i]] == wanted) kept.push_back(rewrites[i]);
@@ -135,10 +145,12 @@ std::vector<Rewrite> selected(const std::vector<Rewrite>& rewrites, const Search
 
 }  // namespace
 
-std::vector<Rewrite> remove_lighter(std::vector<Rewrite> rewrites, Collect collect, const ProofCache& cache) {
+std::vector<Rewrite> remove_lighter(std::vector<Rewrite> rewrites, Collect collect,
+                                    const ProofCache& cache) {
     for (size_t before = 0; !rewrites.empty() && before != rewrites.size();) {
         before = rewrites.size();
-        for (const Family family : {Family::Linear, Family::Steep, Family::Scaled, Family::Nonlinear}) {
+        for (const Family family :
+             {Family::Linear, Family::Steep, Family::Scaled, Family::Nonlinear}) {
             if (rewrites.size() < before || !applies(family, rewrites, collect)) continue;
             Search search(rewrites, family, collect);
             rewrites = selected(rewrites, search, search.solve(cache), false);

@@ -18,7 +18,8 @@ struct Rewrite {
 
 // Again and again, finds weights under which no rewrite gains and some lose, and removes those.
 // Gives the rest. All are about expressions, or all about statements.
-std::vector<Rewrite> remove_lighter(std::vector<Rewrite> rewrites, Collect collect, const ProofCache& cache);
+std::vector<Rewrite> remove_lighter(std::vector<Rewrite> rewrites, Collect collect,
+                                    const ProofCache& cache);
 
 // A small group of the rewrites that cannot all lose weight together.
 std::vector<Rewrite> conflicting(const std::vector<Rewrite>& rewrites, Collect collect);

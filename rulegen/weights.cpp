@@ -31,22 +31,29 @@ Polynomial Weights::parameter(const std::string& name, int width) {
     return Polynomial::unknown(entry->second);
 }
 
-Polynomial Weights::constant_weight() { return parameter("constant", 1); }
+Polynomial Weights::constant_weight() {
+    return parameter("constant", 1);
+}
 
 // False if that value fails the guard, or makes the two sides equal.
 bool Weights::can_fire_with(Term variable, int64_t value) const {
-    const auto given = [&](Term term) { return canonical_term(substitute(plain(term), variable, like(variable, value)), collect_); };
+    const auto given = [&](Term term) {
+        return canonical_term(substitute(plain(term), variable, like(variable, value)), collect_);
+    };
     const RuleInstance& instance = *rewrite_->instance;
-    return given(instance.pattern) != given(instance.replacement) && !given(instance.guard).is_constant(0);
+    return given(instance.pattern) != given(instance.replacement) &&
+           !given(instance.guard).is_constant(0);
 }
 
 // A variable weighs 1, so any term that is not a constant weighs at least that.
 Polynomial Weights::variable(Term term) {
-    const auto [entry, is_new] = variables_.try_emplace(term.symbol(), Polynomial::unknown(first_variable + static_cast<int>(variables_.size())));
+    const auto [entry, is_new] = variables_.try_emplace(
+        term.symbol(), Polynomial::unknown(first_variable + static_cast<int>(variables_.size())));
     if (!is_new || is_statement(term)) return entry->second;
     if (std::ranges::count(rewrite_->atoms, term.symbol()) > 0) {
         entry->second = entry->second + 1;
-    } else if (collect_ == Collect::No || !integers.has(term.elem()) || (family_ == Family::Nonlinear && !can_fire_with(term, 0))) {
+    } else if (collect_ == Collect::No || !integers.has(term.elem()) ||
+               (family_ == Family::Nonlinear && !can_fire_with(term, 0))) {
         entry->second = entry->second + constant_weight();
     }
     return entry->second;
@@ -58,7 +65,8 @@ Polynomial Weights::constant(Term term, bool is_summand) {
     if (collect_ == Collect::No || !integers.has(term.elem())) return constant_weight();
     if (term.is(Op::Const)) return term.payload() == 0 ? Polynomial() : constant_weight();
     if (side_ == Side::Replacement) {
-        return term.is(Op::Var) && variables_.contains(term.symbol()) ? variables_.at(term.symbol()) : constant_weight();
+        return term.is(Op::Var) && variables_.contains(term.symbol()) ? variables_.at(term.symbol())
+                                                                      : constant_weight();
     }
     if (is_summand) return constant_weight();
     return term.is(Op::Var) ? variable(term) : Polynomial();
@@ -68,7 +76,8 @@ Polynomial Weights::constant(Term term, bool is_summand) {
 Polynomial Weights::joined(Op op, const Polynomial& a, const Polynomial& b) {
     const std::string name(info(op).enumerator);
     const bool has_unit = op == Op::Add || op == Op::Block;
-    const Polynomial offset = has_unit ? Polynomial() : parameter(name + " offset", family_ == Family::Steep ? 7 : 4);
+    const Polynomial offset =
+        has_unit ? Polynomial() : parameter(name + " offset", family_ == Family::Steep ? 7 : 4);
     if (family_ != Family::Nonlinear) return a + b + offset;
     const Polynomial multiplies = parameter(name + " multiplies", 1);
     conditions.push_back(multiplies * offset * -1);
@@ -82,7 +91,10 @@ Polynomial Weights::sum(Term term) {
     for (const auto& [atom, coefficient] : pattern_summands(term)) {
         Polynomial summand = atom ? weight(atom) : constant(coefficient, true);
         if (family_ == Family::Scaled && atom && coefficient) {
-            const bool is_surely_scaled = coefficient.is(Op::Const) ? !atom.is(Op::Var) : without_lanes(coefficient).is(Op::Var) && !can_fire_with(without_lanes(coefficient), 1);
+            const bool is_surely_scaled = coefficient.is(Op::Const)
+                                              ? !atom.is(Op::Var)
+                                              : without_lanes(coefficient).is(Op::Var) &&
+                                                    !can_fire_with(without_lanes(coefficient), 1);
             if (side_ == Side::Replacement || is_surely_scaled) summand = summand * 2;
         }
         total = joined(Op::Add, total, summand);
@@ -96,23 +108,31 @@ Polynomial Weights::application(Term term) {
         // No statement rule can undo what expression rules do, so there expressions are free.
         if (is_statement(each) || !is_statement(term)) operands.push_back(weight(each));
     }
-    const bool is_product = term.is(Op::Mul) && integers.has(term.elem()) && collect_ == Collect::Yes;
+    const bool is_product =
+        term.is(Op::Mul) && integers.has(term.elem()) && collect_ == Collect::Yes;
     if (is_product && family_ == Family::Scaled) {
         const int slack = side_ == Side::Replacement ? 1 : 0;
         return (operands[0] + slack) * (operands[1] + slack) * 2;
     }
-    const std::string name = fmt::format("{} {} {}", info(term.op()).enumerator, term.is(Op::Declared) ? term.name() : "", floats.has(term.elem()));
+    const std::string name =
+        fmt::format("{} {} {}", info(term.op()).enumerator,
+                    term.is(Op::Declared) ? term.name() : "", floats.has(term.elem()));
     const bool is_steep = family_ == Family::Steep;
     // Folding makes a constant of it, which must be no heavier.
     Polynomial total = constant_weight() + parameter(name + " offset", is_steep ? 7 : 4);
     for (size_t i = 0; i < operands.size(); i++) {
-        total = total + operands[i] * (parameter(fmt::format("{} {}", name, commutes(term.op()) ? 0 : i), is_steep ? 4 : 2) + 1);
+        total = total +
+                operands[i] * (parameter(fmt::format("{} {}", name, commutes(term.op()) ? 0 : i),
+                                         is_steep ? 4 : 2) +
+                               1);
         for (size_t j = 0; j < i && family_ == Family::Nonlinear; j++) {
-            total = total + operands[i] * operands[j] * parameter(fmt::format("{} {} {}", name, i, j), 2);
+            total = total +
+                    operands[i] * operands[j] * parameter(fmt::format("{} {} {}", name, i, j), 2);
         }
     }
     if (is_product && family_ == Family::Nonlinear) {
-        total = total + operands[0] * operands[1] * (operands[0] + operands[1]) * parameter("cubic", 2);
+        total =
+            total + operands[0] * operands[1] * (operands[0] + operands[1]) * parameter("cubic", 2);
     }
     return total;
 }
@@ -122,10 +142,12 @@ Polynomial Weights::weight(Term term) {
     if (term.is(Op::Var)) return variable(term);
     if (term.is(Op::Substitute)) return weight(term.last());
     if (is_sum_pattern(term, collect_)) return sum(term);
-    if (!term.is(Op::Block) && (collect_ == Collect::No || !associates(term.op(), term.elem()))) return application(term);
+    if (!term.is(Op::Block) && (collect_ == Collect::No || !associates(term.op(), term.elem())))
+        return application(term);
     if (term.arity() == 0) return {};
     Polynomial total = weight(term[0]);
-    for (const Term each : term.operands().subspan(1)) total = joined(term.op(), total, weight(each));
+    for (const Term each : term.operands().subspan(1))
+        total = joined(term.op(), total, weight(each));
     return total;
 }
 

@@ -27,7 +27,8 @@ int checked(int status, const char* call) {
 }
 
 // Processor time, unlike the clock, does not run out sooner on a busy machine.
-[[noreturn]] void work_and_exit(const std::function<std::string()>& work, double cpu_seconds, int pipe) {
+[[noreturn]] void work_and_exit(const std::function<std::string()>& work, double cpu_seconds,
+                                int pipe) {
     const auto microseconds = std::llround(cpu_seconds * 1e6) + 1;
     const itimerval timer{{}, {microseconds / 1000000, microseconds % 1000000}};
     std::signal(SIGVTALRM, SIG_DFL);
@@ -35,7 +36,10 @@ int checked(int status, const char* call) {
     try {
         const std::string result = work();
         FILE* out = fdopen(pipe, "w");
-        _exit(std::fwrite(result.data(), 1, result.size(), out) == result.size() && std::fclose(out) == 0 ? 0 : 1);
+        _exit(std::fwrite(result.data(), 1, result.size(), out) == result.size() &&
+                      std::fclose(out) == 0
+                  ? 0
+                  : 1);
     } catch (const std::exception&) {
         _exit(1);
     }
@@ -52,7 +56,8 @@ void run_isolated(size_t jobs, WorkerLimits limits, const std::function<std::str
             std::array<int, 2> ends{};
             checked(pipe(ends.data()), "pipe");
             const pid_t process = checked(fork(), "fork");
-            if (process == 0) work_and_exit([&] { return work(next); }, limits.cpu_seconds, ends[1]);
+            if (process == 0)
+                work_and_exit([&] { return work(next); }, limits.cpu_seconds, ends[1]);
             close(ends[1]);
             children.push_back({next, process, ""});
             pipes.push_back({ends[0], POLLIN, 0});

@@ -22,11 +22,13 @@ int pleat_call(pleat_body body, void* const* arguments);
 void pleat_fail(pleat_job* job, int status, const char* message, const int64_t* values);
 
 // An extent below zero counts as zero. Null, with the job failed, if there is no such memory.
-void* pleat_allocate(pleat_job* job, const char* name, int64_t element_bytes, int64_t rank, const int64_t* extents);
+void* pleat_allocate(pleat_job* job, const char* name, int64_t element_bytes, int64_t rank,
+                     const int64_t* extents);
 void pleat_release(void* memory);
 
 // The input, or if it overlaps the output a copy that lives as long as the job. Null on failure.
-const void* pleat_distinct(pleat_job* job, const char* name, const void* input, int64_t input_bytes, const void* output, int64_t output_bytes);
+const void* pleat_distinct(pleat_job* job, const char* name, const void* input, int64_t input_bytes,
+                           const void* output, int64_t output_bytes);
 
 int pleat_parallel_for(pleat_job* job, pleat_task task, void* closure, int64_t begin, int64_t end);
 

@@ -13,7 +13,9 @@ constexpr size_t alignment = 64;
 // No machine has this much, and positions within it cannot overflow.
 constexpr int64_t largest_allocation = int64_t{1} << 48;
 
-void* default_allocate(size_t bytes) { return std::aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment); }
+void* default_allocate(size_t bytes) {
+    return std::aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
+}
 
 std::atomic<void* (*)(size_t)> allocate_hook{default_allocate};
 std::atomic<void (*)(void*)> release_hook{std::free};
@@ -29,9 +31,13 @@ void fail_for_memory(pleat_job* job, const char* name, const char* problem) {
 
 }  // namespace
 
-const char* pleat_last_error(void) { return last_error.data(); }
+const char* pleat_last_error(void) {
+    return last_error.data();
+}
 
-void pleat_set_error_handler(void (*handler)(const char*)) { error_hook = handler; }
+void pleat_set_error_handler(void (*handler)(const char*)) {
+    error_hook = handler;
+}
 
 void pleat_set_allocator(void* (*allocate)(size_t), void (*release)(void*)) {
     allocate_hook = allocate != nullptr ? allocate : default_allocate;
@@ -61,9 +67,11 @@ void pleat_fail(pleat_job* job, int status, const char* message, const int64_t* 
     }
 }
 
-void* pleat_allocate(pleat_job* job, const char* name, int64_t element_bytes, int64_t rank, const int64_t* extents) {
+void* pleat_allocate(pleat_job* job, const char* name, int64_t element_bytes, int64_t rank,
+                     const int64_t* extents) {
     int64_t bytes = element_bytes;
-    const bool is_empty = std::any_of(extents, extents + rank, [](int64_t extent) { return extent <= 0; });
+    const bool is_empty =
+        std::any_of(extents, extents + rank, [](int64_t extent) { return extent <= 0; });
     for (int64_t d = 0; d < rank && !is_empty; d++) {
         if (__builtin_mul_overflow(bytes, extents[d], &bytes) || bytes > largest_allocation) {
             fail_for_memory(job, name, "is too large: its size overflows");
@@ -75,12 +83,16 @@ void* pleat_allocate(pleat_job* job, const char* name, int64_t element_bytes, in
     return memory;
 }
 
-void pleat_release(void* memory) { release_hook.load()(memory); }
+void pleat_release(void* memory) {
+    release_hook.load()(memory);
+}
 
-const void* pleat_distinct(pleat_job* job, const char* name, const void* input, int64_t input_bytes, const void* output, int64_t output_bytes) {
+const void* pleat_distinct(pleat_job* job, const char* name, const void* input, int64_t input_bytes,
+                           const void* output, int64_t output_bytes) {
     const auto from = reinterpret_cast<intptr_t>(input);
     const auto to = reinterpret_cast<intptr_t>(output);
-    const bool overlaps = input_bytes > 0 && output_bytes > 0 && (from < to ? to - from < input_bytes : from - to < output_bytes);
+    const bool overlaps = input_bytes > 0 && output_bytes > 0 &&
+                          (from < to ? to - from < input_bytes : from - to < output_bytes);
     // An empty array may be null, but null means failure here.
     if (!overlaps) return input != nullptr ? input : job;
     void* copy = pleat_allocate(job, name, 1, 1, &input_bytes);
@@ -89,8 +101,12 @@ const void* pleat_distinct(pleat_job* job, const char* name, const void* input, 
     return std::memcpy(copy, input, input_bytes);
 }
 
-void pleat_lock(pleat_job* job) { job->atomic_section.lock(); }
-void pleat_unlock(pleat_job* job) { job->atomic_section.unlock(); }
+void pleat_lock(pleat_job* job) {
+    job->atomic_section.lock();
+}
+void pleat_unlock(pleat_job* job) {
+    job->atomic_section.unlock();
+}
 
 void pleat_count_storage(pleat_counters* counters, int64_t elements) {
     const int64_t live = counters->live += elements;

@@ -29,7 +29,9 @@ struct ParallelLoop {
     void work() {
         for (int64_t first = 0; (first = next.fetch_add(run_length)) < end;) {
             for (int64_t i = first; i < std::min(first + run_length, end); i++) {
-                if (job->status.load(std::memory_order_relaxed) != PLEAT_OK || task(job, closure, i) != 0) return;
+                if (job->status.load(std::memory_order_relaxed) != PLEAT_OK ||
+                    task(job, closure, i) != 0)
+                    return;
             }
         }
     }
@@ -46,7 +48,9 @@ public:
         for (std::thread& worker : workers_) worker.join();
     }
 
-    void set_threads(int threads) { threads_ = threads > 0 ? std::min(threads, most_threads) : cores(); }
+    void set_threads(int threads) {
+        threads_ = threads > 0 ? std::min(threads, most_threads) : cores();
+    }
     int threads() const { return threads_; }
 
     void run(ParallelLoop& loop) {
@@ -62,7 +66,9 @@ public:
     }
 
 private:
-    static int cores() { return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1); }
+    static int cores() {
+        return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+    }
 
     void start_workers() {
         try {
@@ -109,11 +115,15 @@ Pool& pool() {
 
 }  // namespace
 
-void pleat_set_threads(int threads) { pool().set_threads(threads); }
+void pleat_set_threads(int threads) {
+    pool().set_threads(threads);
+}
 
 int pleat_parallel_for(pleat_job* job, pleat_task task, void* closure, int64_t begin, int64_t end) {
     const int threads = pool().threads();
-    ParallelLoop loop{job, task, closure, begin, end, std::max<int64_t>((end - begin) / (threads * runs_per_thread), 1)};
+    ParallelLoop loop{job,     task,
+                      closure, begin,
+                      end,     std::max<int64_t>((end - begin) / (threads * runs_per_thread), 1)};
     threads == 1 || end - begin < 2 ? loop.work() : pool().run(loop);
     return job->status;
 }

@@ -1,5 +1,6 @@
 find_package(doctest REQUIRED)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
+# The system's Python is the one that has the system's NumPy.
+find_program(PLEAT_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 add_library(pleat_test_support STATIC
   support/differential.cpp support/random_pipeline.cpp support/random_term.cpp)
@@ -25,7 +26,7 @@ endforeach()
 file(GLOB_RECURSE transcripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   rules/*.rules commands/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 foreach(file README.md ${transcripts})
-  add_test(NAME ${file} COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/support/transcript.py
+  add_test(NAME ${file} COMMAND ${PLEAT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/support/transcript.py
     ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/${file})
   set_tests_properties(${file} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()

@@ -11,7 +11,8 @@ namespace {
 template <typename Work>
 auto naming(const std::string& path, Work work) {
     const bool is_png = boost::iends_with(path, ".png");
-    if (!is_png && !boost::iends_with(path, ".npy")) throw Error(path + ": an array file ends in .npy or .png");
+    if (!is_png && !boost::iends_with(path, ".npy"))
+        throw Error(path + ": an array file ends in .npy or .png");
     try {
         return work(is_png);
     } catch (const Error& error) {

@@ -15,9 +15,13 @@ struct Options : LoweringOptions {
 };
 
 void build(const Options& options) {
-    const Emit kind = options.emit == "object" ? Emit::Object : (options.emit == "asm" ? Emit::Assembly : Emit::LlvmIr);
-    const std::filesystem::path header = std::filesystem::path(options.output).replace_extension(".h");
-    if (kind == Emit::Object && (options.output.empty() || header == options.output)) throw CLI::ValidationError("--output", "name the object file, as in -o blur.o");
+    const Emit kind = options.emit == "object"
+                          ? Emit::Object
+                          : (options.emit == "asm" ? Emit::Assembly : Emit::LlvmIr);
+    const std::filesystem::path header =
+        std::filesystem::path(options.output).replace_extension(".h");
+    if (kind == Emit::Object && (options.output.empty() || header == options.output))
+        throw CLI::ValidationError("--output", "name the object file, as in -o blur.o");
     Context context;
     simplifier_rules().declare_operators(context);
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
@@ -36,12 +40,19 @@ void build(const Options& options) {
 
 void add_build_command(CLI::App& app) {
     const auto options = std::make_shared<Options>();
-    CLI::App* command = app.add_subcommand("build", "Write an object file, and a C header beside it");
-    command->footer("Examples:\n  pleat build blur.pleat -o blur.o\n  pleat build blur.pleat --target aarch64-linux-gnu --emit asm");
+    CLI::App* command =
+        app.add_subcommand("build", "Write an object file, and a C header beside it");
+    command->footer(
+        "Examples:\n  pleat build blur.pleat -o blur.o\n  pleat build blur.pleat --target "
+        "aarch64-linux-gnu --emit asm");
     options->add_to(*command);
-    command->add_option("-o,--output", options->output, "The file to write; text goes to standard output without it");
-    command->add_option("--target", options->target, "A target triple (default: this machine, with all of its instructions)");
-    command->add_option("--emit", options->emit, "What to write")->check(CLI::IsMember({"object", "llvm", "asm"}))->capture_default_str();
+    command->add_option("-o,--output", options->output,
+                        "The file to write; text goes to standard output without it");
+    command->add_option("--target", options->target,
+                        "A target triple (default: this machine, with all of its instructions)");
+    command->add_option("--emit", options->emit, "What to write")
+        ->check(CLI::IsMember({"object", "llvm", "asm"}))
+        ->capture_default_str();
     command->callback([options] { build(*options); });
 }
 

@@ -21,7 +21,8 @@ int report(std::string message) {
 
 }  // namespace
 
-int run_command_line(const char* name, const char* purpose, int argc, char** argv, const std::function<void(CLI::App&)>& describe) {
+int run_command_line(const char* name, const char* purpose, int argc, char** argv,
+                     const std::function<void(CLI::App&)>& describe) {
     try {
         CLI::App app(purpose, name);
         app.require_subcommand(1);
@@ -32,7 +33,8 @@ int run_command_line(const char* name, const char* purpose, int argc, char** arg
         } catch (const CLI::ParseError& error) {
             return app.exit(error) == 0 ? 0 : 2;
         }
-        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw Error("cannot write to standard output");
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+            throw Error("cannot write to standard output");
         return 0;
     } catch (const Error& error) {
         return report(error.what());

@@ -20,20 +20,30 @@ void lower(const Options& options) {
     Context context;
     simplifier_rules().declare_operators(context);
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
-    std::vector<Pass> passes = !options.passes.empty() ? std::vector<Pass>() : options.passes_from(compilation.pipeline.level);
+    std::vector<Pass> passes = !options.passes.empty()
+                                   ? std::vector<Pass>()
+                                   : options.passes_from(compilation.pipeline.level);
     for (const std::string& name : options.passes) {
         if (name != "none") passes.push_back(pass_argument("--passes", name));
     }
     if (!options.after.empty()) {
-        const auto last = std::ranges::find(passes, pass_argument("--after", options.after).name, &Pass::name);
-        if (last == passes.end()) throw CLI::ValidationError("--after", fmt::format("{} is not among the passes that would run", options.after));
+        const auto last =
+            std::ranges::find(passes, pass_argument("--after", options.after).name, &Pass::name);
+        if (last == passes.end())
+            throw CLI::ValidationError(
+                "--after", fmt::format("{} is not among the passes that would run", options.after));
         passes.erase(last + 1, passes.end());
     }
     PassHooks hooks{.verifies = true, .after = nullptr};
-    if (options.time) hooks.after = [](const Pass& pass, double seconds) { fmt::print(stderr, "{:>10.6f} s  {}\n", seconds, pass.name); };
+    if (options.time)
+        hooks.after = [](const Pass& pass, double seconds) {
+            fmt::print(stderr, "{:>10.6f} s  {}\n", seconds, pass.name);
+        };
     options.run(compilation, passes, hooks);
     const OracleCounts& counts = compilation.oracle.counts();
-    if (options.time) fmt::print(stderr, "oracle: {} by facts, {} by Z3, {} from the cache\n", counts.by_facts, counts.by_solver, counts.from_cache);
+    if (options.time)
+        fmt::print(stderr, "oracle: {} by facts, {} by Z3, {} from the cache\n", counts.by_facts,
+                   counts.by_solver, counts.from_cache);
     fmt::print("{}", to_string(compilation.pipeline));
 }
 
@@ -42,11 +52,18 @@ void lower(const Options& options) {
 void add_lower_command(CLI::App& app) {
     const auto options = std::make_shared<Options>();
     CLI::App* command = app.add_subcommand("lower", "Run passes and print the IR");
-    std::string footer = "Examples:\n  pleat lower blur.pleat --after fold_storage --explain\n  pleat lower loops.pleat --passes slide,simplify\n\nPasses, in order:";
-    for (const Pass& pass : standard_passes()) footer += fmt::format("\n  {:<18}{}{}", pass.name, pass.description, pass.is_optional ? " (optional)" : "");
+    std::string footer =
+        "Examples:\n  pleat lower blur.pleat --after fold_storage --explain\n  pleat lower "
+        "loops.pleat --passes slide,simplify\n\nPasses, in order:";
+    for (const Pass& pass : standard_passes())
+        footer += fmt::format("\n  {:<18}{}{}", pass.name, pass.description,
+                              pass.is_optional ? " (optional)" : "");
     command->footer(footer);
     options->add_to(*command);
-    command->add_option("--passes", options->passes, "Run just these passes or rulesets, or none")->allow_extra_args(false)->delimiter(',')->excludes("--without");
+    command->add_option("--passes", options->passes, "Run just these passes or rulesets, or none")
+        ->allow_extra_args(false)
+        ->delimiter(',')
+        ->excludes("--without");
     command->add_option("--after", options->after, "Stop after this pass");
     command->add_flag("--time", options->time, "Print the time of each pass, on standard error");
     command->callback([options] { lower(*options); });

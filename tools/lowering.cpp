@@ -10,29 +10,39 @@ Pass pass_argument(const std::string& option, const std::string& name) {
     try {
         return pass_named(name);
     } catch (const Error& error) {
-        throw CLI::ValidationError(option, error.diagnostics()[0].message + "; " + error.diagnostics()[0].hint);
+        throw CLI::ValidationError(
+            option, error.diagnostics()[0].message + "; " + error.diagnostics()[0].hint);
     }
 }
 
 void LoweringOptions::add_to(CLI::App& command) {
     command.add_option("file", file, "A program, or IR at any level")->required();
-    command.add_option("--without", without, "Leave out an optional pass, such as slide or fold_storage")->allow_extra_args(false)->delimiter(',');
-    command.add_flag("--explain", explain, "Say what the passes decided and why, on standard error");
+    command
+        .add_option("--without", without,
+                    "Leave out an optional pass, such as slide or fold_storage")
+        ->allow_extra_args(false)
+        ->delimiter(',');
+    command.add_flag("--explain", explain,
+                     "Say what the passes decided and why, on standard error");
 }
 
 std::vector<Pass> LoweringOptions::passes_from(Level level) const {
     std::vector<Pass> passes = standard_passes(level);
     for (const std::string& name : without) {
-        if (!pass_argument("--without", name).is_optional) throw CLI::ValidationError("--without", fmt::format("a program cannot be compiled without {}", name));
+        if (!pass_argument("--without", name).is_optional)
+            throw CLI::ValidationError(
+                "--without", fmt::format("a program cannot be compiled without {}", name));
         std::erase_if(passes, [&](const Pass& pass) { return pass.name == name; });
     }
     return passes;
 }
 
-void LoweringOptions::run(Compilation& compilation, const std::vector<Pass>& passes, const PassHooks& hooks) const {
+void LoweringOptions::run(Compilation& compilation, const std::vector<Pass>& passes,
+                          const PassHooks& hooks) const {
     ErrorList errors;
     errors.attempt([&] { run_passes(compilation, passes, hooks); });
-    for (const auto& [pass, where, message] : explain ? compilation.remarks : std::vector<Remark>()) fmt::print(stderr, "{}: {}: {}\n", to_string(where), pass, message);
+    for (const auto& [pass, where, message] : explain ? compilation.remarks : std::vector<Remark>())
+        fmt::print(stderr, "{}: {}: {}\n", to_string(where), pass, message);
     errors.throw_if_any();
 }
 

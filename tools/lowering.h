@@ -16,7 +16,8 @@ struct LoweringOptions {
     // The standard passes for IR of this level, less those that are not wanted.
     std::vector<Pass> passes_from(Level level) const;
     // Prints the remarks, if they were asked for, also when a pass fails.
-    void run(Compilation& compilation, const std::vector<Pass>& passes, const PassHooks& hooks = {}) const;
+    void run(Compilation& compilation, const std::vector<Pass>& passes,
+             const PassHooks& hooks = {}) const;
 };
 
 // Raises CLI11's error, since the name came from the command line.

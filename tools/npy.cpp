@@ -17,7 +17,8 @@ constexpr size_t longest_header = 4096;
 
 // Such as `u2`, with no byte order.
 std::string type_code(Elem elem) {
-    const char kind = elem == Elem::Bool ? 'b' : (floats.has(elem) ? 'f' : (unsigned_ints.has(elem) ? 'u' : 'i'));
+    const char kind =
+        elem == Elem::Bool ? 'b' : (floats.has(elem) ? 'f' : (unsigned_ints.has(elem) ? 'u' : 'i'));
     return fmt::format("{}{}", kind, byte_width(elem));
 }
 
@@ -25,7 +26,8 @@ std::string type_code(Elem elem) {
 std::string field(const std::string& header, const std::string& key, const std::string& pattern) {
     std::smatch match;
     if (!std::regex_search(header, match, std::regex("['\"]" + key + "['\"] *: *" + pattern))) {
-        throw Error(key == "descr" ? "only arrays of plain numbers can be read, not records" : fmt::format("the header has no valid '{}'", key));
+        throw Error(key == "descr" ? "only arrays of plain numbers can be read, not records"
+                                   : fmt::format("the header has no valid '{}'", key));
     }
     return match[1];
 }
@@ -34,8 +36,10 @@ std::vector<int64_t> shape_in(const std::string& header) {
     const std::string text = field(header, "shape", R"(\(([0-9, ]*)\))");
     std::vector<int64_t> shape;
     for (size_t at = 0; (at = text.find_first_not_of(", ", at)) != std::string::npos;) {
-        const auto [end, failure] = std::from_chars(&text[at], text.data() + text.size(), shape.emplace_back());
-        if (failure != std::errc() || shape.size() > max_rank) throw Error("the shape is too large");
+        const auto [end, failure] =
+            std::from_chars(&text[at], text.data() + text.size(), shape.emplace_back());
+        if (failure != std::errc() || shape.size() > max_rank)
+            throw Error("the shape is too large");
         at = end - text.data();
     }
     return shape;
@@ -46,24 +50,30 @@ std::vector<int64_t> shape_in(const std::string& header) {
 Array from_npy(std::string_view bytes) {
     if (!bytes.starts_with(magic) || bytes.size() < 12) throw Error("this is not a .npy file");
     const int version = static_cast<unsigned char>(bytes[6]);
-    if (version < 1 || version > 3) throw Error(fmt::format("version {} of the .npy format is not known", version));
+    if (version < 1 || version > 3)
+        throw Error(fmt::format("version {} of the .npy format is not known", version));
     const size_t length_bytes = version == 1 ? 2 : 4;
     uint32_t length = 0;
     std::memcpy(&length, &bytes[8], length_bytes);
     bytes.remove_prefix(8 + length_bytes);
-    if (length > std::min(bytes.size(), longest_header)) throw Error("the header is cut short, or too long");
+    if (length > std::min(bytes.size(), longest_header))
+        throw Error("the header is cut short, or too long");
     const std::string header(bytes.substr(0, length));
     bytes.remove_prefix(length);
 
     const std::string descr = field(header, "descr", "['\"]([<>|=][!-&(-~]*)['\"]");
     const std::vector<Elem> elems = (sized_ints | floats | only_bool).members();
     const auto elem = std::ranges::find(elems, descr.substr(1), type_code);
-    if (elem == elems.end()) throw Error({}, fmt::format("the type '{}' is not one of Pleat's", descr), "convert it with astype first");
+    if (elem == elems.end())
+        throw Error({}, fmt::format("the type '{}' is not one of Pleat's", descr),
+                    "convert it with astype first");
     const std::vector<int64_t> shape = shape_in(header);
     const size_t width = byte_width(*elem);
     Wide needed = width;
     for (const int64_t extent : shape) needed = std::min<Wide>(needed * extent, INT64_MAX);
-    if (needed != static_cast<Wide>(bytes.size())) throw Error(fmt::format("its shape needs {} bytes of data, but it has {}", needed, bytes.size()));
+    if (needed != static_cast<Wide>(bytes.size()))
+        throw Error(
+            fmt::format("its shape needs {} bytes of data, but it has {}", needed, bytes.size()));
 
     Array array(*elem, shape);
     char* to = array.bytes().data();
@@ -76,14 +86,18 @@ Array from_npy(std::string_view bytes) {
             to = std::copy_n(&bytes[position * width], width, to);
         });
     }
-    for (size_t i = 0; descr[0] == '>' && i < array.size(); i++) std::ranges::reverse(array.bytes().subspan(i * width, width));
-    for (size_t i = 0; *elem == Elem::Bool && i < array.size(); i++) array.bytes()[i] = array.bytes()[i] != 0 ? 1 : 0;
+    for (size_t i = 0; descr[0] == '>' && i < array.size(); i++)
+        std::ranges::reverse(array.bytes().subspan(i * width, width));
+    for (size_t i = 0; *elem == Elem::Bool && i < array.size(); i++)
+        array.bytes()[i] = array.bytes()[i] != 0 ? 1 : 0;
     return array;
 }
 
 std::string to_npy(const Array& array) {
-    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", byte_width(array.elem()) == 1 ? '|' : '<',
-                                     type_code(array.elem()), fmt::join(array.shape(), ", "), array.shape().size() == 1 ? "," : "");
+    std::string header =
+        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                    byte_width(array.elem()) == 1 ? '|' : '<', type_code(array.elem()),
+                    fmt::join(array.shape(), ", "), array.shape().size() == 1 ? "," : "");
     header.append(63 - (header.size() + 10) % 64, ' ') += '\n';
     std::string bytes(magic);
     bytes += {1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};

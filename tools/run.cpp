@@ -38,16 +38,22 @@ double seconds(Work work) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-std::map<std::string, std::string> assignments(const std::vector<std::string>& words, const std::vector<std::string>& names, std::string_view role) {
+std::map<std::string, std::string> assignments(const std::vector<std::string>& words,
+                                               const std::vector<std::string>& names,
+                                               std::string_view role) {
     std::map<std::string, std::string> values;
     for (const std::string& word : words) {
         const size_t equals = word.find('=');
-        if (equals == std::string::npos) throw CLI::ValidationError(word, fmt::format("give an {} as NAME=VALUE or NAME=FILE", role));
+        if (equals == std::string::npos)
+            throw CLI::ValidationError(word,
+                                       fmt::format("give an {} as NAME=VALUE or NAME=FILE", role));
         const std::string name = word.substr(0, equals);
         if (std::ranges::count(names, name) == 0) {
-            throw Error({}, fmt::format("the pipeline has no {} '{}'", role, name), fmt::format("its {}s are: {}", role, fmt::join(names, ", ")));
+            throw Error({}, fmt::format("the pipeline has no {} '{}'", role, name),
+                        fmt::format("its {}s are: {}", role, fmt::join(names, ", ")));
         }
-        if (!values.emplace(name, word.substr(equals + 1)).second) throw CLI::ValidationError(name, "is given twice");
+        if (!values.emplace(name, word.substr(equals + 1)).second)
+            throw CLI::ValidationError(name, "is given twice");
     }
     return values;
 }
@@ -55,9 +61,13 @@ std::map<std::string, std::string> assignments(const std::vector<std::string>& w
 Array input_value(const Pipeline& pipeline, Term variable, const std::string& text) {
     const Elem elem = variable.elem();
     if (variable.type().rank <= 0) {
-        if (elem == Elem::Bool && (text == "true" || text == "false")) return Array(Scalar::truth(text == "true"));
+        if (elem == Elem::Bool && (text == "true" || text == "false"))
+            return Array(Scalar::truth(text == "true"));
         if (const std::optional<Scalar> value = literal_value(text, elem)) return Array(*value);
-        if (!text.ends_with(".npy")) throw Error(pipeline.location_of(variable), fmt::format("'{}' is not a value of type {}, which '{}' needs", text, name_of(elem), variable.name()));
+        if (!text.ends_with(".npy"))
+            throw Error(pipeline.location_of(variable),
+                        fmt::format("'{}' is not a value of type {}, which '{}' needs", text,
+                                    name_of(elem), variable.name()));
     }
     Array array = read_array(text);
     // NumPy has no `index`; it is stored as an i64.
@@ -73,7 +83,9 @@ Arrays read_inputs(const Pipeline& pipeline, const std::vector<std::string>& wor
     const std::map<std::string, std::string> given = assignments(words, names, "input");
     Arrays inputs;
     for (size_t i = 0; i < names.size(); i++) {
-        if (given.contains(names[i])) inputs[names[i]] = input_value(pipeline, pipeline.inputs[i].variable, given.at(names[i]));
+        if (given.contains(names[i]))
+            inputs[names[i]] =
+                input_value(pipeline, pipeline.inputs[i].variable, given.at(names[i]));
     }
     return inputs;
 }
@@ -81,7 +93,8 @@ Arrays read_inputs(const Pipeline& pipeline, const std::vector<std::string>& wor
 std::vector<std::string> output_names(const Pipeline& pipeline) {
     std::vector<std::string> names;
     for (const Parameter& output : pipeline.outputs) {
-        for (size_t i = 0; i < pipeline.context().parts(output.variable.type()).size(); i++) names.push_back(argument_name(part_variable(output.variable, i)));
+        for (size_t i = 0; i < pipeline.context().parts(output.variable.type()).size(); i++)
+            names.push_back(argument_name(part_variable(output.variable, i)));
     }
     return names;
 }
@@ -93,38 +106,46 @@ Externs find_externs(const Pipeline& pipeline, const std::vector<std::string>& l
         if (library == nullptr) throw Error(fmt::format("cannot load {}", dlerror()));
         for (const Term call : find_all(pipeline.body, Op::Extern)) {
             const std::string name(call.name());
-            if (void* function = dlsym(library, name.c_str())) externs.try_emplace(name, reinterpret_cast<pleat_extern>(function));
+            if (void* function = dlsym(library, name.c_str()))
+                externs.try_emplace(name, reinterpret_cast<pleat_extern>(function));
         }
     }
     return externs;
 }
 
 // A stage that has no storage counts as nothing, and an argument as its size.
-Json counts_report(const Pipeline& source, const CompiledPipeline& code, const Arrays& inputs, const Arrays& outputs) {
+Json counts_report(const Pipeline& source, const CompiledPipeline& code, const Arrays& inputs,
+                   const Arrays& outputs) {
     std::map<std::string, ArrayCounts> counts = code.counts();
-    for (const Term define : find_all(source.body, Op::Define)) counts.try_emplace(std::string(define[1].name()));
+    for (const Term define : find_all(source.body, Op::Define))
+        counts.try_emplace(std::string(define[1].name()));
     Json report = Json::object();
     for (auto& [name, each] : counts) {
         for (const Arrays* group : {&inputs, &outputs}) {
-            if (group->contains(name)) each.peak_elements = static_cast<int64_t>(group->at(name).size());
+            if (group->contains(name))
+                each.peak_elements = static_cast<int64_t>(group->at(name).size());
         }
-        report[name] = {{"peak_elements", each.peak_elements}, {"evaluations", each.evaluations}, {"loads", each.loads}};
+        report[name] = {{"peak_elements", each.peak_elements},
+                        {"evaluations", each.evaluations},
+                        {"loads", each.loads}};
     }
     return report;
 }
 
-Arrays run_compiled(const Options& options, const Pipeline& source, const Arrays& inputs, Json& report) {
+Arrays run_compiled(const Options& options, const Pipeline& source, const std::vector<Pass>& passes,
+                    const Arrays& inputs, Json& report) {
     const JitOptions jit{find_externs(source, options.libraries), options.count};
     Call call = prepare_call(source, inputs);
     std::optional<Compilation> compilation;
     std::optional<CompiledPipeline> code;
     report["compile_seconds"] = report["compile_seconds"].get<double>() + seconds([&] {
-        options.run(compilation.emplace(source), options.passes_from(source.level));
-        code.emplace(compilation->pipeline, jit);
-    });
+                                    options.run(compilation.emplace(source), passes);
+                                    code.emplace(compilation->pipeline, jit);
+                                });
     pleat_set_threads(options.threads);
     double fastest = HUGE_VAL;
-    for (int i = 0; i < options.repeat; i++) fastest = std::min(fastest, seconds([&] { code->run(inputs, call); }));
+    for (int i = 0; i < options.repeat; i++)
+        fastest = std::min(fastest, seconds([&] { code->run(inputs, call); }));
     report["run_seconds"] = fastest;
     report["temporaries"] = temporaries(compilation->pipeline).size();
     // The language has neither array operations nor forks, so there are none to count.
@@ -142,26 +163,31 @@ void run(const Options& options) {
         simplifier_rules().declare_operators(context);
         source = parse_pipeline(context, text);
     });
+    const std::vector<Pass> passes = options.passes_from(source.level);
     const std::vector<std::string> names = output_names(source);
     const std::map<std::string, std::string> paths = assignments(options.outputs, names, "output");
     const Arrays inputs = read_inputs(source, options.inputs);
     Arrays outputs;
     if (options.reference) {
-        report["run_seconds"] = seconds([&] { outputs = interpret(source, inputs, {find_externs(source, options.libraries)}); });
+        report["run_seconds"] = seconds([&] {
+            outputs = interpret(source, inputs, {find_externs(source, options.libraries)});
+        });
     } else {
-        outputs = run_compiled(options, source, inputs, report);
+        outputs = run_compiled(options, source, passes, inputs, report);
     }
 
     // No file is written unless all can be encoded.
     std::vector<std::pair<std::string, std::string>> files;
     files.reserve(paths.size());
-    for (const auto& [name, path] : paths) files.emplace_back(path, encoded_for(path, outputs.at(name)));
+    for (const auto& [name, path] : paths)
+        files.emplace_back(path, encoded_for(path, outputs.at(name)));
     for (const auto& [path, bytes] : files) write_file(path, bytes);
     for (const std::string& name : names) {
         if (!paths.contains(name)) fmt::print("{} = {}\n", name, to_string(outputs.at(name)));
     }
     if (!options.report.empty()) write_file(options.report, report.dump(2) + "\n");
-    if (options.report.empty() && report.contains("arrays")) fmt::print(stderr, "{}\n", report["arrays"].dump(2));
+    if (options.report.empty() && report.contains("arrays"))
+        fmt::print(stderr, "{}\n", report["arrays"].dump(2));
 }
 
 }  // namespace
@@ -169,16 +195,29 @@ void run(const Options& options) {
 void add_run_command(CLI::App& app) {
     const auto options = std::make_shared<Options>();
     CLI::App* command = app.add_subcommand("run", "Compile a program and run it");
-    command->footer("Examples:\n  pleat run blur.pleat src=in.png -o out=out.png\n  pleat run stencil.pleat n=10 --count --report report.json");
+    command->footer(
+        "Examples:\n  pleat run blur.pleat src=in.png -o out=out.png\n  pleat run stencil.pleat "
+        "n=10 --count --report report.json");
     options->add_to(*command);
-    command->add_option("inputs", options->inputs, "NAME=VALUE, or NAME=FILE for a .npy or .png file");
-    command->add_option("-o,--output", options->outputs, "NAME=FILE; other outputs are printed")->allow_extra_args(false);
-    command->add_option("--link", options->libraries, "A shared library that holds extern functions")->allow_extra_args(false);
-    command->add_option("--threads", options->threads, "The most tasks that run at once (default: one a core)")->check(CLI::Range(1, 1024));
-    command->add_option("--repeat", options->repeat, "Run this many times, and report the fastest")->check(CLI::Range(1, 1'000'000'000));
-    command->add_flag("--count", options->count, "Measure each array's storage, evaluations and loads");
-    command->add_option("--report", options->report, "Write times and counts to this file, as JSON");
-    command->add_flag("--reference", options->reference, "Interpret the program as written")->excludes("--count");
+    command->add_option("inputs", options->inputs,
+                        "NAME=VALUE, or NAME=FILE for a .npy or .png file");
+    command->add_option("-o,--output", options->outputs, "NAME=FILE; other outputs are printed")
+        ->allow_extra_args(false);
+    command
+        ->add_option("--link", options->libraries, "A shared library that holds extern functions")
+        ->allow_extra_args(false);
+    command
+        ->add_option("--threads", options->threads,
+                     "The most tasks that run at once (default: one a core)")
+        ->check(CLI::Range(1, 1024));
+    command->add_option("--repeat", options->repeat, "Run this many times, and report the fastest")
+        ->check(CLI::Range(1, 1'000'000'000));
+    command->add_flag("--count", options->count,
+                      "Measure each array's storage, evaluations and loads");
+    command->add_option("--report", options->report,
+                        "Write times and counts to this file, as JSON");
+    command->add_flag("--reference", options->reference, "Interpret the program as written")
+        ->excludes("--count");
     command->callback([options] { run(*options); });
 }
 

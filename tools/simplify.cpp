@@ -41,14 +41,20 @@ Ruleset with_extra_rules(const std::vector<std::string>& paths) {
 class Session {
 public:
     Session(const Options& options, const Ruleset& rules, const Tree& tree)
-        : options_(options), rewriter_(context_, rules, oracle_), elaborator_(context_, tree, FreeNames::Variables), index_reader_(context_, tree) {
+        : options_(options),
+          rewriter_(context_, rules, oracle_),
+          elaborator_(context_, tree, FreeNames::Variables),
+          index_reader_(context_, tree) {
         for (const std::string& text : options.assumptions) assume(text);
         if (!options.trace) return;
-        rewriter_.observe([](const Firing& step) { fmt::print(stderr, "{}: {}  =>  {}\n", step.rule, expression_text(step.before), expression_text(step.after)); });
+        rewriter_.observe([](const Firing& step) {
+            fmt::print(stderr, "{}: {}  =>  {}\n", step.rule, expression_text(step.before),
+                       expression_text(step.after));
+        });
     }
 
     // Lines are independent, and a small context stays in the processor's cache.
-    bool is_full() const { return context_.term_count() > 1800; }
+    bool is_full() const { return context_.term_count() > 2400; }
 
     Term simplify(NodeId root) {
         // A trace starts from the expression as it was written.
@@ -56,7 +62,8 @@ public:
         term = rewriter_(term ? term : elaborator_.expression(root));
         if (!options_.solver || term.elem() != Elem::Bool || term.is(Op::Const)) return term;
         for (const bool value : {true, false}) {
-            if (oracle_.prove(value ? term : negation(term))) return context_.truth(value, term.type().lanes);
+            if (oracle_.prove(value ? term : negation(term)))
+                return context_.truth(value, term.type().lanes);
         }
         return term;
     }
@@ -89,8 +96,10 @@ private:
 
 void simplify(const Options& options) {
     ErrorList errors;
-    const Tree tree = options.file.empty() ? parse_expression(make_source("<expression>", options.expression), errors)
-                                           : parse_lines(read_source(options.file), errors);
+    const Tree tree =
+        options.file.empty()
+            ? parse_expression(make_source("<expression>", options.expression), errors)
+            : parse_lines(read_source(options.file), errors);
     errors.throw_if_any();
     const Ruleset rules = with_extra_rules(options.rule_files);
 
@@ -118,23 +127,38 @@ void simplify(const Options& options) {
 
 void add_simplify_command(CLI::App& app) {
     const auto options = std::make_shared<Options>();
-    CLI::App* command = app.add_subcommand("simplify", "Simplify EXPR, or each line of -f FILE");
-    command->footer("Examples:\n  pleat simplify '(x * 8 + 5) / 4'\n  pleat simplify --assume 'n > 0' --trace 'min(x, x + n)'");
-    // `-x + 1` looks like an option, so the expression is whatever no option claims.
+    CLI::App* command =
+        app.add_subcommand("simplify", "Simplify an expression, or each line of a file");
+    command->footer(
+        "Examples:\n  pleat simplify '(x * 8 + 5) / 4'\n  pleat simplify --assume 'n > 0' --trace "
+        "'min(x, x + n)'");
+    command->add_option("expression", options->expression, "In quotes");
+    // `-x + 1` looks like an option, so whatever no option claims is the expression too.
     command->allow_extras();
     command->add_option("-f,--file", options->file, "Read one expression a line");
-    command->add_option("--assume", options->assumptions, "Take a condition as a fact; may be repeated")->allow_extra_args(false);
-    command->add_option("--rules", options->rule_files, "Try these rules first, unproved and with no rebuild")->allow_extra_args(false);
+    command
+        ->add_option("--assume", options->assumptions,
+                     "Take a condition as a fact; may be repeated")
+        ->allow_extra_args(false);
+    command
+        ->add_option("--rules", options->rule_files,
+                     "Try these rules first, unproved and with no rebuild")
+        ->allow_extra_args(false);
     command->add_flag("--solver", options->solver, "Ask Z3 about claims that the rules leave open");
     command->add_flag("--trace", options->trace, "Name each rule as it fires, on standard error");
-    command->add_flag("--time", options->time, "Print the time from syntax trees to results, on standard error");
+    command->add_flag("--time", options->time,
+                      "Print the time from syntax trees to results, on standard error");
     command->callback([options, command] {
         std::vector<std::string> rest = command->remaining();
         std::erase(rest, "--");
         for (const std::string& word : rest) {
-            if (word.starts_with("--") && std::isalpha(word[2]) != 0 && word.size() > 3 && word.find(' ') == std::string::npos) throw CLI::ExtrasError({word});
+            if (word.starts_with("--") && std::isalpha(word[2]) != 0 && word.size() > 3 &&
+                word.find(' ') == std::string::npos)
+                throw CLI::ExtrasError({word});
         }
-        if (rest.size() != (options->file.empty() ? 1 : 0)) throw CLI::ValidationError("simplify", "give one expression, in quotes, or -f FILE");
+        if (command->count("expression") > 0) rest.push_back(options->expression);
+        if (rest.size() != (options->file.empty() ? 1 : 0))
+            throw CLI::ValidationError("simplify", "give one expression, in quotes, or -f FILE");
         if (!rest.empty()) options->expression = rest[0];
         simplify(*options);
     });

@@ -9,13 +9,23 @@ namespace pleat {
 namespace {
 
 // Each needs both operands.
-Term combine(Op op, Term a, Term b) { return a && b ? make(op, {a, b}) : Term(); }
+Term combine(Op op, Term a, Term b) {
+    return a && b ? make(op, {a, b}) : Term();
+}
 // Each does with either operand.
-Term tighter(Op op, Term a, Term b) { return a && b ? make(op, {a, b}) : (a ? a : b); }
+Term tighter(Op op, Term a, Term b) {
+    return a && b ? make(op, {a, b}) : (a ? a : b);
+}
 
-Bounds negated(Bounds a) { return {a.high ? -a.high : Term(), a.low ? -a.low : Term()}; }
-Bounds meet(Bounds a, Bounds b) { return {tighter(Op::Max, a.low, b.low), tighter(Op::Min, a.high, b.high)}; }
-bool is_point(Bounds a) { return a.low && a.low == a.high; }
+Bounds negated(Bounds a) {
+    return {a.high ? -a.high : Term(), a.low ? -a.low : Term()};
+}
+Bounds meet(Bounds a, Bounds b) {
+    return {tighter(Op::Max, a.low, b.low), tighter(Op::Min, a.high, b.high)};
+}
+bool is_point(Bounds a) {
+    return a.low && a.low == a.high;
+}
 
 class BoundsFinder {
 public:
@@ -29,19 +39,26 @@ public:
             return term.is(Op::Const) ? constant_bounds(term) : Bounds{value, value};
         }
         if (const auto found = known_.find(term); found != known_.end()) return found->second;
-        const Bounds result = term.height() > tallest_analysed ? constant_bounds(term) : derive(term);
+        const Bounds result =
+            term.height() > tallest_analysed ? constant_bounds(term) : derive(term);
         return known_[term] = result;
     }
 
 private:
-    bool varies(Term term) const { return term.reads_memory() || (variable_ && uses(term, variable_)); }
+    bool varies(Term term) const {
+        return term.reads_memory() || (variable_ && uses(term, variable_));
+    }
     bool known(Term claim) { return oracle_.facts().known(claim); }
 
     // The range of a 64-bit type is no use as a bound, and arithmetic on it would overflow.
     Bounds constant_bounds(Term term) {
         constexpr Wide farthest = Wide{1} << 62;
         const Interval range = oracle_.facts().interval(term);
-        const auto end = [&](Wide value) { return value < farthest && value > -farthest ? term.context().index(static_cast<int64_t>(value)) : Term(); };
+        const auto end = [&](Wide value) {
+            return value < farthest && value > -farthest
+                       ? term.context().index(static_cast<int64_t>(value))
+                       : Term();
+        };
         return {end(range.low), end(range.high)};
     }
 
@@ -50,15 +67,19 @@ private:
             Bounds result = of(term[0]);
             for (const Term operand : term.operands().subspan(1)) {
                 const Bounds next = of(operand);
-                result = term.is(Op::Min) ? Bounds{combine(Op::Min, result.low, next.low), tighter(Op::Min, result.high, next.high)}
-                                          : Bounds{tighter(Op::Max, result.low, next.low), combine(Op::Max, result.high, next.high)};
+                result = term.is(Op::Min) ? Bounds{combine(Op::Min, result.low, next.low),
+                                                   tighter(Op::Min, result.high, next.high)}
+                                          : Bounds{tighter(Op::Max, result.low, next.low),
+                                                   combine(Op::Max, result.high, next.high)};
             }
             return meet(result, at_crossing(term));
         }
         if (term.is(Op::Select)) return of_select(term);
         const bool is_cast = term.is(Op::Cast) && integers.has(term[0].elem());
-        const bool never_wraps = oracle_.facts().unwrapped_interval(term).within(Interval::of(term.elem()));
-        if (!is_cast && (!integers.has(term.elem()) || (!never_wraps && term.reads_memory()))) return constant_bounds(term);
+        const bool never_wraps =
+            oracle_.facts().unwrapped_interval(term).within(Interval::of(term.elem()));
+        if (!is_cast && (!integers.has(term.elem()) || (!never_wraps && term.reads_memory())))
+            return constant_bounds(term);
         const std::optional<Bounds> exact = is_cast ? of(term[0]) : of_arithmetic(term);
         if (!exact) return constant_bounds(term);
         return never_wraps ? *exact : wrapped(*exact, term);
@@ -66,11 +87,14 @@ private:
 
     // The `min` of a rising and a falling line is highest where they cross, as in a mirrored index.
     Bounds at_crossing(Term term) const {
-        if (!variable_ || term.arity() != 2 || term.elem() != Elem::Index || term.reads_memory()) return {};
+        if (!variable_ || term.arity() != 2 || term.elem() != Elem::Index || term.reads_memory())
+            return {};
         const std::optional<Linear> a = linear_in(term[0], variable_);
         const std::optional<Linear> b = linear_in(term[1], variable_);
-        if (!a || !b || a->coefficient == 0 || Wide{a->coefficient} != -Wide{b->coefficient}) return {};
-        return term.is(Op::Min) ? Bounds{{}, (a->rest + b->rest) / 2} : Bounds{(a->rest + b->rest + 1) / 2, {}};
+        if (!a || !b || a->coefficient == 0 || Wide{a->coefficient} != -Wide{b->coefficient})
+            return {};
+        return term.is(Op::Min) ? Bounds{{}, (a->rest + b->rest) / 2}
+                                : Bounds{(a->rest + b->rest + 1) / 2, {}};
     }
 
     // If the exact result may leave the type, anything in the type may come of it.
@@ -91,16 +115,22 @@ private:
         if (!varies(term[0])) {
             const Bounds a = of(term[1]);
             const Bounds b = of(term[2]);
-            return {a.low && b.low ? select(term[0], a.low, b.low) : Term(), a.high && b.high ? select(term[0], a.high, b.high) : Term()};
+            return {a.low && b.low ? select(term[0], a.low, b.low) : Term(),
+                    a.high && b.high ? select(term[0], a.high, b.high) : Term()};
         }
         const auto arm = [&](Term value, Term condition, bool holds) {
             Bounds range = range_;
             for (const Term& each : list_operands(holds ? Op::And : Op::Or, condition)) {
-                if (!variable_ || each.reads_memory() || !(each.is(Op::Lt) || each.is(Op::Le))) continue;
-                const Term fact = holds ? each : make(each.is(Op::Lt) ? Op::Le : Op::Lt, {each[1], each[0]});
-                if (const std::optional<Bounds> allowed = solutions(fact, variable_)) range = meet(range, *allowed);
+                if (!variable_ || each.reads_memory() || !(each.is(Op::Lt) || each.is(Op::Le)))
+                    continue;
+                const Term fact =
+                    holds ? each : make(each.is(Op::Lt) ? Op::Le : Op::Lt, {each[1], each[0]});
+                if (const std::optional<Bounds> allowed = solutions(fact, variable_))
+                    range = meet(range, *allowed);
             }
-            return range == range_ || narrowings_ == 4 ? of(value) : BoundsFinder(variable_, range, oracle_, narrowings_ + 1).of(value);
+            return range == range_ || narrowings_ == 4
+                       ? of(value)
+                       : BoundsFinder(variable_, range, oracle_, narrowings_ + 1).of(value);
         };
         return hull(arm(term[1], term[0], true), arm(term[2], term[0], false));
     }
@@ -114,13 +144,16 @@ private:
                 const auto [atom, coefficient] = summand_of(operand);
                 const Bounds factor{context.index(coefficient), context.index(coefficient)};
                 const Bounds next = atom ? product(of(atom), factor) : factor;
-                total = {combine(Op::Add, total.low, next.low), combine(Op::Add, total.high, next.high)};
+                total = {combine(Op::Add, total.low, next.low),
+                         combine(Op::Add, total.high, next.high)};
             }
             return total;
         }
         switch (term.op()) {
         case Op::Neg: return negated(of(term[0]));
-        case Op::Sub: return Bounds{combine(Op::Sub, of(term[0]).low, of(term[1]).high), combine(Op::Sub, of(term[0]).high, of(term[1]).low)};
+        case Op::Sub:
+            return Bounds{combine(Op::Sub, of(term[0]).low, of(term[1]).high),
+                          combine(Op::Sub, of(term[0]).high, of(term[1]).low)};
         case Op::Mul: return product(of(term[0]), of(term[1]));
         case Op::Div:
         case Op::TDiv: return quotient(term.op(), of(term[0]), of(term[1]));
@@ -128,7 +161,9 @@ private:
         case Op::TRem: return hull(remainder({}, of(term[1])), negated(remainder({}, of(term[1]))));
         case Op::Abs: {
             const Bounds a = of(term[0]);
-            return Bounds{tighter(Op::Max, tighter(Op::Max, a.low, negated(a).low), context.index(0)), magnitude(a)};
+            return Bounds{
+                tighter(Op::Max, tighter(Op::Max, a.low, negated(a).low), context.index(0)),
+                magnitude(a)};
         }
         default: return std::nullopt;
         }
@@ -148,12 +183,14 @@ private:
     Bounds product(Bounds a, Bounds b) {
         if (is_point(a) && !is_point(b)) std::swap(a, b);
         if (is_point(b)) return monotone(Op::Mul, a, b.low);
-        return b.is_bounded() ? hull(monotone(Op::Mul, a, b.low), monotone(Op::Mul, a, b.high)) : Bounds();
+        return b.is_bounded() ? hull(monotone(Op::Mul, a, b.low), monotone(Op::Mul, a, b.high))
+                              : Bounds();
     }
 
     Bounds quotient(Op op, Bounds a, Bounds b) {
         if (is_point(b)) return monotone(op, a, b.low);
-        if (b.is_bounded() && known(0 < b.low)) return hull(monotone(op, a, b.low), monotone(op, a, b.high));
+        if (b.is_bounded() && known(0 < b.low))
+            return hull(monotone(op, a, b.low), monotone(op, a, b.high));
         return {negated({Term(), magnitude(a)}).low, magnitude(a)};
     }
 
@@ -175,10 +212,13 @@ private:
 }  // namespace
 
 Bounds hull(Bounds a, Bounds b) {
-    return {a.low == b.low ? a.low : combine(Op::Min, a.low, b.low), a.high == b.high ? a.high : combine(Op::Max, a.high, b.high)};
+    return {a.low == b.low ? a.low : combine(Op::Min, a.low, b.low),
+            a.high == b.high ? a.high : combine(Op::Max, a.high, b.high)};
 }
 
-Bounds bounds_of(Term term, Oracle& oracle) { return BoundsFinder({}, {}, oracle).of(term); }
+Bounds bounds_of(Term term, Oracle& oracle) {
+    return BoundsFinder({}, {}, oracle).of(term);
+}
 
 Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle) {
     if (!term.reads_memory() && !uses(term, variable)) return {term, term};
@@ -186,7 +226,8 @@ Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle) {
     if (range.is_bounded() && !term.reads_memory() && variable.elem() == Elem::Index) {
         const Direction direction = oracle.direction(term, variable, range.range(), Tier::Facts);
         if (direction == Direction::Falling) std::swap(range.low, range.high);
-        if (direction != Direction::Unknown) return {substitute(term, variable, range.low), substitute(term, variable, range.high)};
+        if (direction != Direction::Unknown)
+            return {substitute(term, variable, range.low), substitute(term, variable, range.high)};
     }
     const FactScope scope(oracle.facts());
     oracle.facts().rebind(variable);
@@ -211,16 +252,20 @@ std::optional<Linear> linear_in(Term term, Term variable) {
 }
 
 std::optional<Bounds> solutions(Term comparison, Term variable) {
-    if (!(comparison.is(Op::Lt) || comparison.is(Op::Le)) || comparison[0].type() != Elem::Index) return std::nullopt;
+    if (!(comparison.is(Op::Lt) || comparison.is(Op::Le)) || comparison[0].type() != Elem::Index)
+        return std::nullopt;
     const std::optional<Linear> left = linear_in(comparison[0], variable);
     const std::optional<Linear> right = linear_in(comparison[1], variable);
     int64_t coefficient = 0;
-    if (!left || !right || __builtin_sub_overflow(left->coefficient, right->coefficient, &coefficient) || coefficient == 0 || coefficient == INT64_MIN) {
+    if (!left || !right ||
+        __builtin_sub_overflow(left->coefficient, right->coefficient, &coefficient) ||
+        coefficient == 0 || coefficient == INT64_MIN) {
         return std::nullopt;
     }
     // variable * coefficient <= room
     const Term room = right->rest - left->rest - (comparison.is(Op::Lt) ? 1 : 0);
-    return coefficient > 0 ? Bounds{Term(), room / coefficient} : Bounds{-(room / -coefficient), Term()};
+    return coefficient > 0 ? Bounds{Term(), room / coefficient}
+                           : Bounds{-(room / -coefficient), Term()};
 }
 
 }  // namespace pleat

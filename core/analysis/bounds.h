@@ -26,7 +26,8 @@ Bounds bounds_of(Term term, Oracle& oracle);
 // Terms that read no memory and do not use the variable. For an empty range they mean nothing.
 Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle);
 
-// A canonical `index` term as `variable * coefficient + rest`, where `rest` is free of the variable.
+// A canonical `index` term as `variable * coefficient + rest`, where `rest` is free of the
+// variable.
 struct Linear {
     int64_t coefficient;
     Term rest;

@@ -30,7 +30,9 @@ struct Entry {
     size_t hidden_by = 0;      // The mark just after the entry that rebound one of its variables.
 };
 
-uint64_t key_of(ScopeId scope, Term term) { return static_cast<uint64_t>(scope) << 32 | term.id(); }
+uint64_t key_of(ScopeId scope, Term term) {
+    return static_cast<uint64_t>(scope) << 32 | term.id();
+}
 
 // Spreads a term over its summands, if it is a sum that does not wrap.
 void spread(Term term, int64_t factor, std::vector<Summand>& summands, int depth = 0) {
@@ -58,7 +60,8 @@ std::optional<std::pair<Scalar, Scalar>> constant_offsets(const Term& a, const T
         offsets[side] = atoms[side].back().value();
         atoms[side] = atoms[side].first(atoms[side].size() - 1);
     }
-    return std::ranges::equal(atoms[0], atoms[1]) ? std::optional(std::pair(offsets[0], offsets[1])) : std::nullopt;
+    return std::ranges::equal(atoms[0], atoms[1]) ? std::optional(std::pair(offsets[0], offsets[1]))
+                                                  : std::nullopt;
 }
 
 // The range of a float once truncated, unless it is NaN.
@@ -73,7 +76,8 @@ Interval float_range(Term term) {
 // A cast from a float truncates and saturates, and gives 0 for NaN.
 Interval truncated_range(Term cast) {
     if (cast.elem() == Elem::Bool) return {};
-    return meet(hull(float_range(cast[0]), Interval::point(0)), {lowest(cast.elem()), highest(cast.elem())});
+    return meet(hull(float_range(cast[0]), Interval::point(0)),
+                {lowest(cast.elem()), highest(cast.elem())});
 }
 
 }  // namespace
@@ -97,7 +101,9 @@ struct Facts::State {
     // Only a variable that no fact mentions may move, or the facts' own samples would be stale.
     void confine(Term variable, Term low, Term high) {
         if (!variable.is(Op::Var) || variable.type() != Elem::Index) return;
-        const auto mentions = [&](const Entry& entry) { return entry.fact && uses(entry.fact, variable); };
+        const auto mentions = [&](const Entry& entry) {
+            return entry.fact && uses(entry.fact, variable);
+        };
         if (std::ranges::none_of(entries, mentions)) samples.confine(variable, low, high);
     }
 
@@ -107,7 +113,8 @@ struct Facts::State {
         for (uint64_t covered = 0; covered != variables;) {
             const uint64_t before = std::exchange(covered, variables);
             for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-                if (!entry->fact || entry->hidden_by != 0 || relevant.size() == most_relevant_facts) continue;
+                if (!entry->fact || entry->hidden_by != 0 || relevant.size() == most_relevant_facts)
+                    continue;
                 const uint64_t own = entry->fact.variable_bits();
                 if ((own & covered) == 0 || (own & before) != 0) continue;
                 relevant.push_back(entry->fact);
@@ -127,7 +134,8 @@ void Facts::forget_after(size_t mark) {
     for (Entry& entry : entries) {
         if (entry.hidden_by > mark) entry.hidden_by = 0;
     }
-    while (!state_->learned.empty() && state_->learned.back().entry >= mark) state_->learned.pop_back();
+    while (!state_->learned.empty() && state_->learned.back().entry >= mark)
+        state_->learned.pop_back();
     scope_ = entries.empty() ? ScopeId::NoFacts : entries.back().scope;
 }
 
@@ -146,7 +154,9 @@ void Facts::push(Term key, Term fact) {
     const Samples::Points earlier = entries.empty() ? 0 : entries.back().failures;
     const bool needs_sampling = fact && earlier != Samples::all_points;
     depth_++;
-    entries.push_back({fact, scope_, static_cast<Samples::Points>(earlier | (needs_sampling ? state_->samples.failures(fact) : 0))});
+    entries.push_back({fact, scope_,
+                       static_cast<Samples::Points>(
+                           earlier | (needs_sampling ? state_->samples.failures(fact) : 0))});
 }
 
 void Facts::rebind(Term variable) {
@@ -175,16 +185,21 @@ void Facts::assume_conjunct(Term condition) {
         }
         if (info(inner.op()).typing == Typing::Compare && integers.has(inner[0].elem())) {
             constexpr std::array opposite{Op::Ne, Op::Eq, Op::Le, Op::Lt};
-            return assume_conjunct(make(opposite[static_cast<int>(inner.op()) - static_cast<int>(Op::Eq)], {inner[1], inner[0]}));
+            return assume_conjunct(
+                make(opposite[static_cast<int>(inner.op()) - static_cast<int>(Op::Eq)],
+                     {inner[1], inner[0]}));
         }
     }
     // Bounds are worked out in the scope before this fact, and recorded in the scope after it.
-    const bool compares = info(condition.op()).typing == Typing::Compare && integers.has(condition[0].elem());
+    const bool compares =
+        info(condition.op()).typing == Typing::Compare && integers.has(condition[0].elem());
     std::vector<Learned>& learned = state_->learned;
     const size_t entry = mark();
-    if (compares && !condition.is(Op::Ne) && !condition.is(Op::Eq) && condition[0].is(Op::Const)) state_->confine(condition[1], condition[0], {});
+    if (compares && !condition.is(Op::Ne) && !condition.is(Op::Eq) && condition[0].is(Op::Const))
+        state_->confine(condition[1], condition[0], {});
     if (condition.is(Op::Eq)) state_->confine(condition[0], condition[1], condition[1]);
-    if (compares && !condition.is(Op::Ne)) learn_bounds(condition[0], condition[1], condition.is(Op::Lt) ? 1 : 0);
+    if (compares && !condition.is(Op::Ne))
+        learn_bounds(condition[0], condition[1], condition.is(Op::Lt) ? 1 : 0);
     if (compares && condition.is(Op::Eq)) {
         learn_bounds(condition[1], condition[0], 0);
         for (const int side : {0, 1}) {
@@ -211,10 +226,12 @@ void Facts::learn_bounds(Term low, Term high, int gap) {
         if (own.atom.is(Op::Const)) continue;
         Interval others = Interval::point(-gap);
         for (const Summand& other : summands) {
-            if (&other != &own) others = others + interval(other.atom) * Interval::point(other.coefficient);
+            if (&other != &own)
+                others = others + interval(other.atom) * Interval::point(other.coefficient);
         }
         if (!others.has_high()) continue;
-        const Interval bound{-floor_div<Wide>(others.high, std::abs(own.coefficient)), Interval::unbounded};
+        const Interval bound{-floor_div<Wide>(others.high, std::abs(own.coefficient)),
+                             Interval::unbounded};
         state_->learned.push_back({mark(), own.atom, own.coefficient > 0 ? bound : -bound, {}});
     }
 }
@@ -222,7 +239,8 @@ void Facts::learn_bounds(Term low, Term high, int gap) {
 void Facts::enter_operand(Op parent, Terms earlier) {
     const size_t position = earlier.size();
     if (parent == Op::If && position > 0) assume(position == 1 ? earlier[0] : negation(earlier[0]));
-    if (parent == Op::Block && position > 0 && earlier.back().is(Op::Check)) assume(earlier.back()[0]);
+    if (parent == Op::Block && position > 0 && earlier.back().is(Op::Check))
+        assume(earlier.back()[0]);
     if (!binds(parent) || std::cmp_not_equal(position + 1, info(parent).arity)) return;
 
     const Terms variables = earlier[0].is(Op::List) ? earlier[0].operands() : earlier.first(1);
@@ -236,21 +254,29 @@ void Facts::enter_operand(Op parent, Terms earlier) {
         relate(Op::Lt, earlier[0], earlier[2], earlier[2]);
         relate(Op::Le, earlier[1], earlier[0], earlier[1]);
     }
-    for (size_t i = 0; parent == Op::Produce && i < variables.size(); i++) relate(Op::Eq, variables[i], earlier[2][i], earlier[2][i]);
+    for (size_t i = 0; parent == Op::Produce && i < variables.size(); i++)
+        relate(Op::Eq, variables[i], earlier[2][i], earlier[2][i]);
     if (parent == Op::Let && (integers | only_bool).has(earlier[0].elem())) {
         relate(Op::Eq, earlier[0], earlier[1], earlier[1]);
     }
 }
 
 bool Facts::known(Op comparison, Term a, Term b) {
-    if (const auto offsets = constant_offsets(a, b)) return apply(comparison, offsets->first, offsets->second)->bits != 0;
+    if (const auto offsets = constant_offsets(a, b))
+        return apply(comparison, offsets->first, offsets->second)->bits != 0;
     if (state_->is_counterexample(state_->samples.failures(comparison, a, b))) return false;
     // Taking a large dividend apart seldom shows more than its congruence does.
-    if (comparison == Op::Eq && a.is(Op::Mod) && a[1].is(Op::Const) && a[1].payload() > 0 && b.is(Op::Const) && a.size() > 12) {
+    if (commutes(comparison) && a.is(Op::Const)) std::swap(a, b);
+    if (commutes(comparison) && a.is(Op::Mod) && a[1].is(Op::Const) && a[1].payload() > 0 &&
+        b.is(Op::Const) && a.size() > 12) {
         const Congruence remainder = congruence(a[0]).modulo(a[1].payload());
-        return remainder.modulus == a[1].payload() && remainder.residue == b.payload();
+        const bool is_possible = interval(b).within(interval(a)) &&
+                                 floor_mod(b.payload(), remainder.modulus) == remainder.residue;
+        return comparison == Op::Ne ? !is_possible
+                                    : is_possible && remainder.modulus == a[1].payload();
     }
-    return state_->refuter.proves(comparison, a, b, state_->facts_about(a.variable_bits() | b.variable_bits()));
+    return state_->refuter.proves(comparison, a, b,
+                                  state_->facts_about(a.variable_bits() | b.variable_bits()));
 }
 
 bool Facts::known(Term claim) {
@@ -266,26 +292,32 @@ Interval Facts::unwrapped_interval(Term term) {
     switch (term.op()) {
     case Op::Broadcast: return interval(term[0]);
     case Op::Cast: return floats.has(term[0].elem()) ? truncated_range(term) : interval(term[0]);
-    case Op::Ramp: return interval(term[0]) + interval(term[1]) * Interval{0, term.type().lanes - 1};
+    case Op::Ramp:
+        return interval(term[0]) + interval(term[1]) * Interval{0, term.type().lanes - 1};
     case Op::Select: return hull(interval(term[1]), interval(term[2]));
     case Op::Neg: return -interval(term[0]);
     case Op::Popcount: return {0, bit_width(term.elem())};
     case Op::BitNot: return -interval(term[0]) + Interval::point(-1);
-    case Op::Abs: return {std::max({Wide{0}, interval(term[0]).low, -interval(term[0]).high}), interval(term[0]).magnitude()};
+    case Op::Abs:
+        return {std::max({Wide{0}, interval(term[0]).low, -interval(term[0]).high}),
+                interval(term[0]).magnitude()};
     default: break;
     }
-    if (info(term.op()).typing != Typing::Same || !integers.has(term.elem()) || term.arity() < 2) return {};
+    if (info(term.op()).typing != Typing::Same || !integers.has(term.elem()) || term.arity() < 2)
+        return {};
     if (term.is(Op::Add) || is_scaled(term)) {
         // Signed coefficients give the same value after wrapping, and `x - 1` a usable range.
         Interval total = Interval::point(0);
         for (const Term operand : list_operands(Op::Add, term)) {
             const auto [atom, coefficient] = summand_of(operand);
-            total = total + (atom ? interval(atom) : Interval::point(1)) * Interval::point(coefficient);
+            total =
+                total + (atom ? interval(atom) : Interval::point(1)) * Interval::point(coefficient);
         }
         return total;
     }
     Interval result = interval(term[0]);
-    for (const Term operand : term.operands().subspan(1)) result = apply(term.op(), result, interval(operand));
+    for (const Term operand : term.operands().subspan(1))
+        result = apply(term.op(), result, interval(operand));
     if (term.is(Op::Mul) && term[0] == term[1]) result.low = std::max<Wide>(result.low, 0);
     return result;
 }
@@ -293,11 +325,13 @@ Interval Facts::unwrapped_interval(Term term) {
 Interval Facts::interval(Term term) {
     if (term.is(Op::Const)) return Interval::point(term.value().integer());
     const uint64_t key = key_of(scope_, term);
-    if (const auto found = state_->intervals.find(key); found != state_->intervals.end()) return found->second;
+    if (const auto found = state_->intervals.find(key); found != state_->intervals.end())
+        return found->second;
     Interval result = unwrapped_interval(term);
     if (!result.within(Interval::of(term.elem()))) result = Interval::of(term.elem());
     for (const Learned& each : state_->learned) {
-        if (each.term != term || each.entry >= mark() || state_->entries[each.entry].hidden_by != 0) continue;
+        if (each.term != term || each.entry >= mark() || state_->entries[each.entry].hidden_by != 0)
+            continue;
         // Facts that contradict each other mark code that never runs, where any range will do.
         if (const Interval met = meet(result, each.interval); met.low <= met.high) result = met;
     }
@@ -328,7 +362,8 @@ Congruence Facts::derive_congruence(Term term) {
         Congruence result = congruence(term[0]);
         for (const Term operand : term.operands().subspan(1)) {
             if (result.modulus == 1) break;
-            result = term.is(Op::Add) ? result + congruence(operand) : hull(result, congruence(operand));
+            result =
+                term.is(Op::Add) ? result + congruence(operand) : hull(result, congruence(operand));
         }
         return result;
     }
@@ -338,15 +373,20 @@ Congruence Facts::derive_congruence(Term term) {
 
 Congruence Facts::congruence(Term term) {
     if (term.is(Op::Const)) return Congruence::make(0, term.value().integer());
-    if (term.height() > tallest_analysed || (term.is(Op::Var) && state_->learned.empty())) return {};
+    if (term.height() > tallest_analysed || (term.is(Op::Var) && state_->learned.empty()))
+        return {};
     const uint64_t key = key_of(scope_, term);
-    if (const auto found = state_->congruences.find(key); found != state_->congruences.end()) return found->second;
+    if (const auto found = state_->congruences.find(key); found != state_->congruences.end())
+        return found->second;
     Congruence result = derive_congruence(term);
     // Wrapping adds a multiple of a power of two.
-    if (term.elem() != Elem::Index) result = result.modulo(int64_t{1} << std::min(bit_width(term.elem()), 32));
+    if (term.elem() != Elem::Index)
+        result = result.modulo(int64_t{1} << std::min(bit_width(term.elem()), 32));
     for (const Learned& each : state_->learned) {
-        if (each.term != term || each.entry >= mark() || state_->entries[each.entry].hidden_by != 0) continue;
-        if (result.modulus != 0 && (each.congruence.modulus == 0 || each.congruence.modulus > result.modulus)) {
+        if (each.term != term || each.entry >= mark() || state_->entries[each.entry].hidden_by != 0)
+            continue;
+        if (result.modulus != 0 &&
+            (each.congruence.modulus == 0 || each.congruence.modulus > result.modulus)) {
             result = each.congruence;
         }
     }

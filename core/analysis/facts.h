@@ -26,7 +26,9 @@ public:
     void rebind(Term variable);
     // What holds inside one operand of a statement, given the operands before it.
     void enter_operand(Op parent, Terms earlier);
-    void enter_operand(Term parent, size_t position) { enter_operand(parent.op(), parent.operands().first(position)); }
+    void enter_operand(Term parent, size_t position) {
+        enter_operand(parent.op(), parent.operands().first(position));
+    }
 
     size_t mark() const { return depth_; }
     void restore(size_t mark) {

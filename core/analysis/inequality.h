@@ -34,7 +34,8 @@ public:
     void make_void() { is_void_ = true; }
 
     // `a * a_factor + b * b_factor`, for factors that are coefficients.
-    Inequality(const Inequality& a, int64_t a_factor, const Inequality& b, int64_t b_factor) : is_void_(a.is_void_ || b.is_void_) {
+    Inequality(const Inequality& a, int64_t a_factor, const Inequality& b, int64_t b_factor)
+        : is_void_(a.is_void_ || b.is_void_) {
         constant_ = plus(times(a.constant_, a_factor), times(b.constant_, b_factor));
         for_each_column(a.columns_ | b.columns_, [&](int column) {
             set(column, a[column] * a_factor + b[column] * b_factor);
@@ -55,7 +56,8 @@ public:
     int32_t common_factor() const {
         if (scaled_ != columns_) return 1;
         int32_t factor = 0;
-        for_each_column(columns_, [&](int column) { factor = std::gcd(factor, coefficients_[column]); });
+        for_each_column(columns_,
+                        [&](int column) { factor = std::gcd(factor, coefficients_[column]); });
         return factor;
     }
 
@@ -70,7 +72,9 @@ public:
 
     // Whether the coefficients are those of `other` times `sign`.
     bool is_parallel(const Inequality& other, int sign) const {
-        if (columns_ != other.columns_ || positive_ != (sign > 0 ? other.positive() : other.negative())) return false;
+        if (columns_ != other.columns_ ||
+            positive_ != (sign > 0 ? other.positive() : other.negative()))
+            return false;
         for (ColumnSet rest = columns_; rest != 0; rest &= rest - 1) {
             const int column = std::countr_zero(rest);
             if (coefficients_[column] != sign * other.coefficients_[column]) return false;
@@ -84,7 +88,8 @@ private:
         coefficients_[column] = static_cast<int32_t>(coefficient);
         columns_ |= static_cast<ColumnSet>(coefficients_[column] != 0) << column;
         positive_ |= static_cast<ColumnSet>(coefficients_[column] > 0) << column;
-        scaled_ |= static_cast<ColumnSet>(static_cast<uint64_t>(coefficients_[column]) + 1 > 2) << column;
+        scaled_ |= static_cast<ColumnSet>(static_cast<uint64_t>(coefficients_[column]) + 1 > 2)
+                   << column;
     }
 
     int64_t plus(int64_t a, int64_t b) {

@@ -25,7 +25,8 @@ Interval over_positive(Interval a, Interval b) {
 Interval quotient(Interval a, Interval b) {
     if (b.low > 0) return over_positive(a, b);
     if (b.high < 0) return -over_positive(a, -b);
-    if (b.low == 0) return hull(over_positive(a, {1, std::max<Wide>(b.high, 1)}), Interval::point(0));
+    if (b.low == 0)
+        return hull(over_positive(a, {1, std::max<Wide>(b.high, 1)}), Interval::point(0));
     return {-a.magnitude(), a.magnitude()};
 }
 
@@ -38,10 +39,13 @@ Interval remainder(Interval a, Interval b) {
 }
 
 // The least 2^n - 1 that is at least `value`, which is that of a sized integer.
-Wide all_ones(Wide value) { return (Wide{1} << std::bit_width(static_cast<uint64_t>(value))) - 1; }
+Wide all_ones(Wide value) {
+    return (Wide{1} << std::bit_width(static_cast<uint64_t>(value))) - 1;
+}
 
 Interval power_of_two(Interval exponent) {
-    return {Wide{1} << std::min<Wide>(exponent.low, 64), Wide{1} << std::min<Wide>(exponent.high, 64)};
+    return {Wide{1} << std::min<Wide>(exponent.low, 64),
+            Wide{1} << std::min<Wide>(exponent.high, 64)};
 }
 
 }  // namespace
@@ -99,7 +103,8 @@ Congruence operator*(Congruence a, Congruence b) {
 }
 
 Congruence hull(Congruence a, Congruence b) {
-    return Congruence::make(std::gcd(std::gcd(a.modulus, b.modulus), a.residue - b.residue), a.residue);
+    return Congruence::make(std::gcd(std::gcd(a.modulus, b.modulus), a.residue - b.residue),
+                            a.residue);
 }
 
 }  // namespace pleat

@@ -16,7 +16,9 @@ struct Interval {
     Wide high = unbounded;
 
     static Interval point(Wide value) { return {value, value}; }
-    static Interval of(Elem elem) { return elem == Elem::Index ? Interval() : Interval{lowest(elem), highest(elem)}; }
+    static Interval of(Elem elem) {
+        return elem == Elem::Index ? Interval() : Interval{lowest(elem), highest(elem)};
+    }
 
     bool has_low() const { return low > -unbounded; }
     bool has_high() const { return high < unbounded; }
@@ -28,9 +30,15 @@ struct Interval {
 
 Interval operator+(Interval a, Interval b);
 Interval operator*(Interval a, Interval b);
-inline Interval operator-(Interval a) { return {-a.high, -a.low}; }
-inline Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-inline Interval meet(Interval a, Interval b) { return {std::max(a.low, b.low), std::min(a.high, b.high)}; }
+inline Interval operator-(Interval a) {
+    return {-a.high, -a.low};
+}
+inline Interval hull(Interval a, Interval b) {
+    return {std::min(a.low, b.low), std::max(a.high, b.high)};
+}
+inline Interval meet(Interval a, Interval b) {
+    return {std::max(a.low, b.low), std::min(a.high, b.high)};
+}
 
 // The range of a two-operand integer operator over mathematical integers, before any wrapping.
 Interval apply(Op op, Interval a, Interval b);

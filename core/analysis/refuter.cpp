@@ -10,19 +10,27 @@ namespace {
 // Terms read plus inequalities stated, for one claim. Row numbers must fit in 16 bits.
 constexpr int effort_limit = 3000;
 
-bool is_choice(Term atom) { return atom.is(Op::Min) || atom.is(Op::Max) || atom.is(Op::Select) || atom.is(Op::Abs); }
+bool is_choice(Term atom) {
+    return atom.is(Op::Min) || atom.is(Op::Max) || atom.is(Op::Select) || atom.is(Op::Abs);
+}
 
 // In a long list most operands are neither bounded nor about the claim's other variables.
 bool is_unrelated(Term operand, uint64_t variables) {
-    constexpr OpMask bounding = bit(Op::Min) | bit(Op::Max) | bit(Op::Mod) | bit(Op::Cast) | bit(Op::Select) | bit(Op::Abs);
-    return operand.elem() == Elem::Index && operand.contains(Op::Var) && !operand.contains(bounding) && (operand.variable_bits() & variables) == 0;
+    constexpr OpMask bounding =
+        bit(Op::Min) | bit(Op::Max) | bit(Op::Mod) | bit(Op::Cast) | bit(Op::Select) | bit(Op::Abs);
+    return operand.elem() == Elem::Index && operand.contains(Op::Var) &&
+           !operand.contains(bounding) && (operand.variable_bits() & variables) == 0;
 }
 
 }  // namespace
 
-bool Refuter::proves(Term claim, Terms facts) { return refutes(literal(claim, false), facts); }
+bool Refuter::proves(Term claim, Terms facts) {
+    return refutes(literal(claim, false), facts);
+}
 
-bool Refuter::proves(Op comparison, Term a, Term b, Terms facts) { return refutes({comparison, false, a, b}, facts); }
+bool Refuter::proves(Op comparison, Term a, Term b, Terms facts) {
+    return refutes({comparison, false, a, b}, facts);
+}
 
 bool Refuter::refutes(Literal negated_claim, Terms facts) {
     atoms_.clear();
@@ -50,15 +58,18 @@ bool Refuter::refute_cases(const System& system, Literal choice) {
         return refute(branch);
     };
     if (op == Op::And || op == Op::Or) {
-        return std::all_of(a.operands().begin(), a.operands().end(),
-                           [&, holds = holds](Term operand) { return refuted({literal(operand, holds)}); });
+        return std::all_of(
+            a.operands().begin(), a.operands().end(),
+            [&, holds = holds](Term operand) { return refuted({literal(operand, holds)}); });
     }
     if (op == Op::Select) {
-        return refuted({literal(a[0], true), literal(a[1], holds)}) && refuted({literal(a[0], false), literal(a[2], holds)});
+        return refuted({literal(a[0], true), literal(a[1], holds)}) &&
+               refuted({literal(a[0], false), literal(a[2], holds)});
     }
     if (a.elem() == Elem::Bool) {
         const bool same = holds == (op == Op::Eq);
-        return refuted({literal(a, true), literal(b, same)}) && refuted({literal(a, false), literal(b, !same)});
+        return refuted({literal(a, true), literal(b, same)}) &&
+               refuted({literal(a, false), literal(b, !same)});
     }
     return refuted({{Op::Lt, true, a, b}}) && refuted({{Op::Lt, true, b, a}});
 }
@@ -80,7 +91,8 @@ bool Refuter::refute(System& system) {
             continue;
         }
         const int column = tallest(closed);
-        const Demand demand{(signs.positive >> column & 1) != 0, (signs.negative >> column & 1) != 0};
+        const Demand demand{(signs.positive >> column & 1) != 0,
+                            (signs.negative >> column & 1) != 0};
         if (is_choice(atoms_[column]) && atoms_[column].height() <= tallest_analysed) {
             return refute_choice(system, column, demand);
         }
@@ -108,7 +120,8 @@ bool Refuter::refute_choice(System& system, int column, Demand demand) {
         return refute(branch);
     };
     if (atom.is(Op::Select)) {
-        return refuted_as(atom[1], literal(atom[0], true)) && refuted_as(atom[2], literal(atom[0], false));
+        return refuted_as(atom[1], literal(atom[0], true)) &&
+               refuted_as(atom[2], literal(atom[0], false));
     }
     if (atom.is(Op::Abs)) {
         const Term zero = like(atom, 0);
@@ -119,7 +132,9 @@ bool Refuter::refute_choice(System& system, int column, Demand demand) {
     const bool is_min = atom.is(Op::Min);
     if (is_min ? demand.large : demand.small) {
         const Signs signs = signs_in(system);
-        const uint64_t others = atom.arity() > 3 ? variables_of((signs.positive | signs.negative) & ~(1U << column)) : ~uint64_t{0};
+        const uint64_t others =
+            atom.arity() > 3 ? variables_of((signs.positive | signs.negative) & ~(1U << column))
+                             : ~uint64_t{0};
         for (const Term operand : atom.operands()) {
             if (!is_unrelated(operand, others)) bound(system, column, is_min ? -1 : 1, operand);
         }
@@ -136,8 +151,10 @@ void Refuter::open(System& system, int column, Demand demand) {
     const Term atom = atoms_[column];
     system.opened |= 1U << column;
     if (atom.height() <= tallest_analysed) {
-        if (atom.is(Op::Div) && atom[1].is(Op::Const) && atom[1].payload() > 0) return open_quotient(system, column, demand);
-        if (atom.is(Op::Div) || atom.is(Op::Mod) || atom.is(Op::Mul)) open_nonlinear(system, column);
+        if (atom.is(Op::Div) && atom[1].is(Op::Const) && atom[1].payload() > 0)
+            return open_quotient(system, column, demand);
+        if (atom.is(Op::Div) || atom.is(Op::Mod) || atom.is(Op::Mul))
+            open_nonlinear(system, column);
     }
     const Interval range = ranges_.interval(atom);
     for (const int sign : {-1, 1}) {
@@ -238,10 +255,14 @@ bool Refuter::drop_unopposed(System& system, Signs signs, ColumnSet closed) cons
     const uint64_t may_gain_rows = variables_of(closed);
     ColumnSet unopposed = 0;
     for_each_column((signs.positive ^ signs.negative) & ~closed, [&](int column) {
-        unopposed |= static_cast<ColumnSet>((atoms_[column].variable_bits() & may_gain_rows) == 0 && (closed == 0 || atoms_[column].is(Op::Var))) << column;
+        unopposed |= static_cast<ColumnSet>((atoms_[column].variable_bits() & may_gain_rows) == 0 &&
+                                            (closed == 0 || atoms_[column].is(Op::Var)))
+                     << column;
     });
     const auto is_satisfied = [&](uint16_t row) { return (rows_[row].columns() & unopposed) != 0; };
-    if (unopposed != 0) system.rows.erase(std::remove_if(system.rows.begin(), system.rows.end(), is_satisfied), system.rows.end());
+    if (unopposed != 0)
+        system.rows.erase(std::remove_if(system.rows.begin(), system.rows.end(), is_satisfied),
+                          system.rows.end());
     return unopposed != 0;
 }
 
@@ -260,12 +281,14 @@ int Refuter::cheapest(const System& system, ColumnSet columns) const {
     std::array<ColumnSet, 2> scaled{};
     for (const uint16_t number : system.rows) {
         const Inequality& row = rows_[number];
-        for_each_column(row.columns(), [&](int column) { counts[row.positive() >> column & 1][column]++; });
+        for_each_column(row.columns(),
+                        [&](int column) { counts[row.positive() >> column & 1][column]++; });
         scaled[0] |= row.scaled() & row.negative();
         scaled[1] |= row.scaled() & row.positive();
     }
     const auto cost = [&](int column) {
-        return ((scaled[0] & scaled[1]) >> column & 1) != 0 ? 100'000 - atoms_[column].height() : counts[0][column] * counts[1][column];
+        return ((scaled[0] & scaled[1]) >> column & 1) != 0 ? 100'000 - atoms_[column].height()
+                                                            : counts[0][column] * counts[1][column];
     };
     int best = std::countr_zero(columns);
     for_each_column(columns, [&](int column) { best = cost(column) < cost(best) ? column : best; });

@@ -7,12 +7,14 @@
 namespace pleat {
 
 Refuter::Literal Refuter::literal(Term condition, bool holds) {
-    if (info(condition.op()).typing == Typing::Compare) return {condition.op(), holds, condition[0], condition[1]};
+    if (info(condition.op()).typing == Typing::Compare)
+        return {condition.op(), holds, condition[0], condition[1]};
     return {condition.op(), holds, condition, {}};
 }
 
 int Refuter::column_of(Term atom) {
-    const auto column = static_cast<int>(std::find(atoms_.begin(), atoms_.end(), atom) - atoms_.begin());
+    const auto column =
+        static_cast<int>(std::find(atoms_.begin(), atoms_.end(), atom) - atoms_.begin());
     if (column == max_columns || column < std::ssize(atoms_)) return column;
     atoms_.push_back(atom);
     if (atom.is(Op::Var) && atom.elem() == Elem::Index) plain_columns_ |= 1U << column;
@@ -27,11 +29,13 @@ void Refuter::linearise_atom(Term atom, int64_t factor, Inequality& row) {
 
 void Refuter::linearise(Term term, int64_t factor, Inequality& row) {
     if (term.is(Op::Const)) {
-        return term.value().integer() > INT64_MAX ? row.make_void() : row.add_constant(Wide{term.payload()} * factor);
+        return term.value().integer() > INT64_MAX ? row.make_void()
+                                                  : row.add_constant(Wide{term.payload()} * factor);
     }
     if (--effort_ < 0) return row.make_void();
     const bool is_exact = term.elem() == Elem::Index ||
-                          (term.elem() != Elem::Bool && ranges_.unwrapped_interval(term).within(Interval::of(term.elem())));
+                          (term.elem() != Elem::Bool &&
+                           ranges_.unwrapped_interval(term).within(Interval::of(term.elem())));
     if (!is_exact || term.height() > tallest_analysed) return linearise_atom(term, factor, row);
 
     const auto add_scaled = [&](Term atom, int64_t coefficient) {
@@ -41,7 +45,8 @@ void Refuter::linearise(Term term, int64_t factor, Inequality& row) {
     Context& context = term.context();
     switch (term.op()) {
     case Op::Mul:
-        if (term[0].is(Op::Const) && term.elem() == Elem::Index) return add_scaled(term[1], term[0].payload());
+        if (term[0].is(Op::Const) && term.elem() == Elem::Index)
+            return add_scaled(term[1], term[0].payload());
         if (!is_scaled(term)) break;
         [[fallthrough]];
     case Op::Add:
@@ -90,8 +95,10 @@ void Refuter::state(System& system, Inequality& row) {
             return;
         }
     }
-    if (--effort_ < 0 || (weaker == nullptr && system.rows.size() == system.rows.capacity())) return;
-    (weaker != nullptr ? *weaker : system.rows.emplace_back()) = static_cast<uint16_t>(rows_.size());
+    if (--effort_ < 0 || (weaker == nullptr && system.rows.size() == system.rows.capacity()))
+        return;
+    (weaker != nullptr ? *weaker : system.rows.emplace_back()) =
+        static_cast<uint16_t>(rows_.size());
     rows_.push_back(row);
 }
 
@@ -128,12 +135,14 @@ void Refuter::state(System& system, Literal fact) {
         return;
     }
     const bool can_open = a.height() <= tallest_analysed;
-    if (can_open && (op == Op::Not || op == Op::Broadcast)) return state(system, literal(a[0], holds == (op == Op::Broadcast)));
+    if (can_open && (op == Op::Not || op == Op::Broadcast))
+        return state(system, literal(a[0], holds == (op == Op::Broadcast)));
     if (can_open && op == (holds ? Op::And : Op::Or)) {
         for (const Term operand : a.operands()) state(system, literal(operand, holds));
         return;
     }
-    if (can_open && (op == Op::And || op == Op::Or || op == Op::Select || (b && a.elem() == Elem::Bool))) {
+    if (can_open &&
+        (op == Op::And || op == Op::Or || op == Op::Select || (b && a.elem() == Elem::Bool))) {
         if (system.choices.size() < system.choices.capacity()) system.choices.push_back(fact);
         return;
     }

@@ -12,13 +12,16 @@ namespace {
 // Near zero, where quotients differ, and far out, past the constants in a `min` or `max`. Some
 // points are positive, so that facts about sizes and loop variables leave a few standing.
 int64_t arbitrary(uint64_t hash, int point) {
-    constexpr std::array<int64_t, Samples::count> spans{7, 31, 255, 4095, 1048575, 1048575, 63, 4095};
+    constexpr std::array<int64_t, Samples::count> spans{7,       31,      255, 4095,
+                                                        1048575, 1048575, 63,  4095};
     uint64_t bits = (hash + point) * 0xd6e8feb86659fd93;
     bits = (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93 >> 32;
     return static_cast<int64_t>(bits & spans[point]) - (point < 6 ? spans[point] / 2 : 0);
 }
 
-int64_t wrapping(uint64_t value) { return static_cast<int64_t>(value); }
+int64_t wrapping(uint64_t value) {
+    return static_cast<int64_t>(value);
+}
 
 }  // namespace
 
@@ -48,7 +51,9 @@ Samples::Values Samples::sample_index(Term term) {
     result = values_[slot(term[0])];
     for (const Term operand : term.operands().subspan(1)) {
         const Values& values = values_[slot(operand)];
-        const auto combine = [&](auto function) { std::ranges::transform(result, values, result.begin(), function); };
+        const auto combine = [&](auto function) {
+            std::ranges::transform(result, values, result.begin(), function);
+        };
         switch (term.op()) {
         case Op::Min: combine(std::ranges::min); break;
         case Op::Max: combine(std::ranges::max); break;
@@ -64,8 +69,10 @@ Samples::Values Samples::sample(Term term) {
     Values result;
     result.fill(term.payload());
     if (op == Op::Const) return result;
-    const bool by_constant = (op == Op::Div || op == Op::Mod) && term[1].is(Op::Const) && term[1].payload() > 0;
-    if (term.elem() == Elem::Index && (op == Op::Add || op == Op::Min || op == Op::Max || is_scaled(term) || by_constant)) {
+    const bool by_constant =
+        (op == Op::Div || op == Op::Mod) && term[1].is(Op::Const) && term[1].payload() > 0;
+    if (term.elem() == Elem::Index &&
+        (op == Op::Add || op == Op::Min || op == Op::Max || is_scaled(term) || by_constant)) {
         return sample_index(term);
     }
     if (op == Op::Var && term.elem() == Elem::Index) {
@@ -84,10 +91,13 @@ Samples::Values Samples::sample(Term term) {
     }
     std::vector<Scalar> operands(term.arity());
     for (int i = 0; i < count; i++) {
-        for (size_t j = 0; j < operands.size(); j++) operands[j] = {term[j].elem(), values_[slot(term[j])][i]};
+        for (size_t j = 0; j < operands.size(); j++)
+            operands[j] = {term[j].elem(), values_[slot(term[j])][i]};
         if (op == Op::Ramp) {
             const int lane = i % 2 == 0 ? 0 : term.type().lanes - 1;
-            result[i] = Scalar::wrapped(term.elem(), operands[0].integer() + operands[1].integer() * lane).bits;
+            result[i] =
+                Scalar::wrapped(term.elem(), operands[0].integer() + operands[1].integer() * lane)
+                    .bits;
         } else {
             result[i] = compute(op, term.elem(), operands).value_or(Scalar()).bits;
         }
@@ -99,9 +109,12 @@ void Samples::confine(Term variable, Term low, Term high) {
     if (std::max(low.height(), high ? high.height() : 0) > tallest_analysed) return;
     Values values = values_[slot(low)];
     for (int i = 0; i < count; i++) {
-        const uint64_t room = high ? static_cast<uint64_t>(values_[slot(high)][i]) - values[i] : INT64_MAX;
+        const uint64_t room =
+            high ? static_cast<uint64_t>(values_[slot(high)][i]) - values[i] : INT64_MAX;
         // The ends of a range are where claims fail.
-        const uint64_t offset = !high || i % 4 > 1 ? std::abs(arbitrary(variable.hash(), i)) + (high ? 0 : 4 * i) : (i % 4 == 0 ? 0 : room);
+        const uint64_t offset = !high || i % 4 > 1
+                                    ? std::abs(arbitrary(variable.hash(), i)) + (high ? 0 : 4 * i)
+                                    : (i % 4 == 0 ? 0 : room);
         values[i] = wrapping(values[i] + (room < INT64_MAX ? offset % (room + 1) : offset));
     }
     if (std::exchange(confined_[variable], values) == values) return;
@@ -118,11 +131,14 @@ Samples::Points Samples::failures(Op comparison, Term a, Term b) {
     const auto where = [&](auto fails) {
         unsigned points = 0;
 #pragma GCC unroll 8
-        for (int i = 0; i < count; i++) points |= static_cast<unsigned>(fails(left[i], right[i])) << i;
+        for (int i = 0; i < count; i++)
+            points |= static_cast<unsigned>(fails(left[i], right[i])) << i;
         return static_cast<Points>(points);
     };
     if (a.elem() == Elem::U64 || floats.has(a.elem())) {
-        return where([&](int64_t x, int64_t y) { return apply(comparison, {a.elem(), x}, {a.elem(), y})->bits == 0; });
+        return where([&](int64_t x, int64_t y) {
+            return apply(comparison, {a.elem(), x}, {a.elem(), y})->bits == 0;
+        });
     }
     switch (comparison) {
     case Op::Lt: return where(std::greater_equal());
@@ -134,7 +150,8 @@ Samples::Points Samples::failures(Op comparison, Term a, Term b) {
 
 Samples::Points Samples::failures(Term condition) {
     if (condition.height() > tallest_analysed) return 0;
-    if (info(condition.op()).typing == Typing::Compare) return failures(condition.op(), condition[0], condition[1]);
+    if (info(condition.op()).typing == Typing::Compare)
+        return failures(condition.op(), condition[0], condition[1]);
     const Values& values = values_[slot(condition)];
     unsigned points = 0;
     for (int i = 0; i < count; i++) points |= static_cast<unsigned>(values[i] == 0) << i;

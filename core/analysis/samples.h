@@ -31,7 +31,10 @@ public:
 private:
     using Values = std::array<int64_t, count>;
 
-    uint32_t slot(Term term) { return term.id() < slots_.size() && slots_[term.id()] != 0 ? slots_[term.id()] : new_slot(term); }
+    uint32_t slot(Term term) {
+        return term.id() < slots_.size() && slots_[term.id()] != 0 ? slots_[term.id()]
+                                                                   : new_slot(term);
+    }
     uint32_t new_slot(Term term);
     Values sample(Term term);
     Values sample_index(Term term);

@@ -35,12 +35,15 @@ Scalar Array::operator[](size_t position) const {
     static_assert(std::endian::native == std::endian::little);
     uint64_t bits = 0;
     std::memcpy(&bits, &bytes_[position * byte_width(elem_)], byte_width(elem_));
-    if (elem_ == Elem::F32) return Scalar::rounded(elem_, std::bit_cast<float>(static_cast<uint32_t>(bits)));
-    return elem_ == Elem::F64 ? Scalar::rounded(elem_, std::bit_cast<double>(bits)) : Scalar::wrapped(elem_, bits);
+    if (elem_ == Elem::F32)
+        return Scalar::rounded(elem_, std::bit_cast<float>(static_cast<uint32_t>(bits)));
+    return elem_ == Elem::F64 ? Scalar::rounded(elem_, std::bit_cast<double>(bits))
+                              : Scalar::wrapped(elem_, bits);
 }
 
 void Array::set(size_t position, Scalar value) {
-    const int64_t bits = elem_ == Elem::F32 ? std::bit_cast<uint32_t>(static_cast<float>(value.real())) : value.bits;
+    const int64_t bits =
+        elem_ == Elem::F32 ? std::bit_cast<uint32_t>(static_cast<float>(value.real())) : value.bits;
     std::memcpy(&bytes_[position * byte_width(elem_)], &bits, byte_width(elem_));
 }
 

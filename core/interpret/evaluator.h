@@ -35,7 +35,8 @@ private:
     };
 
     const std::vector<Step>& steps_of(Term expression);
-    Scalar run(const std::vector<Step>& steps, const Step& step, size_t base, int lane, size_t part);
+    Scalar run(const std::vector<Step>& steps, const Step& step, size_t base, int lane,
+               size_t part);
 
     Memory& memory_;
     TermMap<std::vector<Scalar>> variables_;
@@ -53,7 +54,9 @@ public:
     Bindings& operator=(const Bindings&) = delete;
 
     std::vector<Scalar>& bind(Term variable, std::vector<Scalar> values);
-    std::vector<Scalar>& bind(Term variable, int64_t index) { return bind(variable, {Scalar{Elem::Index, index}}); }
+    std::vector<Scalar>& bind(Term variable, int64_t index) {
+        return bind(variable, {Scalar{Elem::Index, index}});
+    }
 
 private:
     Evaluator& evaluator_;
@@ -61,6 +64,7 @@ private:
 };
 
 // Calls `visit` with each point of the box, in the order of memory.
-void for_each_point(const Point& begin, const Point& end, const std::function<void(const Point&)>& visit);
+void for_each_point(const Point& begin, const Point& end,
+                    const std::function<void(const Point&)>& visit);
 
 }  // namespace pleat

@@ -9,11 +9,13 @@ struct TooMuchWork : std::exception {};
 
 struct InterpreterOptions {
     Externs externs;
-    int64_t most_statements = INT64_MAX;  // Loop IR and flat IR stop with `TooMuchWork` after this many.
+    int64_t most_statements =
+        INT64_MAX;  // Loop IR and flat IR stop with `TooMuchWork` after this many.
 };
 
 // Raises `Error` for a failed check, an access out of bounds, a read of something never written,
 // or a race between the iterations of a parallel loop.
-Arrays interpret(const Pipeline& pipeline, const Arrays& inputs, const InterpreterOptions& options = {});
+Arrays interpret(const Pipeline& pipeline, const Arrays& inputs,
+                 const InterpreterOptions& options = {});
 
 }  // namespace pleat

@@ -5,7 +5,10 @@
 namespace pleat {
 
 Machine::Machine(const Pipeline& pipeline, const Arrays& inputs, const InterpreterOptions& options)
-    : pipeline_(pipeline), inputs_(inputs), options_(options), call_(prepare_call(pipeline, inputs)) {
+    : pipeline_(pipeline),
+      inputs_(inputs),
+      options_(options),
+      call_(prepare_call(pipeline, inputs)) {
     for (const auto& [variable, value] : call_.scalars) evaluator_.variable(variable) = {value};
 }
 
@@ -15,16 +18,20 @@ void Machine::fail(Term array, const std::string& message) const {
 
 void Machine::run_check(Term check) {
     for (const Scalar holds : evaluator_.values(check[0])) {
-        if (holds.bits == 0) throw Error(filled_message(check.name(), evaluator_.point(check.operands().subspan(1))));
+        if (holds.bits == 0)
+            throw Error(
+                filled_message(check.name(), evaluator_.point(check.operands().subspan(1))));
     }
 }
 
-size_t Machine::position_in(Term array, const Point& point, const Point& begin, std::span<const int64_t> extents) const {
+size_t Machine::position_in(Term array, const Point& point, const Point& begin,
+                            std::span<const int64_t> extents) const {
     size_t position = 0;
     for (size_t d = 0; d < point.size(); d++) {
         const Wide offset = Wide{point[d]} - begin[d];
         if (offset < 0 || offset >= extents[d]) {
-            fail(array, fmt::format("is accessed at [{}], out of its bounds", fmt::join(point, ", ")));
+            fail(array,
+                 fmt::format("is accessed at [{}], out of its bounds", fmt::join(point, ", ")));
         }
         position = position * extents[d] + static_cast<size_t>(offset);
     }
@@ -47,19 +54,24 @@ Machine::Window Machine::region_window(Term window, bool is_read) {
     }
     Window copy = make_window(window[0].elem(), begin, end);
     size_t position = 0;
-    if (is_read) for_each_point(begin, end, [&](const Point& point) { copy.data.set(position++, read(window[0], point, 0)); });
+    if (is_read)
+        for_each_point(begin, end, [&](const Point& point) {
+            copy.data.set(position++, read(window[0], point, 0));
+        });
     return copy;
 }
 
 void Machine::call_extern(Term call, std::vector<Window>& windows) const {
     const auto function = options_.externs.find(call.name());
-    if (function == options_.externs.end()) throw Error(fmt::format("the extern function '{}' was not supplied", call.name()));
+    if (function == options_.externs.end())
+        throw Error(fmt::format("the extern function '{}' was not supplied", call.name()));
     std::vector<std::vector<pleat_dimension>> dimensions;
     std::vector<pleat_window> arguments;
     for (Window& window : windows) {
         std::vector<pleat_dimension>& own = dimensions.emplace_back(window.begin.size());
         int64_t stride = 1;
-        for (size_t d = own.size(); d-- > 0; stride *= own[d].extent) own[d] = {window.begin[d], window.data.shape()[d], stride};
+        for (size_t d = own.size(); d-- > 0; stride *= own[d].extent)
+            own[d] = {window.begin[d], window.data.shape()[d], stride};
         arguments.push_back({window.data.bytes().data(), std::ssize(own), own.data()});
     }
     if (const int status = function->second(arguments.data()); status != 0) {
@@ -67,8 +79,10 @@ void Machine::call_extern(Term call, std::vector<Window>& windows) const {
     }
 }
 
-Arrays interpret(const Pipeline& pipeline, const Arrays& inputs, const InterpreterOptions& options) {
-    return (pipeline.level == Level::Arrays ? interpret_stages : interpret_statements)(pipeline, inputs, options);
+Arrays interpret(const Pipeline& pipeline, const Arrays& inputs,
+                 const InterpreterOptions& options) {
+    return (pipeline.level == Level::Arrays ? interpret_stages : interpret_statements)(
+        pipeline, inputs, options);
 }
 
 }  // namespace pleat

@@ -21,7 +21,8 @@ protected:
     [[noreturn]] void fail(Term array, const std::string& message) const;
     void run_check(Term check);
     // The position of a point in a box. Raises `Error` if it is outside.
-    size_t position_in(Term array, const Point& point, const Point& begin, std::span<const int64_t> extents) const;
+    size_t position_in(Term array, const Point& point, const Point& begin,
+                       std::span<const int64_t> extents) const;
 
     static Window make_window(Elem elem, Point begin, Point end);
     Window region_window(Term window, bool is_read);
@@ -34,7 +35,9 @@ protected:
     Evaluator evaluator_{*this};
 };
 
-Arrays interpret_stages(const Pipeline& pipeline, const Arrays& inputs, const InterpreterOptions& options);
-Arrays interpret_statements(const Pipeline& pipeline, const Arrays& inputs, const InterpreterOptions& options);
+Arrays interpret_stages(const Pipeline& pipeline, const Arrays& inputs,
+                        const InterpreterOptions& options);
+Arrays interpret_statements(const Pipeline& pipeline, const Arrays& inputs,
+                            const InterpreterOptions& options);
 
 }  // namespace pleat

@@ -53,11 +53,14 @@ public:
             item.is(Op::Check) ? run_check(item) : add(Define::of(item));
         }
         for (const Parameter& output : pipeline_.outputs) {
-            for (size_t part = 0; part < pipeline_.context().parts(output.variable.type()).size(); part++) {
-                Array& array = call_.outputs.at(argument_name(part_variable(output.variable, part)));
+            for (size_t part = 0; part < pipeline_.context().parts(output.variable.type()).size();
+                 part++) {
+                Array& array =
+                    call_.outputs.at(argument_name(part_variable(output.variable, part)));
                 size_t position = 0;
-                for_each_point(Point(array.shape().size()), array.shape(),
-                               [&](const Point& point) { array.set(position++, read(output.variable, point, part)); });
+                for_each_point(Point(array.shape().size()), array.shape(), [&](const Point& point) {
+                    array.set(position++, read(output.variable, point, part));
+                });
             }
         }
         return std::move(call_.outputs);
@@ -66,13 +69,18 @@ public:
     Scalar read(Term array, const Point& point, size_t part) override {
         if (const auto found = stages_.find(array); found != stages_.end()) {
             const auto running = running_.find(array);
-            return after_updates(found->second, running == running_.end() ? found->second.updates.size() : running->second, point, part);
+            return after_updates(
+                found->second,
+                running == running_.end() ? found->second.updates.size() : running->second, point,
+                part);
         }
         const Array& input = inputs_.at(std::string(array.name()));
         return input[position_in(array, point, Point(point.size()), input.shape())];
     }
 
-    Scalar load(Term array, int64_t /*position*/) override { fail(array, "is loaded from, which only flat IR does"); }
+    Scalar load(Term array, int64_t /*position*/) override {
+        fail(array, "is loaded from, which only flat IR does");
+    }
 
 private:
     void add(const Define& define) {
@@ -84,7 +92,8 @@ private:
         Update update{define, {}, {}};
         const Provide provide = Provide::of(find_all(define.value, Op::Provide)[0]);
         for (const Term variable : define.coordinates) {
-            update.pure_dimensions.push_back(std::ranges::find(provide.coordinates, variable) - provide.coordinates.begin());
+            update.pure_dimensions.push_back(std::ranges::find(provide.coordinates, variable) -
+                                             provide.coordinates.begin());
         }
         stage.updates.push_back(std::move(update));
     }
@@ -92,19 +101,25 @@ private:
     Scalar after_updates(Stage& stage, size_t count, const Point& point, size_t part) {
         for (; count > 0; count--) {
             const PointMap<Parts>& written = writes_of(stage, count, point);
-            if (const auto found = written.find(point); found != written.end()) return found->second[part];
+            if (const auto found = written.find(point); found != written.end())
+                return found->second[part];
         }
-        if (const Scalar known = stage.known.at(point, part); known.elem != Elem::None) return known;
+        if (const Scalar known = stage.known.at(point, part); known.elem != Elem::None)
+            return known;
         Bindings bindings(evaluator_);
-        for (size_t d = 0; d < point.size(); d++) bindings.bind(stage.first.coordinates[d], point[d]);
-        const Parts parts = stage.first.value.is(Op::Extern) ? Parts{from_extern(stage.first, point)} : evaluator_.values(stage.first.value);
+        for (size_t d = 0; d < point.size(); d++)
+            bindings.bind(stage.first.coordinates[d], point[d]);
+        const Parts parts = stage.first.value.is(Op::Extern)
+                                ? Parts{from_extern(stage.first, point)}
+                                : evaluator_.values(stage.first.value);
         for (size_t i = 0; i < parts.size(); i++) stage.known.at(point, i) = parts[i];
         return parts[part];
     }
 
     Scalar from_extern(const Define& define, const Point& point) {
         std::vector<Window> windows;
-        for (const Term argument : define.value.operands()) windows.push_back(region_window(argument, true));
+        for (const Term argument : define.value.operands())
+            windows.push_back(region_window(argument, true));
         Point end = point;
         for (int64_t& coordinate : end) coordinate++;
         windows.push_back(make_window(define.array.elem(), point, end));
@@ -121,8 +136,10 @@ private:
         PointMap<Parts>& written = entry->second;
         if (!is_new) return written;
         Bindings bindings(evaluator_);
-        for (size_t i = 0; i < pure.size(); i++) bindings.bind(update.define.coordinates[i], pure[i]);
-        size_t& running = running_.try_emplace(update.define.array, stage.updates.size()).first->second;
+        for (size_t i = 0; i < pure.size(); i++)
+            bindings.bind(update.define.coordinates[i], pure[i]);
+        size_t& running =
+            running_.try_emplace(update.define.array, stage.updates.size()).first->second;
         const size_t outer = std::exchange(running, count);
         run_update(update.define.value, written);
         running = outer;
@@ -134,7 +151,9 @@ private:
             const int64_t begin = evaluator_.index(statement[1]);
             const int64_t end = evaluator_.index(statement[2]);
             Bindings bindings(evaluator_);
-            for (auto& counter = bindings.bind(statement[0], begin); counter[0].bits < end; counter[0].bits++) run_update(statement.last(), written);
+            for (auto& counter = bindings.bind(statement[0], begin); counter[0].bits < end;
+                 counter[0].bits++)
+                run_update(statement.last(), written);
             return;
         }
         const Provide provide = Provide::of(statement);
@@ -152,7 +171,8 @@ private:
 
 }  // namespace
 
-Arrays interpret_stages(const Pipeline& pipeline, const Arrays& inputs, const InterpreterOptions& options) {
+Arrays interpret_stages(const Pipeline& pipeline, const Arrays& inputs,
+                        const InterpreterOptions& options) {
     return StageMachine(pipeline, inputs, options).run();
 }
 

@@ -17,7 +17,8 @@ struct Cell {
     int64_t first_read_at = 0;  // Since the outermost running parallel loop began.
     int64_t last_read_at = 0;
     bool was_atomic = false;
-    size_t holds = 0;  // In folded storage, the position that the value would have without the fold.
+    size_t holds =
+        0;  // In folded storage, the position that the value would have without the fold.
 };
 
 struct Buffer {
@@ -46,31 +47,40 @@ public:
             Buffer& buffer = open(input.variable, Point(array.shape().size()), array.shape());
             for (size_t i = 0; i < array.size(); i++) buffer.cells[i].value = array[i];
         }
-        for (const Parameter& output : pipeline_.outputs) open(output.variable, Point(output.shape.size()), evaluator_.point(output.shape));
+        for (const Parameter& output : pipeline_.outputs)
+            open(output.variable, Point(output.shape.size()), evaluator_.point(output.shape));
         execute(pipeline_.body);
         for (const Parameter& output : pipeline_.outputs) {
             Buffer& buffer = buffers_[output.variable].back();
             for (size_t part = 0; part < buffer.parts; part++) {
-                Array& array = call_.outputs.at(argument_name(part_variable(output.variable, part)));
-                for (size_t i = 0; i < array.size(); i++) array.set(i, fetch(output.variable, buffer.cells[i * buffer.parts + part]));
+                Array& array =
+                    call_.outputs.at(argument_name(part_variable(output.variable, part)));
+                for (size_t i = 0; i < array.size(); i++)
+                    array.set(i, fetch(output.variable, buffer.cells[i * buffer.parts + part]));
             }
         }
         return std::move(call_.outputs);
     }
 
-    Scalar read(Term array, const Point& point, size_t part) override { return fetch(array, cell_at(array, point, part, false)); }
-    Scalar load(Term array, int64_t position) override { return fetch(array, cell_at(array, position)); }
+    Scalar read(Term array, const Point& point, size_t part) override {
+        return fetch(array, cell_at(array, point, part, false));
+    }
+    Scalar load(Term array, int64_t position) override {
+        return fetch(array, cell_at(array, position));
+    }
 
 private:
     Buffer& open(Term array, Point begin, const Point& extents, Terms attributes = {}) {
-        Buffer buffer{std::move(begin), extents, pipeline_.context().parts(array.type()).size(), {}, extents};
+        Buffer buffer{
+            std::move(begin), extents, pipeline_.context().parts(array.type()).size(), {}, extents};
         for (const Term each : attributes) {
             if (kind_of(each) != Attribute::Folded) continue;
             int64_t& slots = buffer.slots[each[0].payload()];
             slots = std::min(slots, std::max<int64_t>(evaluator_.index(each[1]), 1));
         }
         Wide cells = buffer.parts;
-        for (const int64_t extent : buffer.slots) cells = std::min(cells * std::max<int64_t>(extent, 0), most_cells);
+        for (const int64_t extent : buffer.slots)
+            cells = std::min(cells * std::max<int64_t>(extent, 0), most_cells);
         if (cells == most_cells) fail(array, "is too large for the interpreter");
         buffer.cells.resize(static_cast<size_t>(cells));
         return buffers_[array].emplace_back(std::move(buffer));
@@ -80,18 +90,22 @@ private:
         Buffer& buffer = buffers_.at(array).back();
         const size_t position = position_in(array, point, buffer.begin, buffer.extents);
         size_t slot = 0;
-        for (size_t d = 0; d < point.size(); d++) slot = slot * buffer.slots[d] + (point[d] - buffer.begin[d]) % buffer.slots[d];
+        for (size_t d = 0; d < point.size(); d++)
+            slot = slot * buffer.slots[d] + (point[d] - buffer.begin[d]) % buffer.slots[d];
         Cell& cell = buffer.cells[slot * buffer.parts + part];
         if (is_write) cell.holds = position;
-        if (buffer.slots != buffer.extents && cell.value.elem != Elem::None && cell.holds != position) {
-            fail(array, fmt::format("is read at [{}], whose slot holds another element", fmt::join(point, ", ")));
+        if (buffer.slots != buffer.extents && cell.value.elem != Elem::None &&
+            cell.holds != position) {
+            fail(array, fmt::format("is read at [{}], whose slot holds another element",
+                                    fmt::join(point, ", ")));
         }
         return cell;
     }
 
     Cell& cell_at(Term array, int64_t position) {
         Buffer& buffer = buffers_.at(array).back();
-        if (position < 0 || position >= std::ssize(buffer.cells)) fail(array, fmt::format("is accessed at position {}, out of its bounds", position));
+        if (position < 0 || position >= std::ssize(buffer.cells))
+            fail(array, fmt::format("is accessed at position {}, out of its bounds", position));
         return buffer.cells[position];
     }
 
@@ -99,8 +113,11 @@ private:
         const bool is_atomic = atomic_depth_ > 0;
         for (const ParallelLoop& loop : parallel_loops_) {
             for (const int64_t time : conflicting) {
-                if (time >= loop.began_at && time < loop.iteration_began_at && !(is_atomic && cell.was_atomic)) {
-                    fail(array, "is in a race: two iterations of a parallel loop touch one element, and one writes it");
+                if (time >= loop.began_at && time < loop.iteration_began_at &&
+                    !(is_atomic && cell.was_atomic)) {
+                    fail(array,
+                         "is in a race: two iterations of a parallel loop touch one element, and "
+                         "one writes it");
                 }
             }
         }
@@ -110,7 +127,8 @@ private:
     Scalar fetch(Term array, Cell& cell) {
         if (cell.value.elem == Elem::None) fail(array, "is read where it was never written");
         note_access(array, cell, {cell.written_at});
-        if (!parallel_loops_.empty() && cell.first_read_at < parallel_loops_[0].began_at) cell.first_read_at = now_;
+        if (!parallel_loops_.empty() && cell.first_read_at < parallel_loops_[0].began_at)
+            cell.first_read_at = now_;
         cell.last_read_at = now_;
         return cell.value;
     }
@@ -144,7 +162,9 @@ private:
         case Op::Store: return run_store(statement);
         case Op::Extern: return run_extern(statement);
         case Op::Prefetch: return;
-        default: throw std::logic_error(fmt::format("cannot interpret {}", info(statement.op()).spelling));
+        default:
+            throw std::logic_error(
+                fmt::format("cannot interpret {}", info(statement.op()).spelling));
         }
     }
 
@@ -154,7 +174,8 @@ private:
         const int64_t end = evaluator_.index(loop.range.end);
         Bindings bindings(evaluator_);
         if (!loop.is_serial()) parallel_loops_.push_back({++now_, now_});
-        for (auto& counter = bindings.bind(loop.variable, begin); counter[0].bits < end; counter[0].bits++) {
+        for (auto& counter = bindings.bind(loop.variable, begin); counter[0].bits < end;
+             counter[0].bits++) {
             if (!loop.is_serial()) parallel_loops_.back().iteration_began_at = ++now_;
             execute(loop.body);
         }
@@ -164,7 +185,9 @@ private:
     void run_bound(Term statement) {
         const Terms variables = bound_variables(statement);
         std::vector<std::vector<Scalar>> values;
-        for (size_t i = 0; i < variables.size(); i++) values.push_back(evaluator_.values(statement.is(Op::Let) ? statement[1] : statement[2][i]));
+        for (size_t i = 0; i < variables.size(); i++)
+            values.push_back(
+                evaluator_.values(statement.is(Op::Let) ? statement[1] : statement[2][i]));
         Bindings bindings(evaluator_);
         for (size_t i = 0; i < variables.size(); i++) bindings.bind(variables[i], values[i]);
         execute(statement.last());
@@ -176,7 +199,8 @@ private:
         Point extents = bounds;
         if (statement.is(Op::Realize)) {
             extents.resize(begin.size());
-            for (size_t d = 0; d < begin.size(); d++) extents[d] = bounds[2 * d + 1] - (begin[d] = bounds[2 * d]);
+            for (size_t d = 0; d < begin.size(); d++)
+                extents[d] = bounds[2 * d + 1] - (begin[d] = bounds[2 * d]);
         }
         open(statement[0], begin, extents, statement[2].operands());
         execute(statement.last());
@@ -187,7 +211,8 @@ private:
         const Point point = evaluator_.point(statement[1].operands());
         const std::vector<Scalar> parts = evaluator_.values(statement[2]);
         for (size_t i = 0; i < parts.size(); i++) {
-            if (!part(statement[2], i).is(Op::Undef)) write(statement[0], cell_at(statement[0], point, i, true), parts[i]);
+            if (!part(statement[2], i).is(Op::Undef))
+                write(statement[0], cell_at(statement[0], point, i, true), parts[i]);
         }
     }
 
@@ -196,18 +221,24 @@ private:
         const std::vector<Scalar> values = evaluator_.values(statement[2]);
         const std::vector<Scalar> predicates = evaluator_.values(statement[3]);
         for (size_t lane = 0; lane < values.size(); lane++) {
-            if (predicates[lane].bits != 0) write(statement[0], cell_at(statement[0], positions[lane].bits), values[lane]);
+            if (predicates[lane].bits != 0)
+                write(statement[0], cell_at(statement[0], positions[lane].bits), values[lane]);
         }
     }
 
     // Visits the cells that an argument of an extern call names, in the order of a dense copy.
-    void for_each_cell(Term argument, const Window& copy, bool is_write, const std::function<void(size_t, Cell&)>& visit) {
-        const Point layout = argument.is(Op::FlatWindow) ? evaluator_.point(argument.operands().subspan(1)) : Point();
+    void for_each_cell(Term argument, const Window& copy, bool is_write,
+                       const std::function<void(size_t, Cell&)>& visit) {
+        const Point layout = argument.is(Op::FlatWindow)
+                                 ? evaluator_.point(argument.operands().subspan(1))
+                                 : Point();
         size_t number = 0;
         for_each_point(copy.begin, copy.end, [&](const Point& point) {
-            if (argument.is(Op::Window)) return visit(number++, cell_at(argument[0], point, 0, is_write));
+            if (argument.is(Op::Window))
+                return visit(number++, cell_at(argument[0], point, 0, is_write));
             int64_t position = layout[0];
-            for (size_t d = 0; d < point.size(); d++) position += (point[d] - copy.begin[d]) * layout[3 * d + 3];
+            for (size_t d = 0; d < point.size(); d++)
+                position += (point[d] - copy.begin[d]) * layout[3 * d + 3];
             visit(number++, cell_at(argument[0], position));
         });
     }
@@ -226,12 +257,17 @@ private:
     void run_extern(Term call) {
         std::vector<Window> windows;
         for (const Term& argument : call.operands()) {
-            windows.push_back(argument.is(Op::FlatWindow) ? flat_window(argument) : region_window(argument, false));
+            windows.push_back(argument.is(Op::FlatWindow) ? flat_window(argument)
+                                                          : region_window(argument, false));
             if (argument.elem() != Elem::None || &argument == &call.operands().back()) continue;
-            for_each_cell(argument, windows.back(), false, [&](size_t i, Cell& cell) { windows.back().data.set(i, fetch(argument[0], cell)); });
+            for_each_cell(argument, windows.back(), false, [&](size_t i, Cell& cell) {
+                windows.back().data.set(i, fetch(argument[0], cell));
+            });
         }
         call_extern(call, windows);
-        for_each_cell(call.last(), windows.back(), true, [&](size_t i, Cell& cell) { write(call.last()[0], cell, windows.back().data[i]); });
+        for_each_cell(call.last(), windows.back(), true, [&](size_t i, Cell& cell) {
+            write(call.last()[0], cell, windows.back().data[i]);
+        });
     }
 
     TermMap<std::vector<Buffer>> buffers_;  // Innermost last.
@@ -243,7 +279,8 @@ private:
 
 }  // namespace
 
-Arrays interpret_statements(const Pipeline& pipeline, const Arrays& inputs, const InterpreterOptions& options) {
+Arrays interpret_statements(const Pipeline& pipeline, const Arrays& inputs,
+                            const InterpreterOptions& options) {
     return StatementMachine(pipeline, inputs, options).run();
 }
 

@@ -23,7 +23,8 @@ Term with_operand(Term term, size_t position, Term operand) {
 }
 
 Term like(Term model, int64_t value) {
-    return model.context().constant(*convert({Elem::Index, value}, model.elem()), model.type().lanes);
+    return model.context().constant(*convert({Elem::Index, value}, model.elem()),
+                                    model.type().lanes);
 }
 
 Term both(Term a, Term b) {

@@ -19,10 +19,16 @@ Term with_operand(Term term, size_t position, Term operand);
 // A whole number of the type and lanes of `model`.
 Term like(Term model, int64_t value);
 
-#define PLEAT_BINARY(function, op) \
-    inline Term function(Term a, Term b) { return make(Op::op, {a, b}); } \
-    inline Term function(Term a, int64_t b) { return make(Op::op, {a, like(a, b)}); } \
-    inline Term function(int64_t a, Term b) { return make(Op::op, {like(b, a), b}); }
+#define PLEAT_BINARY(function, op)            \
+    inline Term function(Term a, Term b) {    \
+        return make(Op::op, {a, b});          \
+    }                                         \
+    inline Term function(Term a, int64_t b) { \
+        return make(Op::op, {a, like(a, b)}); \
+    }                                         \
+    inline Term function(int64_t a, Term b) { \
+        return make(Op::op, {like(b, a), b}); \
+    }
 PLEAT_BINARY(operator+, Add)
 PLEAT_BINARY(operator-, Sub)
 PLEAT_BINARY(operator*, Mul)
@@ -36,14 +42,22 @@ PLEAT_BINARY(min, Min)
 PLEAT_BINARY(max, Max)
 #undef PLEAT_BINARY
 
-inline Term operator-(Term a) { return make(Op::Neg, {a}); }
-inline Term negation(Term a) { return make(Op::Not, {a}); }
-inline Term select(Term condition, Term a, Term b) { return make(Op::Select, {condition, a, b}); }
+inline Term operator-(Term a) {
+    return make(Op::Neg, {a});
+}
+inline Term negation(Term a) {
+    return make(Op::Not, {a});
+}
+inline Term select(Term condition, Term a, Term b) {
+    return make(Op::Select, {condition, a, b});
+}
 
 // These drop an operand that is a constant with no effect.
 Term both(Term a, Term b);
 Term either(Term a, Term b);
-inline Term implies(Term a, Term b) { return either(negation(a), b); }
+inline Term implies(Term a, Term b) {
+    return either(negation(a), b);
+}
 
 Term cast(Elem to, Term value);
 Term ramp(Term base, Term stride, int lanes);

@@ -9,14 +9,17 @@
 namespace pleat {
 namespace {
 
-int rank(Term term) { return term.is(Op::Var) ? 0 : (term.is(Op::Const) ? 2 : 1); }
+int rank(Term term) {
+    return term.is(Op::Var) ? 0 : (term.is(Op::Const) ? 2 : 1);
+}
 
 // Nearly every list has two or three operands, for which `std::sort` is mostly overhead.
 template <typename T, typename Less>
 void sort_few(std::vector<T>& items, Less less) {
     if (items.size() > 8) return std::sort(items.begin(), items.end(), less);
     for (size_t i = 1; i < items.size(); i++) {
-        for (size_t j = i; j > 0 && less(items[j], items[j - 1]); j--) std::swap(items[j], items[j - 1]);
+        for (size_t j = i; j > 0 && less(items[j], items[j - 1]); j--)
+            std::swap(items[j], items[j - 1]);
     }
 }
 
@@ -24,14 +27,17 @@ constexpr size_t longest_copied = 256;
 
 // Copying a long list into each slightly longer one would be quadratic, so one that dwarfs its
 // neighbours stays a single operand.
-bool dwarfs(size_t own, size_t total) { return own > longest_copied + (total - own); }
+bool dwarfs(size_t own, size_t total) {
+    return own > longest_copied + (total - own);
+}
 
 }  // namespace
 
 bool precedes(Term a, Term b) {
     if (a == b) return false;
     if (rank(a) != rank(b)) return rank(a) < rank(b);
-    if (a.is(Op::Var) && a.symbol() != b.symbol()) return a.hash() >> 32 != b.hash() >> 32 ? a.hash() < b.hash() : a.name() < b.name();
+    if (a.is(Op::Var) && a.symbol() != b.symbol())
+        return a.hash() >> 32 != b.hash() >> 32 ? a.hash() < b.hash() : a.name() < b.name();
     if (a.size() != b.size()) return a.size() < b.size();
     return a.hash() != b.hash() ? a.hash() < b.hash() : a.id() < b.id();
 }
@@ -46,7 +52,8 @@ Term Canonicaliser::sum(Type type, std::span<const Summand> parts) {
     size_t total = 0;
     const auto is_dwarfing = [&](Terms operands) {
         if (operands.size() <= longest_copied) return false;
-        for (size_t i = total == 0 ? 0 : parts.size(); i < parts.size(); i++) total += parts[i].atom ? list_operands(Op::Add, parts[i].atom).size() : 0;
+        for (size_t i = total == 0 ? 0 : parts.size(); i < parts.size(); i++)
+            total += parts[i].atom ? list_operands(Op::Add, parts[i].atom).size() : 0;
         return dwarfs(operands.size(), total);
     };
 
@@ -73,10 +80,13 @@ Term Canonicaliser::sum(Type type, std::span<const Summand> parts) {
             }
         }
     }
-    sort_few(summands_, [](const Summand& a, const Summand& b) { return precedes(a.atom, b.atom); });
+    sort_few(summands_,
+             [](const Summand& a, const Summand& b) { return precedes(a.atom, b.atom); });
 
     const auto number = [&](int64_t value) {
-        return context_.constant(type.elem == Elem::Index ? Scalar{type.elem, value} : Scalar::wrapped(type.elem, value), type.lanes);
+        return context_.constant(
+            type.elem == Elem::Index ? Scalar{type.elem, value} : Scalar::wrapped(type.elem, value),
+            type.lanes);
     };
     operands_.clear();
     for (size_t i = 0; i < summands_.size();) {
@@ -133,7 +143,8 @@ Term Canonicaliser::product(Type type, Term a, Term b) {
     Summand whole = summand_of(b);
     if (!scale(whole.coefficient, left.coefficient, type.elem)) return {};
     if (left.atom) {
-        whole.atom = whole.atom ? ordered({Op::Mul, type}, std::array{left.atom, whole.atom}) : left.atom;
+        whole.atom =
+            whole.atom ? ordered({Op::Mul, type}, std::array{left.atom, whole.atom}) : left.atom;
     }
     return sum(type, {&whole, 1});
 }
@@ -144,7 +155,8 @@ Term Canonicaliser::block(Terms parts) {
         const Terms inner = list_operands(Op::Block, each);
         operands_.insert(operands_.end(), inner.begin(), inner.end());
     }
-    return operands_.size() == 1 ? operands_[0] : context_.make(Op::Block, Elem::Statement, operands_);
+    return operands_.size() == 1 ? operands_[0]
+                                 : context_.make(Op::Block, Elem::Statement, operands_);
 }
 
 Term Canonicaliser::folded(Head head, Terms operands) {
@@ -179,11 +191,13 @@ Term Canonicaliser::build(Head head, Terms operands) {
     case Op::Cast: return operands[0].type() == head.type ? operands[0] : ordered(head, operands);
     case Op::Sub:
     case Op::Neg: return collects ? linear(head, operands) : ordered(head, operands);
-    case Op::Mul: return collects ? product(head.type, operands[0], operands[1]) : ordered(head, operands);
+    case Op::Mul:
+        return collects ? product(head.type, operands[0], operands[1]) : ordered(head, operands);
     default: break;
     }
     if (!associates(head.op, head.type.elem)) return ordered(head, operands);
-    if (collects) return head.op == Op::Add ? linear(head, operands) : list(head.op, head.type, operands);
+    if (collects)
+        return head.op == Op::Add ? linear(head, operands) : list(head.op, head.type, operands);
     Term chain = operands[0];
     for (const Term next : operands.subspan(1)) chain = ordered(head, std::array{chain, next});
     return chain;

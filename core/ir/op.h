@@ -128,14 +128,18 @@ inline constexpr ElemSet only_bool{Elem::Bool};
 
 inline constexpr std::array op_table{
 #define PLEAT_ROW(name, spelling, notation, precedence, arity, typing, operands, algebra) \
-    OpInfo{#name, spelling, Notation::notation, precedence, arity, Typing::typing, operands, \
-           Algebra::algebra},
+    OpInfo{#name, spelling,       Notation::notation, precedence,                         \
+           arity, Typing::typing, operands,           Algebra::algebra},
     PLEAT_OPERATORS(PLEAT_ROW)
 #undef PLEAT_ROW
 };
 
-constexpr const OpInfo& info(Op op) { return op_table[static_cast<size_t>(op)]; }
-constexpr bool binds(Op op) { return info(op).algebra == Algebra::Binds; }
+constexpr const OpInfo& info(Op op) {
+    return op_table[static_cast<size_t>(op)];
+}
+constexpr bool binds(Op op) {
+    return info(op).algebra == Algebra::Binds;
+}
 constexpr bool commutes(Op op) {
     return info(op).algebra == Algebra::Commutes || info(op).algebra == Algebra::Associates;
 }
@@ -149,7 +153,9 @@ constexpr bool is_lanewise(Op op) {
 }
 
 // The C library's functions, about which the prover knows only that they are functions.
-constexpr bool is_transcendental(Op op) { return op >= Op::Exp && op <= Op::Atan2; }
+constexpr bool is_transcendental(Op op) {
+    return op >= Op::Exp && op <= Op::Atan2;
+}
 
 // A set of operators in one word. From the 64th on they share a bit.
 using OpMask = uint64_t;

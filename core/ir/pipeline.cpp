@@ -14,7 +14,8 @@ const Parameter* Pipeline::parameter(Term array) const {
 }
 
 bool Pipeline::is_input(Term array) const {
-    return std::ranges::any_of(inputs, [&](const Parameter& each) { return each.variable == array; });
+    return std::ranges::any_of(inputs,
+                               [&](const Parameter& each) { return each.variable == array; });
 }
 
 std::vector<Term> Pipeline::sizes() const {

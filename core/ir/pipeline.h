@@ -14,7 +14,9 @@ enum class Level : uint8_t {
     Flat,    // Memory: allocate, load, store.
 };
 inline constexpr std::array<std::string_view, 3> level_names{"arrays", "loops", "flat"};
-inline std::string_view name_of(Level level) { return level_names[static_cast<size_t>(level)]; }
+inline std::string_view name_of(Level level) {
+    return level_names[static_cast<size_t>(level)];
+}
 
 // An input or output. Every output is an array, possibly of no dimensions.
 struct Parameter {

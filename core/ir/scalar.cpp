@@ -11,7 +11,8 @@ namespace pleat {
 namespace {
 
 [[noreturn]] void undefined(Op op, Elem elem) {
-    throw std::logic_error(fmt::format("{} has no meaning on {}", info(op).spelling, name_of(elem)));
+    throw std::logic_error(
+        fmt::format("{} has no meaning on {}", info(op).spelling, name_of(elem)));
 }
 
 template <typename T>
@@ -67,7 +68,8 @@ Wide on_integers(Op op, Elem elem, Wide a, Wide b) {
     case Op::Add: return a + b;
     case Op::Sub: return a - b;
     case Op::Mul:
-        return elem == Elem::U64 ? Wide{static_cast<uint64_t>(a) * static_cast<uint64_t>(b)} : a * b;
+        return elem == Elem::U64 ? Wide{static_cast<uint64_t>(a) * static_cast<uint64_t>(b)}
+                                 : a * b;
     case Op::Div: return b == 0 ? 0 : (b > 0 ? floor_div(a, b) : -floor_div(a, -b));
     case Op::Mod: return b == 0 ? 0 : floor_mod(a, b > 0 ? b : -b);
     case Op::TDiv: return b == 0 ? 0 : a / b;
@@ -76,8 +78,10 @@ Wide on_integers(Op op, Elem elem, Wide a, Wide b) {
     case Op::Abs: return a < 0 ? -a : a;
     case Op::Min: return std::min(a, b);
     case Op::Max: return std::max(a, b);
-    case Op::And: case Op::BitAnd: return a & b;
-    case Op::Or: case Op::BitOr: return a | b;
+    case Op::And:
+    case Op::BitAnd: return a & b;
+    case Op::Or:
+    case Op::BitOr: return a | b;
     case Op::BitXor: return a ^ b;
     case Op::Not: return 1 - a;
     case Op::BitNot: return ~a;

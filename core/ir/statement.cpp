@@ -9,11 +9,15 @@ Term statement(Op op, std::initializer_list<Term> operands) {
     return operands.begin()->context().make(op, Elem::Statement, operands);
 }
 
-std::vector<Term> items_of(Term list) { return {list.operands().begin(), list.operands().end()}; }
+std::vector<Term> items_of(Term list) {
+    return {list.operands().begin(), list.operands().end()};
+}
 
 }  // namespace
 
-Term list(Context& context, Terms items) { return context.make(Op::List, Elem::None, items); }
+Term list(Context& context, Terms items) {
+    return context.make(Op::List, Elem::None, items);
+}
 
 Term list(Context& context, const Region& region) {
     std::vector<Term> bounds;
@@ -58,14 +62,20 @@ Term block(Context& context, Terms statements) {
     return Canonicaliser(context).build({Op::Block, Elem::Statement}, statements);
 }
 
-Term let(Term variable, Term value, Term body) { return statement(Op::Let, {variable, value, body}); }
+Term let(Term variable, Term value, Term body) {
+    return statement(Op::Let, {variable, value, body});
+}
 
 Term if_then(Term condition, Term then, Term otherwise) {
     return statement(Op::If, {condition, then, otherwise ? otherwise : nothing(then.context())});
 }
 
-Term consume(Term array, Term body) { return statement(Op::Consume, {array, body}); }
-Term atomic(Term body) { return statement(Op::Atomic, {body}); }
+Term consume(Term array, Term body) {
+    return statement(Op::Consume, {array, body});
+}
+Term atomic(Term body) {
+    return statement(Op::Atomic, {body});
+}
 
 Term check(Term condition, const std::string& message, std::vector<Term> values) {
     Context& context = condition.context();
@@ -103,13 +113,17 @@ Term serial_loop(Term variable, Range range, Term body) {
     return Loop{variable, range, list(body.context(), Terms()), body}.term();
 }
 
-Define Define::of(Term define) { return {items_of(define[0]), define[1], define[2]}; }
+Define Define::of(Term define) {
+    return {items_of(define[0]), define[1], define[2]};
+}
 
 Term Define::term() const {
     return statement(Op::Define, {list(array.context(), coordinates), array, value});
 }
 
-Provide Provide::of(Term provide) { return {provide[0], items_of(provide[1]), provide[2]}; }
+Provide Provide::of(Term provide) {
+    return {provide[0], items_of(provide[1]), provide[2]};
+}
 
 Term Provide::term() const {
     return statement(Op::Provide, {array, list(array.context(), coordinates), value});
@@ -124,7 +138,8 @@ Term Realize::term() const {
 }
 
 Produce Produce::of(Term produce) {
-    return {region_of(produce[0].operands()), produce[1], region_of(produce[2].operands()), produce[3]};
+    return {region_of(produce[0].operands()), produce[1], region_of(produce[2].operands()),
+            produce[3]};
 }
 
 Term Produce::term() const {

@@ -45,14 +45,19 @@ struct AttributeInfo {
     bool of_loop = false;
 };
 inline constexpr std::array attribute_table{
-    AttributeInfo{"parallel", 0, true}, AttributeInfo{"vectorized", 1, true}, AttributeInfo{"unrolled", 1, true},
-    AttributeInfo{"tail", 0, true}, AttributeInfo{"fold", 2}, AttributeInfo{"fold_backward", 2}, AttributeInfo{"folded", 2},
-    AttributeInfo{"carries", 1}, AttributeInfo{"hoisted", 1}, AttributeInfo{"stack", 1}, AttributeInfo{"heap", 0},
-    AttributeInfo{"part_of", 1}, AttributeInfo{"alias", 1},
+    AttributeInfo{"parallel", 0, true}, AttributeInfo{"vectorized", 1, true},
+    AttributeInfo{"unrolled", 1, true}, AttributeInfo{"tail", 0, true},
+    AttributeInfo{"fold", 2},           AttributeInfo{"fold_backward", 2},
+    AttributeInfo{"folded", 2},         AttributeInfo{"carries", 1},
+    AttributeInfo{"hoisted", 1},        AttributeInfo{"stack", 1},
+    AttributeInfo{"heap", 0},           AttributeInfo{"part_of", 1},
+    AttributeInfo{"alias", 1},
 };
 
 Term attribute(Context& context, Attribute kind, std::initializer_list<Term> arguments = {});
-inline Attribute kind_of(Term attribute) { return static_cast<Attribute>(attribute.payload()); }
+inline Attribute kind_of(Term attribute) {
+    return static_cast<Attribute>(attribute.payload());
+}
 // Null if the list has no such attribute.
 Term find_attribute(Term attributes, Attribute kind);
 Term appended(Term list, Term item);
@@ -66,9 +71,15 @@ Term block(Context& context, Terms statements);
 inline Term block(std::initializer_list<Term> statements) {
     return block(statements.begin()->context(), Terms(statements.begin(), statements.size()));
 }
-inline Term nothing(Context& context) { return block(context, {}); }
-inline bool is_nothing(Term statement) { return statement.is(Op::Block) && statement.arity() == 0; }
-inline bool is_statement(Term term) { return term.elem() == Elem::Statement; }
+inline Term nothing(Context& context) {
+    return block(context, {});
+}
+inline bool is_nothing(Term statement) {
+    return statement.is(Op::Block) && statement.arity() == 0;
+}
+inline bool is_statement(Term term) {
+    return term.elem() == Elem::Statement;
+}
 
 Term let(Term variable, Term value, Term body);
 Term if_then(Term condition, Term then, Term otherwise = {});
@@ -80,7 +91,9 @@ Term atomic(Term body);
 Term check(Term condition, const std::string& message, std::vector<Term> values = {});
 
 Term read(Term array, Terms coordinates);
-inline Terms coordinates_of(Term read) { return read.operands().subspan(1); }
+inline Terms coordinates_of(Term read) {
+    return read.operands().subspan(1);
+}
 
 // A lane whose predicate is false touches no memory, and loads as zero.
 Term load(Term array, Term position, Term predicate);
@@ -88,7 +101,9 @@ Term store(Term array, Term position, Term value, Term predicate);
 
 // The part of an array that an extern function is handed.
 Term window(Term array, const Region& region);
-inline Region window_region(Term window) { return region_of(window.operands().subspan(1)); }
+inline Region window_region(Term window) {
+    return region_of(window.operands().subspan(1));
+}
 
 struct Loop {
     Term variable;

@@ -16,7 +16,7 @@ constexpr size_t expected_terms = 2500;
 
 uint64_t mix(uint64_t seed, uint64_t value) {
     const uint64_t product = (seed ^ value) * 0x9e3779b97f4a7c15;
-    return product ^ (product >> 29);
+    return product ^ (product >> 32);
 }
 
 // Open addressing, so that one search both misses and finds the slot to fill. A general hash set
@@ -29,7 +29,8 @@ public:
     template <typename Matches>
     Term& slot(uint64_t hash, Matches matches) {
         size_t at = hash & (slots_.size() - 1);
-        while (slots_[at] && !(slots_[at].hash() == hash && matches(slots_[at]))) at = (at + 1) & (slots_.size() - 1);
+        while (slots_[at] && !(slots_[at].hash() == hash && matches(slots_[at])))
+            at = (at + 1) & (slots_.size() - 1);
         return slots_[at];
     }
 
@@ -54,8 +55,11 @@ struct Name {
     Term variable{};  // The one last asked for by this name.
 };
 
+static_assert(bit(Op::Extern) != bit(Op::Pure), "it would share its bit with other operators");
+
 bool holds_symbol(Op op) {
-    return op == Op::Var || op == Op::Label || op == Op::Declared || op == Op::Check || op == Op::Extern;
+    return (bit(op) & (bit(Op::Var) | bit(Op::Label) | bit(Op::Declared) | bit(Op::Check) |
+                       bit(Op::Extern))) != 0;
 }
 
 }  // namespace
@@ -74,13 +78,17 @@ Context::Context() : tables_(std::make_unique<Tables>()) {}
 Context::~Context() = default;
 
 Term Context::make(Op op, Type type, Terms operands, int64_t payload) {
-    uint64_t hash = mix(uint64_t{std::bit_cast<uint32_t>(type)} << 8, static_cast<uint64_t>(op));
-    hash = mix(hash, holds_symbol(op) ? tables_->names[payload].hash : payload);
+    uint64_t hash = (uint64_t{std::bit_cast<uint32_t>(type)} << 8 | static_cast<uint64_t>(op))
+                    << 24;
+    if (payload != 0 || operands.empty() || holds_symbol(op))
+        hash = mix(hash, holds_symbol(op) ? tables_->names[payload].hash : payload);
     for (const Term operand : operands) hash = mix(hash, operand.hash());
     if (op == Op::Var) hash = tables_->names[payload].prefix << 32 | (hash & UINT32_MAX);
     Term& found = tables_->terms.slot(hash, [&](Term term) {
-        return op == term.op() && type == term.type() && payload == term.payload() && operands.size() == term.arity() &&
-               std::mismatch(operands.begin(), operands.end(), term.operands().begin()).first == operands.end();
+        return op == term.op() && type == term.type() && payload == term.payload() &&
+               operands.size() == term.arity() &&
+               std::mismatch(operands.begin(), operands.end(), term.operands().begin()).first ==
+                   operands.end();
     });
     if (found) return found;
 
@@ -117,14 +125,18 @@ Term Context::make(Op op, Type type, Terms operands, int64_t payload) {
 
 Term Context::constant(Scalar value, int lanes) {
     const Type type(value.elem, lanes);
-    Term& recent = tables_->recent_constants[(static_cast<uint64_t>(value.bits) + 131 * static_cast<uint64_t>(value.elem)) % tables_->recent_constants.size()];
-    if (!recent || recent.payload() != value.bits || recent.type() != type) recent = make(Op::Const, type, Terms(), value.bits);
+    Term& recent = tables_->recent_constants[(static_cast<uint64_t>(value.bits) +
+                                              131 * static_cast<uint64_t>(value.elem)) %
+                                             tables_->recent_constants.size()];
+    if (!recent || recent.payload() != value.bits || recent.type() != type)
+        recent = make(Op::Const, type, Terms(), value.bits);
     return recent;
 }
 
 Term Context::variable(Symbol name, Type type) {
     Term& recent = tables_->names[static_cast<size_t>(name)].variable;
-    if (!recent || recent.type() != type) recent = make(Op::Var, type, Terms(), static_cast<int64_t>(name));
+    if (!recent || recent.type() != type)
+        recent = make(Op::Var, type, Terms(), static_cast<int64_t>(name));
     return recent;
 }
 
@@ -142,7 +154,8 @@ Symbol Context::intern(std::string_view text) {
     if (found != tables_->symbols.end()) return found->second;
     const auto symbol = static_cast<Symbol>(tables_->names.size());
     uint64_t prefix = 0;
-    for (size_t i = 0; i < 4; i++) prefix = prefix << 8 | (i < text.size() ? static_cast<unsigned char>(text[i]) : 0);
+    for (size_t i = 0; i < 4; i++)
+        prefix = prefix << 8 | (i < text.size() ? static_cast<unsigned char>(text[i]) : 0);
     tables_->names.push_back({std::string(text), boost::hash<std::string_view>()(text), prefix});
     tables_->symbols.emplace(tables_->names.back().text, symbol);
     return symbol;
@@ -173,6 +186,8 @@ std::span<const Definition> Context::definitions(Symbol name) const {
     return found->second;
 }
 
-size_t Context::term_count() const { return tables_->terms.size(); }
+size_t Context::term_count() const {
+    return tables_->terms.size();
+}
 
 }  // namespace pleat

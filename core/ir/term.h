@@ -132,19 +132,45 @@ private:
     std::unique_ptr<Tables> tables_;
 };
 
-inline Context& Term::context() const { return *node_->context; }
-inline Op Term::op() const { return node_->op; }
-inline Type Term::type() const { return node_->type; }
-inline Terms Term::operands() const { return {reinterpret_cast<const Term*>(node_ + 1), node_->arity}; }
-inline int64_t Term::payload() const { return node_->payload; }
-inline std::string_view Term::name() const { return context().text(symbol()); }
-inline uint32_t Term::id() const { return node_->id; }
-inline uint64_t Term::hash() const { return node_->hash; }
-inline int Term::height() const { return node_->height; }
-inline int Term::size() const { return node_->size; }
-inline bool Term::is_shared() const { return node_->uses > 1; }
-inline bool Term::contains(OpMask ops) const { return (node_->ops & ops) != 0; }
-inline uint64_t Term::variable_bits() const { return node_->variables; }
+inline Context& Term::context() const {
+    return *node_->context;
+}
+inline Op Term::op() const {
+    return node_->op;
+}
+inline Type Term::type() const {
+    return node_->type;
+}
+inline Terms Term::operands() const {
+    return {reinterpret_cast<const Term*>(node_ + 1), node_->arity};
+}
+inline int64_t Term::payload() const {
+    return node_->payload;
+}
+inline std::string_view Term::name() const {
+    return context().text(symbol());
+}
+inline uint32_t Term::id() const {
+    return node_->id;
+}
+inline uint64_t Term::hash() const {
+    return node_->hash;
+}
+inline int Term::height() const {
+    return node_->height;
+}
+inline int Term::size() const {
+    return node_->size;
+}
+inline bool Term::is_shared() const {
+    return node_->uses > 1;
+}
+inline bool Term::contains(OpMask ops) const {
+    return (node_->ops & ops) != 0;
+}
+inline uint64_t Term::variable_bits() const {
+    return node_->variables;
+}
 
 }  // namespace pleat
 

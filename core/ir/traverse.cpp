@@ -39,7 +39,8 @@ Term substitute_in_clashing(Term binder, const TermMap<Term>& values) {
     }
     inner.insert(renamed.begin(), renamed.end());
     std::vector<Term> operands{substitute(binder[0], renamed)};
-    for (size_t i = 1; i + 1 < binder.arity(); i++) operands.push_back(substitute(binder[i], values));
+    for (size_t i = 1; i + 1 < binder.arity(); i++)
+        operands.push_back(substitute(binder[i], values));
     operands.push_back(substitute(binder.last(), inner));
     return with_operands(binder, operands);
 }
@@ -48,9 +49,10 @@ Term substitute_in_clashing(Term binder, const TermMap<Term>& values) {
 Term widen(Term body, const TermMap<Term>& arguments, int lanes) {
     Rebuilt done;
     for (const Term term : post_order(body)) {
-        done[term] = term.is(Op::Var) ? arguments.at(term)
-                                      : term.context().make(term.op(), Type(term.elem(), lanes),
-                                                            new_operands(term, done), term.payload());
+        done[term] = term.is(Op::Var)
+                         ? arguments.at(term)
+                         : term.context().make(term.op(), Type(term.elem(), lanes),
+                                               new_operands(term, done), term.payload());
     }
     return done.at(body);
 }
@@ -93,8 +95,9 @@ Term transform(Term root, const std::function<bool(Term)>& wanted,
 }
 
 Term transform(Term root, Op op, const std::function<Term(Term)>& change) {
-    return transform(root, [&](Term term) { return term.contains(op); },
-                     [&](Term term) { return term.is(op) ? change(term) : term; });
+    return transform(
+        root, [&](Term term) { return term.contains(op); },
+        [&](Term term) { return term.is(op) ? change(term) : term; });
 }
 
 Terms bound_variables(Term term) {

@@ -15,8 +15,8 @@ std::vector<Elem> ElemSet::members() const {
 
 std::string_view name_of(Elem elem) {
     static constexpr std::array<std::string_view, 15> names{
-        "bool", "index", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64",
-        "tuple", "statement", "nothing"};
+        "bool", "index", "i8",  "i16", "i32",   "i64",       "u8",     "u16",
+        "u32",  "u64",   "f32", "f64", "tuple", "statement", "nothing"};
     return names[static_cast<int>(elem)];
 }
 

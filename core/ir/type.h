@@ -14,7 +14,18 @@ namespace pleat {
 __extension__ using Wide = __int128;
 
 enum class Elem : uint8_t {
-    Bool, Index, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64,
+    Bool,
+    Index,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F32,
+    F64,
     Tuple,
     Statement,
     None,  // Lists, attributes and text, which are parts of other nodes.
@@ -49,19 +60,27 @@ inline constexpr ElemSet scalars = numbers | ElemSet{Elem::Bool};
 constexpr int bit_width(Elem elem) {
     switch (elem) {
     case Elem::Bool: return 1;
-    case Elem::I8: case Elem::U8: return 8;
-    case Elem::I16: case Elem::U16: return 16;
-    case Elem::I32: case Elem::U32: case Elem::F32: return 32;
+    case Elem::I8:
+    case Elem::U8: return 8;
+    case Elem::I16:
+    case Elem::U16: return 16;
+    case Elem::I32:
+    case Elem::U32:
+    case Elem::F32: return 32;
     default: return 64;
     }
 }
-constexpr int byte_width(Elem elem) { return (bit_width(elem) + 7) / 8; }
+constexpr int byte_width(Elem elem) {
+    return (bit_width(elem) + 7) / 8;
+}
 
 // The range of an integer or bool element. For `index`, that of its run-time form.
 constexpr Wide lowest(Elem elem) {
     return elem == Elem::Bool || unsigned_ints.has(elem) ? 0 : -(Wide{1} << (bit_width(elem) - 1));
 }
-constexpr Wide highest(Elem elem) { return lowest(elem) + (Wide{1} << bit_width(elem)) - 1; }
+constexpr Wide highest(Elem elem) {
+    return lowest(elem) + (Wide{1} << bit_width(elem)) - 1;
+}
 
 inline constexpr int max_lanes = 256;
 inline constexpr int max_rank = 16;
@@ -83,7 +102,9 @@ struct Type {
         result.rank = static_cast<int8_t>(dimensions);
         return result;
     }
-    constexpr bool operator==(const Type& other) const { return std::bit_cast<uint32_t>(*this) == std::bit_cast<uint32_t>(other); }
+    constexpr bool operator==(const Type& other) const {
+        return std::bit_cast<uint32_t>(*this) == std::bit_cast<uint32_t>(other);
+    }
 };
 
 std::string_view name_of(Elem elem);

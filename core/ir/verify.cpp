@@ -39,7 +39,8 @@ public:
         for (const Term size : pipeline_.sizes()) bind(size);
         for (const auto* group : {&pipeline_.inputs, &pipeline_.outputs}) {
             for (const Parameter& each : *group) {
-                if (pipeline_.level == Level::Flat && each.variable.elem() == Elem::Tuple) fail(each.variable, "is a tuple, which flat IR has none of");
+                if (pipeline_.level == Level::Flat && each.variable.elem() == Elem::Tuple)
+                    fail(each.variable, "is a tuple, which flat IR has none of");
                 bind(each.variable);
             }
         }
@@ -50,73 +51,114 @@ public:
 
 private:
     [[noreturn]] void fail(Term variable, std::string_view message, std::string hint = "") const {
-        throw Error(pipeline_.location_of(variable), fmt::format("'{}' {}", variable.name(), message), std::move(hint));
+        throw Error(pipeline_.location_of(variable),
+                    fmt::format("'{}' {}", variable.name(), message), std::move(hint));
     }
 
     void require(bool holds, Term node, std::string_view message) const {
         if (holds) return;
         const std::string text = node.elem() == Elem::None ? "" : to_string(node);
-        throw Error(pipeline_.where, fmt::format("{}: {}", message, text.empty() ? info(node.op()).spelling : text.substr(0, std::min<size_t>(text.find('\n'), 200))));
+        throw Error(
+            pipeline_.where,
+            fmt::format("{}: {}", message,
+                        text.empty() ? info(node.op()).spelling
+                                     : text.substr(0, std::min<size_t>(text.find('\n'), 200))));
     }
 
     void check_types(Term node) const {
         const Terms operands = node.operands();
         const OpInfo& row = info(node.op());
         if (row.typing != Typing::Own) {
-            const bool agree = std::ranges::count(operands, node[0].type(), &Term::type) == std::ssize(operands);
-            const Type result = row.typing == Typing::Same ? node[0].type() : node[0].type().with(Elem::Bool);
-            require(agree && row.operands.has(node[0].elem()) && node.type() == result, node, "the types do not agree");
+            const bool agree =
+                std::ranges::count(operands, node[0].type(), &Term::type) == std::ssize(operands);
+            const Type result =
+                row.typing == Typing::Same ? node[0].type() : node[0].type().with(Elem::Bool);
+            require(agree && row.operands.has(node[0].elem()) && node.type() == result, node,
+                    "the types do not agree");
         }
         if (node.is(Op::Select)) {
-            require(node[0].type() == node.type().with(Elem::Bool) && node[1].type() == node.type() && node[2].type() == node.type(), node, "the types do not agree");
+            require(node[0].type() == node.type().with(Elem::Bool) &&
+                        node[1].type() == node.type() && node[2].type() == node.type(),
+                    node, "the types do not agree");
         }
         if (node.is(Op::Load) || node.is(Op::Store)) {
             const Type value = (node.is(Op::Load) ? node : node[2]).type();
-            require(value.elem == node[0].elem() && node[1].type() == value.with(Elem::Index) && node.last().type() == value.with(Elem::Bool), node, "the types do not agree");
+            require(value.elem == node[0].elem() && node[1].type() == value.with(Elem::Index) &&
+                        node.last().type() == value.with(Elem::Bool),
+                    node, "the types do not agree");
         }
     }
 
     void check_attribute(Term node, Term attribute) const {
         const auto in_range = [&](int64_t least, int64_t most) {
-            return attribute[0].is(Op::Const) && attribute[0].payload() >= least && attribute[0].payload() <= most;
+            return attribute[0].is(Op::Const) && attribute[0].payload() >= least &&
+                   attribute[0].payload() <= most;
         };
         switch (kind_of(attribute)) {
-        case Attribute::Vectorized: return require(in_range(1, max_lanes), node, fmt::format("a vector has 1 to {} lanes", max_lanes));
-        case Attribute::Unrolled: return require(in_range(1, max_unrolled), node, fmt::format("a loop is unrolled 1 to {} times", max_unrolled));
-        case Attribute::Stack: return require(in_range(0, 1 << 20), node, "the size on the stack is not a small constant");
+        case Attribute::Vectorized:
+            return require(in_range(1, max_lanes), node,
+                           fmt::format("a vector has 1 to {} lanes", max_lanes));
+        case Attribute::Unrolled:
+            return require(in_range(1, max_unrolled), node,
+                           fmt::format("a loop is unrolled 1 to {} times", max_unrolled));
+        case Attribute::Stack:
+            return require(in_range(0, 1 << 20), node,
+                           "the size on the stack is not a small constant");
         case Attribute::Fold:
         case Attribute::FoldBackward:
         case Attribute::Folded:
-            return require(node.is(Op::Realize) && in_range(0, node[0].type().rank - 1) && !attribute[1].reads_memory(), node,
-                           "a fold needs one of the array's dimensions, and a factor that reads no memory");
+            return require(
+                node.is(Op::Realize) && in_range(0, node[0].type().rank - 1) &&
+                    !attribute[1].reads_memory(),
+                node,
+                "a fold needs one of the array's dimensions, and a factor that reads no memory");
         default: return;
         }
     }
 
     void check_node(Term node) const {
-        require(belongs_to(pipeline_.level, node.op()), node, fmt::format("this has no place at the {} level", name_of(pipeline_.level)));
-        require(!node.type().is_vector() || pipeline_.level == Level::Flat, node, "only flat IR has vectors; use the vectorize directive");
+        require(belongs_to(pipeline_.level, node.op()), node,
+                fmt::format("this has no place at the {} level", name_of(pipeline_.level)));
+        require(!node.type().is_vector() || pipeline_.level == Level::Flat, node,
+                "only flat IR has vectors; use the vectorize directive");
         check_types(node);
         for (size_t i = 0; i < node.arity(); i++) {
             const bool may_be_undefined = node.is(Op::Tuple) || (node.is(Op::Provide) && i == 2);
-            const bool is_undefined = node[i].is(Op::Undef) || (node[i].is(Op::Tuple) && node[i].contains(Op::Undef));
-            require(!is_undefined || may_be_undefined, node, "undef can only be a whole part of an update's value");
+            const bool is_undefined =
+                node[i].is(Op::Undef) || (node[i].is(Op::Tuple) && node[i].contains(Op::Undef));
+            require(!is_undefined || may_be_undefined, node,
+                    "undef can only be a whole part of an update's value");
         }
         if (node.is(Op::For) || node.is(Op::Realize) || node.is(Op::Allocate)) {
             for (const Term each : node[node.arity() - 2].operands()) check_attribute(node, each);
         }
-        if (node.is(Op::Provide) || node.is(Op::Store)) require(!pipeline_.is_input(node[0]), node, "an input cannot be assigned to");
-        if (node.is(Op::Let)) require(node[0].type() == node[1].type() && scalars.has(node[0].elem()), node, "a let names one value");
-        if (node.is(Op::Produce)) require(std::ssize(node[2].operands()) == 2 * ptrdiff_t{node[1].type().rank}, node, "the region has the wrong rank");
-        if (node.is(Op::Prefetch)) require(node[0].is(Op::Read) || node[0].is(Op::Part) || node[0].is(Op::Load), node, "only an element can be prefetched");
-        if (node.is(Op::Window)) require(node[0].elem() != Elem::Tuple, node[0], "an extern function cannot be handed a tuple");
-        if (node.is(Op::FlatWindow)) require(node.arity() % 3 == 2, node, "a window has a position, then a minimum, extent and stride for each dimension");
+        if (node.is(Op::Provide) || node.is(Op::Store))
+            require(!pipeline_.is_input(node[0]), node, "an input cannot be assigned to");
+        if (node.is(Op::Let))
+            require(node[0].type() == node[1].type() && scalars.has(node[0].elem()), node,
+                    "a let names one value");
+        if (node.is(Op::Produce))
+            require(std::ssize(node[2].operands()) == 2 * ptrdiff_t{node[1].type().rank}, node,
+                    "the region has the wrong rank");
+        if (node.is(Op::Prefetch))
+            require(node[0].is(Op::Read) || node[0].is(Op::Part) || node[0].is(Op::Load), node,
+                    "only an element can be prefetched");
+        if (node.is(Op::Window))
+            require(node[0].elem() != Elem::Tuple, node[0],
+                    "an extern function cannot be handed a tuple");
+        if (node.is(Op::FlatWindow))
+            require(
+                node.arity() % 3 == 2, node,
+                "a window has a position, then a minimum, extent and stride for each dimension");
         if (node.is(Op::Extern)) {
             for (const Term each : node.operands()) {
-                require(each.elem() != Elem::Tuple && !each.type().is_vector(), node, "an extern function takes scalars and regions of arrays");
+                require(each.elem() != Elem::Tuple && !each.type().is_vector(), node,
+                        "an extern function takes scalars and regions of arrays");
             }
-            const bool has_target = node.arity() > 0 && node.last().elem() == Elem::None && !pipeline_.is_input(node.last()[0]);
-            require(has_target || pipeline_.level == Level::Arrays, node, "the last argument is the region to fill");
+            const bool has_target = node.arity() > 0 && node.last().elem() == Elem::None &&
+                                    !pipeline_.is_input(node.last()[0]);
+            require(has_target || pipeline_.level == Level::Arrays, node,
+                    "the last argument is the region to fill");
         }
     }
 
@@ -126,7 +168,9 @@ private:
         for (const Term item : list_operands(Op::Block, pipeline_.body)) {
             if (item.is(Op::Check)) {
                 for (const Term variable : free_variables(item)) {
-                    require(!variable.type().is_array(), item[0], "a requirement is about sizes and scalar inputs, not the contents of arrays");
+                    require(!variable.type().is_array(), item[0],
+                            "a requirement is about sizes and scalar inputs, not the contents of "
+                            "arrays");
                 }
                 continue;
             }
@@ -134,8 +178,11 @@ private:
             if (define.value.is(Op::Extern)) check_extern(define);
             if (define.value.is(Op::Extern)) externs.insert(define.array);
             if (define.is_update()) {
-                if (externs.contains(define.array)) fail(define.array, "is an extern stage, which cannot be updated");
-                if (already_read.contains(define.array)) fail(define.array, "is updated after another stage has read it", "move the update up, or update a copy");
+                if (externs.contains(define.array))
+                    fail(define.array, "is an extern stage, which cannot be updated");
+                if (already_read.contains(define.array))
+                    fail(define.array, "is updated after another stage has read it",
+                         "move the update up, or update a copy");
                 check_update(define);
             }
             for (const Term variable : free_variables(define.value)) {
@@ -145,11 +192,15 @@ private:
     }
 
     void check_extern(const Define& define) const {
-        if (define.array.elem() == Elem::Tuple) fail(define.array, "is an extern stage, which cannot be a tuple");
+        if (define.array.elem() == Elem::Tuple)
+            fail(define.array, "is an extern stage, which cannot be a tuple");
         for (const Term argument : define.value.operands()) {
-            const bool varies = std::ranges::any_of(define.coordinates, [&](Term each) { return uses(argument, each); });
+            const bool varies = std::ranges::any_of(
+                define.coordinates, [&](Term each) { return uses(argument, each); });
             if (argument.reads_memory() || (varies && !argument.is(Op::Window))) {
-                fail(define.array, "hands its function an argument that reads an array, or a scalar that depends on a coordinate");
+                fail(define.array,
+                     "hands its function an argument that reads an array, or a scalar that depends "
+                     "on a coordinate");
             }
         }
     }
@@ -158,33 +209,43 @@ private:
     void check_update(const Define& update) const {
         const Provide provide = Provide::of(find_all(update.value, Op::Provide)[0]);
         for (const Term loop : find_all(update.value, Op::For)) {
-            if (uses(loop[1], update.array) || uses(loop[2], update.array)) fail(update.array, "is read in the range of its own update");
+            if (uses(loop[1], update.array) || uses(loop[2], update.array))
+                fail(update.array, "is read in the range of its own update");
         }
         for (const Term variable : update.coordinates) {
-            const size_t d = std::ranges::find(provide.coordinates, variable) - provide.coordinates.begin();
+            const size_t d =
+                std::ranges::find(provide.coordinates, variable) - provide.coordinates.begin();
             for (const Term each : find_all(update.value, Op::Read)) {
                 if (each[0] != update.array || coordinates_of(each)[d] == variable) continue;
-                fail(update.array, fmt::format("is updated for every {}, so it can only read itself at that same {}, not at {}", variable.name(), variable.name(), expression_text(each)),
+                fail(update.array,
+                     fmt::format("is updated for every {}, so it can only read itself at that same "
+                                 "{}, not at {}",
+                                 variable.name(), variable.name(), expression_text(each)),
                      "to go through a range in order, write: for r in a..b { ... }");
             }
         }
     }
 
     void bind(Term variable) {
-        if (!scope_.try_emplace(variable.symbol(), variable).second) fail(variable, "is bound again inside its own scope");
+        if (!scope_.try_emplace(variable.symbol(), variable).second)
+            fail(variable, "is bound again inside its own scope");
     }
 
     void check_scopes(Term term) {
         if (!is_statement(term)) {
             for (const Term variable : find_all(term, Op::Var)) {
                 const auto found = scope_.find(variable.symbol());
-                if (found == scope_.end() || found->second != variable) fail(variable, "is used outside its scope");
+                if (found == scope_.end() || found->second != variable)
+                    fail(variable, "is used outside its scope");
             }
             return;
         }
         const Terms variables = bound_variables(term);
-        const Terms outside = binds(term.op()) ? term.operands().subspan(1, term.arity() - 2) : term.operands();
-        if (term.is(Op::Define) && pipeline_.parameter(term[1]) == nullptr && !Define::of(term).is_update()) bind(term[1]);
+        const Terms outside =
+            binds(term.op()) ? term.operands().subspan(1, term.arity() - 2) : term.operands();
+        if (term.is(Op::Define) && pipeline_.parameter(term[1]) == nullptr &&
+            !Define::of(term).is_update())
+            bind(term[1]);
         for (const Term operand : outside) check_scopes(operand);
         if (!binds(term.op())) return;
         for (const Term variable : variables) bind(variable);
@@ -198,6 +259,8 @@ private:
 
 }  // namespace
 
-void verify(const Pipeline& pipeline) { Verifier(pipeline).run(); }
+void verify(const Pipeline& pipeline) {
+    Verifier(pipeline).run();
+}
 
 }  // namespace pleat

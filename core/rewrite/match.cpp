@@ -17,10 +17,12 @@ bool OperandList::take_constant(Scalar& value) {
 bool OperandList::take(Term part, Scalar coefficient) {
     for (const Term operand : list_operands(op_, part)) {
         Summand wanted = op_ == Op::Add ? summand_of(operand) : Summand{operand, 1};
-        if (op_ == Op::Add && !scale(wanted.coefficient, coefficient_of(coefficient), part.elem())) return false;
+        if (op_ == Op::Add && !scale(wanted.coefficient, coefficient_of(coefficient), part.elem()))
+            return false;
         int position = first();
         for (; is_position(position); position = after(position)) {
-            const Summand own = op_ == Op::Add ? summand_of((*this)[position]) : Summand{(*this)[position], 1};
+            const Summand own =
+                op_ == Op::Add ? summand_of((*this)[position]) : Summand{(*this)[position], 1};
             if (own.atom == wanted.atom && own.coefficient == wanted.coefficient) break;
         }
         if (!is_position(position)) return false;
@@ -52,7 +54,8 @@ Scalar Match::compute(std::string_view declared, Elem result, std::span<const Sc
 
 Term Match::build(Op op, Elem elem, bool is_wide, Terms operands, std::string_view declared) {
     if (op == Op::Substitute) return substitute(operands[2], operands[0], operands[1]);
-    const Head head{op, Type(elem, is_wide ? lanes_ : 1), declared.empty() ? 0 : static_cast<int64_t>(context_.intern(declared))};
+    const Head head{op, Type(elem, is_wide ? lanes_ : 1),
+                    declared.empty() ? 0 : static_cast<int64_t>(context_.intern(declared))};
     if (const Term term = canonical_.build(head, operands)) return term;
     overflowed_ = true;
     return operands[0];
@@ -60,16 +63,26 @@ Term Match::build(Op op, Elem elem, bool is_wide, Terms operands, std::string_vi
 
 Term Match::rest(const OperandList& list) {
     operands_.clear();
-    for (int at = list.first(); OperandList::is_position(at); at = list.after(at)) operands_.push_back(list[at]);
+    for (int at = list.first(); OperandList::is_position(at); at = list.after(at))
+        operands_.push_back(list[at]);
     const Type type = list.whole_.type();
-    if (operands_.empty()) return list.op_ == Op::Add ? context_.constant({type.elem, 0}, type.lanes) : Term();
+    if (operands_.empty())
+        return list.op_ == Op::Add ? context_.constant({type.elem, 0}, type.lanes) : Term();
     return operands_.size() == 1 ? operands_[0] : context_.make(list.op_, type, operands_);
 }
 
-bool Match::known(Term claim) { return oracle_.facts().known(claim); }
-bool Match::known(Op comparison, Term a, Term b) { return oracle_.facts().known(comparison, a, b); }
-bool Match::proved(Term claim) { return static_cast<bool>(oracle_.prove(claim)); }
-bool Match::uses(Term term, Term variable) { return !variable.is(Op::Var) || pleat::uses(term, variable); }
+bool Match::known(Term claim) {
+    return oracle_.facts().known(claim);
+}
+bool Match::known(Op comparison, Term a, Term b) {
+    return oracle_.facts().known(comparison, a, b);
+}
+bool Match::proved(Term claim) {
+    return static_cast<bool>(oracle_.prove(claim));
+}
+bool Match::uses(Term term, Term variable) {
+    return !variable.is(Op::Var) || pleat::uses(term, variable);
+}
 
 bool Match::replace(std::string_view rule, Term replacement, const OperandList* left_over) {
     if (left_over != nullptr && left_over->op_ == Op::Block) {

@@ -22,7 +22,9 @@ public:
         left_ = count > longest || count == 0 ? 0 : ~uint64_t{0} >> (longest - count);
     }
 
-    bool has_at_least(size_t count) const { return all().size() >= count && all().size() <= longest; }
+    bool has_at_least(size_t count) const {
+        return all().size() >= count && all().size() <= longest;
+    }
     bool is_empty() const { return left_ == 0; }
     Term operator[](int position) const { return all()[position]; }
 
@@ -58,14 +60,21 @@ private:
 // Whether a term, read as a list of `op`, has at least `count` atoms with the wanted operator.
 inline bool mentions(Op op, Term term, Op wanted, int count) {
     if (!term.contains(wanted)) return false;
-    for (const Term each : list_operands(op, term)) count -= (op == Op::Add && is_scaled(each) ? each[0].op() : each.op()) == wanted ? 1 : 0;
+    for (const Term each : list_operands(op, term))
+        count -= (op == Op::Add && is_scaled(each) ? each[0].op() : each.op()) == wanted ? 1 : 0;
     return count <= 0;
 }
 
-inline bool covers(Term whole, Term part) { return (part.variable_bits() & ~whole.variable_bits()) == 0; }
+inline bool covers(Term whole, Term part) {
+    return (part.variable_bits() & ~whole.variable_bits()) == 0;
+}
 
-inline Scalar coefficient_in(Term summand) { return is_scaled(summand) ? summand[1].value() : Scalar{summand.elem(), 1}; }
-inline Term atom_in(Term summand) { return is_scaled(summand) ? summand[0] : summand; }
+inline Scalar coefficient_in(Term summand) {
+    return is_scaled(summand) ? summand[1].value() : Scalar{summand.elem(), 1};
+}
+inline Term atom_in(Term summand) {
+    return is_scaled(summand) ? summand[0] : summand;
+}
 
 // One attempt to rewrite one term.
 class Match {
@@ -81,7 +90,9 @@ public:
     std::string_view rule() const { return rule_; }
 
     // Where operands are collected, `x * 3` is a sum and no product.
-    Op shape(Term term) const { return collect_ == Collect::Yes && is_scaled(term) ? Op::Add : term.op(); }
+    Op shape(Term term) const {
+        return collect_ == Collect::Yes && is_scaled(term) ? Op::Add : term.op();
+    }
 
     // Constants. An overflow is remembered, and fails the next `holds`, `equals` or `replace`.
     Scalar compute(Op op, Elem result, std::initializer_list<Scalar> operands) {
@@ -99,9 +110,12 @@ public:
     bool holds(bool condition) { return !std::exchange(overflowed_, false) && condition; }
 
     // Terms, in canonical form. `is_wide` gives one the lanes of the subject.
-    Term constant(Scalar value, bool is_wide) { return context_.constant(value, is_wide ? lanes_ : 1); }
+    Term constant(Scalar value, bool is_wide) {
+        return context_.constant(value, is_wide ? lanes_ : 1);
+    }
     Term build(Op op, Elem elem, bool is_wide, Terms operands, std::string_view declared = {});
-    Term build(Op op, Elem elem, bool is_wide, std::initializer_list<Term> operands, std::string_view declared = {}) {
+    Term build(Op op, Elem elem, bool is_wide, std::initializer_list<Term> operands,
+               std::string_view declared = {}) {
         return build(op, elem, is_wide, Terms(operands.begin(), operands.size()), declared);
     }
     // Null if nothing is left of a list that is not a sum.

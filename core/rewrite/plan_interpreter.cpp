@@ -9,7 +9,8 @@ namespace {
 
 class PlanInterpreter {
 public:
-    PlanInterpreter(const Plan& plan, Match& match, Term subject) : plan_(plan), match_(match), registers_(plan.registers) {
+    PlanInterpreter(const Plan& plan, Match& match, Term subject)
+        : plan_(plan), match_(match), registers_(plan.registers) {
         registers_[0].term = subject;
     }
 
@@ -32,14 +33,17 @@ private:
     Term& t(int number) { return registers_[number].term; }
     Scalar& k(int number) { return registers_[number].constant; }
     OperandList& l(int number) { return registers_[number].list; }
-    Elem elem_of(const Recipe& recipe) const { return recipe.elem == Elem::None ? rule_type_ : recipe.elem; }
+    Elem elem_of(const Recipe& recipe) const {
+        return recipe.elem == Elem::None ? rule_type_ : recipe.elem;
+    }
 
     bool loop(const Step& step, size_t next) {
         if (step.action == Action::EitherWay || step.action == Action::Adjacent) {
             const Terms all = t(step.in).operands();
             const bool swaps = step.action == Action::EitherWay;
             for (int i = 0; i < (swaps ? 2 : std::ssize(all) - step.number + 1); i++) {
-                for (int j = 0; j < (swaps ? 2 : step.number); j++) t(step.out + j) = all[(i + j) % all.size()];
+                for (int j = 0; j < (swaps ? 2 : step.number); j++)
+                    t(step.out + j) = all[(i + j) % all.size()];
                 if (!swaps) l(step.rest) = OperandList::around(t(step.in), i, step.number);
                 if (run(next)) return true;
             }
@@ -63,7 +67,8 @@ private:
         const Term in = step.in < 0 ? Term() : t(step.in);
         switch (step.action) {
         case Action::IsOp:
-            return match_.shape(in) == step.op && (step.number < 0 || std::cmp_equal(in.arity(), step.number)) &&
+            return match_.shape(in) == step.op &&
+                   (step.number < 0 || std::cmp_equal(in.arity(), step.number)) &&
                    (step.op != Op::Declared || in.name() == step.recipe.name);
         case Action::IsType:
             if (step.number == 1) rule_type_ = in.elem();
@@ -75,13 +80,17 @@ private:
         case Action::Same: return in == t(step.number);
         case Action::Constant: k(step.out) = in.value(); return in.is(Op::Const);
         case Action::Equals: return match_.holds(k(step.in) == scalar(step.recipe));
-        case Action::Open: return (l(step.out) = OperandList(step.op, in)).has_at_least(step.number);
+        case Action::Open:
+            return (l(step.out) = OperandList(step.op, in)).has_at_least(step.number);
         case Action::TakeConstant: return (l(step.rest) = l(step.in)).take_constant(k(step.out));
-        case Action::Take: return (l(step.rest) = l(step.in)).take(t(step.number), scalar(step.recipe));
+        case Action::Take:
+            return (l(step.rest) = l(step.in)).take(t(step.number), scalar(step.recipe));
         case Action::Rest: return static_cast<bool>(t(step.out) = match_.rest(l(step.in)));
         case Action::Exhausted: return l(step.in).is_empty();
         case Action::Guard: return match_.holds(condition(step.recipe));
-        default: return match_.replace(plan_.rule, term(step.recipe), step.in < 0 ? nullptr : &l(step.in));
+        default:
+            return match_.replace(plan_.rule, term(step.recipe),
+                                  step.in < 0 ? nullptr : &l(step.in));
         }
     }
 
@@ -93,7 +102,8 @@ private:
         case Op::Not: return !condition(operands[0]);
         case Op::Known:
             if (!operands[0].is_open_comparison()) return match_.known(term(operands[0]));
-            return match_.known(operands[0].op, term(operands[0].operands[0]), term(operands[0].operands[1]));
+            return match_.known(operands[0].op, term(operands[0].operands[0]),
+                                term(operands[0].operands[1]));
         case Op::Proved: return match_.proved(term(operands[0]));
         case Op::Uses: return Match::uses(term(operands[0]), term(operands[1]));
         case Op::Pure: return Match::pure(term(operands[0]));
@@ -105,8 +115,10 @@ private:
         if (recipe.kind == Recipe::Kind::Register) return k(static_cast<int>(recipe.value));
         if (recipe.kind == Recipe::Kind::Literal) return {elem_of(recipe), recipe.value};
         std::vector<Scalar> operands(recipe.operands.size());
-        std::ranges::transform(recipe.operands, operands.begin(), [&](const Recipe& each) { return scalar(each); });
-        if (recipe.op == Op::Declared) return match_.compute(recipe.name, elem_of(recipe), operands);
+        std::ranges::transform(recipe.operands, operands.begin(),
+                               [&](const Recipe& each) { return scalar(each); });
+        if (recipe.op == Op::Declared)
+            return match_.compute(recipe.name, elem_of(recipe), operands);
         return match_.compute(recipe.op, elem_of(recipe), operands);
     }
 
@@ -114,7 +126,8 @@ private:
         if (recipe.is_constant) return match_.constant(scalar(recipe), recipe.is_wide);
         if (recipe.kind == Recipe::Kind::Register) return t(static_cast<int>(recipe.value));
         std::vector<Term> operands(recipe.operands.size());
-        std::ranges::transform(recipe.operands, operands.begin(), [&](const Recipe& each) { return term(each); });
+        std::ranges::transform(recipe.operands, operands.begin(),
+                               [&](const Recipe& each) { return term(each); });
         return match_.build(recipe.op, elem_of(recipe), recipe.is_wide, operands, recipe.name);
     }
 
@@ -126,6 +139,8 @@ private:
 
 }  // namespace
 
-bool interpret(const Plan& plan, Match& match, Term subject) { return PlanInterpreter(plan, match, subject).run(0); }
+bool interpret(const Plan& plan, Match& match, Term subject) {
+    return PlanInterpreter(plan, match, subject).run(0);
+}
 
 }  // namespace pleat

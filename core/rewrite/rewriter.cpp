@@ -23,7 +23,8 @@ constexpr int deepest_refinement = 3;
 class Memo {
 public:
     Term find(ScopeId scope, Term term) const {
-        if (scope == ScopeId::NoFacts) return term.id() < plain_.size() ? plain_[term.id()] : Term();
+        if (scope == ScopeId::NoFacts)
+            return term.id() < plain_.size() ? plain_[term.id()] : Term();
         const auto found = scoped_.find(key(scope, term));
         return found == scoped_.end() ? Term() : found->second;
     }
@@ -38,14 +39,17 @@ public:
     }
 
 private:
-    static uint64_t key(ScopeId scope, Term term) { return static_cast<uint64_t>(scope) << 32 | term.id(); }
+    static uint64_t key(ScopeId scope, Term term) {
+        return static_cast<uint64_t>(scope) << 32 | term.id();
+    }
 
     std::vector<Term> plain_;
     boost::unordered_flat_map<uint64_t, Term> scoped_;
 };
 
 bool is_linear(Term term) {
-    return integers.has(term.elem()) && (term.is(Op::Add) || term.is(Op::Sub) || term.is(Op::Neg) || is_scaled(term));
+    return integers.has(term.elem()) &&
+           (term.is(Op::Add) || term.is(Op::Sub) || term.is(Op::Neg) || is_scaled(term));
 }
 
 }  // namespace
@@ -53,11 +57,15 @@ bool is_linear(Term term) {
 class Rewriter::Driver {
 public:
     Driver(Context& context, const Ruleset& ruleset, Oracle& oracle)
-        : ruleset_(ruleset), facts_(oracle.facts()), options_(ruleset.options()), canonical_(context, options_.collect),
+        : ruleset_(ruleset),
+          facts_(oracle.facts()),
+          options_(ruleset.options()),
+          canonical_(context, options_.collect),
           match_(context, oracle, options_.collect) {
         ruleset.declare_operators(context);
         if (options_.traversal == Traversal::TopDown) {
-            no_rules_ = std::make_unique<Ruleset>("", RulesetOptions{Traversal::BottomUp, options_.collect});
+            no_rules_ = std::make_unique<Ruleset>(
+                "", RulesetOptions{Traversal::BottomUp, options_.collect});
             preparer_ = std::make_unique<Driver>(context, *no_rules_, oracle);
         }
     }
@@ -91,13 +99,15 @@ private:
     };
 
     Term settled(Term term) {
-        if (term.is(Op::Const) || (term.is(Op::Var) && facts_.scope() == ScopeId::NoFacts)) return term;
+        if (term.is(Op::Const) || (term.is(Op::Var) && facts_.scope() == ScopeId::NoFacts))
+            return term;
         return memo_.find(facts_.scope(), term);
     }
 
     void visit(Term term) {
         if (const Term result = settled(term)) return results_.push_back(result);
-        frames_.push_back({term, term, static_cast<uint32_t>(inputs_.size()), static_cast<uint32_t>(results_.size()), facts_.mark(), false});
+        frames_.push_back({term, term, static_cast<uint32_t>(inputs_.size()),
+                           static_cast<uint32_t>(results_.size()), facts_.mark(), false});
         begin(term);
     }
 
@@ -113,20 +123,36 @@ private:
 
     // A sum that is already canonical, over atoms that are already rewritten, needs no rebuilding.
     bool is_settled_sum(const Term& term) {
-        if (options_.collect == Collect::No || term.elem() != Elem::Index || (!term.is(Op::Add) && !is_scaled(term))) return false;
+        if (options_.collect == Collect::No || term.elem() != Elem::Index ||
+            (!term.is(Op::Add) && !is_scaled(term)))
+            return false;
         Term previous;
         for (const Term& operand : list_operands(Op::Add, term)) {
             const auto [atom, coefficient] = summand_of(operand);
             if (coefficient == 0 || (coefficient == 1 && is_scaled(operand))) return false;
             if (!atom) return previous && &operand == &term.operands().back();
-            if (atom.is(Op::Const) || is_linear(atom) || settled(atom) != atom || (previous && !precedes(previous, atom))) return false;
+            if (atom.is(Op::Const) || is_linear(atom) || settled(atom) != atom ||
+                (previous && !precedes(previous, atom)))
+                return false;
             previous = atom;
         }
         return true;
     }
 
+    // Whether the commonest other nodes are canonical as they stand.
+    static bool is_unchanged(Term term, Terms operands) {
+        if (operands.size() != 2 || term.arity() != 2 || operands[0] != term[0] ||
+            operands[1] != term[1])
+            return false;
+        if (term.is(Op::Div) || term.is(Op::Lt) || term.is(Op::Le))
+            return !term[0].is(Op::Const) || !term[1].is(Op::Const);
+        return (term.is(Op::Min) || term.is(Op::Max)) && !term[0].is(Op::Const) &&
+               !term[0].is(term.op()) && !term[1].is(term.op()) && precedes(term[0], term[1]);
+    }
+
     bool gathers(Term term) const {
-        return options_.collect == Collect::Yes && (is_linear(term) || associates(term.op(), term.elem()));
+        return options_.collect == Collect::Yes &&
+               (is_linear(term) || associates(term.op(), term.elem()));
     }
 
     // Takes a whole chain of `+` or `min` at once: collecting it link by link would be quadratic.
@@ -138,14 +164,18 @@ private:
             const auto [term, factor] = open_.back();
             open_.pop_back();
             const bool is_link = is_sum ? is_linear(term) : term.is(root.op());
-            int64_t inner = term.is(Op::Sub) || term.is(Op::Neg) ? -1 : (is_scaled(term) ? summand_of(term).coefficient : 1);
-            const bool is_opened = term == root || !term.is_shared() || (is_scaled(term) && !is_linear(term[0]));
+            int64_t inner = term.is(Op::Sub) || term.is(Op::Neg)
+                                ? -1
+                                : (is_scaled(term) ? summand_of(term).coefficient : 1);
+            const bool is_opened =
+                term == root || !term.is_shared() || (is_scaled(term) && !is_linear(term[0]));
             if (!is_link || !is_opened || !scale(inner, factor, root.elem())) {
                 inputs_.push_back({term, factor});
             } else if (is_scaled(term) || term.is(Op::Neg)) {
                 open_.push_back({term[0], inner});
             } else {
-                for (size_t i = term.arity(); i-- > 0;) open_.push_back({term[i], i > 0 ? inner : factor});
+                for (size_t i = term.arity(); i-- > 0;)
+                    open_.push_back({term[i], i > 0 ? inner : factor});
             }
         }
     }
@@ -156,7 +186,8 @@ private:
         const Terms done = Terms(results_).subspan(frame.first_result);
         const size_t next = frame.first_input + done.size();
         const Op op = frame.current.op();
-        const bool is_decided = !done.empty() && (op == Op::And || op == Op::Or) && done.back().is_constant(op == Op::Or ? 1 : 0);
+        const bool is_decided = !done.empty() && (op == Op::And || op == Op::Or) &&
+                                done.back().is_constant(op == Op::Or ? 1 : 0);
         if (is_decided) return finish(done.back(), done.back());
         if (next == inputs_.size()) return combine();
 
@@ -164,14 +195,17 @@ private:
         if (binds(op) && done.empty()) return results_.push_back(input);
         if (op != Op::Block) facts_.restore(frame.facts_mark);
         if (is_statement(frame.current)) facts_.enter_operand(op, done);
-        if (frame.is_refining && !done.empty()) facts_.assume(done.size() == 1 ? done[0] : negation(done[0]));
+        if (frame.is_refining && !done.empty())
+            facts_.assume(done.size() == 1 ? done[0] : negation(done[0]));
         visit(input);
     }
 
     // For the common node, which adds no facts and is not decided early.
     void advance_plainly() {
         const size_t depth = frames_.size();
-        for (size_t next = frames_.back().first_input + (results_.size() - frames_.back().first_result); next < inputs_.size(); next++) {
+        for (size_t next =
+                 frames_.back().first_input + (results_.size() - frames_.back().first_result);
+             next < inputs_.size(); next++) {
             visit(inputs_[next].atom);
             if (frames_.size() != depth) return;
         }
@@ -184,7 +218,9 @@ private:
         const Term current = frame.current;
         const Terms done = Terms(results_).subspan(frame.first_result);
         Term term;
-        if (gathers(current) && is_linear(current)) {
+        if (is_settled_sum(current) || is_unchanged(current, done)) {
+            term = current;
+        } else if (gathers(current) && is_linear(current)) {
             for (size_t i = 0; i < done.size(); i++) inputs_[frame.first_input + i].atom = done[i];
             term = canonical_.sum(current.type(), std::span(inputs_).subspan(frame.first_input));
         } else {
@@ -192,7 +228,8 @@ private:
         }
         // Coefficients that overflow stay as they were written.
         if (!term) return finish(current, current);
-        const bool has_new_atom = current.is(Op::Mul) && !is_scaled(current) && is_scaled(term) && !settled(term[0]);
+        const bool has_new_atom =
+            current.is(Op::Mul) && !is_scaled(current) && is_scaled(term) && !settled(term[0]);
         const bool was_refining = frame.is_refining;
         clear(frame);
         if (has_new_atom) return begin(term);
@@ -222,11 +259,16 @@ private:
     // Constant folding with the help of ranges: `x / 8`, where `x` runs from 8 to 15.
     Term fixed_value(Term term) {
         const bool may_be_fixed = term.is(Op::Var) || term.is(Op::Div) || term.is(Op::Shr);
-        const bool is_unbounded = facts_.scope() == ScopeId::NoFacts && term.elem() == Elem::Index &&
-                                  !(term.contains(Op::Min) && term.contains(Op::Max)) && !term.contains(bit(Op::Mod) | bit(Op::Cast) | bit(Op::Select));
-        if (!may_be_fixed || is_unbounded || term.type().is_array() || !(integers | only_bool).has(term.elem())) return {};
+        const bool is_unbounded = facts_.scope() == ScopeId::NoFacts &&
+                                  term.elem() == Elem::Index &&
+                                  !(term.contains(Op::Min) && term.contains(Op::Max)) &&
+                                  !term.contains(bit(Op::Mod) | bit(Op::Cast) | bit(Op::Select));
+        if (!may_be_fixed || is_unbounded || term.type().is_array() ||
+            !(integers | only_bool).has(term.elem()))
+            return {};
         const Interval range = facts_.interval(term);
-        if (!range.is_point() || !range.within({lowest(term.elem()), highest(term.elem())})) return {};
+        if (!range.is_point() || !range.within({lowest(term.elem()), highest(term.elem())}))
+            return {};
         return term.context().constant(Scalar::wrapped(term.elem(), range.low), term.type().lanes);
     }
 
@@ -235,7 +277,9 @@ private:
         if (observer) observer({match_.rule(), term, match_.result()});
         if (--steps_left_ < 100) last_rules_.emplace(match_.rule());
         if (steps_left_ > 0) return true;
-        throw Error({}, fmt::format("the rules did not stop; still firing: {}", fmt::join(std::exchange(last_rules_, {}), ", ")),
+        throw Error({},
+                    fmt::format("the rules did not stop; still firing: {}",
+                                fmt::join(std::exchange(last_rules_, {}), ", ")),
                     "pleat-rules check finds rules that undo each other");
     }
 
@@ -275,11 +319,18 @@ private:
     std::set<std::string> last_rules_;
 };
 
-Rewriter::Rewriter(Context& context, const Ruleset& ruleset, Oracle& oracle) : driver_(std::make_unique<Driver>(context, ruleset, oracle)) {}
+Rewriter::Rewriter(Context& context, const Ruleset& ruleset, Oracle& oracle)
+    : driver_(std::make_unique<Driver>(context, ruleset, oracle)) {}
 Rewriter::~Rewriter() = default;
 
-Term Rewriter::operator()(Term term) { return driver_->run(term); }
-void Rewriter::observe(std::function<void(const Firing&)> observer) { driver_->observer = std::move(observer); }
-void Rewriter::set_step_budget(size_t steps) { driver_->step_budget = steps; }
+Term Rewriter::operator()(Term term) {
+    return driver_->run(term);
+}
+void Rewriter::observe(std::function<void(const Firing&)> observer) {
+    driver_->observer = std::move(observer);
+}
+void Rewriter::set_step_budget(size_t steps) {
+    driver_->step_budget = steps;
+}
 
 }  // namespace pleat

@@ -6,16 +6,20 @@
 namespace pleat {
 
 Ruleset::Ruleset(const CompiledRuleset& compiled)
-    : Ruleset(std::string(compiled.name), {compiled.is_top_down ? Traversal::TopDown : Traversal::BottomUp, compiled.collect}, std::string(compiled.operators)) {
+    : Ruleset(std::string(compiled.name),
+              {compiled.is_top_down ? Traversal::TopDown : Traversal::BottomUp, compiled.collect},
+              std::string(compiled.operators)) {
     for (const std::span<const Matcher> shard : compiled.shards) {
-        for (const Matcher& matcher : shard) by_root_[static_cast<size_t>(matcher.root)].push_back({matcher.run, nullptr});
+        for (const Matcher& matcher : shard)
+            by_root_[static_cast<size_t>(matcher.root)].push_back({matcher.run, nullptr});
     }
 }
 
 void Ruleset::add(const Ruleset& other) {
     operators_ += other.operators_;
     for (size_t root = 0; root < by_root_.size(); root++) {
-        by_root_[root].insert(by_root_[root].end(), other.by_root_[root].begin(), other.by_root_[root].end());
+        by_root_[root].insert(by_root_[root].end(), other.by_root_[root].begin(),
+                              other.by_root_[root].end());
     }
 }
 
@@ -28,13 +32,16 @@ void Ruleset::add(const Rule& rule) {
 }
 
 void Ruleset::declare_operators(Context& context) const {
-    if (!operators_.empty()) read_rules(context, {make_source("<operators of " + name_ + ">", operators_)});
+    if (!operators_.empty())
+        read_rules(context, {make_source("<operators of " + name_ + ">", operators_)});
 }
 
 bool Ruleset::try_rules(Match& match, Term subject) const {
     match.start(subject);
     for (const Entry& entry : by_root_[static_cast<size_t>(match.shape(subject))]) {
-        if (entry.compiled != nullptr ? entry.compiled(match, subject) : interpret(*entry.interpreted, match, subject)) return true;
+        if (entry.compiled != nullptr ? entry.compiled(match, subject)
+                                      : interpret(*entry.interpreted, match, subject))
+            return true;
     }
     return false;
 }

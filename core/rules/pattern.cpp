@@ -16,30 +16,37 @@ Term combine(Op op, Term a, Term b) {
     return Canonicaliser(a.context(), Collect::No).build({op, a.type()}, std::array{a, b});
 }
 
-bool constants_last(Term a, Term b) { return !is_constant_pattern(a) && is_constant_pattern(b); }
+bool constants_last(Term a, Term b) {
+    return !is_constant_pattern(a) && is_constant_pattern(b);
+}
 
 class Collector {
 public:
     void add(Term term, Term factor) {
-        if (is_constant_pattern(term)) return add_atom({}, combine(Op::Mul, canonical_pattern(term, Collect::No), factor));
+        if (is_constant_pattern(term))
+            return add_atom({}, combine(Op::Mul, canonical_pattern(term, Collect::No), factor));
         switch (term.op()) {
         case Op::Add:
             for (const Term operand : term.operands()) add(operand, factor);
             return;
         case Op::Sub: add(term[0], factor); [[fallthrough]];
         case Op::Neg: return add(term.last(), combine(Op::Mul, factor, like(term, -1)));
-        case Op::Mul: return add_product(canonical_pattern(term[0], Collect::Yes), canonical_pattern(term[1], Collect::Yes), factor);
+        case Op::Mul:
+            return add_product(canonical_pattern(term[0], Collect::Yes),
+                               canonical_pattern(term[1], Collect::Yes), factor);
         default: break;
         }
         const Term atom = canonical_pattern(term, Collect::Yes);
-        is_constant_pattern(atom) || is_sum_pattern(atom, Collect::Yes) ? add(atom, factor) : add_atom(atom, factor);
+        is_constant_pattern(atom) || is_sum_pattern(atom, Collect::Yes) ? add(atom, factor)
+                                                                        : add_atom(atom, factor);
     }
 
     Term sum(Term model) {
         std::vector<Term> operands;
         for (const auto& [atom, coefficient] : summands_) {
             if (coefficient.is_constant(0)) continue;
-            operands.push_back(!atom ? coefficient : (coefficient.is_constant(1) ? atom : atom * coefficient));
+            operands.push_back(!atom ? coefficient
+                                     : (coefficient.is_constant(1) ? atom : atom * coefficient));
         }
         std::ranges::stable_sort(operands, constants_last);
         if (operands.size() < 2) return operands.empty() ? like(model, 0) : operands[0];
@@ -72,7 +79,8 @@ Term collected_list(Term list, const std::vector<Term>& parts) {
     std::vector<Term> operands;
     Term constant;
     for (const Term& each : parts) {
-        for (const Term operand : is_constant_pattern(each) ? Terms(&each, 1) : list_operands(list.op(), each)) {
+        for (const Term operand :
+             is_constant_pattern(each) ? Terms(&each, 1) : list_operands(list.op(), each)) {
             if (is_constant_pattern(operand)) {
                 constant = constant ? combine(list.op(), constant, operand) : operand;
             } else if (std::ranges::count(operands, operand) == 0) {
@@ -92,8 +100,10 @@ Term collected_list(Term list, const std::vector<Term>& parts) {
 
 bool is_constant_pattern(Term term) {
     if (term.is(Op::Var)) return is_constant_name(term.name());
-    const bool keeps_constants = is_lanewise(term.op()) || term.is(Op::Const) || term.is(Op::Broadcast) || term.is(Op::Declared);
-    return keeps_constants && std::all_of(term.operands().begin(), term.operands().end(), is_constant_pattern);
+    const bool keeps_constants = is_lanewise(term.op()) || term.is(Op::Const) ||
+                                 term.is(Op::Broadcast) || term.is(Op::Declared);
+    return keeps_constants &&
+           std::all_of(term.operands().begin(), term.operands().end(), is_constant_pattern);
 }
 
 Term without_lanes(Term constant) {
@@ -101,20 +111,24 @@ Term without_lanes(Term constant) {
 }
 
 bool is_sum_pattern(Term pattern, Collect collect) {
-    return collect == Collect::Yes && integers.has(pattern.elem()) && !is_constant_pattern(pattern) &&
+    return collect == Collect::Yes && integers.has(pattern.elem()) &&
+           !is_constant_pattern(pattern) &&
            (pattern.is(Op::Add) || (pattern.is(Op::Mul) && is_constant_pattern(pattern[1])));
 }
 
 Term canonical_pattern(Term term, Collect collect) {
     if (term.arity() == 0) return term;
-    const bool collects = collect == Collect::Yes && !floats.has(term.elem()) && !is_constant_pattern(term);
-    if (collects && (term.is(Op::Add) || term.is(Op::Sub) || term.is(Op::Neg) || term.is(Op::Mul))) {
+    const bool collects =
+        collect == Collect::Yes && !floats.has(term.elem()) && !is_constant_pattern(term);
+    if (collects &&
+        (term.is(Op::Add) || term.is(Op::Sub) || term.is(Op::Neg) || term.is(Op::Mul))) {
         Collector collector;
         collector.add(term, like(term, 1));
         return collector.sum(term);
     }
     std::vector<Term> operands;
-    for (const Term operand : term.operands()) operands.push_back(canonical_pattern(operand, collect));
+    for (const Term operand : term.operands())
+        operands.push_back(canonical_pattern(operand, collect));
     if (collects && associates(term.op(), term.elem())) return collected_list(term, operands);
     const Term rebuilt = with_operands(term, operands);
     if (rebuilt.contains(Op::Var)) return rebuilt;
@@ -123,7 +137,8 @@ Term canonical_pattern(Term term, Collect collect) {
 
 std::vector<PatternSummand> pattern_summands(Term sum) {
     std::vector<PatternSummand> summands;
-    for (const Term operand : is_constant_pattern(sum) ? Terms(&sum, 1) : list_operands(Op::Add, sum)) {
+    for (const Term operand :
+         is_constant_pattern(sum) ? Terms(&sum, 1) : list_operands(Op::Add, sum)) {
         if (is_constant_pattern(operand)) {
             summands.push_back({{}, operand});
         } else if (operand.is(Op::Mul) && is_constant_pattern(operand[1])) {

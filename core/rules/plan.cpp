@@ -18,13 +18,18 @@ namespace {
 class Planner {
 public:
     Planner(const Rule& rule, const RuleInstance& instance, Collect collect)
-        : rule_(rule), instance_(instance), collect_(collect), pattern_(canonical_pattern(instance.pattern, collect)) {}
+        : rule_(rule),
+          instance_(instance),
+          collect_(collect),
+          pattern_(canonical_pattern(instance.pattern, collect)) {}
 
     std::vector<Symbol> atom_variables;
 
     Plan plan() {
         if (pattern_.is(Op::Var) || is_constant_pattern(pattern_)) {
-            fail("its pattern is a lone variable or constant, once constants are folded and operands collected");
+            fail(
+                "its pattern is a lone variable or constant, once constants are folded and "
+                "operands collected");
         }
         has_vectors_ = pattern_.type().is_vector();
         plan_ = {rule_.name, is_sum_pattern(pattern_, collect_) ? Op::Add : pattern_.op(), 1, {}};
@@ -34,9 +39,11 @@ public:
         while (!searches_.empty() || !open_lists_.empty()) {
             searches_.empty() ? close_a_list() : search();
         }
-        if (!equalities_.empty()) fail("matching cannot find a constant that appears only inside a computation");
+        if (!equalities_.empty())
+            fail("matching cannot find a constant that appears only inside a computation");
         for (const Term guard : guards_) emit({.action = Action::Guard, .recipe = recipe(guard)});
-        emit({.action = Action::Replace, .in = left_over_, .recipe = recipe(instance_.replacement)});
+        emit(
+            {.action = Action::Replace, .in = left_over_, .recipe = recipe(instance_.replacement)});
         return plan_;
     }
 
@@ -63,7 +70,9 @@ private:
         for (const Term each : post_order(pattern_)) {
             for (const Term variable : bound_variables(each)) {
                 for (const Term other : earlier) {
-                    if (other != variable) guards_.push_back(negation(each.context().make(Op::Uses, Elem::Bool, {variable, other})));
+                    if (other != variable)
+                        guards_.push_back(
+                            negation(each.context().make(Op::Uses, Elem::Bool, {variable, other})));
                 }
                 earlier.push_back(variable);
             }
@@ -73,7 +82,8 @@ private:
     int new_register(int count = 1) { return (plan_.registers += count) - count; }
     void emit(Step step) { plan_.steps.push_back(std::move(step)); }
     bool is_bound(Term term) const {
-        return std::ranges::all_of(find_all(term, Op::Var), [&](Term each) { return bound_.contains(each.symbol()); });
+        return std::ranges::all_of(find_all(term, Op::Var),
+                                   [&](Term each) { return bound_.contains(each.symbol()); });
     }
 
     Recipe recipe(Term term) const {
@@ -105,7 +115,8 @@ private:
     // A test of constants runs as soon as they are bound. The other guards are dearer, and wait.
     void emit_ready_tests() {
         std::erase_if(equalities_, [&](const Search& each) {
-            if (is_bound(each.pattern)) emit({.action = Action::Equals, .in = each.term, .recipe = recipe(each.pattern)});
+            if (is_bound(each.pattern))
+                emit({.action = Action::Equals, .in = each.term, .recipe = recipe(each.pattern)});
             return is_bound(each.pattern);
         });
         std::erase_if(guards_, [&](Term guard) {
@@ -128,14 +139,18 @@ private:
     void match_type(Term pattern, int term) {
         if (!scalars.has(pattern.elem()) || pattern.type().is_array()) return;
         const bool is_rule_type = pattern.elem() == instance_.type;
-        if (is_rule_type && has_rule_type_) return emit({.action = Action::HasRuleType, .in = term});
+        if (is_rule_type && has_rule_type_)
+            return emit({.action = Action::HasRuleType, .in = term});
         has_rule_type_ |= is_rule_type;
-        emit({.action = Action::IsType, .in = term, .number = is_rule_type ? 1 : 0,
+        emit({.action = Action::IsType,
+              .in = term,
+              .number = is_rule_type ? 1 : 0,
               .types = is_rule_type ? ElemSet() : ElemSet{pattern.elem()}});
     }
 
     bool is_list(Term pattern) const {
-        return is_sum_pattern(pattern, collect_) || (collect_ == Collect::Yes && associates(pattern.op(), pattern.elem()));
+        return is_sum_pattern(pattern, collect_) ||
+               (collect_ == Collect::Yes && associates(pattern.op(), pattern.elem()));
     }
 
     void match(Term pattern, int term, bool has_type) {
@@ -152,7 +167,8 @@ private:
         }
         const bool is_sum = is_sum_pattern(pattern, collect_);
         const bool is_run = pattern.is(Op::Block) && term == 0 && pattern.arity() > 0;
-        if (!is_sum && (term != 0 || pattern.is(Op::Declared) || (pattern.is(Op::Block) && !is_run))) {
+        if (!is_sum &&
+            (term != 0 || pattern.is(Op::Declared) || (pattern.is(Op::Block) && !is_run))) {
             Step test{.action = Action::IsOp, .in = term, .number = -1, .op = pattern.op()};
             if (pattern.is(Op::Block)) test.number = static_cast<int>(pattern.arity());
             if (pattern.is(Op::Declared)) test.recipe.name = pattern.name();
@@ -161,14 +177,24 @@ private:
         if (is_list(pattern)) {
             const std::vector<PatternSummand> items = items_of(pattern);
             for (const PatternSummand& each : items) {
-                if (!each.atom || each.atom.is(Op::Var) || is_sum_pattern(each.atom, collect_)) continue;
-                const auto alike = std::ranges::count_if(items, [&](const PatternSummand& other) { return other.atom && other.atom.op() == each.atom.op() && !is_sum_pattern(other.atom, collect_); });
-                emit({.action = Action::Mentions, .in = term, .out = static_cast<int>(alike), .number = static_cast<int>(each.atom.op()), .op = is_sum ? Op::Add : pattern.op()});
+                if (!each.atom || each.atom.is(Op::Var) || is_sum_pattern(each.atom, collect_))
+                    continue;
+                const auto alike = std::ranges::count_if(items, [&](const PatternSummand& other) {
+                    return other.atom && other.atom.op() == each.atom.op() &&
+                           !is_sum_pattern(other.atom, collect_);
+                });
+                emit({.action = Action::Mentions,
+                      .in = term,
+                      .out = static_cast<int>(alike),
+                      .number = static_cast<int>(each.atom.op()),
+                      .op = is_sum ? Op::Add : pattern.op()});
             }
         }
-        if (is_list(pattern) || is_run || commutes(pattern.op())) return searches_.push_back({pattern, term});
+        if (is_list(pattern) || is_run || commutes(pattern.op()))
+            return searches_.push_back({pattern, term});
         const int first = new_register(static_cast<int>(pattern.arity()));
-        for (int i = 0; i < std::ssize(pattern.operands()); i++) emit({.action = Action::Operand, .in = term, .out = first + i, .number = i});
+        for (int i = 0; i < std::ssize(pattern.operands()); i++)
+            emit({.action = Action::Operand, .in = term, .out = first + i, .number = i});
         match_operands(pattern, first);
     }
 
@@ -176,8 +202,9 @@ private:
         const Typing typing = info(pattern.op()).typing;
         const bool is_vector = pattern.is(Op::Ramp) || pattern.is(Op::Broadcast);
         for (int i = 0; i < std::ssize(pattern.operands()); i++) {
-            const bool has_type = typing == Typing::Same || (typing == Typing::Compare && i > 0) || pattern.is(Op::Select) ||
-                                  is_vector || pattern.is(Op::For) || pattern.is(Op::If);
+            const bool has_type = typing == Typing::Same || (typing == Typing::Compare && i > 0) ||
+                                  pattern.is(Op::Select) || is_vector || pattern.is(Op::For) ||
+                                  pattern.is(Op::If);
             match(pattern[i], first + i, has_type);
         }
     }
@@ -185,7 +212,9 @@ private:
     std::vector<PatternSummand> items_of(Term list) const {
         if (is_sum_pattern(list, collect_)) return pattern_summands(list);
         std::vector<PatternSummand> items;
-        for (const Term each : list.operands()) items.push_back(is_constant_pattern(each) ? PatternSummand{{}, each} : PatternSummand{each, {}});
+        for (const Term each : list.operands())
+            items.push_back(is_constant_pattern(each) ? PatternSummand{{}, each}
+                                                      : PatternSummand{each, {}});
         return items;
     }
 
@@ -196,7 +225,11 @@ private:
         const auto count = static_cast<int>(pattern.arity());
         const int first = new_register(count);
         if (pattern.is(Op::Block)) {
-            emit({.action = Action::Adjacent, .in = term, .out = first, .number = count, .rest = left_over_ = new_register()});
+            emit({.action = Action::Adjacent,
+                  .in = term,
+                  .out = first,
+                  .number = count,
+                  .rest = left_over_ = new_register()});
         } else {
             emit({.action = Action::EitherWay, .in = term, .out = first});
         }
@@ -206,19 +239,30 @@ private:
     // A list that must hold a term already found cannot, unless it has that term's variables.
     void require_bound_parts(Term pattern, int term) {
         for (const Term variable : find_all(pattern, Op::Var)) {
-            if (!is_constant_pattern(variable) && is_bound(variable)) emit({.action = Action::Covers, .in = term, .number = bound_.at(variable.symbol())});
+            if (!is_constant_pattern(variable) && is_bound(variable))
+                emit(
+                    {.action = Action::Covers, .in = term, .number = bound_.at(variable.symbol())});
         }
     }
 
     void open_list(Term pattern, int term) {
         require_bound_parts(pattern, term);
-        OpenList open{new_register(), is_sum_pattern(pattern, collect_) ? Op::Add : pattern.op(), term == 0, {}};
+        OpenList open{new_register(),
+                      is_sum_pattern(pattern, collect_) ? Op::Add : pattern.op(),
+                      term == 0,
+                      {}};
         const std::vector<PatternSummand> items = items_of(pattern);
         const auto is_variable = [](const PatternSummand& each) {
-            return each.atom && each.atom.is(Op::Var) && (!each.coefficient || each.coefficient.is(Op::Const));
+            return each.atom && each.atom.is(Op::Var) &&
+                   (!each.coefficient || each.coefficient.is(Op::Const));
         };
-        const auto needed = std::ssize(items) - (open.op == Op::Add ? std::ranges::count_if(items, is_variable) : 0);
-        emit({.action = Action::Open, .in = term, .out = open.list, .number = static_cast<int>(needed), .op = open.op});
+        const auto needed = std::ssize(items) -
+                            (open.op == Op::Add ? std::ranges::count_if(items, is_variable) : 0);
+        emit({.action = Action::Open,
+              .in = term,
+              .out = open.list,
+              .number = static_cast<int>(needed),
+              .op = open.op});
         if (!items.back().atom) {
             const int constant = new_register();
             advance(open, {.action = Action::TakeConstant, .out = constant});
@@ -253,7 +297,10 @@ private:
     // The list with the fewest unknown variables goes first: what it binds may settle the others.
     void close_a_list() {
         const auto unknowns = [&](const OpenList& each) {
-            return std::ranges::count_if(each.variables, [&](const PatternSummand& v) { return !is_bound(v.atom); }) * 2 + each.is_root;
+            return std::ranges::count_if(
+                       each.variables, [&](const PatternSummand& v) { return !is_bound(v.atom); }) *
+                       2 +
+                   each.is_root;
         };
         const auto chosen = std::ranges::min_element(open_lists_, {}, unknowns);
         OpenList open = *chosen;
@@ -263,8 +310,10 @@ private:
         std::vector<PatternSummand> singles;
         for (const PatternSummand& each : open.variables) {
             if (is_bound(each.atom)) {
-                advance(open, {.action = Action::Take, .number = bound_.at(each.atom.symbol()),
-                               .recipe = recipe(each.coefficient ? each.coefficient : like(each.atom, 1))});
+                advance(open, {.action = Action::Take,
+                               .number = bound_.at(each.atom.symbol()),
+                               .recipe = recipe(each.coefficient ? each.coefficient
+                                                                 : like(each.atom, 1))});
                 continue;
             }
             singles.push_back(each);
@@ -274,7 +323,9 @@ private:
             if (each.atom != remainder) pick(open, each);
         }
         if (remainder) {
-            emit({.action = Action::Rest, .in = open.list, .out = bound_[remainder.symbol()] = new_register()});
+            emit({.action = Action::Rest,
+                  .in = open.list,
+                  .out = bound_[remainder.symbol()] = new_register()});
         } else if (open.is_root) {
             left_over_ = open.list;
         } else {
@@ -304,7 +355,9 @@ std::vector<Plan> plans_for(const Rule& rule, Collect collect) {
     std::vector<ElemSet> types;
     for (const RuleInstance& instance : rule.instances) {
         Plan plan = Planner(rule, instance, collect).plan();
-        const auto same = [&](const Plan& other) { return other.root == plan.root && other.steps == plan.steps; };
+        const auto same = [&](const Plan& other) {
+            return other.root == plan.root && other.steps == plan.steps;
+        };
         const size_t group = std::ranges::find_if(plans, same) - plans.begin();
         if (group == plans.size()) {
             plans.push_back(std::move(plan));
@@ -320,7 +373,8 @@ std::vector<Plan> plans_for(const Rule& rule, Collect collect) {
     return plans;
 }
 
-std::vector<Symbol> atom_variables(const Rule& rule, const RuleInstance& instance, Collect collect) {
+std::vector<Symbol> atom_variables(const Rule& rule, const RuleInstance& instance,
+                                   Collect collect) {
     Planner planner(rule, instance, collect);
     planner.plan();
     return planner.atom_variables;

@@ -62,7 +62,8 @@ struct Step {
     Recipe recipe{};
 
     bool loops() const {
-        return action == Action::EitherWay || action == Action::Pick || action == Action::PickSummand || action == Action::Adjacent;
+        return action == Action::EitherWay || action == Action::Pick ||
+               action == Action::PickSummand || action == Action::Adjacent;
     }
     bool operator==(const Step&) const = default;
 };

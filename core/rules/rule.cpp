@@ -12,7 +12,9 @@ namespace pleat {
 namespace {
 
 // A lemma's name has a definition under a name that no text can spell.
-Symbol lemma_symbol(Context& context, std::string_view name) { return context.intern(fmt::format("lemma {}", name)); }
+Symbol lemma_symbol(Context& context, std::string_view name) {
+    return context.intern(fmt::format("lemma {}", name));
+}
 
 class FileReader {
 public:
@@ -28,7 +30,8 @@ public:
             } else if (name == "uncollected") {
                 options.collect = Collect::No;
             } else if (name != "bottom_up") {
-                names_.fail(word, fmt::format("unknown option '{}'", name), "the options are bottom_up, top_down and uncollected");
+                names_.fail(word, fmt::format("unknown option '{}'", name),
+                            "the options are bottom_up, top_down and uncollected");
             }
         }
         return options;
@@ -39,14 +42,17 @@ public:
         Rule rule = named(node);
         const bool is_statement = tree_.form(parts[2]) >= Form::Block;
         if (!is_statement && tree_.children(parts[1]).empty()) {
-            names_.fail(parts[0], "this rule lists no types", fmt::format("write, for example, rule {} for index:", rule.name));
+            names_.fail(parts[0], "this rule lists no types",
+                        fmt::format("write, for example, rule {} for index:", rule.name));
         }
         for (const Elem type : types(parts[1]).members()) {
             names_.restart(type);
-            rule.instances.push_back(is_statement ? statement_instance(type, parts) : instance(type, parts));
+            rule.instances.push_back(is_statement ? statement_instance(type, parts)
+                                                  : instance(type, parts));
             check_well_formed(rule.instances.back(), tree_, node);
         }
-        for (const NodeId use : tree_.children(parts[5])) rule.lemmas.emplace_back(tree_.text(tree_.children(use)[0]));
+        for (const NodeId use : tree_.children(parts[5]))
+            rule.lemmas.emplace_back(tree_.text(tree_.children(use)[0]));
         return rule;
     }
 
@@ -55,11 +61,17 @@ public:
         Rule lemma = named(node);
         lemma.is_lemma = true;
         if (!context_.definitions(lemma_symbol(context_, lemma.name)).empty()) {
-            names_.fail(parts[0], fmt::format("duplicate name: there is already a lemma '{}'", lemma.name));
+            names_.fail(parts[0],
+                        fmt::format("duplicate name: there is already a lemma '{}'", lemma.name));
         }
         const Term truth = context_.truth(true);
         for (const Definition& each : definitions(parts[1], parts[2], parts[3], std::nullopt)) {
-            lemma.instances.push_back({each.parameters.empty() ? Elem::Bool : each.parameters[0].elem(), each.body, truth, truth, {}});
+            lemma.instances.push_back(
+                {each.parameters.empty() ? Elem::Bool : each.parameters[0].elem(),
+                 each.body,
+                 truth,
+                 truth,
+                 {}});
             context_.define(lemma_symbol(context_, lemma.name), each);
         }
         return lemma;
@@ -68,7 +80,8 @@ public:
     void declare_operator(NodeId node) {
         const std::vector<NodeId> parts = tree_.children(node);
         const std::string_view name = tree_.text(parts[0]);
-        if (is_builtin_function(name) || name == "T") names_.fail(parts[0], fmt::format("'{}' is a built-in name", name));
+        if (is_builtin_function(name) || name == "T")
+            names_.fail(parts[0], fmt::format("'{}' is a built-in name", name));
         if (tree_.children(parts[1]).empty()) names_.fail(parts[0], "an operator needs an operand");
         const std::vector<Definition> typings = definitions(parts[1], parts[3], parts[4], parts[2]);
         const Symbol symbol = context_.intern(name);
@@ -76,7 +89,10 @@ public:
         if (earlier.empty()) {
             for (const Definition& each : typings) context_.define(symbol, each);
         } else if (!std::ranges::equal(earlier, typings)) {
-            names_.fail(parts[0], fmt::format("duplicate name: the operator '{}' already has another definition", name));
+            names_.fail(
+                parts[0],
+                fmt::format("duplicate name: the operator '{}' already has another definition",
+                            name));
         }
     }
 
@@ -84,7 +100,8 @@ private:
     Rule named(NodeId node) const {
         const NodeId word = tree_.children(node)[0];
         if (static_cast<uint32_t>(node) - tree_[node].first > 4 * largest_rule) {
-            names_.fail(word, fmt::format("a rule has at most {} operators and operands", largest_rule));
+            names_.fail(word,
+                        fmt::format("a rule has at most {} operators and operands", largest_rule));
         }
         return {std::string(tree_.text(word)), tree_.where(word), tree_.where(node), {}, {}, false};
     }
@@ -95,7 +112,8 @@ private:
             const std::optional<ElemSet> listed = class_named(tree_.text(word));
             if (!listed) {
                 names_.fail(word, fmt::format("unknown type '{}'", tree_.text(word)),
-                            "list index, bool, types such as u8 or f32, or the classes int, uint and float");
+                            "list index, bool, types such as u8 or f32, or the classes int, uint "
+                            "and float");
             }
             all = all | *listed;
         }
@@ -111,7 +129,8 @@ private:
 
     RuleInstance statement_instance(Elem type, const std::vector<NodeId>& parts) {
         StatementReader statements(names_);
-        return with_conditions({type, statements.statement(parts[2]), statements.statement(parts[3]), {}, {}}, parts);
+        return with_conditions(
+            {type, statements.statement(parts[2]), statements.statement(parts[3]), {}, {}}, parts);
     }
 
     // The guard and the lemmas may settle types too, so the two sides are built after them.
@@ -126,30 +145,39 @@ private:
             instance.replacement = names_.build(parts[3]);
         }
         instance.guard = guards.empty() ? context_.truth(true) : names_.build(guards[0]);
-        for (const NodeId use : tree_.children(parts[5])) instance.lemmas.push_back(lemma_instance(use, instance.type));
+        for (const NodeId use : tree_.children(parts[5]))
+            instance.lemmas.push_back(lemma_instance(use, instance.type));
         return instance;
     }
 
     Term lemma_instance(NodeId use, Elem type) {
         const std::vector<NodeId> call = tree_.children(use);
-        const std::span<const Definition> typings = context_.definitions(lemma_symbol(context_, tree_.text(call[0])));
-        if (typings.empty()) names_.fail(call[0], fmt::format("unknown lemma '{}'", tree_.text(call[0])), "a lemma is stated before it is used");
+        const std::span<const Definition> typings =
+            context_.definitions(lemma_symbol(context_, tree_.text(call[0])));
+        if (typings.empty())
+            names_.fail(call[0], fmt::format("unknown lemma '{}'", tree_.text(call[0])),
+                        "a lemma is stated before it is used");
         if (call.size() != typings[0].parameters.size() + 1) {
-            names_.fail(call[0], fmt::format("this lemma takes {} arguments", typings[0].parameters.size()));
+            names_.fail(call[0],
+                        fmt::format("this lemma takes {} arguments", typings[0].parameters.size()));
         }
         const auto* chosen = &typings[0];
         for (const Definition& each : typings) {
-            if (std::ranges::count(each.parameters, type, &Term::elem) > std::ranges::count(chosen->parameters, type, &Term::elem)) chosen = &each;
+            if (std::ranges::count(each.parameters, type, &Term::elem) >
+                std::ranges::count(chosen->parameters, type, &Term::elem))
+                chosen = &each;
         }
         TermMap<Term> arguments;
         for (size_t i = 1; i < call.size(); i++) {
-            arguments[chosen->parameters[i - 1]] = names_.expression(call[i], chosen->parameters[i - 1].type());
+            arguments[chosen->parameters[i - 1]] =
+                names_.expression(call[i], chosen->parameters[i - 1].type());
         }
         return substitute(chosen->body, arguments);
     }
 
     // An operator has a result type; a lemma has none, and is a bool.
-    std::vector<Definition> definitions(NodeId parameters, NodeId listed, NodeId body, std::optional<NodeId> result) {
+    std::vector<Definition> definitions(NodeId parameters, NodeId listed, NodeId body,
+                                        std::optional<NodeId> result) {
         std::vector<Definition> typings;
         for (const Elem type : types(listed).members()) {
             names_.restart(type);
@@ -159,7 +187,8 @@ private:
             Definition definition;
             for (const NodeId each : tree_.children(parameters)) {
                 const Term parameter = names_.build(each);
-                if (std::ranges::count(definition.parameters, parameter) > 0) names_.fail(each, "duplicate name of a parameter");
+                if (std::ranges::count(definition.parameters, parameter) > 0)
+                    names_.fail(each, "duplicate name of a parameter");
                 definition.parameters.push_back(parameter);
             }
             definition.body = expand_declared(names_.build(body));
@@ -210,14 +239,18 @@ private:
                 const NodeId word = tree.children(root)[0];
                 if (!current) {
                     current = ruleset_named("");
-                    throw Error(tree.where(word), "this is in no ruleset", "start the file with a line such as: ruleset simplify");
+                    throw Error(tree.where(word), "this is in no ruleset",
+                                "start the file with a line such as: ruleset simplify");
                 }
-                const auto [first, is_new] = declared_.try_emplace({*current, std::string(tree.text(word))}, tree.where(word));
+                const auto [first, is_new] = declared_.try_emplace(
+                    {*current, std::string(tree.text(word))}, tree.where(word));
                 if (!is_new) {
-                    throw Error(tree.where(word), fmt::format("duplicate name '{}' in this ruleset", tree.text(word)),
+                    throw Error(tree.where(word),
+                                fmt::format("duplicate name '{}' in this ruleset", tree.text(word)),
                                 "it is first used at " + to_string(first->second));
                 }
-                book_.rulesets[*current].rules.push_back(form == Form::Rule ? reader.rule(root) : reader.lemma(root));
+                book_.rulesets[*current].rules.push_back(form == Form::Rule ? reader.rule(root)
+                                                                            : reader.lemma(root));
             });
         }
     }
@@ -252,7 +285,9 @@ private:
 
 }  // namespace
 
-RuleBook read_rules(Context& context, const std::vector<SourcePtr>& files) { return BookReader(context).read(files); }
+RuleBook read_rules(Context& context, const std::vector<SourcePtr>& files) {
+    return BookReader(context).read(files);
+}
 
 std::vector<SourcePtr> read_rule_files(const std::vector<std::string>& paths) {
     namespace fs = std::filesystem;
@@ -262,12 +297,14 @@ std::vector<SourcePtr> read_rule_files(const std::vector<std::string>& paths) {
         std::set<fs::path> found;
         std::error_code failure;
         if (!fs::is_directory(path, failure)) found.insert(path);
-        for (const auto& entry : fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied, failure)) {
+        for (const auto& entry : fs::recursive_directory_iterator(
+                 path, fs::directory_options::skip_permission_denied, failure)) {
             if (entry.path().extension() == ".rules") found.insert(entry.path());
         }
         if (found.empty()) throw Error(fmt::format("there are no .rules files in {}", path));
         for (const fs::path& each : found) {
-            if (seen.insert(fs::absolute(each).lexically_normal()).second) files.push_back(read_source(each));
+            if (seen.insert(fs::absolute(each).lexically_normal()).second)
+                files.push_back(read_source(each));
         }
     }
     return files;

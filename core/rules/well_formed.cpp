@@ -12,10 +12,12 @@ class Part {
 public:
     Part(const Tree& tree, NodeId root) : tree_(tree), root_(root) {}
 
-    [[noreturn]] void fail(std::string_view word, std::string message, std::string hint = "") const {
+    [[noreturn]] void fail(std::string_view word, std::string message,
+                           std::string hint = "") const {
         for (uint32_t at = tree_[root_].first; at < static_cast<uint32_t>(root_); at++) {
             const auto node = static_cast<NodeId>(at);
-            if (tree_.text(node) == word) throw Error(tree_.where(node), std::move(message), std::move(hint));
+            if (tree_.text(node) == word)
+                throw Error(tree_.where(node), std::move(message), std::move(hint));
         }
         throw Error(tree_.where(root_), std::move(message), std::move(hint));
     }
@@ -27,47 +29,59 @@ public:
         for (const Term variable : find_all(term, Op::Var)) {
             if (std::ranges::count(names, variable.name()) > 0) continue;
             const std::string nearest = suggestion(variable.name(), names);
-            fail(variable.name(), fmt::format("unbound variable '{}'", variable.name()), nearest.empty() ? std::string(hint) : nearest);
+            fail(variable.name(), fmt::format("unbound variable '{}'", variable.name()),
+                 nearest.empty() ? std::string(hint) : nearest);
         }
     }
 
     void forbid(Term term, std::initializer_list<Op> ops, std::string_view reason) const {
         for (const Op op : ops) {
-            if (!find_all(term, op).empty()) fail(info(op).spelling, fmt::format("'{}' {}", info(op).spelling, reason));
+            if (!find_all(term, op).empty())
+                fail(info(op).spelling, fmt::format("'{}' {}", info(op).spelling, reason));
         }
     }
 
     void require_constant(Term term, std::string_view place, const std::string& hint) const {
         for (const Term variable : find_all(term, Op::Var)) {
             if (!is_constant_pattern(variable)) {
-                fail(variable.name(), fmt::format("'{}' is not a constant, so {} cannot compute with it", variable.name(), place), hint);
+                fail(variable.name(),
+                     fmt::format("'{}' is not a constant, so {} cannot compute with it",
+                                 variable.name(), place),
+                     hint);
             }
         }
     }
 
     void check_folds(Term term) const {
-        for (const Term fold : find_all(term, Op::Fold)) require_constant(fold, "fold", "c0, c1 and so on match constants");
+        for (const Term fold : find_all(term, Op::Fold))
+            require_constant(fold, "fold", "c0, c1 and so on match constants");
     }
 
     void check_guard(Term guard, bool is_negated) const {
         if (guard.is(Op::And) || guard.is(Op::Or) || guard.is(Op::Not)) {
-            for (const Term operand : guard.operands()) check_guard(operand, is_negated || guard.is(Op::Not));
+            for (const Term operand : guard.operands())
+                check_guard(operand, is_negated || guard.is(Op::Not));
             return;
         }
         if (guard.is(Op::Uses) || guard.is(Op::Pure)) {
             for (const Term operand : guard.operands()) {
-                if (!operand.is(Op::Var)) fail(info(guard.op()).spelling, "this takes variables of the pattern");
+                if (!operand.is(Op::Var))
+                    fail(info(guard.op()).spelling, "this takes variables of the pattern");
             }
             return;
         }
         const bool asks = (guard.is(Op::Known) || guard.is(Op::Proved)) && !is_negated;
         for (const Op op : {Op::Known, Op::Proved}) {
             if (find_all(asks ? guard[0] : guard, op).empty()) continue;
-            fail(info(op).spelling, fmt::format("a guard may not negate '{}', or use it as a value", info(op).spelling),
-                 fmt::format("what is not known to hold may still hold; write {}(!p)", info(op).spelling));
+            fail(
+                info(op).spelling,
+                fmt::format("a guard may not negate '{}', or use it as a value", info(op).spelling),
+                fmt::format("what is not known to hold may still hold; write {}(!p)",
+                            info(op).spelling));
         }
         forbid(guard, {Op::Uses, Op::Pure}, "cannot be used as a value");
-        if (!asks) require_constant(guard, "a guard", "ask about it with known(...) or proved(...)");
+        if (!asks)
+            require_constant(guard, "a guard", "ask about it with known(...) or proved(...)");
     }
 
 private:
@@ -89,30 +103,44 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
     const std::array<Term, 3> terms{instance.pattern, instance.replacement, instance.guard};
     for (size_t i = 0; i < terms.size(); i++) {
         const Part part(tree, nodes[i + 2]);
-        if (terms[i].size() > largest_rule) part.fail("", fmt::format("a rule has at most {} operators and operands", largest_rule));
+        if (terms[i].size() > largest_rule)
+            part.fail("",
+                      fmt::format("a rule has at most {} operators and operands", largest_rule));
         part.require_bound(terms[i], bound, "a rule can use only the variables of its pattern");
         part.forbid(terms[i], {Op::Tuple}, "cannot be used in a rule");
         part.check_folds(terms[i]);
-        if (i < 2) part.forbid(terms[i], {Op::Known, Op::Proved, Op::Uses, Op::Pure}, only_in_guards);
-        if (has_vectors(terms[i]) && !instance.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast))) {
-            part.fail("", "a rule about vectors needs a ramp or broadcast in its pattern", "a rule over scalars already covers their vectors");
+        if (i < 2)
+            part.forbid(terms[i], {Op::Known, Op::Proved, Op::Uses, Op::Pure}, only_in_guards);
+        if (has_vectors(terms[i]) &&
+            !instance.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast))) {
+            part.fail("", "a rule about vectors needs a ramp or broadcast in its pattern",
+                      "a rule over scalars already covers their vectors");
         }
     }
-    Part(tree, nodes[2]).forbid(instance.pattern, {Op::Fold, Op::Substitute}, "computes a result, so a pattern cannot hold it");
+    Part(tree, nodes[2])
+        .forbid(instance.pattern, {Op::Fold, Op::Substitute},
+                "computes a result, so a pattern cannot hold it");
     Part(tree, nodes[4]).check_guard(instance.guard, false);
 
     const std::vector<Term> all = post_order(instance.pattern);
-    if (!tree.children(nodes[1]).empty() && std::ranges::count(all, instance.type, &Term::elem) == 0) {
-        Part(tree, nodes[1]).fail("", fmt::format("type clash: nothing in the pattern is of type {}", name_of(instance.type)),
-                                  "after 'for', list the types of the variables");
+    if (!tree.children(nodes[1]).empty() &&
+        std::ranges::count(all, instance.type, &Term::elem) == 0) {
+        Part(tree, nodes[1])
+            .fail("",
+                  fmt::format("type clash: nothing in the pattern is of type {}",
+                              name_of(instance.type)),
+                  "after 'for', list the types of the variables");
     }
 }
 
 void check_well_formed(const Definition& definition, const Tree& tree, NodeId body) {
     const Part part(tree, body);
-    if (definition.body.size() > largest_rule) part.fail("", fmt::format("a definition has at most {} operators and operands", largest_rule));
+    if (definition.body.size() > largest_rule)
+        part.fail("",
+                  fmt::format("a definition has at most {} operators and operands", largest_rule));
     part.require_bound(definition.body, definition.parameters, "list it among the parameters");
-    part.forbid(definition.body, {Op::Known, Op::Proved, Op::Uses, Op::Pure, Op::Fold, Op::Tuple}, "cannot be used in a definition");
+    part.forbid(definition.body, {Op::Known, Op::Proved, Op::Uses, Op::Pure, Op::Fold, Op::Tuple},
+                "cannot be used in a definition");
     if (has_vectors(definition.body) || std::ranges::any_of(definition.parameters, has_vectors)) {
         part.fail("", "a definition is over scalars", "it covers their vectors, lane by lane");
     }

@@ -10,14 +10,19 @@ namespace {
 using z3::expr;
 using z3::ite;
 
-bool is_ring_op(Op op) { return op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Neg; }
+bool is_ring_op(Op op) {
+    return op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Neg;
+}
 
 bool may_wrap(Term term) {
-    const bool signed_overflow = signed_ints.has(term.elem()) && (term.is(Op::Div) || term.is(Op::TDiv) || term.is(Op::Abs));
-    const bool narrows = term.is(Op::Cast) && integers.has(term[0].elem()) &&
-                         (term[0].elem() == Elem::Index || lowest(term[0].elem()) < lowest(term.elem()) ||
-                          highest(term[0].elem()) > highest(term.elem()));
-    return is_ring_op(term.op()) || term.is(Op::Shl) || term.is(Op::BitNot) || signed_overflow || narrows;
+    const bool signed_overflow =
+        signed_ints.has(term.elem()) && (term.is(Op::Div) || term.is(Op::TDiv) || term.is(Op::Abs));
+    const bool narrows =
+        term.is(Op::Cast) && integers.has(term[0].elem()) &&
+        (term[0].elem() == Elem::Index || lowest(term[0].elem()) < lowest(term.elem()) ||
+         highest(term[0].elem()) > highest(term.elem()));
+    return is_ring_op(term.op()) || term.is(Op::Shl) || term.is(Op::BitNot) || signed_overflow ||
+           narrows;
 }
 
 expr checked(z3::context& z3, Z3_ast ast) {
@@ -25,11 +30,15 @@ expr checked(z3::context& z3, Z3_ast ast) {
     return {z3, ast};
 }
 
-expr to_nearest(z3::context& z3) { return {z3, Z3_mk_fpa_rne(z3)}; }
+expr to_nearest(z3::context& z3) {
+    return {z3, Z3_mk_fpa_rne(z3)};
+}
 
 expr extreme(const expr& a, const expr& b, bool smaller) {
-    const expr a_is_smaller = a < b || (z3::fp_eq(a, b) && checked(a.ctx(), Z3_mk_fpa_is_negative(a.ctx(), a)));
-    return ite(a.mk_is_nan(), a, ite(b.mk_is_nan(), b, smaller ? ite(a_is_smaller, a, b) : ite(a_is_smaller, b, a)));
+    const expr a_is_smaller =
+        a < b || (z3::fp_eq(a, b) && checked(a.ctx(), Z3_mk_fpa_is_negative(a.ctx(), a)));
+    return ite(a.mk_is_nan(), a,
+               ite(b.mk_is_nan(), b, smaller ? ite(a_is_smaller, a, b) : ite(a_is_smaller, b, a)));
 }
 
 }  // namespace
@@ -41,21 +50,28 @@ z3::sort Encoder::sort_of(Elem elem) {
     return is_integer(elem) ? z3_.int_sort() : z3_.bv_sort(bit_width(elem));
 }
 
-expr Encoder::number(Wide value) { return z3_.int_val(fmt::format("{}", value).c_str()); }
+expr Encoder::number(Wide value) {
+    return z3_.int_val(fmt::format("{}", value).c_str());
+}
 
 expr Encoder::constant(Scalar value) {
     const Elem elem = value.elem;
     if (elem == Elem::Bool) return z3_.bool_val(value.bits != 0);
     if (is_integer(elem)) return number(value.integer());
     if (!floats.has(elem)) return z3_.bv_val(static_cast<uint64_t>(value.bits), bit_width(elem));
-    const uint64_t bits = elem == Elem::F32 ? std::bit_cast<uint32_t>(static_cast<float>(value.real())) : value.bits;
+    const uint64_t bits =
+        elem == Elem::F32 ? std::bit_cast<uint32_t>(static_cast<float>(value.real())) : value.bits;
     return z3_.bv_val(bits, bit_width(elem)).mk_from_ieee_bv(sort_of(elem)).simplify();
 }
 
-expr Encoder::in_range(const expr& value, Elem elem) { return value >= number(lowest(elem)) && value <= number(highest(elem)); }
+expr Encoder::in_range(const expr& value, Elem elem) {
+    return value >= number(lowest(elem)) && value <= number(highest(elem));
+}
 
 expr Encoder::unknown(Term term, const std::vector<expr>& operands) {
-    std::string name = term.is(Op::Var) ? std::string(term.name()) : fmt::format("{}!{}", info(term.op()).enumerator, operands.empty() ? unknowns_++ : 0);
+    std::string name = term.is(Op::Var) ? std::string(term.name())
+                                        : fmt::format("{}!{}", info(term.op()).enumerator,
+                                                      operands.empty() ? unknowns_++ : 0);
     if (term.elem() != Elem::Index) name += fmt::format(":{}", name_of(term.elem()));
     z3::sort_vector sorts(z3_);
     z3::expr_vector arguments(z3_);
@@ -64,7 +80,8 @@ expr Encoder::unknown(Term term, const std::vector<expr>& operands) {
         arguments.push_back(operand);
     }
     expr value = z3_.function(name.c_str(), sorts, sort_of(term.elem()))(arguments);
-    if (term.elem() != Elem::Index && is_integer(term.elem())) definitions_.push_back(in_range(value, term.elem()));
+    if (term.elem() != Elem::Index && is_integer(term.elem()))
+        definitions_.push_back(in_range(value, term.elem()));
     return value;
 }
 
@@ -81,7 +98,8 @@ expr Encoder::encode(Term term) {
 }
 
 expr Encoder::exact(Term term) {
-    if (term.elem() == Elem::Index || !is_integer(term.elem()) || !may_wrap(term)) return encoded_.at(term);
+    if (term.elem() == Elem::Index || !is_integer(term.elem()) || !may_wrap(term))
+        return encoded_.at(term);
     if (!exact_.contains(term)) exact_.emplace(term, wrapped(encoded_.at(term), term.elem()));
     return exact_.at(term);
 }
@@ -104,11 +122,14 @@ expr Encoder::encode_node(Term term) {
     if (op == Op::Select) return ite(exact(term[0]), exact(term[1]), exact(term[2]));
     if (op == Op::Fold) return exact(term[0]);
     if (op == Op::Not) return !exact(term[0]);
-    const auto operand = [&](size_t i) { return is_ring_op(op) ? encoded_.at(term[i]) : exact(term[i]); };
+    const auto operand = [&](size_t i) {
+        return is_ring_op(op) ? encoded_.at(term[i]) : exact(term[i]);
+    };
     const Elem elem = term[0].elem();
     const auto combine = [&](const expr& a, const expr& b) {
         // One order of operands spares Z3 from showing, bit by bit, that floats commute.
-        if (floats.has(elem)) return commutes(op) && b.id() < a.id() ? on_floats(term, b, a) : on_floats(term, a, b);
+        if (floats.has(elem))
+            return commutes(op) && b.id() < a.id() ? on_floats(term, b, a) : on_floats(term, a, b);
         switch (op) {
         case Op::And: return a && b;
         case Op::Or: return a || b;
@@ -132,8 +153,8 @@ expr Encoder::quotient(const expr& a, const expr& b) {
     if (!quotients_.contains(key)) {
         const expr q = z3_.int_const(fmt::format("quotient!{}", unknowns_++).c_str());
         const expr r = a - q * b;
-        definitions_.push_back(z3::implies(b > 0, r >= 0 && r < b) && z3::implies(b < 0, r >= 0 && r < -b) &&
-                               z3::implies(b == 0, q == 0));
+        definitions_.push_back(z3::implies(b > 0, r >= 0 && r < b) &&
+                               z3::implies(b < 0, r >= 0 && r < -b) && z3::implies(b == 0, q == 0));
         divided_.push_back(a + b);
         if (!b.is_numeral()) divisors_.push_back(b);
         quotients_.emplace(key, q);
@@ -145,7 +166,8 @@ expr Encoder::on_integers(Term term, const expr& a, const expr& b) {
     const expr zero = z3_.int_val(0);
     const auto truncated = [&] { return ite(a >= 0, quotient(a, b), -quotient(-a, b)); };
     const auto remainder = [&](const expr& q) {
-        return term[1].is(Op::Const) && term[1].payload() != 0 ? a - q * b : ite(b == 0, zero, a - q * b);
+        return term[1].is(Op::Const) && term[1].payload() != 0 ? a - q * b
+                                                               : ite(b == 0, zero, a - q * b);
     };
     switch (term.op()) {
     case Op::Lt: return a < b;
@@ -178,9 +200,13 @@ expr Encoder::on_integer_bits(Term term, const expr& a, const expr& b) {
 expr Encoder::on_bit_vectors(Op op, Elem elem, const expr& a, const expr& b) {
     const bool is_signed = signed_ints.has(elem);
     const expr zero = z3_.bv_val(0, bit_width(elem));
-    const auto below = [&](const expr& x, const expr& y) { return is_signed ? x < y : z3::ult(x, y); };
+    const auto below = [&](const expr& x, const expr& y) {
+        return is_signed ? x < y : z3::ult(x, y);
+    };
     const auto divided = [&] { return ite(b == zero, zero, is_signed ? a / b : z3::udiv(a, b)); };
-    const auto left_over = [&] { return ite(b == zero, zero, is_signed ? z3::srem(a, b) : z3::urem(a, b)); };
+    const auto left_over = [&] {
+        return ite(b == zero, zero, is_signed ? z3::srem(a, b) : z3::urem(a, b));
+    };
     switch (op) {
     case Op::Lt: return below(a, b);
     case Op::Le: return !below(b, a);
@@ -189,15 +215,22 @@ expr Encoder::on_bit_vectors(Op op, Elem elem, const expr& a, const expr& b) {
     case Op::Abs: return is_signed ? ite(a < zero, -a, a) : a;
     case Op::TDiv: return divided();
     case Op::TRem: return left_over();
-    case Op::Div: return is_signed ? ite(left_over() < zero, ite(b < zero, divided() + 1, divided() - 1), divided()) : divided();
-    case Op::Mod: return is_signed ? ite(left_over() < zero, ite(b < zero, left_over() - b, left_over() + b), left_over()) : left_over();
+    case Op::Div:
+        return is_signed
+                   ? ite(left_over() < zero, ite(b < zero, divided() + 1, divided() - 1), divided())
+                   : divided();
+    case Op::Mod:
+        return is_signed ? ite(left_over() < zero, ite(b < zero, left_over() - b, left_over() + b),
+                               left_over())
+                         : left_over();
     case Op::BitAnd: return a & b;
     case Op::BitOr: return a | b;
     case Op::BitXor: return a ^ b;
     case Op::BitNot: return ~a;
     case Op::Popcount: {
         expr count = zero;
-        for (int i = 0; i < bit_width(elem); i++) count = count + z3::zext(a.extract(i, i), bit_width(elem) - 1);
+        for (int i = 0; i < bit_width(elem); i++)
+            count = count + z3::zext(a.extract(i, i), bit_width(elem) - 1);
         return count;
     }
     case Op::Shl: return z3::shl(a, b);
@@ -236,31 +269,39 @@ expr Encoder::on_floats(Term term, const expr& a, const expr& b) {
 expr Encoder::saturated(const expr& value, Elem from, Elem to) {
     const int width = bit_width(to);
     const auto bits = [&](Wide whole) { return z3_.bv_val(static_cast<uint64_t>(whole), width); };
-    const auto real = [&](Wide whole) { return constant(Scalar::rounded(from, static_cast<double>(whole))); };
+    const auto real = [&](Wide whole) {
+        return constant(Scalar::rounded(from, static_cast<double>(whole)));
+    };
     const expr towards_zero(z3_, Z3_mk_fpa_rtz(z3_));
     const auto convert = unsigned_ints.has(to) ? Z3_mk_fpa_to_ubv : Z3_mk_fpa_to_sbv;
     const expr truncated = checked(z3_, convert(z3_, towards_zero, value, width));
     return ite(value.mk_is_nan(), bits(0),
-               ite(value <= real(lowest(to)), bits(lowest(to)), ite(real(highest(to) + 1) <= value, bits(highest(to)), truncated)));
+               ite(value <= real(lowest(to)), bits(lowest(to)),
+                   ite(real(highest(to) + 1) <= value, bits(highest(to)), truncated)));
 }
 
 expr Encoder::converted(Term cast) {
     const Elem from = cast[0].elem();
     const Elem to = cast.elem();
-    const bool only_low_bits = sized_ints.has(from) && sized_ints.has(to) && bit_width(to) < bit_width(from);
+    const bool only_low_bits =
+        sized_ints.has(from) && sized_ints.has(to) && bit_width(to) < bit_width(from);
     expr value = only_low_bits ? encoded_.at(cast[0]) : exact(cast[0]);
-    const auto as = [&](Elem elem, int64_t whole) { return constant(*convert({Elem::Index, whole}, elem)); };
+    const auto as = [&](Elem elem, int64_t whole) {
+        return constant(*convert({Elem::Index, whole}, elem));
+    };
     if (from == to) return value;
     if (from == Elem::Bool) return ite(value, as(to, 1), as(to, 0));
     if (to == Elem::Bool) return floats.has(from) ? !value.mk_is_zero() : !(value == as(from, 0));
-    if (floats.has(from) && floats.has(to)) return checked(z3_, Z3_mk_fpa_to_fp_float(z3_, to_nearest(z3_), value, sort_of(to)));
+    if (floats.has(from) && floats.has(to))
+        return checked(z3_, Z3_mk_fpa_to_fp_float(z3_, to_nearest(z3_), value, sort_of(to)));
     if (floats.has(from)) {
         const expr bits = saturated(value, from, to);
         return is_integer(to) ? z3::bv2int(bits, !unsigned_ints.has(to)) : bits;
     }
     if (floats.has(to)) {
         if (is_integer(from)) return unknown(cast, {value});
-        const auto round = signed_ints.has(from) ? Z3_mk_fpa_to_fp_signed : Z3_mk_fpa_to_fp_unsigned;
+        const auto round =
+            signed_ints.has(from) ? Z3_mk_fpa_to_fp_signed : Z3_mk_fpa_to_fp_unsigned;
         return checked(z3_, round(z3_, to_nearest(z3_), value, sort_of(to)));
     }
     if (is_integer(from)) return is_integer(to) ? value : z3::int2bv(bit_width(to), value);
@@ -275,12 +316,16 @@ std::optional<Scalar> Encoder::value_in(const z3::model& model, Term variable) {
     expr value = model.eval(encode(variable), true);
     if (elem == Elem::Bool) return Scalar::truth(value.is_true());
     if (floats.has(elem)) {
-        if (model.eval(value.mk_is_nan(), true).is_true()) return Scalar::rounded(elem, std::nan(""));
+        if (model.eval(value.mk_is_nan(), true).is_true())
+            return Scalar::rounded(elem, std::nan(""));
         const uint64_t bits = model.eval(value.mk_to_ieee_bv(), true).get_numeral_uint64();
-        return Scalar::rounded(elem, elem == Elem::F32 ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits));
+        return Scalar::rounded(elem, elem == Elem::F32
+                                         ? std::bit_cast<float>(static_cast<uint32_t>(bits))
+                                         : std::bit_cast<double>(bits));
     }
     if (int64_t whole = 0; value.is_numeral_i64(whole)) return Scalar::wrapped(elem, whole);
-    if (uint64_t whole = 0; elem != Elem::Index && value.is_numeral_u64(whole)) return Scalar::wrapped(elem, whole);
+    if (uint64_t whole = 0; elem != Elem::Index && value.is_numeral_u64(whole))
+        return Scalar::wrapped(elem, whole);
     return std::nullopt;
 }
 

@@ -14,7 +14,8 @@ enum class SizedAs : bool {
 
 class Encoder {
 public:
-    Encoder(z3::context& z3, SizedAs sized_as) : z3_(z3), sized_as_(sized_as), definitions_(z3), divisors_(z3) {}
+    Encoder(z3::context& z3, SizedAs sized_as)
+        : z3_(z3), sized_as_(sized_as), definitions_(z3), divisors_(z3) {}
 
     // An array is an unknown function of its coordinates.
     z3::expr encode(Term term);
@@ -29,7 +30,9 @@ public:
     z3::expr constant(Scalar value);
 
 private:
-    bool is_integer(Elem elem) const { return elem == Elem::Index || (sized_as_ == SizedAs::Integers && sized_ints.has(elem)); }
+    bool is_integer(Elem elem) const {
+        return elem == Elem::Index || (sized_as_ == SizedAs::Integers && sized_ints.has(elem));
+    }
     z3::sort sort_of(Elem elem);
     z3::expr number(Wide value);
     z3::expr in_range(const z3::expr& value, Elem elem);

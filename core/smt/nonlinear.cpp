@@ -20,11 +20,14 @@ constexpr size_t most_sums = 3000;
 constexpr int instances_a_round = 12;
 constexpr size_t most_monomials = 300;
 
-Z3_decl_kind kind_of(const expr& e) { return e.decl().decl_kind(); }
+Z3_decl_kind kind_of(const expr& e) {
+    return e.decl().decl_kind();
+}
 
 bool compares_integers(const expr& e) {
     const Z3_decl_kind kind = kind_of(e);
-    const bool compares = kind == Z3_OP_EQ || kind == Z3_OP_LE || kind == Z3_OP_LT || kind == Z3_OP_GE || kind == Z3_OP_GT;
+    const bool compares = kind == Z3_OP_EQ || kind == Z3_OP_LE || kind == Z3_OP_LT ||
+                          kind == Z3_OP_GE || kind == Z3_OP_GT;
     return compares && e.arg(0).is_int();
 }
 
@@ -61,10 +64,12 @@ public:
         const Polynomials divisors = factors_;
         for (const Polynomial& compared : compared_) {
             for (const auto& [monomial, coefficient] : compared.terms()) {
-                for (const int unknown : monomial.size() > 1 ? monomial : Monomial()) factors_.insert(Polynomial::unknown(unknown));
+                for (const int unknown : monomial.size() > 1 ? monomial : Monomial())
+                    factors_.insert(Polynomial::unknown(unknown));
             }
         }
-        if (refuted_by_sums(factors_, compared_, 1) || refuted_by_sums(factors_, compared_, 2)) return true;
+        if (refuted_by_sums(factors_, compared_, 1) || refuted_by_sums(factors_, compared_, 2))
+            return true;
 
         // Multiplying a whole comparison by a divisor relates a quotient to the quotient of that.
         Polynomials widened = compared_;
@@ -77,7 +82,8 @@ public:
     }
 
 private:
-    // The rule of signs for `factor` times each of `multiplier - 1`, `multiplier` and `multiplier + 1`.
+    // The rule of signs for `factor` times each of `multiplier - 1`, `multiplier` and `multiplier +
+    // 1`.
     struct Instance {
         Polynomial factor;
         Polynomial multiplier;
@@ -85,7 +91,9 @@ private:
     };
 
     static bool divides_any(const Polynomial& factor, const Polynomials& others) {
-        return std::any_of(others.begin(), others.end(), [&](const Polynomial& other) { return (other / factor) * factor == other; });
+        return std::any_of(others.begin(), others.end(), [&](const Polynomial& other) {
+            return (other / factor) * factor == other;
+        });
     }
 
     static Polynomial normalised(const Polynomial& p) {
@@ -111,9 +119,11 @@ private:
                 singles.insert(single);
             }
             Polynomials sums = singles;
-            for (int count = 1; count < summands && sums.size() * singles.size() < most_sums; count++) {
+            for (int count = 1; count < summands && sums.size() * singles.size() < most_sums;
+                 count++) {
                 for (const Polynomial& sum : Polynomials(sums)) {
-                    for (const Polynomial& single : singles) sums.insert({normalised(sum + single), normalised(sum - single)});
+                    for (const Polynomial& single : singles)
+                        sums.insert({normalised(sum + single), normalised(sum - single)});
                 }
             }
             offer(factor, sums);
@@ -123,16 +133,20 @@ private:
 
     void offer(const Polynomial& factor, const Polynomials& multipliers) {
         for (const Polynomial& multiplier : multipliers) {
-            if (multiplier.degree() > 0 && seen_.emplace(factor, multiplier).second) offered_.push_back({factor, multiplier, factor * multiplier});
+            if (multiplier.degree() > 0 && seen_.emplace(factor, multiplier).second)
+                offered_.push_back({factor, multiplier, factor * multiplier});
         }
     }
 
     // Z3 is given only the instances that its models break, the shortest first.
     bool refuted_by_offered() {
-        const auto length = [](const Instance& each) { return each.product.terms().size() + each.product.degree(); };
+        const auto length = [](const Instance& each) {
+            return each.product.terms().size() + each.product.degree();
+        };
         std::ranges::stable_sort(offered_, {}, length);
         while (true) {
-            if (const z3::check_result result = check(); result != z3::sat) return result == z3::unsat;
+            if (const z3::check_result result = check(); result != z3::sat)
+                return result == z3::unsat;
             const z3::model model = solver_.get_model();
             std::map<Monomial, BigInt> values{{{}, 1}};
             int added = 0;
@@ -146,12 +160,15 @@ private:
         }
     }
 
-    bool holds_in(const z3::model& model, std::map<Monomial, BigInt>& values, const Instance& instance) {
+    bool holds_in(const z3::model& model, std::map<Monomial, BigInt>& values,
+                  const Instance& instance) {
         const auto value_of = [&](const Polynomial& p) {
             BigInt total;
             for (const auto& [monomial, coefficient] : p.terms()) {
                 const auto [entry, is_new] = values.try_emplace(monomial);
-                if (is_new) entry->second = BigInt(model.eval(unknown_for(monomial), true).get_decimal_string(0));
+                if (is_new)
+                    entry->second =
+                        BigInt(model.eval(unknown_for(monomial), true).get_decimal_string(0));
                 total += entry->second * coefficient;
             }
             return total;
@@ -176,7 +193,8 @@ private:
     }
 
     Polynomial polynomial(const expr& e) {
-        if (const auto found = polynomials_.find(e.id()); found != polynomials_.end()) return found->second;
+        if (const auto found = polynomials_.find(e.id()); found != polynomials_.end())
+            return found->second;
         const Z3_decl_kind kind = kind_of(e);
         Polynomial result;
         if (std::string digits; e.is_numeral(digits)) {
@@ -187,7 +205,8 @@ private:
             result = polynomial(e.arg(0));
             for (unsigned i = 1; i < e.num_args(); i++) {
                 const Polynomial next = polynomial(e.arg(i));
-                result = kind == Z3_OP_MUL ? result * next : (kind == Z3_OP_ADD ? result + next : result - next);
+                result = kind == Z3_OP_MUL ? result * next
+                                           : (kind == Z3_OP_ADD ? result + next : result - next);
             }
         } else {
             result = new_unknown();
@@ -216,7 +235,8 @@ private:
             if (monomial.size() != 1 || abs(coefficient) != 1) continue;
             const Polynomial unknown = Polynomial::unknown(monomial[0]);
             const Polynomial value = unknown - zero * coefficient;
-            if (value.with(monomial[0], 0) == value && (!best || !factors_.contains(unknown))) best = {monomial[0], value};
+            if (value.with(monomial[0], 0) == value && (!best || !factors_.contains(unknown)))
+                best = {monomial[0], value};
         }
         if (best) solutions_.push_back(*best);
     }
@@ -237,7 +257,8 @@ private:
     }
 
     expr abstracted(const expr& e) {
-        if (const auto found = abstracted_.find(e.id()); found != abstracted_.end()) return found->second;
+        if (const auto found = abstracted_.find(e.id()); found != abstracted_.end())
+            return found->second;
         z3::expr_vector arguments(z3_);
         if (compares_integers(e)) {
             const Polynomial difference = solved(polynomial(e.arg(0)) - polynomial(e.arg(1)));
@@ -246,7 +267,8 @@ private:
             arguments.push_back(z3_.int_val(0));
         } else {
             for (unsigned i = 0; i < e.num_args(); i++) {
-                if (!e.arg(i).is_bool()) return z3_.bool_const(("condition!" + std::to_string(e.id())).c_str());
+                if (!e.arg(i).is_bool())
+                    return z3_.bool_const(("condition!" + std::to_string(e.id())).c_str());
                 arguments.push_back(abstracted(e.arg(i)));
             }
         }
@@ -268,7 +290,8 @@ private:
 
 bool refute_cases(const expr& formula, const z3::expr_vector& divisors, NonlinearBudget& budget) {
     Linearised linearised(formula, divisors, budget);
-    if (const z3::check_result result = linearised.check(); result != z3::sat) return result == z3::unsat;
+    if (const z3::check_result result = linearised.check(); result != z3::sat)
+        return result == z3::unsat;
     std::unordered_set<unsigned> seen;
     const std::optional<expr> choice = find_choice(formula, seen);
     if (!choice) return linearised.is_refuted_with_lemmas();
@@ -283,12 +306,14 @@ bool refute_cases(const expr& formula, const z3::expr_vector& divisors, Nonlinea
         for (expr divisor : divisors) new_divisors.push_back(divisor.substitute(from, to));
         return refute_cases(expr(formula).substitute(from, to) && condition, new_divisors, budget);
     };
-    return refuted_with(choice->arg(0), choice->arg(1)) && refuted_with(!choice->arg(0), choice->arg(2));
+    return refuted_with(choice->arg(0), choice->arg(1)) &&
+           refuted_with(!choice->arg(0), choice->arg(2));
 }
 
 }  // namespace
 
-bool refute_nonlinear(const expr& formula, const z3::expr_vector& divisors, NonlinearBudget budget) {
+bool refute_nonlinear(const expr& formula, const z3::expr_vector& divisors,
+                      NonlinearBudget budget) {
     return refute_cases(formula, divisors, budget);
 }
 

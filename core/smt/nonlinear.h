@@ -16,6 +16,7 @@ struct NonlinearBudget {
 };
 
 // Whether the formula was shown to have no solution.
-bool refute_nonlinear(const z3::expr& formula, const z3::expr_vector& divisors, NonlinearBudget budget);
+bool refute_nonlinear(const z3::expr& formula, const z3::expr_vector& divisors,
+                      NonlinearBudget budget);
 
 }  // namespace pleat

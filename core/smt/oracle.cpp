@@ -38,12 +38,15 @@ Proof Oracle::ask_solver(Term claim) {
         group = both(group, fact);
     }
     const Term lane = context.variable("lane'");
-    if (claim.type().is_vector()) hypothesis = both(hypothesis, both(0 <= lane, lane < claim.type().lanes));
+    if (claim.type().is_vector())
+        hypothesis = both(hypothesis, both(0 <= lane, lane < claim.type().lanes));
     if (!solver_) solver_ = std::make_unique<Solver>();
-    Answer answer = solver_->decide({expand_declared(hypothesis), lane_of(expand_declared(claim), lane), context.truth(true)},
-                                    Effort::Compiling);
+    Answer answer = solver_->decide(
+        {expand_declared(hypothesis), lane_of(expand_declared(claim), lane), context.truth(true)},
+        Effort::Compiling);
     if (answer.verdict == Verdict::No) {
-        for (const Term variable : free_variables(left_out)) answer.counterexample.try_emplace(variable, Scalar{variable.elem(), 0});
+        for (const Term variable : free_variables(left_out))
+            answer.counterexample.try_emplace(variable, Scalar{variable.elem(), 0});
         if (evaluate(left_out, answer.counterexample) != Scalar::truth(true)) answer = {};
     }
     return {answer.verdict, Tier::Solver, std::move(answer.counterexample)};
@@ -70,7 +73,8 @@ std::optional<int64_t> Oracle::upper_bound(Term term, Tier up_to) {
 Interval Oracle::constant_bounds(Term term, Tier up_to) {
     Interval range = facts_.interval(term);
     if (const std::optional<int64_t> high = upper_bound(term, up_to)) range.high = *high;
-    if (const std::optional<int64_t> low = upper_bound(-cast(Elem::Index, term), up_to)) range.low = -*low;
+    if (const std::optional<int64_t> low = upper_bound(-cast(Elem::Index, term), up_to))
+        range.low = -*low;
     return range;
 }
 
@@ -82,7 +86,8 @@ Direction Oracle::direction(Term term, Term variable, Range range, Tier up_to) {
     facts_.assume(variable + 1 < range.end);
     const Term next = substitute(term, variable, variable + 1);
     for (const Tier tier : {Tier::Facts, up_to}) {
-        if (holds(term <= next, tier)) return holds(next <= term, tier) ? Direction::Constant : Direction::Rising;
+        if (holds(term <= next, tier))
+            return holds(next <= term, tier) ? Direction::Constant : Direction::Rising;
         if (holds(next <= term, tier)) return Direction::Falling;
     }
     return Direction::Unknown;

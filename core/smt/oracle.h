@@ -10,7 +10,9 @@
 namespace pleat {
 
 enum class Tier : uint8_t { Facts, Solver };
-inline std::string_view name_of(Tier tier) { return tier == Tier::Facts ? "facts" : "Z3"; }
+inline std::string_view name_of(Tier tier) {
+    return tier == Tier::Facts ? "facts" : "Z3";
+}
 
 struct Proof {
     Verdict verdict = Verdict::Unknown;
@@ -33,7 +35,9 @@ public:
 
     // Whether the claim holds in every lane, for all values that satisfy the facts.
     Proof prove(Term claim);
-    bool holds(Term claim, Tier up_to) { return up_to == Tier::Facts ? facts_.known(claim) : static_cast<bool>(prove(claim)); }
+    bool holds(Term claim, Tier up_to) {
+        return up_to == Tier::Facts ? facts_.known(claim) : static_cast<bool>(prove(claim));
+    }
 
     // The tightest constant bounds that can be proved, for an integer term.
     Interval constant_bounds(Term term, Tier up_to = Tier::Solver);

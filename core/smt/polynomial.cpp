@@ -19,7 +19,9 @@ Polynomial Polynomial::unknown(int number) {
     return result;
 }
 
-size_t Polynomial::degree() const { return terms_.empty() ? 0 : leading(terms_).first.size(); }
+size_t Polynomial::degree() const {
+    return terms_.empty() ? 0 : leading(terms_).first.size();
+}
 
 void Polynomial::add(const Monomial& monomial, const BigInt& coefficient) {
     if ((terms_[monomial] += coefficient) == 0) terms_.erase(monomial);
@@ -49,12 +51,14 @@ Polynomial Polynomial::operator/(const Polynomial& divisor) const {
     const auto& [head, head_coefficient] = leading(divisor.terms_);
     for (Polynomial rest = *this; !rest.terms_.empty();) {
         const auto [monomial, coefficient] = leading(rest.terms_);
-        if (!std::includes(monomial.begin(), monomial.end(), head.begin(), head.end()) || coefficient % head_coefficient != 0) {
+        if (!std::includes(monomial.begin(), monomial.end(), head.begin(), head.end()) ||
+            coefficient % head_coefficient != 0) {
             rest.terms_.erase(monomial);
             continue;
         }
         Monomial others;
-        std::set_difference(monomial.begin(), monomial.end(), head.begin(), head.end(), std::back_inserter(others));
+        std::set_difference(monomial.begin(), monomial.end(), head.begin(), head.end(),
+                            std::back_inserter(others));
         Polynomial step;
         step.add(others, coefficient / head_coefficient);
         quotient = quotient + step;
@@ -67,7 +71,8 @@ Polynomial Polynomial::with(int unknown, const Polynomial& value) const {
     Polynomial result;
     for (const auto& [monomial, coefficient] : terms_) {
         Polynomial product = coefficient;
-        for (const int factor : monomial) product = product * (factor == unknown ? value : Polynomial::unknown(factor));
+        for (const int factor : monomial)
+            product = product * (factor == unknown ? value : Polynomial::unknown(factor));
         result = result + product;
     }
     return result;

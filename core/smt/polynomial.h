@@ -8,7 +8,8 @@
 
 namespace pleat {
 
-using BigInt = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>, boost::multiprecision::et_off>;
+using BigInt = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>,
+                                             boost::multiprecision::et_off>;
 
 // The unknowns of a product, in order, with repeats.
 using Monomial = std::vector<int>;

@@ -8,7 +8,6 @@
 #include "core/smt/encoder.h"
 #include "core/smt/linear_solver.h"
 #include "core/smt/nonlinear.h"
-#include "core/syntax/print.h" //DBG
 
 namespace pleat {
 namespace {
@@ -34,7 +33,8 @@ struct Theories {
             has_sized |= sized_ints.has(term.elem());
             has_index |= term.elem() == Elem::Index;
             has_floats |= floats.has(term.elem());
-            const bool divides = term.is(Op::Div) || term.is(Op::Mod) || term.is(Op::TDiv) || term.is(Op::TRem);
+            const bool divides =
+                term.is(Op::Div) || term.is(Op::Mod) || term.is(Op::TDiv) || term.is(Op::TRem);
             if (!integers.has(term.elem()) || (!divides && !term.is(Op::Mul))) continue;
             multiplies = true;
             is_nonlinear |= !term[1].is(Op::Const) && (divides || !term[0].is(Op::Const));
@@ -45,7 +45,8 @@ struct Theories {
 // One query in one encoding.
 class Attempt {
 public:
-    Attempt(z3::context& z3, const Query& query, SizedAs sized_as) : query_(query), encoder_(z3, sized_as), formula_(z3) {
+    Attempt(z3::context& z3, const Query& query, SizedAs sized_as)
+        : query_(query), encoder_(z3, sized_as), formula_(z3) {
         const z3::expr hypothesis = encoder_.encode(query.hypothesis);
         const z3::expr left = encoder_.encode(query.left);
         const z3::expr right = encoder_.encode(query.right);
@@ -54,27 +55,36 @@ public:
 
     const z3::expr& formula() const { return formula_; }
 
-    Answer by_core(unsigned rlimit) { return run(z3::solver(formula_.ctx(), z3::solver::simple()), formula_, rlimit); }
+    Answer by_core(unsigned rlimit) {
+        return run(z3::solver(formula_.ctx(), z3::solver::simple()), formula_, rlimit);
+    }
 
-    Answer by_linear_core(unsigned rlimit) { return run(linear_solver(formula_.ctx(), rlimit), formula_, rlimit); }
+    Answer by_linear_core(unsigned rlimit) {
+        return run(linear_solver(formula_.ctx(), rlimit), formula_, rlimit);
+    }
 
     Answer by_bits(unsigned rlimit) { return run(bit_blaster(), formula_, rlimit); }
 
     Answer by_lemmas(NonlinearBudget budget) {
-        return {refute_nonlinear(formula_, encoder_.divisors(), budget) ? Verdict::Yes : Verdict::Unknown, {}};
+        return {refute_nonlinear(formula_, encoder_.divisors(), budget) ? Verdict::Yes
+                                                                        : Verdict::Unknown,
+                {}};
     }
 
     // A guard often leaves a constant few values, such as the powers of two, and each is easy.
     Answer by_cases(unsigned rlimit) {
         z3::context& z3 = formula_.ctx();
-        z3::solver cases = Theories(query_).has_floats ? z3::solver(z3, z3::solver::simple()) : z3::solver(z3, "QF_BV");
+        z3::solver cases = Theories(query_).has_floats ? z3::solver(z3, z3::solver::simple())
+                                                       : z3::solver(z3, "QF_BV");
         cases.set("rlimit", rlimit);
         cases.add(encoder_.encode(query_.hypothesis));
         z3::expr_vector variables(z3);
-        for (const Term each : free_variables(query_.hypothesis)) variables.push_back(encoder_.encode(each));
+        for (const Term each : free_variables(query_.hypothesis))
+            variables.push_back(encoder_.encode(each));
         std::vector<z3::expr> instances;
         for (z3::check_result found; (found = cases.check()) != z3::unsat;) {
-            if (found == z3::unknown || variables.empty() || instances.size() == most_enumerated) return {};
+            if (found == z3::unknown || variables.empty() || instances.size() == most_enumerated)
+                return {};
             z3::expr_vector values(z3);
             z3::expr is_this_case = z3.bool_val(true);
             for (const z3::expr& variable : variables) {
@@ -95,7 +105,8 @@ private:
     z3::solver bit_blaster() const {
         z3::context& z3 = formula_.ctx();
         const Theories theories(query_);
-        if (theories.has_index || whole(query_).contains(bit(Op::Exp) | bit(Op::Atan2))) return {z3, z3::solver::simple()};
+        if (theories.has_index || whole(query_).contains(bit(Op::Exp) | bit(Op::Atan2)))
+            return {z3, z3::solver::simple()};
         return z3::tactic(z3, theories.has_floats ? "qffpbv" : "qfbv").mk_solver();
     }
 
@@ -106,7 +117,8 @@ private:
         if (result != z3::sat) return {result == z3::unsat ? Verdict::Yes : Verdict::Unknown, {}};
         Assignment values;
         for (const Term variable : query_.variables()) {
-            if (const std::optional<Scalar> value = encoder_.value_in(solver.get_model(), variable)) values[variable] = *value;
+            if (const std::optional<Scalar> value = encoder_.value_in(solver.get_model(), variable))
+                values[variable] = *value;
         }
         // An unknown function, or an `index` beyond 64 bits, can give a model that is no witness.
         if (!is_counterexample(query_, values)) return {Verdict::Unknown, {}, true};
@@ -122,16 +134,20 @@ private:
 Answer by_shift_amounts(z3::context& z3, const Query& query) {
     std::vector<Term> amounts;
     for (const Term term : post_order(whole(query))) {
-        if ((term.is(Op::Shl) || term.is(Op::Shr)) && term[1].is(Op::Var) && std::ranges::count(amounts, term[1]) == 0) amounts.push_back(term[1]);
+        if ((term.is(Op::Shl) || term.is(Op::Shr)) && term[1].is(Op::Var) &&
+            std::ranges::count(amounts, term[1]) == 0)
+            amounts.push_back(term[1]);
     }
     if (amounts.size() != 1) return {};
     const Term amount = amounts[0];
     const int width = bit_width(amount.elem());
-    const Query beyond{both(query.hypothesis, either(amount < 0, width <= amount)), query.left, query.right};
+    const Query beyond{both(query.hypothesis, either(amount < 0, width <= amount)), query.left,
+                       query.right};
     Answer answer = Attempt(z3, beyond, SizedAs::BitVectors).by_bits(4 * rlimit_unit);
     for (int value = 0; value < width && answer.verdict == Verdict::Yes; value++) {
         const Term given = substitute(whole(query), amount, like(amount, value));
-        answer = Attempt(z3, {given[0], given[1], given[2]}, SizedAs::Integers).by_lemmas({rlimit_unit, 100});
+        answer = Attempt(z3, {given[0], given[1], given[2]}, SizedAs::Integers)
+                     .by_lemmas({rlimit_unit, 100});
     }
     return answer;
 }
@@ -153,18 +169,27 @@ Answer by_best_route(z3::context& z3, const Query& query, Effort effort) {
         answer.has_abstract_model |= had_abstract_model;
     };
     attempt(tries_bits && !theories.has_index, [&] { return bits.by_bits(brief); });
-    attempt(tries_integers && !theories.is_nonlinear && !theories.has_floats, [&] { return integer.by_linear_core(tries_bits ? brief : full); });
+    attempt(tries_integers && !theories.is_nonlinear && !theories.has_floats,
+            [&] { return integer.by_linear_core(tries_bits ? brief : full); });
     attempt(true, [&] {
-        const std::optional<Assignment> guess = guess_counterexample(query, effort == Effort::Proving ? 1000 : 100);
+        const std::optional<Assignment> guess =
+            guess_counterexample(query, effort == Effort::Proving ? 1000 : 100);
         return guess ? Answer{Verdict::No, *guess} : Answer();
     });
-    attempt(theories.is_nonlinear, [&] { return integer.by_lemmas(effort == Effort::Proving ? NonlinearBudget{4 * rlimit_unit, 3000} : NonlinearBudget{brief / 2, 24}); });
-    attempt(tries_bits && !theories.has_index && effort == Effort::Proving, [&] { return bits.by_cases(full / 8); });
-    attempt(theories.has_sized && theories.multiplies && effort == Effort::Proving, [&] { return by_shift_amounts(z3, query); });
-    // In these last routes Z3 counts its effort poorly, so they are left to a caller that can stop it.
+    attempt(theories.is_nonlinear, [&] {
+        return integer.by_lemmas(effort == Effort::Proving ? NonlinearBudget{4 * rlimit_unit, 3000}
+                                                           : NonlinearBudget{brief / 2, 24});
+    });
+    attempt(tries_bits && !theories.has_index && effort == Effort::Proving,
+            [&] { return bits.by_cases(full / 8); });
+    attempt(theories.has_sized && theories.multiplies && effort == Effort::Proving,
+            [&] { return by_shift_amounts(z3, query); });
+    // In these last routes Z3 counts its effort poorly, so they are left to a caller that can stop
+    // it.
     const bool can_be_stopped = effort == Effort::Proving;
     attempt(theories.is_nonlinear && can_be_stopped, [&] { return integer.by_core(full / 20); });
-    attempt(tries_bits && (can_be_stopped || !theories.has_index), [&] { return bits.by_bits(full); });
+    attempt(tries_bits && (can_be_stopped || !theories.has_index),
+            [&] { return bits.by_bits(full); });
     return answer;
 }
 
@@ -188,9 +213,7 @@ Answer Solver::decide(const Query& query, Effort effort) {
     if (whole(query).height() > tallest_query) return {};
     Answer answer;
     try {
-        auto t0=clock(); //DBG
         answer = by_best_route(session_->z3, query, effort);
-        if (getenv("DBG") && clock()-t0>100000) fprintf(stderr,"SLOW %ld ms %d %s\n  GIVEN %s\n",(clock()-t0)/1000,int(answer.verdict),to_string(query.left).c_str(),to_string(query.hypothesis).c_str()); //DBG
     } catch (const z3::exception&) {
         // Some tactics throw when they reach the limit.
         return {};
@@ -205,10 +228,13 @@ std::string Solver::smt_lib(const Query& query) {
     z3::context& z3 = session_->z3;
     Z3_set_ast_print_mode(z3, Z3_PRINT_SMTLIB2_COMPLIANT);
     const Attempt attempt(z3, query, SizedAs::BitVectors);
-    return Z3_benchmark_to_smtlib_string(z3, "", "ALL", "unknown", "", 0, nullptr, attempt.formula());
+    return Z3_benchmark_to_smtlib_string(z3, "", "ALL", "unknown", "", 0, nullptr,
+                                         attempt.formula());
 }
 
-std::string Solver::version() { return Z3_get_full_version(); }
+std::string Solver::version() {
+    return Z3_get_full_version();
+}
 
 std::string to_string(const Assignment& values) {
     std::vector<Term> variables;
@@ -216,7 +242,8 @@ std::string to_string(const Assignment& values) {
     std::ranges::sort(variables, precedes);
     std::string text;
     for (const Term variable : variables) {
-        text += (text.empty() ? "" : ", ") + std::string(variable.name()) + " = " + to_string(values.at(variable));
+        text += (text.empty() ? "" : ", ") + std::string(variable.name()) + " = " +
+                to_string(values.at(variable));
     }
     return text;
 }

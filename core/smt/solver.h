@@ -31,7 +31,7 @@ struct Answer {
 
 enum class Effort : bool {
     Compiling,  // A pass goes on without the proof.
-    Proving,   // The build stops without it.
+    Proving,    // The build stops without it.
 };
 
 class Solver {

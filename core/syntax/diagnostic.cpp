@@ -17,13 +17,16 @@ size_t line_start(const Location& where) {
     return where.begin == 0 ? 0 : where.source->text.rfind('\n', where.begin - 1) + 1;
 }
 
-bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
+bool continues_character(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
 
 // The source line, cut to what is near the place, over a line that points at the place.
 std::string excerpt(const Location& where) {
     const std::string& text = where.source->text;
     const size_t line_end = std::min(text.find_first_of("\r\n", where.begin), text.size());
-    const size_t from = where.begin - std::min<size_t>(where.begin - line_start(where), excerpt_margin);
+    const size_t from =
+        where.begin - std::min<size_t>(where.begin - line_start(where), excerpt_margin);
     const size_t to = std::min(line_end, where.begin + excerpt_margin);
     std::string shown;
     std::string pointer;
@@ -76,13 +79,15 @@ SourcePtr read_source(const std::filesystem::path& path) {
 }
 
 int Location::line() const {
-    return 1 + static_cast<int>(std::count(source->text.begin(), source->text.begin() + begin, '\n'));
+    return 1 +
+           static_cast<int>(std::count(source->text.begin(), source->text.begin() + begin, '\n'));
 }
 
 int Location::column() const {
     const auto start = source->text.begin();
-    return 1 + static_cast<int>(std::count_if(start + static_cast<ptrdiff_t>(line_start(*this)), start + begin,
-                                              [](char byte) { return !continues_character(byte); }));
+    return 1 + static_cast<int>(
+                   std::count_if(start + static_cast<ptrdiff_t>(line_start(*this)), start + begin,
+                                 [](char byte) { return !continues_character(byte); }));
 }
 
 std::string_view Location::text() const {
@@ -90,7 +95,8 @@ std::string_view Location::text() const {
 }
 
 std::string to_string(const Location& where) {
-    return where.source ? fmt::format("{}:{}:{}", where.source->name, where.line(), where.column()) : "";
+    return where.source ? fmt::format("{}:{}:{}", where.source->name, where.line(), where.column())
+                        : "";
 }
 
 std::string render(const Diagnostic& diagnostic, std::string_view severity) {

@@ -31,10 +31,11 @@ std::optional<Scalar> literal_value(std::string_view text, Elem elem) {
     const bool hexadecimal = text.starts_with("0x");
     text.remove_prefix(hexadecimal ? 2 : 0);
     uint64_t magnitude = 0;
-    const auto [end, failure] = std::from_chars(text.begin(), text.end(), magnitude, hexadecimal ? 16 : 10);
+    const auto [end, failure] =
+        std::from_chars(text.begin(), text.end(), magnitude, hexadecimal ? 16 : 10);
     const Wide value = negative ? -Wide{magnitude} : Wide{magnitude};
-    if (failure != std::errc() || end != text.end() || !integers.has(elem) || value < lowest(elem) ||
-        value > highest(elem)) {
+    if (failure != std::errc() || end != text.end() || !integers.has(elem) ||
+        value < lowest(elem) || value > highest(elem)) {
         return std::nullopt;
     }
     return Scalar::wrapped(elem, value);
@@ -48,10 +49,12 @@ Term Elaborator::expression(NodeId root, std::optional<Type> type) {
     if (type && type->elem == Elem::Tuple && tree_.form(value) == Form::Tuple) {
         const std::vector<NodeId> written = tree_.children(value);
         const std::vector<Elem> parts = context_.parts(*type);
-        for (size_t i = 0; i < std::min(written.size(), parts.size()); i++) require_type(written[i], parts[i]);
+        for (size_t i = 0; i < std::min(written.size(), parts.size()); i++)
+            require_type(written[i], parts[i]);
     }
     const Term term = build(root);
-    if (type && term.type() != *type) fail(root, "type clash: this tuple has other parts than are needed here");
+    if (type && term.type() != *type)
+        fail(root, "type clash: this tuple has other parts than are needed here");
     return term;
 }
 
@@ -63,7 +66,8 @@ Term Elaborator::build(NodeId root) {
         NodeState& own = state(node);
         own.term = own.alias ? state(*own.alias).term : build_node(node, children_);
     }
-    if (state(root).term.type().is_array()) fail(root, "an array is not a value", "index it, as in a[i]");
+    if (state(root).term.type().is_array())
+        fail(root, "an array is not a value", "index it, as in a[i]");
     return state(root).term;
 }
 
@@ -74,7 +78,10 @@ Type Elaborator::settled_type(NodeId node) {
         Elem elem = knowledge.allowed == floats ? Elem::F32 : Elem::Index;
         if (knowledge.has_variable) elem = default_elem_;
         if (!knowledge.allowed.has(elem)) {
-            fail(node, fmt::format("type clash: this is of type {}, which the operators around it do not take", name_of(elem)),
+            fail(node,
+                 fmt::format(
+                     "type clash: this is of type {}, which the operators around it do not take",
+                     name_of(elem)),
                  in_pattern() ? "list only the types that they take, after 'for'"
                               : "give it a type, as in x:u8 or u8(1); index has no bit operations");
         }
@@ -105,7 +112,8 @@ Term Elaborator::build_node(NodeId node, Children children) {
     case Form::Reversed: return make(tree_[node].op, {operands_[1], operands_[0]});
     case Form::Tuple: return tuple(operands_);
     case Form::Index: return read(state(children[0]).term, operands_);
-    case Form::Part: return part(operands_[0], literal_value(tree_.text(children[1]), Elem::U16)->bits);
+    case Form::Part:
+        return part(operands_[0], literal_value(tree_.text(children[1]), Elem::U16)->bits);
     default: return build_call(node, operands_);
     }
 }
@@ -115,9 +123,12 @@ Term Elaborator::build_literal(NodeId node) {
     const std::optional<Scalar> value = literal_value(tree_.text(node), type.elem);
     if (value) return context_.constant(*value, type.lanes);
     const auto limit = [&](Wide bound) { return to_string(Scalar::wrapped(type.elem, bound)); };
-    fail(node, fmt::format("the literal {} does not fit in {}", tree_.text(node).substr(0, 40), name_of(type.elem)),
-         floats.has(type.elem) ? "" : fmt::format("{} runs from {} to {}", name_of(type.elem),
-                                                  limit(lowest(type.elem)), limit(highest(type.elem))));
+    fail(node,
+         fmt::format("the literal {} does not fit in {}", tree_.text(node).substr(0, 40),
+                     name_of(type.elem)),
+         floats.has(type.elem) ? ""
+                               : fmt::format("{} runs from {} to {}", name_of(type.elem),
+                                             limit(lowest(type.elem)), limit(highest(type.elem))));
 }
 
 Term Elaborator::build_variable(NodeId node) {
@@ -130,8 +141,11 @@ Term Elaborator::build_variable(NodeId node) {
         const Term constant = context_.variable(own.name, type.elem);
         return type.is_vector() ? context_.make(Op::Cast, type, {constant}) : constant;
     }
-    if (!in_pattern() && type != Elem::Index && type != Elem::Bool && !meanings(own.name)[0].is_written) {
-        fail(node, fmt::format("type clash: '{}' is of type index, where {} is needed", name, name_of(type)),
+    if (!in_pattern() && type != Elem::Index && type != Elem::Bool &&
+        !meanings(own.name)[0].is_written) {
+        fail(node,
+             fmt::format("type clash: '{}' is of type index, where {} is needed", name,
+                         name_of(type)),
              fmt::format("write {}:{} at one of its uses", name, name_of(type)));
     }
     return context_.variable(own.name, type);
@@ -142,14 +156,17 @@ Term Elaborator::build_call(NodeId node, Terms arguments) {
     if (op == Op::Select) return build_select(node, arguments);
     const Type type = settled_type(node);
     if (op == Op::Cast) return cast(type.elem, arguments[0]);
-    if (op == Op::Max && arguments.size() == 3) return max(min(arguments[0], arguments[2]), arguments[1]);
-    return context_.make(op, type, arguments, op == Op::Declared ? static_cast<int64_t>(state(node).name) : 0);
+    if (op == Op::Max && arguments.size() == 3)
+        return max(min(arguments[0], arguments[2]), arguments[1]);
+    return context_.make(op, type, arguments,
+                         op == Op::Declared ? static_cast<int64_t>(state(node).name) : 0);
 }
 
 // A choice between tuples is a tuple of choices.
 Term Elaborator::build_select(NodeId node, Terms arguments) {
     if (arguments[1].elem() != Elem::Tuple) return make(Op::Select, arguments);
-    if (arguments[1].type() != arguments[2].type()) fail(node, "type clash: the two tuples have different parts");
+    if (arguments[1].type() != arguments[2].type())
+        fail(node, "type clash: the two tuples have different parts");
     std::vector<Term> parts(context_.parts(arguments[1].type()).size());
     for (size_t i = 0; i < parts.size(); i++) {
         parts[i] = select(arguments[0], part(arguments[1], i), part(arguments[2], i));

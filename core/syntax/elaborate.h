@@ -105,7 +105,7 @@ private:
     std::vector<NodeState> states_;  // From `first_node_` on.
     uint32_t first_node_ = 0;
     std::vector<std::vector<Meaning>> meanings_;  // By symbol, innermost last.
-    std::vector<Symbol> transient_;  // Names of free variables and of lets.
+    std::vector<Symbol> transient_;               // Names of free variables and of lets.
     std::vector<NodeId> children_;
     std::vector<Term> operands_;
 };

@@ -21,9 +21,11 @@ std::string read_file(const fs::path& path, size_t limit) {
         content.append(chunk.data(), in.gcount());
     }
     if (content.size() > limit) {
-        throw Error(fmt::format("{} is larger than the limit of {} MiB", path.string(), limit >> 20));
+        throw Error(
+            fmt::format("{} is larger than the limit of {} MiB", path.string(), limit >> 20));
     }
-    if (!in.eof()) throw Error(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+    if (!in.eof())
+        throw Error(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
     return content;
 }
 
@@ -32,7 +34,8 @@ void write_file(const fs::path& path, std::string_view content) {
     // A device or pipe cannot be replaced, and a link should stay a link.
     const bool in_place = fs::exists(path, failure) && !fs::is_regular_file(path, failure);
     const fs::path target = in_place ? path : fs::weakly_canonical(path, failure);
-    const fs::path draft = in_place ? path : fs::path(fmt::format("{}.{}~", target.string(), getpid()));
+    const fs::path draft =
+        in_place ? path : fs::path(fmt::format("{}.{}~", target.string(), getpid()));
     std::ofstream out(draft, std::ios::binary);
     out << content;
     out.close();

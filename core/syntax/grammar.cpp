@@ -27,17 +27,23 @@ struct Around : x3::parser<Around<Subject, Action>> {
                Attribute& /*unused*/) const {
         const Position before = first;
         x3::skip_over(first, last, scope);
-        const auto inner = [&] { return subject.parse(first, last, scope, rule_scope, x3::unused); };
-        if (action(x3::get<TreeBuilder>(scope).get(), first, last, inner)) return true;
-        first = before;
-        return false;
+        const auto inner = [&] {
+            return subject.parse(first, last, scope, rule_scope, x3::unused);
+        };
+        const Position start = first;
+        const bool matched = action(x3::get<TreeBuilder>(scope).get(), first, last, inner);
+        // Matching nothing takes no blanks either, so that a node ends at its last token.
+        if (!matched || first == start) first = before;
+        return matched;
     }
 
     Subject subject;
     Action action;
 };
 
-constexpr auto around(auto subject, auto action) { return Around(x3::as_parser(subject), action); }
+constexpr auto around(auto subject, auto action) {
+    return Around(x3::as_parser(subject), action);
+}
 
 constexpr auto node(Form form, auto subject) {
     return around(subject, [form](TreeBuilder& builder, Position& at, Position, auto inner) {
@@ -52,7 +58,9 @@ constexpr auto node(Form form, auto subject) {
     });
 }
 
-constexpr auto group(auto subject) { return node(Form::Group, subject); }
+constexpr auto group(auto subject) {
+    return node(Form::Group, subject);
+}
 
 // Hands the text that matched to a member of the builder.
 constexpr auto token(void (TreeBuilder::*use)(Position, Position), auto subject) {
@@ -121,17 +129,23 @@ const auto blank = x3::char_(" \t\r\n") | ('#' >> *(x3::char_ - '\n'));
 const auto digit = x3::char_('0', '9');
 const auto letter = x3::char_('a', 'z') | x3::char_('A', 'Z') | '_';
 
-auto keyword(const char* text) { return x3::lexeme[lit(text) >> !(letter | digit)]; }
-auto next_keyword(const char* text) { return continuing(keyword(text)); }
+auto keyword(const char* text) {
+    return x3::lexeme[lit(text) >> !(letter | digit)];
+}
+auto next_keyword(const char* text) {
+    return continuing(keyword(text));
+}
 
-const auto reserved = (lit("let") | "inf" | "in" | "if" | "else" | "for" | "nan") >> !(letter | digit);
+const auto reserved =
+    (lit("let") | "inf" | "in" | "if" | "else" | "for" | "nan") >> !(letter | digit);
 const auto identifier = x3::lexeme[!reserved >> letter >> *(letter | digit | '.' >> letter)];
 const auto exponent = x3::char_("eE") >> -x3::char_("+-") >> +digit;
 const auto decimal = -lit('-') >> (+digit >> ('.' >> +digit >> -exponent | exponent) |
                                    (lit("inf") | "nan") >> !(letter | digit));
 const auto whole = -lit('-') >> ("0x" >> +x3::char_("0-9a-fA-F") | +digit) >> !letter;
 const auto number = node(Form::Decimal, x3::lexeme[decimal]) | node(Form::Whole, x3::lexeme[whole]);
-const auto text = node(Form::Text, x3::lexeme['"' >> *('\\' >> x3::char_ | ~x3::char_("\"\n")) >> '"']);
+const auto text =
+    node(Form::Text, x3::lexeme['"' >> *('\\' >> x3::char_ | ~x3::char_("\"\n")) >> '"']);
 
 const auto word = node(Form::Word, identifier);
 const auto a_name = need("a name", continuing(word));
@@ -150,12 +164,13 @@ auto bracketed(auto subject) {
 
 const x3::rule<class Expression> expression = "expression";
 
-const auto range_end = around(".." >> expression, [](TreeBuilder& builder, Position& at, Position, auto inner) {
-    const Position begin = at;
-    if (!inner()) return false;
-    builder.adopt(2, Form::Range, begin, begin + 2);
-    return true;
-});
+const auto range_end =
+    around(".." >> expression, [](TreeBuilder& builder, Position& at, Position, auto inner) {
+        const Position begin = at;
+        if (!inner()) return false;
+        builder.adopt(2, Form::Range, begin, begin + 2);
+        return true;
+    });
 const auto range = expression >> need("'..'", range_end);
 const auto call = node(Form::Call, word >> parenthesised(expression));
 const auto indexed = node(Form::Index, word >> bracketed(expression >> -range_end));
@@ -169,12 +184,15 @@ const auto part = around(x3::lexeme['.' >> node(Form::Word, +digit)],
                              return true;
                          });
 
-const auto primary = number | node(Form::Tuple, parenthesised(expression)) | call | indexed | annotated | name;
+const auto primary =
+    number | node(Form::Tuple, parenthesised(expression)) | call | indexed | annotated | name;
 const auto let_in = token(&TreeBuilder::let_prefix, keyword("let")) >>
-                    node(Form::Binding, a_name >> equals >> expression) >> need("'in'", keyword("in"));
-const auto prefix = let_in | !x3::lexeme[decimal | whole] >> token(&TreeBuilder::prefix, x3::char_("!~") | '-');
-const auto infix = token(&TreeBuilder::infix, lit("||") | "&&" | "==" | "!=" | "<<" | ">>" | "<=" | ">=" |
-                                                  x3::char_("<>|^&+*/%") | '-');
+                    node(Form::Binding, a_name >> equals >> expression) >>
+                    need("'in'", keyword("in"));
+const auto prefix = let_in | !x3::lexeme[decimal | whole] >>
+                                 token(&TreeBuilder::prefix, x3::char_("!~") | '-');
+const auto infix = token(&TreeBuilder::infix, lit("||") | "&&" | "==" | "!=" | "<<" | ">>" | "<=" |
+                                                  ">=" | x3::char_("<>|^&+*/%") | '-');
 const auto operand = *continuing(prefix) >> need("an expression", continuing(primary)) >> *part;
 const auto expression_def = run(operand % continuing(infix));
 
@@ -185,37 +203,44 @@ const x3::rule<class Block> block = "block";
 
 const auto a_block = need("'{'", block);
 const auto element_types = group(parenthesised(a_type) | a_type);
-const auto declaration = node(Form::Declaration, a_name >> colon >> element_types >>
-                                                     group(-group(bracketed(expression >> -range_end))));
+const auto declaration =
+    node(Form::Declaration,
+         a_name >> colon >> element_types >> group(-group(bracketed(expression >> -range_end))));
 const auto attribute = continuing(node(Form::Call, word >> -parenthesised(expression)));
 const auto attributes = group(*attribute);
 
 // Only `let`, `for` and `if` are reserved: `check[i] = 0` defines a stage.
-auto opening(const char* text) { return keyword(text) >> !x3::char_("[="); }
+auto opening(const char* text) {
+    return keyword(text) >> !x3::char_("[=");
+}
 
 const auto compound =
-    node(Form::For, keyword("for") >> a_name >> need("'in'", keyword("in")) >> range >> attributes >> a_block) |
-    node(Form::If, keyword("if") >> expression >> a_block >>
-                       group(-(keyword("else") >> (&keyword("if") >> nested(statement) | a_block)))) |
+    node(Form::For, keyword("for") >> a_name >> need("'in'", keyword("in")) >> range >>
+                        attributes >> a_block) |
+    node(Form::If,
+         keyword("if") >> expression >> a_block >>
+             group(-(keyword("else") >> (&keyword("if") >> nested(statement) | a_block)))) |
     node(Form::Realize, opening("realize") >> declaration >> attributes >> a_block) |
     node(Form::Allocate, opening("allocate") >> declaration >> attributes >> a_block) |
     node(Form::Produce, opening("produce") >> a_name >>
-                            group(need("'['", bracketed(group(a_name >> need("'..'", "..") >> a_name >> equals >> range)))) >>
+                            group(need("'['", bracketed(group(a_name >> need("'..'", "..") >>
+                                                              a_name >> equals >> range)))) >>
                             a_block) |
     node(Form::Consume, opening("consume") >> a_name >> a_block) |
     node(Form::Atomic, opening("atomic") >> a_block);
 const auto simple =
     node(Form::Let, keyword("let") >> a_name >> equals >> expression) |
     node(Form::Require, opening("require") >> expression) |
-    node(Form::Check, opening("check") >> expression >> need("','", ',') >> need("a message", text) >> *(',' >> expression)) |
+    node(Form::Check, opening("check") >> expression >> need("','", ',') >>
+                          need("a message", text) >> *(',' >> expression)) |
     node(Form::Prefetch, opening("prefetch") >> expression) |
-    node(Form::Extern, opening("extern") >> group(-(indexed >> colon >> element_types >> equals)) >> need("a call", call)) |
+    node(Form::Extern, opening("extern") >> group(-(indexed >> colon >> element_types >> equals)) >>
+                           need("a call", call)) |
     node(Form::Assign, indexed >> equals >> expression | name >> '=' >> expression) | call | name;
 const auto statement_def = block | compound | simple;
 
-const auto line_start = around(x3::eps, [](TreeBuilder& builder, Position& at, Position last, auto) {
-    return at == last || builder.opens_line(at);
-});
+const auto line_start = around(x3::eps, [](TreeBuilder& builder, Position& at, Position last,
+                                           auto) { return at == last || builder.opens_line(at); });
 const auto statement_end = need("the end of the line", ';' | &lit('}') | line_start);
 const auto block_def = node(Form::Block, '{' >> nested(*(item(statement) >> statement_end)) >>
                                              need("a statement or '}'", '}'));
@@ -223,13 +248,14 @@ const auto block_def = node(Form::Block, '{' >> nested(*(item(statement) >> stat
 // Programs.
 
 const auto parameters = group(need("'('", parenthesised(declaration)));
-const auto stage_schedule =
-    node(Form::Schedule, word >> group(-parenthesised(number)) >> colon >> *(!(identifier >> ':') >> attribute));
-const auto schedule = keyword("schedule") >> need("'{'", '{') >> *(item(stage_schedule) >> -lit(';')) >>
-                      need("a stage's name or '}'", '}');
+const auto stage_schedule = node(Form::Schedule, word >> group(-parenthesised(number)) >> colon >>
+                                                     *(!(identifier >> ':') >> attribute));
+const auto schedule = keyword("schedule") >> need("'{'", '{') >>
+                      *(item(stage_schedule) >> -lit(';')) >> need("a stage's name or '}'", '}');
 const auto program =
-    node(Form::Pipeline, need("'pipeline'", keyword("pipeline")) >> a_name >> parameters >> need("'->'", "->") >>
-                             parameters >> group(-(keyword("at") >> a_name)) >> a_block >> group(-schedule));
+    node(Form::Pipeline, need("'pipeline'", keyword("pipeline")) >> a_name >> parameters >>
+                             need("'->'", "->") >> parameters >>
+                             group(-(keyword("at") >> a_name)) >> a_block >> group(-schedule));
 
 // Rule files.
 
@@ -239,13 +265,17 @@ const auto sides = (block | compound) >> arrow >> need("a statement", continuing
                    expression >> arrow >> expression;
 const auto rule_file_item =
     node(Form::Ruleset, keyword("ruleset") >> a_name >> group(-(':' >> a_name % ','))) |
-    node(Form::Rule, keyword("rule") >> a_name >> types >> colon >> sides >>
-                         group(-(next_keyword("if") >> expression)) >>
-                         group(-(next_keyword("using") >> need("a lemma and its arguments", call) % ','))) |
-    node(Form::Lemma, keyword("lemma") >> a_name >> group(need("'('", parenthesised(annotated | name))) >> types >>
-                          colon >> expression) |
-    node(Form::OpDecl, keyword("op") >> a_name >> group(need("'('", parenthesised(need("a name and its type", annotated)))) >>
-                           need("'->'", "->") >> a_type >> types >> equals >> expression);
+    node(Form::Rule,
+         keyword("rule") >> a_name >> types >> colon >> sides >>
+             group(-(next_keyword("if") >> expression)) >>
+             group(-(next_keyword("using") >> need("a lemma and its arguments", call) % ','))) |
+    node(Form::Lemma, keyword("lemma") >> a_name >>
+                          group(need("'('", parenthesised(annotated | name))) >> types >> colon >>
+                          expression) |
+    node(Form::OpDecl,
+         keyword("op") >> a_name >>
+             group(need("'('", parenthesised(need("a name and its type", annotated)))) >>
+             need("'->'", "->") >> a_type >> types >> equals >> expression);
 
 BOOST_SPIRIT_DEFINE(expression, statement, block)
 
@@ -254,7 +284,8 @@ bool parse_root(TreeBuilder& builder, Position& at, Position last, auto parser, 
     const uint32_t mark = builder.mark();
     bool matched = false;
     errors.attempt([&] {
-        matched = x3::phrase_parse(at, last, x3::with<TreeBuilder>(std::ref(builder))[parser], blank);
+        matched =
+            x3::phrase_parse(at, last, x3::with<TreeBuilder>(std::ref(builder))[parser], blank);
     });
     if (matched) {
         builder.tree.roots.push_back(static_cast<NodeId>(builder.mark() - 1));
@@ -269,7 +300,8 @@ Position after_blanks(Position at, Position last) {
     return at;
 }
 
-const auto whole_expression = expression >> need("an operator or the end of the expression", x3::eoi);
+const auto whole_expression = expression >>
+                              need("an operator or the end of the expression", x3::eoi);
 
 Tree parse_whole(const SourcePtr& source, auto parser, ErrorList& errors) {
     TreeBuilder builder(source);
@@ -285,7 +317,8 @@ Tree parse_expression(const SourcePtr& source, ErrorList& errors) {
 }
 
 Tree parse_program(const SourcePtr& source, ErrorList& errors) {
-    return parse_whole(source, program >> need("'schedule' or the end of the file", x3::eoi), errors);
+    return parse_whole(source, program >> need("'schedule' or the end of the file", x3::eoi),
+                       errors);
 }
 
 Tree parse_lines(const SourcePtr& source, ErrorList& errors) {

@@ -14,7 +14,8 @@ std::string describe_set(ElemSet allowed) {
     if (std::has_single_bit(allowed.mask())) return std::string(name_of(allowed.members()[0]));
     if (allowed == floats) return "a float";
     if (allowed == sized_ints) return "a sized integer";
-    return allowed == integers ? "an integer" : (allowed == numbers ? "a number" : "a single value");
+    return allowed == integers ? "an integer"
+                               : (allowed == numbers ? "a number" : "a single value");
 }
 
 std::vector<std::string> function_names() {
@@ -29,7 +30,8 @@ std::vector<std::string> function_names() {
 }  // namespace
 
 bool is_constant_name(std::string_view name) {
-    return name.size() > 1 && name[0] == 'c' && name.find_first_not_of("0123456789", 1) == std::string_view::npos;
+    return name.size() > 1 && name[0] == 'c' &&
+           name.find_first_not_of("0123456789", 1) == std::string_view::npos;
 }
 
 bool is_builtin_function(std::string_view name) {
@@ -67,7 +69,9 @@ void Elaborator::bind(std::string_view name, Term value) {
     meanings(context_.intern(name)).push_back({value, std::nullopt, {}, false});
 }
 
-void Elaborator::unbind(std::string_view name) { meanings(context_.intern(name)).pop_back(); }
+void Elaborator::unbind(std::string_view name) {
+    meanings(context_.intern(name)).pop_back();
+}
 
 Term Elaborator::lookup(std::string_view name) {
     const std::vector<Meaning>& known = meanings(context_.intern(name));
@@ -116,8 +120,9 @@ Elaborator::Slot Elaborator::slot_of(Type type) {
 
 void Elaborator::unify_elems(NodeId at, Slot a, Slot b) {
     if (elems_.unify(a.elem, b.elem)) return;
-    fail(at, fmt::format("type clash: {} where {} is needed", describe_set(elems_[b.elem].allowed),
-                         describe_set(elems_[a.elem].allowed)),
+    fail(at,
+         fmt::format("type clash: {} where {} is needed", describe_set(elems_[b.elem].allowed),
+                     describe_set(elems_[a.elem].allowed)),
          "nothing converts by itself; convert with the name of a type, as in i32(x)");
 }
 
@@ -132,9 +137,13 @@ void Elaborator::unify(NodeId at, Slot a, Slot b) {
     unify_lanes(at, a, b);
 }
 
-void Elaborator::require_type(NodeId node, Type type) { unify(node, slot_of(type), state(node).slot); }
+void Elaborator::require_type(NodeId node, Type type) {
+    unify(node, slot_of(type), state(node).slot);
+}
 
-void Elaborator::require_same_type(NodeId a, NodeId b) { unify(b, state(a).slot, state(b).slot); }
+void Elaborator::require_same_type(NodeId a, NodeId b) {
+    unify(b, state(a).slot, state(b).slot);
+}
 
 void Elaborator::infer(NodeId root) {
     const uint32_t first = tree_[root].first;
@@ -152,7 +161,9 @@ void Elaborator::infer(NodeId root) {
     }
 }
 
-NodeId Elaborator::resolved(NodeId node) { return state(node).alias.value_or(node); }
+NodeId Elaborator::resolved(NodeId node) {
+    return state(node).alias.value_or(node);
+}
 
 void Elaborator::infer_node(NodeId node, Children children) {
     NodeState& own = state(node);
@@ -182,9 +193,7 @@ void Elaborator::infer_node(NodeId node, Children children) {
         own.name = context_.intern(tree_.text(children[0]));
         meanings(own.name).push_back({Term(), own.alias, own.slot, true});
         return transient_.push_back(own.name);
-    case Form::LetIn:
-        meanings(state(children[0]).name).pop_back();
-        return stand_for(children[1]);
+    case Form::LetIn: meanings(state(children[0]).name).pop_back(); return stand_for(children[1]);
     default: fail(node, "expected a single value here");
     }
 }
@@ -210,13 +219,17 @@ void Elaborator::infer_name(NodeId node, NodeId word, std::optional<Type> writte
     own.alias = meaning.node;
     own.term = meaning.term;
     own.slot = meaning.term ? slot_of(meaning.term.type().element()) : meaning.slot;
-    if (own.term && own.term.type().rank == 0) own.term = context_.make(Op::Read, own.term.type().element(), {own.term});
+    if (own.term && own.term.type().rank == 0)
+        own.term = context_.make(Op::Read, own.term.type().element(), {own.term});
     // A constant fits any number of lanes, anew at each use.
     if (own.term ? own.term.is(Op::Const) : in_pattern() && is_constant_name(name)) {
         own.slot.lanes = lanes_.add({});
     }
     if (written) {
-        unify(node, new_slot({written->elem}, written->is_vector() ? written->lanes : LanesKnowledge::unknown), own.slot);
+        unify(node,
+              new_slot({written->elem},
+                       written->is_vector() ? written->lanes : LanesKnowledge::unknown),
+              own.slot);
         meaning.is_written = true;
     }
 }
@@ -232,20 +245,24 @@ Elaborator::Slot Elaborator::infer_operator(NodeId node, Op op, Children operand
     for (const NodeId operand : operands) {
         ElemKnowledge& knowledge = elems_[state(operand).slot.elem];
         if (!knowledge.learn({row.operands, false})) {
-            fail(node, fmt::format("type clash: '{}' is not defined on {}", row.spelling, describe_set(knowledge.allowed)),
+            fail(node,
+                 fmt::format("type clash: '{}' is not defined on {}", row.spelling,
+                             describe_set(knowledge.allowed)),
                  fmt::format("it takes {}", describe_set(row.operands)));
         }
         unify(node, state(operands[0]).slot, state(operand).slot);
     }
     if (op == Op::Known || op == Op::Proved) return slot_of(Elem::Bool);
-    return row.typing == Typing::Compare ? Slot{elems_.add({only_bool, false}), shared.lanes} : shared;
+    return row.typing == Typing::Compare ? Slot{elems_.add({only_bool, false}), shared.lanes}
+                                         : shared;
 }
 
 Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children arguments) {
     const std::string_view name = tree_.text(word);
     const auto expect_arity = [&](size_t arity) {
         if (arguments.size() == arity) return;
-        fail(word, fmt::format("'{}' takes {} argument{}, not {}", name, arity, arity == 1 ? "" : "s", arguments.size()));
+        fail(word, fmt::format("'{}' takes {} argument{}, not {}", name, arity,
+                               arity == 1 ? "" : "s", arguments.size()));
     };
     NodeState& own = state(node);
     own.op = op_spelled(name, Notation::Call).value_or(Op::Declared);
@@ -254,12 +271,16 @@ Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children argum
     }
     if (own.op != Op::Declared) {
         expect_arity(info(own.op).arity);
-        if (own.op == Op::Ramp || own.op == Op::Broadcast) return infer_vector(node, own.op, arguments);
+        if (own.op == Op::Ramp || own.op == Op::Broadcast)
+            return infer_vector(node, own.op, arguments);
         if (own.op == Op::Uses || own.op == Op::Pure) return slot_of(Elem::Bool);
         if (own.op != Op::Load) return infer_operator(node, own.op, arguments);
-        const Slot result = new_slot({(state(arguments[0]).term = array_named(arguments[0])).elem()});
-        unify(arguments[1], {elems_.add({{Elem::Index}, false}), result.lanes}, state(arguments[1]).slot);
-        unify(arguments[2], {elems_.add({only_bool, false}), result.lanes}, state(arguments[2]).slot);
+        const Slot result =
+            new_slot({(state(arguments[0]).term = array_named(arguments[0])).elem()});
+        unify(arguments[1], {elems_.add({{Elem::Index}, false}), result.lanes},
+              state(arguments[1]).slot);
+        unify(arguments[2], {elems_.add({only_bool, false}), result.lanes},
+              state(arguments[2]).slot);
         return result;
     }
     if (name == "clamp") {
@@ -275,7 +296,8 @@ Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children argum
     own.name = context_.intern(name);
     const std::span<const Definition> definitions = context_.definitions(own.name);
     if (definitions.empty()) {
-        fail(word, fmt::format("unknown operator '{}'", name), nearest_name(name, function_names()));
+        fail(word, fmt::format("unknown operator '{}'", name),
+             nearest_name(name, function_names()));
     }
     expect_arity(definitions[0].parameters.size());
     return infer_declared(definitions, arguments);
@@ -284,7 +306,8 @@ Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children argum
 Elaborator::Slot Elaborator::infer_cast(NodeId node, Type to, NodeId operand) {
     const Slot from = state(operand).slot;
     const Form form = tree_.form(operand);
-    if ((form == Form::Whole || form == Form::Decimal) && literal_value(tree_.text(operand), to.elem)) {
+    if ((form == Form::Whole || form == Form::Decimal) &&
+        literal_value(tree_.text(operand), to.elem)) {
         elems_[from.elem].learn({{to.elem}, false});
     }
     unify(node, new_slot(scalars, to.is_vector() ? to.lanes : LanesKnowledge::unknown), from);
@@ -298,35 +321,44 @@ Elaborator::Slot Elaborator::infer_vector(NodeId node, Op op, Children arguments
     if (tree_.form(count) == Form::Whole || !in_pattern()) {
         const std::optional<Scalar> written = literal_value(tree_.text(count), Elem::Index);
         if (!written || written->bits < 2 || written->bits > max_lanes) {
-            fail(count, fmt::format("the number of lanes is a whole number from 2 to {}", max_lanes));
+            fail(count,
+                 fmt::format("the number of lanes is a whole number from 2 to {}", max_lanes));
         }
         lanes = static_cast<int>(written->bits);
     }
     const Slot scalar = new_slot(info(op).operands, 1);
-    for (const NodeId each : arguments.first(arguments.size() - 1)) unify(node, scalar, state(each).slot);
+    for (const NodeId each : arguments.first(arguments.size() - 1))
+        unify(node, scalar, state(each).slot);
     return {scalar.elem, lanes_.add({lanes})};
 }
 
-Elaborator::Slot Elaborator::infer_declared(std::span<const Definition> definitions, Children arguments) {
+Elaborator::Slot Elaborator::infer_declared(std::span<const Definition> definitions,
+                                            Children arguments) {
     const Slot generic = new_slot(scalars);
     // Where the definitions differ in a type, the declaration said `T`.
     const auto slot_at = [&](size_t position) {
         ElemSet allowed;
         for (const Definition& each : definitions) {
-            allowed = allowed | ElemSet{(position < arguments.size() ? each.parameters[position] : each.body).elem()};
+            allowed =
+                allowed |
+                ElemSet{
+                    (position < arguments.size() ? each.parameters[position] : each.body).elem()};
         }
-        if (std::has_single_bit(allowed.mask())) return Slot{elems_.add({allowed, false}), generic.lanes};
+        if (std::has_single_bit(allowed.mask()))
+            return Slot{elems_.add({allowed, false}), generic.lanes};
         elems_[generic.elem].learn({allowed, false});
         return generic;
     };
-    for (size_t i = 0; i < arguments.size(); i++) unify(arguments[i], slot_at(i), state(arguments[i]).slot);
+    for (size_t i = 0; i < arguments.size(); i++)
+        unify(arguments[i], slot_at(i), state(arguments[i]).slot);
     return slot_at(arguments.size());
 }
 
 Elaborator::Slot Elaborator::infer_read(NodeId node, NodeId word, Children coordinates) {
     const Term array = array_named(word);
     if (std::cmp_not_equal(coordinates.size(), array.type().rank)) {
-        fail(node, fmt::format("'{}' has {} dimensions, not {}", array.name(), array.type().rank, coordinates.size()));
+        fail(node, fmt::format("'{}' has {} dimensions, not {}", array.name(), array.type().rank,
+                               coordinates.size()));
     }
     for (const NodeId each : coordinates) require_type(each, Elem::Index);
     state(word).term = array;
@@ -336,17 +368,20 @@ Elaborator::Slot Elaborator::infer_read(NodeId node, NodeId word, Children coord
 // Reading a part of `(a, b)` gives the class of `a`; a stage's parts have settled types.
 Elaborator::Slot Elaborator::infer_part(NodeId node, NodeId whole, NodeId number) {
     if (elems_[state(whole).slot.elem].allowed != tuples) fail(node, "only a tuple has parts");
-    const size_t wanted = literal_value(tree_.text(number), Elem::U16).value_or(Scalar{Elem::U16, -1}).bits;
+    const size_t wanted =
+        literal_value(tree_.text(number), Elem::U16).value_or(Scalar{Elem::U16, -1}).bits;
     NodeId source = resolved(whole);
     while (tree_.form(source) == Form::Call) source = resolved(tree_.children(source).back());
     const auto expect_count = [&](size_t count) {
-        if (wanted >= count) fail(node, fmt::format("this tuple has {} parts, numbered from 0", count));
+        if (wanted >= count)
+            fail(node, fmt::format("this tuple has {} parts, numbered from 0", count));
     };
     if (tree_.form(source) == Form::Tuple) {
         expect_count(tree_.children(source).size());
         return state(tree_.children(source)[wanted]).slot;
     }
-    const Term array = state(tree_.form(source) == Form::Index ? tree_.children(source)[0] : source).term;
+    const Term array =
+        state(tree_.form(source) == Form::Index ? tree_.children(source)[0] : source).term;
     const std::vector<Elem> parts = context_.parts(array.type().element());
     expect_count(parts.size());
     return slot_of(parts[wanted]);

@@ -107,7 +107,8 @@ private:
         const bool chains = row.typing != Typing::Compare;
         for (size_t i = 0; i < term.arity(); i++) {
             if (i > 0) out_ += fmt::format(" {} ", row.spelling);
-            write(term[i], row.precedence + (i == 0 && chains ? 0 : 1), typed_by_others(term.operands(), i));
+            write(term[i], row.precedence + (i == 0 && chains ? 0 : 1),
+                  typed_by_others(term.operands(), i));
         }
     }
 
@@ -150,10 +151,12 @@ private:
         for (size_t i = 0; i < operands.size(); i++) {
             if (i > 0) out_ += ", ";
             const size_t first = term.is(Op::Select) ? 1 : 0;
-            const bool shares_type = info(term.op()).typing == Typing::Same || (term.is(Op::Select) && i > 0) ||
+            const bool shares_type = info(term.op()).typing == Typing::Same ||
+                                     (term.is(Op::Select) && i > 0) ||
                                      (term.is(Op::Ramp) && i == 1);
-            write(operands[i], 0, (term.is(Op::Load) && i == 2) ||
-                                      (shares_type && typed_by_others(operands.subspan(first), i - first)));
+            write(operands[i], 0,
+                  (term.is(Op::Load) && i == 2) ||
+                      (shares_type && typed_by_others(operands.subspan(first), i - first)));
         }
         out_ += ')';
     }

@@ -16,10 +16,16 @@ std::string joined(const Items& items, Show show) {
     return text;
 }
 
-std::string value_text(Term value) { return expression_text(value); }
-std::string values_text(Terms values) { return joined(values, value_text); }
+std::string value_text(Term value) {
+    return expression_text(value);
+}
+std::string values_text(Terms values) {
+    return joined(values, value_text);
+}
 
-std::string range_text(Range range) { return value_text(range.begin) + ".." + value_text(range.end); }
+std::string range_text(Range range) {
+    return value_text(range.begin) + ".." + value_text(range.end);
+}
 
 std::string type_text(Term array) {
     const std::string parts = joined(array.context().parts(array.type().element()),
@@ -28,7 +34,8 @@ std::string type_text(Term array) {
 }
 
 std::string call_text(std::string_view name, Terms arguments) {
-    return arguments.empty() ? std::string(name) : fmt::format("{}({})", name, values_text(arguments));
+    return arguments.empty() ? std::string(name)
+                             : fmt::format("{}({})", name, values_text(arguments));
 }
 
 std::string attributes_text(Term attributes) {
@@ -42,16 +49,20 @@ std::string attributes_text(Term attributes) {
 
 std::string extern_text(Term call) {
     return fmt::format("{}({})", call.name(), joined(call.operands(), [](Term argument) {
-        if (argument.is(Op::FlatWindow)) return call_text("window", argument.operands());
-        if (!argument.is(Op::Window)) return value_text(argument);
-        return fmt::format("{}[{}]", argument[0].name(), joined(window_region(argument), range_text));
-    }));
+                           if (argument.is(Op::FlatWindow))
+                               return call_text("window", argument.operands());
+                           if (!argument.is(Op::Window)) return value_text(argument);
+                           return fmt::format("{}[{}]", argument[0].name(),
+                                              joined(window_region(argument), range_text));
+                       }));
 }
 
 std::string define_text(const Define& define) {
-    const std::string head = fmt::format("{}[{}]", define.array.name(), values_text(define.coordinates));
+    const std::string head =
+        fmt::format("{}[{}]", define.array.name(), values_text(define.coordinates));
     if (!define.value.is(Op::Extern)) return head + " = " + value_text(define.value);
-    return fmt::format("extern {}: {} = {}", head, type_text(define.array), extern_text(define.value));
+    return fmt::format("extern {}: {} = {}", head, type_text(define.array),
+                       extern_text(define.value));
 }
 
 // The statement up to its block, if it has one.
@@ -60,25 +71,28 @@ std::string head_text(Term statement) {
     switch (statement.op()) {
     case Op::Let: return fmt::format("let {} = {}", statement[0].name(), value_text(statement[1]));
     case Op::For:
-        return fmt::format("for {} in {}{}", statement[0].name(), range_text(Loop::of(statement).range),
-                           attributes_text(statement[3]));
+        return fmt::format("for {} in {}{}", statement[0].name(),
+                           range_text(Loop::of(statement).range), attributes_text(statement[3]));
     case Op::If: return "if " + value_text(statement[0]);
     case Op::Check:
-        return fmt::format("check {}, {}{}{}", value_text(statement[0]), quoted_text(statement.name()),
-                           operands.size() > 1 ? ", " : "", values_text(operands.subspan(1)));
+        return fmt::format("check {}, {}{}{}", value_text(statement[0]),
+                           quoted_text(statement.name()), operands.size() > 1 ? ", " : "",
+                           values_text(operands.subspan(1)));
     case Op::Define: return define_text(Define::of(statement));
     case Op::Realize:
         return fmt::format("realize {}: {}[{}]{}", statement[0].name(), type_text(statement[0]),
-                           joined(Realize::of(statement).region, range_text), attributes_text(statement[2]));
+                           joined(Realize::of(statement).region, range_text),
+                           attributes_text(statement[2]));
     case Op::Allocate:
         return fmt::format("allocate {}: {}[{}]{}", statement[0].name(), type_text(statement[0]),
                            values_text(statement[1].operands()), attributes_text(statement[2]));
     case Op::Produce: {
         const Produce produce = Produce::of(statement);
         size_t dimension = 0;
-        return fmt::format("produce {}[{}]", produce.array.name(), joined(produce.region, [&](Range range) {
-            return range_text(produce.variables[dimension++]) + " = " + range_text(range);
-        }));
+        return fmt::format(
+            "produce {}[{}]", produce.array.name(), joined(produce.region, [&](Range range) {
+                return range_text(produce.variables[dimension++]) + " = " + range_text(range);
+            }));
     }
     case Op::Consume: return fmt::format("consume {}", statement[0].name());
     case Op::Provide:
@@ -86,7 +100,8 @@ std::string head_text(Term statement) {
                            value_text(statement[2]));
     case Op::Store: return call_text("store", operands);
     case Op::Prefetch: return "prefetch " + value_text(statement[0]);
-    case Op::Substitute: return call_text("substitute", std::array{statement[2], statement[0], statement[1]});
+    case Op::Substitute:
+        return call_text("substitute", std::array{statement[2], statement[0], statement[1]});
     case Op::Atomic: return "atomic";
     case Op::Extern: return "extern " + extern_text(statement);
     default: return value_text(statement);
@@ -103,9 +118,11 @@ public:
             line(head_text(statement));
             statement = statement.last();
         }
-        if (statement.is(Op::Define) && Define::of(statement).is_update()) statement = statement.last();
+        if (statement.is(Op::Define) && Define::of(statement).is_update())
+            statement = statement.last();
         if (statement.is(Op::Block)) {
-            for (size_t i = 0; i < statement.arity(); i++) write(statement[i], is_last && i + 1 == statement.arity());
+            for (size_t i = 0; i < statement.arity(); i++)
+                write(statement[i], is_last && i + 1 == statement.arity());
         } else if (statement.is(Op::Let)) {
             write_braced("{", statement);
         } else if (statement.is(Op::If)) {
@@ -113,7 +130,8 @@ public:
             if (is_nothing(statement[2])) return;
             out.erase(out.rfind('\n', out.size() - 2) + 1);
             write_braced("} else {", statement[2]);
-        } else if (statement.arity() > 0 && is_statement(statement.last()) && !statement.is(Op::Define) && !statement.is(Op::Substitute)) {
+        } else if (statement.arity() > 0 && is_statement(statement.last()) &&
+                   !statement.is(Op::Define) && !statement.is(Op::Substitute)) {
             write_braced(head_text(statement) + " {", statement.last());
         } else {
             line(head_text(statement));
@@ -138,8 +156,10 @@ private:
 };
 
 std::string parameter_text(const Parameter& parameter) {
-    const std::string text = fmt::format("{}: {}", parameter.variable.name(), type_text(parameter.variable));
-    return parameter.variable.type().is_array() ? text + "[" + values_text(parameter.shape) + "]" : text;
+    const std::string text =
+        fmt::format("{}: {}", parameter.variable.name(), type_text(parameter.variable));
+    return parameter.variable.type().is_array() ? text + "[" + values_text(parameter.shape) + "]"
+                                                : text;
 }
 
 std::string schedule_text(const std::vector<Directive>& schedule) {
@@ -175,8 +195,10 @@ std::string to_string(Term term) {
 
 std::string to_string(const Pipeline& pipeline) {
     StatementPrinter printer;
-    const std::string level = pipeline.level == Level::Arrays ? "" : fmt::format(" at {}", name_of(pipeline.level));
-    printer.write_braced(fmt::format("pipeline {}({}) -> ({}){} {{", pipeline.name, joined(pipeline.inputs, parameter_text),
+    const std::string level =
+        pipeline.level == Level::Arrays ? "" : fmt::format(" at {}", name_of(pipeline.level));
+    printer.write_braced(fmt::format("pipeline {}({}) -> ({}){} {{", pipeline.name,
+                                     joined(pipeline.inputs, parameter_text),
                                      joined(pipeline.outputs, parameter_text), level),
                          pipeline.body);
     return printer.out + schedule_text(pipeline.schedule);

@@ -11,7 +11,10 @@ namespace {
 class ProgramReader {
 public:
     ProgramReader(Context& context, const Tree& tree)
-        : context_(context), tree_(tree), names_(context, tree, FreeNames::Refused), statements_(names_) {}
+        : context_(context),
+          tree_(tree),
+          names_(context, tree, FreeNames::Refused),
+          statements_(names_) {}
 
     Pipeline read() {
         const std::vector<NodeId> parts = tree_.children(tree_.roots[0]);
@@ -22,11 +25,13 @@ public:
         if (pipeline_.level == Level::Arrays) {
             pipeline_.body = read_stages(parts[4]);
         } else {
-            for (const Parameter& output : pipeline_.outputs) names_.bind(output.variable.name(), output.variable);
+            for (const Parameter& output : pipeline_.outputs)
+                names_.bind(output.variable.name(), output.variable);
             pipeline_.body = statements_.statement(parts[4]);
             pipeline_.declared_at.insert(statements_.declared.begin(), statements_.declared.end());
         }
-        for (const NodeId line : tree_.children(parts[5])) errors_.attempt([&] { read_schedule(line); });
+        for (const NodeId line : tree_.children(parts[5]))
+            errors_.attempt([&] { read_schedule(line); });
         errors_.throw_if_any();
         return std::move(pipeline_);
     }
@@ -58,7 +63,8 @@ private:
     }
 
     Type array_type(NodeId at, Type element, size_t rank) const {
-        if (rank > max_rank) names_.fail(at, fmt::format("an array has at most {} dimensions", max_rank));
+        if (rank > max_rank)
+            names_.fail(at, fmt::format("an array has at most {} dimensions", max_rank));
         return element.array(rank);
     }
 
@@ -67,7 +73,8 @@ private:
         require_new_name(parts[0]);
         Type type = statements_.element_type(parts[1]);
         if (type.elem == Elem::Tuple && !is_output) {
-            names_.fail(parts[1], "an input cannot be a tuple", "pass each part as an input of its own");
+            names_.fail(parts[1], "an input cannot be a tuple",
+                        "pass each part as an input of its own");
         }
         if (is_output || !tree_.children(parts[2]).empty()) {
             type = array_type(declaration, type, dimensions_of(declaration).size());
@@ -81,7 +88,8 @@ private:
         std::vector<Term> shape;
         for (const NodeId dimension : dimensions_of(declaration)) {
             shape.push_back(statements_.index(dimension));
-            if (shape.back().reads_memory()) names_.fail(dimension, "a size cannot depend on the contents of an array");
+            if (shape.back().reads_memory())
+                names_.fail(dimension, "a size cannot depend on the contents of an array");
         }
         return shape;
     }
@@ -95,24 +103,28 @@ private:
         for (const NodeId each : inputs) {
             for (const NodeId dimension : dimensions_of(each)) {
                 const std::string_view name = tree_.text(dimension);
-                if (tree_.form(dimension) == Form::Name && !names_.lookup(name)) names_.bind(name, context_.variable(name));
+                if (tree_.form(dimension) == Form::Name && !names_.lookup(name))
+                    names_.bind(name, context_.variable(name));
             }
         }
         for (size_t i = 0; i < inputs.size(); i++) pipeline_.inputs[i].shape = shape_of(inputs[i]);
-        for (const NodeId each : outputs) pipeline_.outputs.push_back({declare(each, true), shape_of(each)});
+        for (const NodeId each : outputs)
+            pipeline_.outputs.push_back({declare(each, true), shape_of(each)});
         if (outputs.empty()) throw Error(pipeline_.where, "a pipeline needs an output");
     }
 
     Term read_stages(NodeId body) {
         std::vector<Term> items;
         for (const NodeId node : tree_.children(body)) {
-            if (items.size() >= max_stages) names_.fail(node, fmt::format("a pipeline has at most {} definitions", max_stages));
+            if (items.size() >= max_stages)
+                names_.fail(node, fmt::format("a pipeline has at most {} definitions", max_stages));
             if (const Term item = read_item(node)) items.push_back(item);
         }
         for (const Parameter& output : pipeline_.outputs) {
             if (names_.lookup(output.variable.name()) != output.variable) {
-                errors_.add({pipeline_.location_of(output.variable),
-                             fmt::format("the output '{}' is never defined", output.variable.name()), ""});
+                errors_.add(
+                    {pipeline_.location_of(output.variable),
+                     fmt::format("the output '{}' is never defined", output.variable.name()), ""});
             }
         }
         return block(context_, items);
@@ -130,13 +142,17 @@ private:
         case Form::Check: return statements_.statement(node);
         case Form::For: return read_update(node);
         case Form::Assign:
-            return names_.lookup(tree_.text(stage_word(parts[0]))) ? read_update(node) : read_definition(parts[0], parts[1], {});
+            return names_.lookup(tree_.text(stage_word(parts[0])))
+                       ? read_update(node)
+                       : read_definition(parts[0], parts[1], {});
         case Form::Extern:
             if (const std::vector<NodeId> stage = tree_.children(parts[0]); !stage.empty()) {
                 return read_definition(stage[0], parts[1], statements_.element_type(stage[1]));
             }
             [[fallthrough]];
-        default: names_.fail(node, "expected a stage, an update, a let or a require", "a stage is defined as in f[x] = ...");
+        default:
+            names_.fail(node, "expected a stage, an update, a let or a require",
+                        "a stage is defined as in f[x] = ...");
         }
     }
 
@@ -164,16 +180,21 @@ private:
             define.coordinates.push_back(context_.variable(tree_.text(each)));
             names_.bind(tree_.text(each), define.coordinates.back());
         }
-        const auto declared = output == nullptr ? std::nullopt : std::optional(output->variable.type().element());
-        define.value = extern_type ? statements_.extern_call(value) : names_.expression(value, declared);
+        const auto declared =
+            output == nullptr ? std::nullopt : std::optional(output->variable.type().element());
+        define.value =
+            extern_type ? statements_.extern_call(value) : names_.expression(value, declared);
         for (const Term each : define.coordinates) names_.unbind(each.name());
 
         const Type element = extern_type.value_or(define.value.type());
-        if (element.is_vector()) names_.fail(value, "a stage holds scalars, not vectors", "use the vectorize directive");
-        define.array = context_.variable(tree_.text(word), array_type(target, element, define.coordinates.size()));
+        if (element.is_vector())
+            names_.fail(value, "a stage holds scalars, not vectors", "use the vectorize directive");
+        define.array = context_.variable(tree_.text(word),
+                                         array_type(target, element, define.coordinates.size()));
         if (output != nullptr && output->variable != define.array) {
-            names_.fail(target, fmt::format("the output '{}' is declared with {} dimensions of {}", tree_.text(word),
-                                            output->shape.size(), name_of(output->variable.elem())));
+            names_.fail(target, fmt::format("the output '{}' is declared with {} dimensions of {}",
+                                            tree_.text(word), output->shape.size(),
+                                            name_of(output->variable.elem())));
         }
         names_.bind(tree_.text(word), define.array);
         pipeline_.declared_at[define.array] = tree_.where(word);
@@ -189,20 +210,26 @@ private:
             const std::vector<NodeId> parts = tree_.children(assignment);
             const std::vector<NodeId> body = tree_.children(parts[3]);
             require_new_name(parts[0]);
-            if (body.size() != 1 || !tree_.children(parts[2]).empty() || std::ranges::count(loop_names, tree_.text(parts[0])) > 0) {
-                names_.fail(assignment, "an update is plain loops, each with a name of its own, around one assignment",
-                            "to update several values together, make them a tuple");
+            if (body.size() != 1 || !tree_.children(parts[2]).empty() ||
+                std::ranges::count(loop_names, tree_.text(parts[0])) > 0) {
+                names_.fail(
+                    assignment,
+                    "an update is plain loops, each with a name of its own, around one assignment",
+                    "to update several values together, make them a tuple");
             }
             loop_names.push_back(tree_.text(parts[0]));
             assignment = body[0];
         }
-        if (tree_.form(assignment) != Form::Assign) names_.fail(assignment, "expected an assignment");
+        if (tree_.form(assignment) != Form::Assign)
+            names_.fail(assignment, "expected an assignment");
         const NodeId target = tree_.children(assignment)[0];
         Define update{{}, names_.array_named(stage_word(target)), {}};
         if (pipeline_.is_input(update.array)) names_.fail(target, "an input cannot be assigned to");
         for (const NodeId each : coordinate_nodes(target)) {
             const std::string_view name = tree_.text(each);
-            if (tree_.form(each) != Form::Name || names_.lookup(name) || std::ranges::count(loop_names, name) > 0) continue;
+            if (tree_.form(each) != Form::Name || names_.lookup(name) ||
+                std::ranges::count(loop_names, name) > 0)
+                continue;
             update.coordinates.push_back(context_.variable(name));
             names_.bind(name, update.coordinates.back());
         }
@@ -213,7 +240,8 @@ private:
 
     void read_schedule(NodeId line) {
         const std::vector<NodeId> parts = tree_.children(line);
-        if (pipeline_.level != Level::Arrays) names_.fail(line, "only a program of stages has a schedule");
+        if (pipeline_.level != Level::Arrays)
+            names_.fail(line, "only a program of stages has a schedule");
         Directive directive;
         directive.stage = names_.array_named(parts[0]);
         for (const NodeId number : tree_.children(parts[1])) {

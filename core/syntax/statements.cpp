@@ -17,7 +17,9 @@ std::string unquoted(std::string_view text) {
 
 size_t placeholders_in(std::string_view message) {
     size_t count = 0;
-    for (size_t at = message.find("{}"); at != std::string_view::npos; at = message.find("{}", at + 2)) count++;
+    for (size_t at = message.find("{}"); at != std::string_view::npos;
+         at = message.find("{}", at + 2))
+        count++;
     return count;
 }
 
@@ -44,14 +46,17 @@ Term StatementReader::statement(NodeId node) {
         return consume(array, statement(children[1]));
     }
     case Form::Atomic: return atomic(statement(children[0]));
-    case Form::Prefetch: return context_.make(Op::Prefetch, Elem::Statement, {expressions_.expression(children[0])});
+    case Form::Prefetch:
+        return context_.make(Op::Prefetch, Elem::Statement, {expressions_.expression(children[0])});
     case Form::Assign: return provide(children[0], children[1]);
     case Form::Extern:
-        if (!tree_.children(children[0]).empty()) expressions_.fail(node, "a stage cannot be defined here");
+        if (!tree_.children(children[0]).empty())
+            expressions_.fail(node, "a stage cannot be defined here");
         return extern_call(children[1]);
     case Form::Call: return call(node, children);
     default:
-        if (!expressions_.in_pattern()) expressions_.fail(node, "expected a statement", "a stage is defined as in f[x] = ...");
+        if (!expressions_.in_pattern())
+            expressions_.fail(node, "expected a statement", "a stage is defined as in f[x] = ...");
         return variable(node, Elem::Statement);
     }
 }
@@ -59,7 +64,8 @@ Term StatementReader::statement(NodeId node) {
 Term StatementReader::sequence(Children statements) {
     std::vector<Term> items;
     if (++depth_ > max_statement_depth && !statements.empty()) {
-        expressions_.fail(statements[0], fmt::format("lets and blocks are nested more than {} deep", max_statement_depth));
+        expressions_.fail(statements[0], fmt::format("lets and blocks are nested more than {} deep",
+                                                     max_statement_depth));
     }
     for (size_t i = 0; i < statements.size(); i++) {
         if (tree_.form(statements[i]) != Form::Let) {
@@ -78,7 +84,9 @@ Term StatementReader::sequence(Children statements) {
     return block(context_, items);
 }
 
-Term StatementReader::variable(NodeId word, Type type) { return context_.variable(tree_.text(word), type); }
+Term StatementReader::variable(NodeId word, Type type) {
+    return context_.variable(tree_.text(word), type);
+}
 
 Term StatementReader::scoped(Terms variables, NodeId body) {
     for (const Term each : variables) expressions_.bind(each.name(), each);
@@ -97,7 +105,8 @@ Type StatementReader::element_type(NodeId group) {
     std::vector<Elem> parts;
     for (const NodeId word : tree_.children(group)) {
         const Type type = expressions_.type_named_by(word);
-        if (type.is_vector()) expressions_.fail(word, "arrays and parameters hold scalars, not vectors");
+        if (type.is_vector())
+            expressions_.fail(word, "arrays and parameters hold scalars, not vectors");
         parts.push_back(type.elem);
     }
     if (parts.empty()) expressions_.fail(group, "expected a type");
@@ -111,7 +120,8 @@ Term StatementReader::requirement(NodeId node) {
 
 Term StatementReader::checked(Children children) {
     const Term condition = expressions_.expression(children[0]);
-    if (condition.elem() != Elem::Bool) expressions_.fail(children[0], "type clash: a condition is a bool");
+    if (condition.elem() != Elem::Bool)
+        expressions_.fail(children[0], "type clash: a condition is a bool");
     const std::string message = unquoted(tree_.text(children[1]));
     std::vector<Term> values;
     for (const NodeId each : children.subspan(2)) values.push_back(index(each));
@@ -129,14 +139,18 @@ Term StatementReader::attributes(NodeId group, bool of_loop) {
         // In a pattern, a name stands for whatever attributes there are.
         if (expressions_.in_pattern()) return variable(children[0], Elem::None);
         const auto* row = std::ranges::find(attribute_table, name, &AttributeInfo::name);
-        if (row == attribute_table.end() || row->of_loop != of_loop || row->arity + 1 != children.size()) {
-            expressions_.fail(node, fmt::format("'{}' is not an attribute of {}", tree_.text(node), of_loop ? "a loop" : "storage"));
+        if (row == attribute_table.end() || row->of_loop != of_loop ||
+            row->arity + 1 != children.size()) {
+            expressions_.fail(node, fmt::format("'{}' is not an attribute of {}", tree_.text(node),
+                                                of_loop ? "a loop" : "storage"));
         }
         const auto kind = static_cast<Attribute>(row - attribute_table.begin());
         std::vector<Term> arguments;
         for (const NodeId each : Children(children).subspan(1)) {
-            const bool is_name = kind == Attribute::PartOf || kind == Attribute::Carries || kind == Attribute::Hoisted || kind == Attribute::Alias;
-            if (is_name && tree_.form(each) != Form::Name) expressions_.fail(each, "expected a name");
+            const bool is_name = kind == Attribute::PartOf || kind == Attribute::Carries ||
+                                 kind == Attribute::Hoisted || kind == Attribute::Alias;
+            if (is_name && tree_.form(each) != Form::Name)
+                expressions_.fail(each, "expected a name");
             arguments.push_back(is_name ? label(context_, tree_.text(each)) : index(each));
         }
         items.push_back(with_operands(attribute(context_, kind), arguments));
@@ -146,7 +160,9 @@ Term StatementReader::attributes(NodeId group, bool of_loop) {
 
 Term StatementReader::loop(Children children) {
     const Term name = variable(children[0]);
-    return Loop{name, range(children[1]), attributes(children[2], true), scoped({&name, 1}, children[3])}.term();
+    return Loop{name, range(children[1]), attributes(children[2], true),
+                scoped({&name, 1}, children[3])}
+        .term();
 }
 
 Term StatementReader::storage(Form form, Children children) {
@@ -154,8 +170,10 @@ Term StatementReader::storage(Form form, Children children) {
     const std::vector<NodeId> shape = tree_.children(declaration[2]);
     if (shape.empty()) expressions_.fail(children[0], "storage needs a shape, in square brackets");
     const std::vector<NodeId> dimensions = tree_.children(shape[0]);
-    if (dimensions.size() > max_rank) expressions_.fail(shape[0], fmt::format("an array has at most {} dimensions", max_rank));
-    const Term array = variable(declaration[0], element_type(declaration[1]).array(dimensions.size()));
+    if (dimensions.size() > max_rank)
+        expressions_.fail(shape[0], fmt::format("an array has at most {} dimensions", max_rank));
+    const Term array =
+        variable(declaration[0], element_type(declaration[1]).array(dimensions.size()));
     declared.emplace_back(array, tree_.where(declaration[0]));
     std::vector<Term> bounds;
     for (const NodeId each : dimensions) {
@@ -168,12 +186,15 @@ Term StatementReader::storage(Form form, Children children) {
         }
     }
     // In a pattern, a name stands for the whole shape.
-    if (expressions_.in_pattern() && (dimensions.size() != 1 || tree_.form(dimensions[0]) != Form::Name)) {
+    if (expressions_.in_pattern() &&
+        (dimensions.size() != 1 || tree_.form(dimensions[0]) != Form::Name)) {
         expressions_.fail(shape[0], "in a pattern, the shape is one name");
     }
-    const Term extent = expressions_.in_pattern() ? variable(dimensions[0], Elem::None) : list(context_, bounds);
-    return context_.make(form == Form::Allocate ? Op::Allocate : Op::Realize, Elem::Statement,
-                         {array, extent, attributes(children[1], false), scoped({&array, 1}, children[2])});
+    const Term extent =
+        expressions_.in_pattern() ? variable(dimensions[0], Elem::None) : list(context_, bounds);
+    return context_.make(
+        form == Form::Allocate ? Op::Allocate : Op::Realize, Elem::Statement,
+        {array, extent, attributes(children[1], false), scoped({&array, 1}, children[2])});
 }
 
 Term StatementReader::produce(Children children) {
@@ -189,9 +210,13 @@ Term StatementReader::produce(Children children) {
 
 Term StatementReader::provide(NodeId target, NodeId value) {
     const Term place = expressions_.expression(target);
-    if (!place.is(Op::Read)) expressions_.fail(target, "only an element of an array can be assigned to");
+    if (!place.is(Op::Read))
+        expressions_.fail(target, "only an element of an array can be assigned to");
     const Terms coordinates = coordinates_of(place);
-    return Provide{place[0], {coordinates.begin(), coordinates.end()}, expressions_.expression(value, place.type())}.term();
+    return Provide{place[0],
+                   {coordinates.begin(), coordinates.end()},
+                   expressions_.expression(value, place.type())}
+        .term();
 }
 
 Term StatementReader::call(NodeId node, Children children) {
@@ -202,18 +227,22 @@ Term StatementReader::call(NodeId node, Children children) {
                              {variable(children[2], value.type()), value, statement(children[1])});
     }
     if (name != "store" || children.size() != 5) {
-        expressions_.fail(node, "expected a statement", "a store is written store(array, position, value, predicate)");
+        expressions_.fail(node, "expected a statement",
+                          "a store is written store(array, position, value, predicate)");
     }
     const Term array = expressions_.array_named(children[1]);
     const Term position = expressions_.expression(children[2]);
-    if (position.elem() != Elem::Index) expressions_.fail(children[2], "type clash: a position is an index");
+    if (position.elem() != Elem::Index)
+        expressions_.fail(children[2], "type clash: a position is an index");
     const Term value = expressions_.expression(children[3], position.type().with(array.elem()));
-    return store(array, position, value, expressions_.expression(children[4], position.type().with(Elem::Bool)));
+    return store(array, position, value,
+                 expressions_.expression(children[4], position.type().with(Elem::Bool)));
 }
 
 Term StatementReader::extern_argument(NodeId node) {
     const std::vector<NodeId> children = tree_.children(node);
-    if (tree_.form(node) == Form::Call && tree_.text(children[0]) == "window" && children.size() > 2) {
+    if (tree_.form(node) == Form::Call && tree_.text(children[0]) == "window" &&
+        children.size() > 2) {
         std::vector<Term> operands{expressions_.array_named(children[1])};
         for (const NodeId each : Children(children).subspan(2)) operands.push_back(index(each));
         return context_.make(Op::FlatWindow, Elem::None, operands);
@@ -223,7 +252,8 @@ Term StatementReader::extern_argument(NodeId node) {
     Region region;
     for (const NodeId each : Children(children).subspan(1)) region.push_back(range(each));
     if (std::cmp_not_equal(region.size(), array.type().rank)) {
-        expressions_.fail(node, fmt::format("'{}' has {} dimensions, not {}", array.name(), array.type().rank, region.size()));
+        expressions_.fail(node, fmt::format("'{}' has {} dimensions, not {}", array.name(),
+                                            array.type().rank, region.size()));
     }
     return window(array, region);
 }
@@ -231,7 +261,8 @@ Term StatementReader::extern_argument(NodeId node) {
 Term StatementReader::extern_call(NodeId call) {
     const std::vector<NodeId> children = tree_.children(call);
     std::vector<Term> arguments;
-    for (const NodeId each : Children(children).subspan(1)) arguments.push_back(extern_argument(each));
+    for (const NodeId each : Children(children).subspan(1))
+        arguments.push_back(extern_argument(each));
     return context_.make(Op::Extern, Elem::Statement, arguments,
                          static_cast<int64_t>(context_.intern(tree_.text(children[0]))));
 }

@@ -74,7 +74,7 @@ struct Tree {
     const SyntaxNode& operator[](NodeId id) const { return nodes[static_cast<size_t>(id)]; }
     Form form(NodeId id) const { return (*this)[id].form; }
     std::string_view text(NodeId id) const {
-        return std::string_view(source->text).substr((*this)[id].begin, (*this)[id].end - (*this)[id].begin);
+        return {source->text.data() + (*this)[id].begin, (*this)[id].end - (*this)[id].begin};
     }
     Location where(NodeId id) const { return {source, (*this)[id].begin, (*this)[id].end}; }
 
@@ -85,7 +85,8 @@ struct Tree {
     }
     void children(NodeId id, std::vector<NodeId>& found) const {
         found.clear();
-        for (auto at = static_cast<uint32_t>(id); at > (*this)[id].first; at = nodes[at - 1].first) {
+        for (auto at = static_cast<uint32_t>(id); at > (*this)[id].first;
+             at = nodes[at - 1].first) {
             found.push_back(static_cast<NodeId>(at - 1));
         }
         std::reverse(found.begin(), found.end());

@@ -10,7 +10,9 @@ namespace {
 constexpr int run_floor = -1;
 constexpr int tab_width = 8;
 
-bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+bool is_word_character(char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+}
 
 }  // namespace
 
@@ -49,12 +51,14 @@ void TreeBuilder::infix(const char* begin, const char* end) {
     const bool reversed = sign == ">" || sign == ">=";
     const Op op = reversed ? (sign == ">" ? Op::Lt : Op::Le) : *op_spelled(sign, Notation::Infix);
     while (waiting_.back().precedence >= info(op).precedence) {
-        if (info(op).typing == Typing::Compare && waiting_.back().precedence == info(op).precedence) {
+        if (info(op).typing == Typing::Compare &&
+            waiting_.back().precedence == info(op).precedence) {
             fail(begin, "comparisons do not chain", "write a < b && b < c");
         }
         reduce();
     }
-    waiting_.push_back({reversed ? Form::Reversed : Form::Operator, op, info(op).precedence, 2, begin, end});
+    waiting_.push_back(
+        {reversed ? Form::Reversed : Form::Operator, op, info(op).precedence, 2, begin, end});
 }
 
 void TreeBuilder::reduce() {
@@ -107,13 +111,15 @@ void TreeBuilder::expected(const char* at, const char* end, std::string_view wha
         const char* start = tree.source->text.data();
         const bool indenting_helps = at != end && *at != '}';
         while (at > start && std::isspace(static_cast<unsigned char>(at[-1])) != 0) at--;
-        fail(at, fmt::format("expected {}, but the line ends", what),
-             indenting_helps ? "a line continues the one above only if it is indented further" : "");
+        fail(
+            at, fmt::format("expected {}, but the line ends", what),
+            indenting_helps ? "a line continues the one above only if it is indented further" : "");
     }
     const char* after = std::find_if_not(at, std::min(at + 40, end), is_word_character);
-    const std::string found = std::isprint(static_cast<unsigned char>(*at)) != 0
-                                  ? fmt::format("'{}'", std::string_view(at, std::max(after, at + 1)))
-                                  : fmt::format("the byte 0x{:02x}", static_cast<unsigned char>(*at));
+    const std::string found =
+        std::isprint(static_cast<unsigned char>(*at)) != 0
+            ? fmt::format("'{}'", std::string_view(at, std::max(after, at + 1)))
+            : fmt::format("the byte 0x{:02x}", static_cast<unsigned char>(*at));
     fail(at, fmt::format("expected {}, found {}", what, found));
 }
 

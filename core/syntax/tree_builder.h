@@ -52,7 +52,9 @@ private:
     };
 
     void reduce();
-    uint32_t offset(const char* at) const { return static_cast<uint32_t>(at - tree.source->text.data()); }
+    uint32_t offset(const char* at) const {
+        return static_cast<uint32_t>(at - tree.source->text.data());
+    }
     int indentation(const char* at) const;
 
     std::vector<Waiting> waiting_;

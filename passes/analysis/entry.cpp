@@ -6,7 +6,8 @@
 
 namespace pleat {
 
-Term with_entry_checks(Compilation& compilation, Term body, const std::function<std::vector<Term>(Term)>& checks_for) {
+Term with_entry_checks(Compilation& compilation, Term body,
+                       const std::function<std::vector<Term>(Term)>& checks_for) {
     const FactScope scope(compilation.facts());
     const Terms items = list_operands(Op::Block, body);
     std::vector<Term> checks;
@@ -33,7 +34,8 @@ std::vector<Term> own_expressions(Term statement) {
     if (statement.is(Op::Atomic) && statement[0].is(Op::Provide)) statement = statement[0];
     std::vector<Term> expressions;
     for (const Term operand : statement.operands().subspan(binds(statement.op()) ? 1 : 0)) {
-        if (!is_statement(operand) && !operand.type().is_array() && !statement.is(Op::Prefetch)) expressions.push_back(operand);
+        if (!is_statement(operand) && !operand.type().is_array() && !statement.is(Op::Prefetch))
+            expressions.push_back(operand);
     }
     return expressions;
 }

@@ -7,7 +7,8 @@ namespace pleat {
 
 // Adds checks after those with which the body opens, inside any `if` that wraps all the rest.
 // `checks_for` is handed that rest, under the facts that hold there.
-Term with_entry_checks(Compilation& compilation, Term body, const std::function<std::vector<Term>(Term)>& checks_for);
+Term with_entry_checks(Compilation& compilation, Term body,
+                       const std::function<std::vector<Term>(Term)>& checks_for);
 
 // The statement, after the checks.
 Term after_checks(std::vector<Term> checks, Term statement);

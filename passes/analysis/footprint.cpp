@@ -25,7 +25,11 @@ Box hull(Box a, const Box& b) {
 class FootprintFinder {
 public:
     FootprintFinder(Compilation& compilation, Term array, Access access)
-        : compilation_(compilation), oracle_(compilation.oracle), array_(array), access_(access), mentions_(array),
+        : compilation_(compilation),
+          oracle_(compilation.oracle),
+          array_(array),
+          access_(access),
+          mentions_(array),
           always_(compilation.context().truth(true)) {}
 
     Touches of(Term statement) {
@@ -47,7 +51,9 @@ public:
     }
 
 private:
-    bool wants(Access kind) const { return (static_cast<int>(access_) & static_cast<int>(kind)) != 0; }
+    bool wants(Access kind) const {
+        return (static_cast<int>(access_) & static_cast<int>(kind)) != 0;
+    }
 
     void add(Touches& all, Touch touch) {
         touch.condition = compilation_.simplify(touch.condition);
@@ -58,16 +64,20 @@ private:
 
     void add_point(Touches& all, Terms coordinates) {
         Box box;
-        for (const Term each : coordinates) box.push_back(bounds_of(compilation_.simplify(each), oracle_));
+        for (const Term each : coordinates)
+            box.push_back(bounds_of(compilation_.simplify(each), oracle_));
         add(all, {always_, box});
     }
 
     void add_accesses(Term statement, Term operand, Touches& all) {
-        if (statement.is(Op::Provide) && operand == array_ && wants(Access::Writes)) add_point(all, statement[1].operands());
-        if (operand.is(Op::Window) && operand[0] == array_ && wants(operand == statement.last() ? Access::Writes : Access::Reads)) {
+        if (statement.is(Op::Provide) && operand == array_ && wants(Access::Writes))
+            add_point(all, statement[1].operands());
+        if (operand.is(Op::Window) && operand[0] == array_ &&
+            wants(operand == statement.last() ? Access::Writes : Access::Reads)) {
             Box box;
             for (const Range& range : window_region(operand)) {
-                box.push_back({bounds_of(range.begin, oracle_).low, bounds_of(range.end - 1, oracle_).high});
+                box.push_back(
+                    {bounds_of(range.begin, oracle_).low, bounds_of(range.end - 1, oracle_).high});
             }
             add(all, {always_, box});
         }
@@ -85,12 +95,15 @@ private:
             }
             return touch;
         case Op::For: {
-            const Bounds range{bounds_of(statement[1], oracle_).low, bounds_of(statement[2] - 1, oracle_).high};
+            const Bounds range{bounds_of(statement[1], oracle_).low,
+                               bounds_of(statement[2] - 1, oracle_).high};
             return eliminate(touch, statement[0], range);
         }
-        case Op::Let: return bind(touch, statement[0], statement[1], narrowed(touch, statement[0], {}));
+        case Op::Let:
+            return bind(touch, statement[0], statement[1], narrowed(touch, statement[0], {}));
         case Op::Produce:
-            for (size_t i = 0; i < statement[0].arity(); i++) touch = bind(touch, statement[0][i], statement[2][i], {});
+            for (size_t i = 0; i < statement[0].arity(); i++)
+                touch = bind(touch, statement[0][i], statement[2][i], {});
             return touch;
         default: return touch;
         }
@@ -100,8 +113,10 @@ private:
     static Bounds narrowed(const Touch& touch, Term variable, Bounds range) {
         for (const Term each : conjuncts(touch.condition)) {
             const std::optional<Bounds> allowed = solutions(each, variable);
-            if (allowed && allowed->low) range.low = range.low ? max(range.low, allowed->low) : allowed->low;
-            if (allowed && allowed->high) range.high = range.high ? min(range.high, allowed->high) : allowed->high;
+            if (allowed && allowed->low)
+                range.low = range.low ? max(range.low, allowed->low) : allowed->low;
+            if (allowed && allowed->high)
+                range.high = range.high ? min(range.high, allowed->high) : allowed->high;
         }
         return range;
     }
@@ -115,7 +130,9 @@ private:
     }
 
     Touch bind(Touch touch, Term variable, Term value, Bounds allowed) {
-        if (value.reads_memory()) return eliminate(touch, variable, integers.has(value.elem()) ? bounds_of(value, oracle_) : Bounds());
+        if (value.reads_memory())
+            return eliminate(touch, variable,
+                             integers.has(value.elem()) ? bounds_of(value, oracle_) : Bounds());
         Term clamped = allowed.high ? min(value, allowed.high) : value;
         if (allowed.low) clamped = max(clamped, allowed.low);
         for (Bounds& bounds : touch.box) {
@@ -124,16 +141,22 @@ private:
             }
         }
         // A condition that has become a clamp must go, or the clamp would be simplified away.
-        touch.condition = clamped == value ? substitute(touch.condition, variable, value) : without(touch.condition, variable);
+        touch.condition = clamped == value ? substitute(touch.condition, variable, value)
+                                           : without(touch.condition, variable);
         return touch;
     }
 
     Touch eliminate(Touch touch, Term variable, Bounds range) {
         range = simplified(compilation_, {narrowed(touch, variable, range)})[0];
-        const Term condition = both(range.is_bounded() ? range.low <= range.high : always_, without(touch.condition, variable));
+        const Term condition = both(range.is_bounded() ? range.low <= range.high : always_,
+                                    without(touch.condition, variable));
         for (Bounds& bounds : touch.box) {
-            const Bounds from_low = bounds.low ? bounds_over(bounds.low, variable, range, oracle_) : Bounds();
-            if (bounds.high) bounds.high = bounds.high == bounds.low ? from_low.high : bounds_over(bounds.high, variable, range, oracle_).high;
+            const Bounds from_low =
+                bounds.low ? bounds_over(bounds.low, variable, range, oracle_) : Bounds();
+            if (bounds.high)
+                bounds.high = bounds.high == bounds.low
+                                  ? from_low.high
+                                  : bounds_over(bounds.high, variable, range, oracle_).high;
             bounds.low = from_low.low;
         }
         return {condition, touch.box};
@@ -153,7 +176,8 @@ bool Mentions::in(Term term) {
     if ((term.variable_bits() & array_.variable_bits()) == 0) return false;
     if (!is_statement(term)) return uses(term, array_);
     if (const auto found = known_.find(term); found != known_.end()) return found->second;
-    const bool result = std::ranges::any_of(term.operands(), [&](Term operand) { return in(operand); });
+    const bool result =
+        std::ranges::any_of(term.operands(), [&](Term operand) { return in(operand); });
     return known_[term] = result;
 }
 
@@ -161,9 +185,11 @@ std::vector<Touch> footprint(Compilation& compilation, Term statement, Term arra
     return FootprintFinder(compilation, array, access).of(statement);
 }
 
-std::optional<Box> footprint_box(Compilation& compilation, Term statement, Term array, Access access) {
+std::optional<Box> footprint_box(Compilation& compilation, Term statement, Term array,
+                                 Access access) {
     std::optional<Box> all;
-    for (const Touch& touch : footprint(compilation, statement, array, access)) all = all ? hull(*all, touch.box) : touch.box;
+    for (const Touch& touch : footprint(compilation, statement, array, access))
+        all = all ? hull(*all, touch.box) : touch.box;
     return all ? std::optional(simplified(compilation, *all)) : std::nullopt;
 }
 
@@ -176,12 +202,15 @@ std::optional<Region> region_of(Compilation& compilation, const Box& box) {
     return region;
 }
 
-bool stays_within(Compilation& compilation, const std::vector<Touch>& touches, size_t dimension, Range range, Tier up_to) {
+bool stays_within(Compilation& compilation, const std::vector<Touch>& touches, size_t dimension,
+                  Range range, Tier up_to) {
     return std::ranges::all_of(touches, [&](const Touch& touch) {
         const Bounds bounds = touch.box[dimension];
         const FactScope scope(compilation.facts());
         compilation.facts().assume(touch.condition);
-        return bounds.is_bounded() && compilation.oracle.holds(both(range.begin <= bounds.low, bounds.high < range.end), up_to);
+        return bounds.is_bounded() &&
+               compilation.oracle.holds(both(range.begin <= bounds.low, bounds.high < range.end),
+                                        up_to);
     });
 }
 

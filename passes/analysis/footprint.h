@@ -21,13 +21,15 @@ enum class Access : uint8_t { Reads = 1, Writes = 2, Both = 3 };
 std::vector<Touch> footprint(Compilation& compilation, Term statement, Term array, Access access);
 
 // One box around all of that. Empty if the statement has no such access.
-std::optional<Box> footprint_box(Compilation& compilation, Term statement, Term array, Access access);
+std::optional<Box> footprint_box(Compilation& compilation, Term statement, Term array,
+                                 Access access);
 
 // Empty if a side of the box has no bound.
 std::optional<Region> region_of(Compilation& compilation, const Box& box);
 
 // Whether all that is touched certainly lies in the range, along one dimension.
-bool stays_within(Compilation& compilation, const std::vector<Touch>& touches, size_t dimension, Range range, Tier up_to = Tier::Facts);
+bool stays_within(Compilation& compilation, const std::vector<Touch>& touches, size_t dimension,
+                  Range range, Tier up_to = Tier::Facts);
 
 // Which statements mention an array. Each is looked at once, however often it is asked about.
 class Mentions {

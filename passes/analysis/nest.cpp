@@ -36,8 +36,13 @@ Term self_contained_production(Compilation& compilation, Term uses, Term array) 
     if (first == items.end()) return {};
     const std::vector<Turn> path = path_to_uses(*first, array);
     const Term production = end_of(*first, path);
-    const auto always_runs = [](const Turn& turn) { return turn.statement.is(Op::Block) || turn.statement.is(Op::Consume) || turn.statement.is(Op::Realize); };
-    if (!production.is(Op::Produce) || production[1] != array || !std::ranges::all_of(path, always_runs)) return {};
+    const auto always_runs = [](const Turn& turn) {
+        return turn.statement.is(Op::Block) || turn.statement.is(Op::Consume) ||
+               turn.statement.is(Op::Realize);
+    };
+    if (!production.is(Op::Produce) || production[1] != array ||
+        !std::ranges::all_of(path, always_runs))
+        return {};
     const Term readers = block(uses.context(), Terms(first + 1, items.end()));
     if (!footprint(compilation, readers, array, Access::Writes).empty()) return {};
     const Region region = Produce::of(production).region;
@@ -51,11 +56,14 @@ Term self_contained_production(Compilation& compilation, Term uses, Term array) 
 Nest::Nest(std::span<const Turn> path) {
     for (size_t depth = 0; depth < path.size(); depth++) {
         const auto [statement, operand] = path[depth];
-        is_whole = statement.is(Op::Realize) || std::ranges::none_of(own_expressions(statement), &Term::reads_memory);
+        is_whole = statement.is(Op::Realize) ||
+                   std::ranges::none_of(own_expressions(statement), &Term::reads_memory);
         if (!is_whole) return;
-        if (statement.is(Op::If)) conditions_.push_back(resolved(operand == 1 ? statement[0] : negation(statement[0])));
+        if (statement.is(Op::If))
+            conditions_.push_back(resolved(operand == 1 ? statement[0] : negation(statement[0])));
         if (statement.is(Op::Let)) values_[statement[0]] = resolved(statement[1]);
-        for (size_t i = 0; statement.is(Op::Produce) && i < statement[0].arity(); i++) values_[statement[0][i]] = resolved(statement[2][i]);
+        for (size_t i = 0; statement.is(Op::Produce) && i < statement[0].arity(); i++)
+            values_[statement[0][i]] = resolved(statement[2][i]);
         if (!statement.is(Op::For)) continue;
         loops.push_back(Loop::of(statement));
         loops.back().range = resolved(loops.back().range);
@@ -70,7 +78,8 @@ Iteration Nest::before(size_t loop, InnerLoops inner) const {
     for (size_t i = loop + 1; i < loops.size(); i++) {
         const Range range = earlier.at(loops[i].range);
         const Term value = inner == InnerLoops::Last ? range.end - 1 : loops[i].variable;
-        earlier.is_in_range = both(earlier.is_in_range, both(range.begin <= value, value < range.end));
+        earlier.is_in_range =
+            both(earlier.is_in_range, both(range.begin <= value, value < range.end));
         earlier.counters[loops[i].variable] = value;
     }
     for (const Term each : conditions_) earlier.has_run = both(earlier.has_run, earlier.at(each));
@@ -78,7 +87,8 @@ Iteration Nest::before(size_t loop, InnerLoops inner) const {
 }
 
 std::string objection(const Proof& proof) {
-    return proof.verdict == Verdict::No ? "that fails at " + to_string(proof.counterexample) : "that could not be proved";
+    return proof.verdict == Verdict::No ? "that fails at " + to_string(proof.counterexample)
+                                        : "that could not be proved";
 }
 
 }  // namespace pleat

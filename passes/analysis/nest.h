@@ -15,7 +15,9 @@ struct Turn {
 std::vector<Turn> path_to_uses(Term statement, Term array);
 
 // The statement at the end of a path that starts at `root`.
-inline Term end_of(Term root, std::span<const Turn> path) { return path.empty() ? root : path.back().statement[path.back().operand]; }
+inline Term end_of(Term root, std::span<const Turn> path) {
+    return path.empty() ? root : path.back().statement[path.back().operand];
+}
 
 // The first statement of the path, with what is at its end replaced.
 Term replace_end(std::span<const Turn> path, Term end);
@@ -59,7 +61,9 @@ private:
 };
 
 // A window that moves backward is the mirror image of one that moves forward.
-inline Range mirrored(Range range) { return {-range.end, -range.begin}; }
+inline Range mirrored(Range range) {
+    return {-range.end, -range.begin};
+}
 
 // For a remark: where a claim fails, or that it could not be proved.
 std::string objection(const Proof& proof);

@@ -22,7 +22,8 @@ constexpr int64_t implausible_extent = int64_t{1} << 31;
 
 class Placer {
 public:
-    Placer(Compilation& compilation, const Stage& stage) : compilation_(compilation), stage_(stage), array_(stage.array), mentions_(stage.array) {}
+    Placer(Compilation& compilation, const Stage& stage)
+        : compilation_(compilation), stage_(stage), array_(stage.array), mentions_(stage.array) {}
 
     Term place(Term body) {
         const Parameter* output = compilation_.pipeline.parameter(array_);
@@ -32,24 +33,33 @@ public:
 
         const Site compute = stage_.compute.value_or(stage_.store.value_or(Site()));
         const Site store = stage_.store.value_or(compute);
-        body = at(compute, body, [&](Term readers) { return block({produced(region(readers, Access::Reads)), consume(array_, readers)}); });
-        require_inside(body, Op::Consume, compute, "is read outside the loop in which it is computed");
+        body = at(compute, body, [&](Term readers) {
+            return block({produced(region(readers, Access::Reads)), consume(array_, readers)});
+        });
+        require_inside(body, Op::Consume, compute,
+                       "is read outside the loop in which it is computed");
         body = at(store, body, [&](Term users) { return realized(users); });
-        require_inside(body, Op::Realize, store, "is computed outside the loop in which it is stored");
+        require_inside(body, Op::Realize, store,
+                       "is computed outside the loop in which it is stored");
         return body;
     }
 
 private:
-    [[noreturn]] void fail(const Location& where, const std::string& message, std::string hint = "") const {
-        throw Error(where.source ? where : compilation_.pipeline.location_of(array_), fmt::format("'{}' {}", array_.name(), message), std::move(hint));
+    [[noreturn]] void fail(const Location& where, const std::string& message,
+                           std::string hint = "") const {
+        throw Error(where.source ? where : compilation_.pipeline.location_of(array_),
+                    fmt::format("'{}' {}", array_.name(), message), std::move(hint));
     }
 
     Region region(Term statement, Access access) {
         const std::optional<Box> box = footprint_box(compilation_, statement, array_, access);
         const std::optional<Region> found = box ? region_of(compilation_, *box) : std::nullopt;
-        const auto is_plausible = [&](const Range& range) { return !compilation_.known(implausible_extent <= range.extent()); };
+        const auto is_plausible = [&](const Range& range) {
+            return !compilation_.known(implausible_extent <= range.extent());
+        };
         if (!found || !std::ranges::all_of(*found, is_plausible)) {
-            fail({}, "is needed at coordinates that come from data and have no useful bounds", "clamp the coordinate, or leave the stage inlined");
+            fail({}, "is needed at coordinates that come from data and have no useful bounds",
+                 "clamp the coordinate, or leave the stage inlined");
         }
         return *found;
     }
@@ -61,19 +71,29 @@ private:
 
     Term realized(Term users) {
         std::vector<Term> attributes = stage_.storage;
-        if (stage_.hoist) attributes.push_back(attribute(users.context(), Attribute::Hoisted, {label(users.context(), stage_.hoist->loop)}));
+        if (stage_.hoist)
+            attributes.push_back(attribute(users.context(), Attribute::Hoisted,
+                                           {label(users.context(), stage_.hoist->loop)}));
         const std::function<Term(Term)> check_loop = [&](Term statement) {
             const Loop loop = Loop::of(statement);
             const auto is_own = [&](Term produce) { return produce[1] == array_; };
-            if (!mentions_.in(statement) || std::ranges::none_of(find_all(statement, Op::Produce), is_own)) return statement;
-            if (loop.has(Attribute::Parallel) && !iterations_are_disjoint(compilation_, loop, array_)) {
-                fail(stage_.store->where, fmt::format("would race: it is stored outside the parallel loop '{}' and computed inside it", loop.variable.name()),
+            if (!mentions_.in(statement) ||
+                std::ranges::none_of(find_all(statement, Op::Produce), is_own))
+                return statement;
+            if (loop.has(Attribute::Parallel) &&
+                !iterations_are_disjoint(compilation_, loop, array_)) {
+                fail(stage_.store->where,
+                     fmt::format("would race: it is stored outside the parallel loop '{}' and "
+                                 "computed inside it",
+                                 loop.variable.name()),
                      fmt::format("use store_at({})", loop.variable.name()));
             }
             return compilation_.rewrite_inside(statement, Op::For, check_loop);
         };
         if (stage_.store) compilation_.rewrite(users, Op::For, check_loop);
-        return Realize{array_, region(users, Access::Both), list(users.context(), attributes), users}.term();
+        return Realize{array_, region(users, Access::Both), list(users.context(), attributes),
+                       users}
+            .term();
     }
 
     // An output that is needed beyond its shape is computed in storage of its own, and copied.
@@ -84,25 +104,34 @@ private:
         Region needed = shape;
         if (mentions_.in(body)) {
             const Region read = region(body, Access::Reads);
-            for (size_t d = 0; d < shape.size(); d++) needed[d] = compilation_.simplify(hull(Bounds::of(shape[d]), Bounds::of(read[d])).range());
+            for (size_t d = 0; d < shape.size(); d++)
+                needed[d] =
+                    compilation_.simplify(hull(Bounds::of(shape[d]), Bounds::of(read[d])).range());
             body = consume(array_, body);
         }
         const Term production = produced(needed);
         bool fits = true;
         if (stage_.definitions.size() > 1 || needed != shape) {
-            const std::vector<Touch> touches = footprint(compilation_, production, array_, Access::Both);
-            for (size_t d = 0; d < shape.size(); d++) fits = fits && stays_within(compilation_, touches, d, shape[d], Tier::Solver);
+            const std::vector<Touch> touches =
+                footprint(compilation_, production, array_, Access::Both);
+            for (size_t d = 0; d < shape.size(); d++)
+                fits = fits && stays_within(compilation_, touches, d, shape[d], Tier::Solver);
         }
         if (fits) return block({production, body});
 
-        compilation_.remark(array_, fmt::format("'{}' may be needed beyond its shape, so it is computed apart and copied", array_.name()));
+        compilation_.remark(
+            array_,
+            fmt::format("'{}' may be needed beyond its shape, so it is computed apart and copied",
+                        array_.name()));
         const Term whole = context.fresh(fmt::format("{}.whole", array_.name()), array_.type());
         compilation_.pipeline.declared_at[whole] = compilation_.pipeline.location_of(array_);
         std::vector<Term> point;
-        for (size_t d = 0; d < shape.size(); d++) point.push_back(loop_variable(whole, fmt::format("copy{}", d)));
+        for (size_t d = 0; d < shape.size(); d++)
+            point.push_back(loop_variable(whole, fmt::format("copy{}", d)));
         Term copy = Provide{array_, point, read(whole, point)}.term();
         for (size_t d = shape.size(); d-- > 0;) copy = serial_loop(point[d], shape[d], copy);
-        const Term users = block({substitute(production, array_, whole), consume(whole, copy), substitute(body, array_, whole)});
+        const Term users = block({substitute(production, array_, whole), consume(whole, copy),
+                                  substitute(body, array_, whole)});
         array_ = whole;
         return Realize{whole, region(users, Access::Both), list(context, Terms()), users}.term();
     }
@@ -111,11 +140,17 @@ private:
     // and the storage of other stages but into no loop.
     Term around_uses(Term statement, const Change& change) {
         if (statement.is(Op::Realize) || (statement.is(Op::Consume) && statement[0] != array_)) {
-            return with_operand(statement, statement.arity() - 1, around_uses(statement.last(), change));
+            return with_operand(statement, statement.arity() - 1,
+                                around_uses(statement.last(), change));
         }
         // The guard of a reordered split keeps the stage's region inside that of the whole loop.
-        const bool is_guard = (statement.is(Op::Let) && !mentions_.in(statement[1])) || (statement.is(Op::If) && !mentions_.in(statement[0]) && is_nothing(statement[2]));
-        if (is_guard) return compilation_.map_children(statement, [&](Term child) { return is_nothing(child) ? child : around_uses(child, change); });
+        const bool is_guard =
+            (statement.is(Op::Let) && !mentions_.in(statement[1])) ||
+            (statement.is(Op::If) && !mentions_.in(statement[0]) && is_nothing(statement[2]));
+        if (is_guard)
+            return compilation_.map_children(statement, [&](Term child) {
+                return is_nothing(child) ? child : around_uses(child, change);
+            });
         if (!statement.is(Op::Block)) return change(statement);
         const Terms items = statement.operands();
         size_t first = 0;
@@ -123,8 +158,11 @@ private:
         while (!mentions_.in(items[first])) first++;
         while (!mentions_.in(items[end - 1])) end--;
         std::vector<Term> result(items.begin(), items.end());
-        result[first] = end - first == 1 ? around_uses(items[first], change) : change(block(statement.context(), items.subspan(first, end - first)));
-        result.erase(result.begin() + static_cast<ptrdiff_t>(first) + 1, result.begin() + static_cast<ptrdiff_t>(end));
+        result[first] = end - first == 1
+                            ? around_uses(items[first], change)
+                            : change(block(statement.context(), items.subspan(first, end - first)));
+        result.erase(result.begin() + static_cast<ptrdiff_t>(first) + 1,
+                     result.begin() + static_cast<ptrdiff_t>(end));
         return block(statement.context(), result);
     }
 
@@ -134,20 +172,29 @@ private:
         bool is_found = false;
         Term vectorised;
         const Change visit = [&](Term statement) {
-            if (!mentions_.in(statement) || (statement.is(Op::Produce) && statement[1] == array_)) return statement;
-            if (!statement.is(Op::For) || !mentions_.in(statement.last())) return compilation_.map_children(statement, visit);
+            if (!mentions_.in(statement) || (statement.is(Op::Produce) && statement[1] == array_))
+                return statement;
+            if (!statement.is(Op::For) || !mentions_.in(statement.last()))
+                return compilation_.map_children(statement, visit);
             const Loop loop = Loop::of(statement);
-            const Term outer = std::exchange(vectorised, loop.has(Attribute::Vectorized) ? loop.variable : vectorised);
+            const Term outer = std::exchange(
+                vectorised, loop.has(Attribute::Vectorized) ? loop.variable : vectorised);
             if (!vectorised) candidates.emplace_back(loop.variable.name());
             const bool is_site = loop.variable.name() == site.loop;
-            if (is_site && vectorised) fail(site.where, fmt::format("cannot be placed inside the vectorised loop '{}'", vectorised.name()));
+            if (is_site && vectorised)
+                fail(site.where, fmt::format("cannot be placed inside the vectorised loop '{}'",
+                                             vectorised.name()));
             is_found |= is_site;
-            const Term result = compilation_.map_children(statement, is_site ? [&](Term child) { return around_uses(child, change); } : visit);
+            const Term result = compilation_.map_children(
+                statement,
+                is_site ? [&](Term child) { return around_uses(child, change); } : visit);
             vectorised = outer;
             return result;
         };
         body = visit(body);
-        if (!is_found) fail(site.where, fmt::format("is not used inside any loop called '{}'", site.loop), fmt::format("the places around its uses are: {}", fmt::join(candidates, ", ")));
+        if (!is_found)
+            fail(site.where, fmt::format("is not used inside any loop called '{}'", site.loop),
+                 fmt::format("the places around its uses are: {}", fmt::join(candidates, ", ")));
         return body;
     }
 
@@ -155,7 +202,9 @@ private:
         const std::function<void(Term)> visit = [&](Term term) {
             if (!mentions_.in(term) || (term.is(wrapper) && term[0] == array_)) return;
             if (wrapper == Op::Consume && term.is(Op::Produce) && term[1] == array_) return;
-            if (!is_statement(term)) fail(site.where, fmt::format("{}, '{}'", problem, site.loop), "choose a loop further out");
+            if (!is_statement(term))
+                fail(site.where, fmt::format("{}, '{}'", problem, site.loop),
+                     "choose a loop further out");
             for (const Term operand : term.operands()) visit(operand);
         };
         visit(body);
@@ -178,20 +227,33 @@ Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Sta
             for (const Stage& stage : stages) {
                 for (const ScheduledDefinition& definition : stage.definitions) {
                     for (const Dimension& each : definition.dimensions) {
-                        if (loop_variable(stage.array, each.name) == loop.variable) throw Error(each.scheduled_at, message, hint);
+                        if (loop_variable(stage.array, each.name) == loop.variable)
+                            throw Error(each.scheduled_at, message, hint);
                     }
                 }
             }
         };
         const bool is_vector = kind_of(marked) == Attribute::Vectorized;
         for (const Term inner : is_vector ? find_all(loop.body, Op::For) : std::vector<Term>()) {
-            if (!Loop::of(inner).is_serial()) fail(fmt::format("the vectorised loop '{}' cannot hold the parallel or vectorised loop '{}'", loop.variable.name(), inner[0].name()), "");
+            if (!Loop::of(inner).is_serial())
+                fail(
+                    fmt::format(
+                        "the vectorised loop '{}' cannot hold the parallel or vectorised loop '{}'",
+                        loop.variable.name(), inner[0].name()),
+                    "");
         }
         if (!marked[0].is_constant(0)) return loop.term();
         const int64_t limit = is_vector ? max_lanes : max_unrolled;
-        const int64_t most = compilation.oracle.upper_bound(compilation.simplify(loop.range.extent()), Tier::Facts).value_or(INT64_MAX);
-        if (most > limit) fail(fmt::format("the loop '{}' is not known to have at most {} iterations", loop.variable.name(), limit), "give a factor, as in vectorize(x, 8)");
-        loop.attributes = with_operand(loop.attributes, 0, with_operand(marked, 0, like(marked[0], std::max<int64_t>(most, 1))));
+        const int64_t most =
+            compilation.oracle.upper_bound(compilation.simplify(loop.range.extent()), Tier::Facts)
+                .value_or(INT64_MAX);
+        if (most > limit)
+            fail(fmt::format("the loop '{}' is not known to have at most {} iterations",
+                             loop.variable.name(), limit),
+                 "give a factor, as in vectorize(x, 8)");
+        loop.attributes =
+            with_operand(loop.attributes, 0,
+                         with_operand(marked, 0, like(marked[0], std::max<int64_t>(most, 1))));
         return loop.term();
     };
     return compilation.rewrite(body, Op::For, visit);
@@ -201,7 +263,11 @@ std::vector<Term> entry_checks(const Pipeline& pipeline, const std::vector<Stage
     std::vector<Term> checks;
     for (const auto* group : {&pipeline.inputs, &pipeline.outputs}) {
         for (const auto& [variable, shape] : *group) {
-            for (const Term size : shape) checks.push_back(check(0 <= size, fmt::format("a size of '{}' is {{}}, which is negative", variable.name()), {size}));
+            for (const Term size : shape)
+                checks.push_back(
+                    check(0 <= size,
+                          fmt::format("a size of '{}' is {{}}, which is negative", variable.name()),
+                          {size}));
         }
     }
     for (const Term item : list_operands(Op::Block, pipeline.body)) {
@@ -210,7 +276,12 @@ std::vector<Term> entry_checks(const Pipeline& pipeline, const std::vector<Stage
     for (const Stage& stage : stages) {
         for (const ScheduledDefinition& definition : stage.definitions) {
             for (const Split& split : definition.splits) {
-                checks.push_back(check(0 < split.factor, fmt::format("the factor that splits '{}' of '{}' is {{}}; it must be at least 1", split.whole, stage.array.name()), {split.factor}));
+                checks.push_back(
+                    check(0 < split.factor,
+                          fmt::format(
+                              "the factor that splits '{}' of '{}' is {{}}; it must be at least 1",
+                              split.whole, stage.array.name()),
+                          {split.factor}));
             }
         }
     }
@@ -240,10 +311,12 @@ void build_loops(Compilation& compilation) {
     for (const Term each : items) compilation.facts().assume(each[0]);
     compilation.facts().assume(has_work);
     Term body = nothing(compilation.context());
-    for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) body = Placer(compilation, *stage).place(body);
+    for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage)
+        body = Placer(compilation, *stage).place(body);
     body = with_lane_counts(compilation, body, stages);
     for (const Stage& stage : stages) {
-        for (const PrefetchRequest& request : stage.prefetches) body = with_prefetch(compilation, body, request);
+        for (const PrefetchRequest& request : stage.prefetches)
+            body = with_prefetch(compilation, body, request);
     }
     items.push_back(has_work.is_constant(1) ? body : if_then(has_work, body));
     pipeline.body = block(compilation.context(), items);

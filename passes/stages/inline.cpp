@@ -31,19 +31,26 @@ void inline_stages(Compilation& compilation) {
         const auto found = inlined.find(read[0]);
         if (found == inlined.end()) return read;
         if (compilation.context().term_count() - terms_before > most_terms) {
-            throw Error(pipeline.location_of(read[0]), fmt::format("inlining '{}' makes more than {} terms", read[0].name(), most_terms),
-                        "give it, or a stage that it reads, a schedule such as compute_root");
+            throw Error(
+                pipeline.location_of(read[0]),
+                fmt::format("inlining '{}' makes more than {} terms", read[0].name(), most_terms),
+                "give it, or a stage that it reads, a schedule such as compute_root");
         }
         TermMap<Term> values;
-        for (size_t d = 0; d < found->second.coordinates.size(); d++) values[found->second.coordinates[d]] = coordinates_of(read)[d];
+        for (size_t d = 0; d < found->second.coordinates.size(); d++)
+            values[found->second.coordinates[d]] = coordinates_of(read)[d];
         // Simplifying lets reads of one element, reached by different routes, become one term.
         return compilation.simplify(substitute(found->second.value, values));
     };
     std::vector<Term> items;
     for (const Term item : list_operands(Op::Block, pipeline.body)) {
-        const Term expanded = transform(item, [](Term each) { return each.contains(Op::Read); }, [&](Term each) {
-            return each.is(Op::Read) ? expand(each) : (each.is(Op::Part) ? part(each[0], each.payload()) : each);
-        });
+        const Term expanded = transform(
+            item, [](Term each) { return each.contains(Op::Read); },
+            [&](Term each) {
+                return each.is(Op::Read)
+                           ? expand(each)
+                           : (each.is(Op::Part) ? part(each[0], each.payload()) : each);
+            });
         if (item.is(Op::Define) && !kept.contains(item[1])) {
             inlined.emplace(item[1], Define::of(expanded));
         } else {

@@ -22,7 +22,10 @@ struct Piece {
 class NestBuilder {
 public:
     NestBuilder(Compilation& compilation, Term stage, const ScheduledDefinition& definition)
-        : compilation_(compilation), stage_(stage), definition_(definition), ranges_(definition.dimensions.size()) {}
+        : compilation_(compilation),
+          stage_(stage),
+          definition_(definition),
+          ranges_(definition.dimensions.size()) {}
 
     // `loops` are those of the definition as written, outermost first.
     Term build(const std::vector<std::pair<Term, Range>>& loops, Term body) {
@@ -30,12 +33,15 @@ public:
         TermMap<Term> values;
         for (size_t i = 0; i < loops.size(); i++) {
             const auto& [variable, range] = loops[i];
-            values[variable] = settle(i, {substitute(range.begin, values), substitute(range.end, values)});
+            values[variable] =
+                settle(i, {substitute(range.begin, values), substitute(range.end, values)});
         }
         body = substitute(body, values);
         for (size_t position = ranges_.size(); position-- > 0;) {
             for (auto guard = guards_.rbegin(); guard != guards_.rend(); ++guard) {
-                if (guard->position == position) body = let(guard->variable, guard->value, if_then(guard->variable < guard->end, body));
+                if (guard->position == position)
+                    body = let(guard->variable, guard->value,
+                               if_then(guard->variable < guard->end, body));
             }
             body = loop_at(position, body);
         }
@@ -62,11 +68,13 @@ private:
             named[split.inner] = pieces_.size() + 1;
             pieces_.resize(pieces_.size() + 2);
         }
-        for (size_t position = 0; position < ranges_.size(); position++) pieces_[named.at(definition_.dimensions[position].name)].loops = {position};
+        for (size_t position = 0; position < ranges_.size(); position++)
+            pieces_[named.at(definition_.dimensions[position].name)].loops = {position};
         for (auto piece = pieces_.rbegin(); piece != pieces_.rend(); ++piece) {
             if (!piece->parts) continue;
             piece->loops = pieces_[piece->parts->first].loops;
-            for (const size_t position : pieces_[piece->parts->second].loops) piece->loops.push_back(position);
+            for (const size_t position : pieces_[piece->parts->second].loops)
+                piece->loops.push_back(position);
         }
     }
 
@@ -79,7 +87,10 @@ private:
         }
         const auto [outer, inner] = *piece.parts;
         const Term zero = like(range.begin, 0);
-        const Term start = range.begin + settle(outer, {zero, (range.extent() + piece.factor - 1) / piece.factor}) * piece.factor;
+        const Term start =
+            range.begin +
+            settle(outer, {zero, (range.extent() + piece.factor - 1) / piece.factor}) *
+                piece.factor;
         if (std::ranges::max(pieces_[outer].loops) < std::ranges::min(pieces_[inner].loops)) {
             return settle(inner, {start, min(start + piece.factor, range.end)});
         }
@@ -93,16 +104,21 @@ private:
         const Dimension& dimension = definition_.dimensions[position];
         const Range range = compilation_.simplify(ranges_[position]);
         std::vector<Term> unbound;
-        for (size_t inner = position; inner < ranges_.size(); inner++) unbound.push_back(loop_variable(stage_, definition_.dimensions[inner].name));
+        for (size_t inner = position; inner < ranges_.size(); inner++)
+            unbound.push_back(loop_variable(stage_, definition_.dimensions[inner].name));
         for (const Guard& guard : guards_) {
             if (guard.position >= position) unbound.push_back(guard.variable);
         }
         for (const Term variable : unbound) {
             if (!uses(range.begin, variable) && !uses(range.end, variable)) continue;
             throw Error(compilation_.pipeline.location_of(stage_),
-                        fmt::format("the loop '{}' of '{}' cannot be reordered outside '{}', on which its range depends", dimension.name, stage_.name(), variable.name()));
+                        fmt::format("the loop '{}' of '{}' cannot be reordered outside '{}', on "
+                                    "which its range depends",
+                                    dimension.name, stage_.name(), variable.name()));
         }
-        return Loop{loop_variable(stage_, dimension.name), range, list(body.context(), dimension.attributes), body}.term();
+        return Loop{loop_variable(stage_, dimension.name), range,
+                    list(body.context(), dimension.attributes), body}
+            .term();
     }
 
     Compilation& compilation_;
@@ -124,11 +140,17 @@ Term extern_call(Compilation& compilation, const Define& define, const Region& r
         for (Range& range : needed) {
             range = compilation.simplify(range);
             for (size_t d = 0; d < region.size() && range.begin && range.end; d++) {
-                range = {bounds_over(range.begin, define.coordinates[d], Bounds::of(region[d]), compilation.oracle).low,
-                         bounds_over(range.end, define.coordinates[d], Bounds::of(region[d]), compilation.oracle).high};
+                range = {bounds_over(range.begin, define.coordinates[d], Bounds::of(region[d]),
+                                     compilation.oracle)
+                             .low,
+                         bounds_over(range.end, define.coordinates[d], Bounds::of(region[d]),
+                                     compilation.oracle)
+                             .high};
             }
             if (!range.begin || !range.end) {
-                throw Error(compilation.pipeline.location_of(define.array), fmt::format("the region of '{}' that '{}' is handed has no bounds", argument[0].name(), define.array.name()));
+                throw Error(compilation.pipeline.location_of(define.array),
+                            fmt::format("the region of '{}' that '{}' is handed has no bounds",
+                                        argument[0].name(), define.array.name()));
             }
         }
         arguments.push_back(window(argument[0], needed));
@@ -142,36 +164,50 @@ Term extern_call(Compilation& compilation, const Define& define, const Region& r
 // An update that reads its stage only where it writes can skip the places that nobody needs.
 Term only_within(const Region& region, const Define& update, Provide provide) {
     for (const Term each : find_all(provide.term(), Op::Read)) {
-        if (each[0] == provide.array && !std::ranges::equal(coordinates_of(each), provide.coordinates)) return provide.term();
+        if (each[0] == provide.array &&
+            !std::ranges::equal(coordinates_of(each), provide.coordinates))
+            return provide.term();
     }
     const Term old_place = read(provide.array, provide.coordinates);
     std::vector<std::pair<Term, Term>> places;
     Term is_needed = provide.array.context().truth(true);
     for (size_t d = 0; d < region.size(); d++) {
         const auto own = std::ranges::find(update.coordinates, provide.coordinates[d]);
-        if (own != update.coordinates.end() && std::ranges::find(provide.coordinates, *own) == provide.coordinates.begin() + static_cast<ptrdiff_t>(d)) continue;
-        places.emplace_back(loop_variable(provide.array, fmt::format("place{}", d)), provide.coordinates[d]);
+        if (own != update.coordinates.end() &&
+            std::ranges::find(provide.coordinates, *own) ==
+                provide.coordinates.begin() + static_cast<ptrdiff_t>(d))
+            continue;
+        places.emplace_back(loop_variable(provide.array, fmt::format("place{}", d)),
+                            provide.coordinates[d]);
         provide.coordinates[d] = places.back().first;
-        is_needed = both(is_needed, both(region[d].begin <= places.back().first, places.back().first < region[d].end));
+        is_needed = both(is_needed, both(region[d].begin <= places.back().first,
+                                         places.back().first < region[d].end));
     }
     if (places.empty()) return provide.term();
-    provide.value = transform(provide.value, Op::Read, [&](Term each) { return each == old_place ? read(provide.array, provide.coordinates) : each; });
+    provide.value = transform(provide.value, Op::Read, [&](Term each) {
+        return each == old_place ? read(provide.array, provide.coordinates) : each;
+    });
     Term guarded = if_then(is_needed, provide.term());
     for (const auto& [variable, value] : places) guarded = let(variable, value, guarded);
     return guarded;
 }
 
-Term definition_loops(Compilation& compilation, const ScheduledDefinition& definition, const Region& region, bool skips_unneeded = true) {
+Term definition_loops(Compilation& compilation, const ScheduledDefinition& definition,
+                      const Region& region, bool skips_unneeded = true) {
     const Define& define = definition.define;
     if (define.value.is(Op::Extern)) return extern_call(compilation, define, region);
     Provide provide{define.array, define.coordinates, define.value};
     if (define.is_update()) provide = Provide::of(find_all(define.value, Op::Provide)[0]);
     std::vector<std::pair<Term, Range>> loops;
     for (const Term variable : define.coordinates) {
-        loops.emplace_back(variable, region[std::ranges::find(provide.coordinates, variable) - provide.coordinates.begin()]);
+        loops.emplace_back(
+            variable,
+            region[std::ranges::find(provide.coordinates, variable) - provide.coordinates.begin()]);
     }
-    for (Term loop = define.value; loop.is(Op::For); loop = loop.last()) loops.emplace_back(loop[0], Loop::of(loop).range);
-    Term body = define.is_update() && skips_unneeded ? only_within(region, define, provide) : provide.term();
+    for (Term loop = define.value; loop.is(Op::For); loop = loop.last())
+        loops.emplace_back(loop[0], Loop::of(loop).range);
+    Term body = define.is_update() && skips_unneeded ? only_within(region, define, provide)
+                                                     : provide.term();
     if (definition.atomic && define.is_update()) body = transform(body, Op::Provide, atomic);
     return NestBuilder(compilation, define.array, definition).build(loops, body);
 }
@@ -181,8 +217,9 @@ Term definition_loops(Compilation& compilation, const ScheduledDefinition& defin
 Produce produce_stage(Compilation& compilation, const Stage& stage) {
     Produce produce{{}, stage.array, {}, {}};
     for (const Term coordinate : stage.definitions[0].define.coordinates) {
-        produce.variables.push_back({loop_variable(stage.array, fmt::format("{}.begin", coordinate.name())),
-                                     loop_variable(stage.array, fmt::format("{}.end", coordinate.name()))});
+        produce.variables.push_back(
+            {loop_variable(stage.array, fmt::format("{}.begin", coordinate.name())),
+             loop_variable(stage.array, fmt::format("{}.end", coordinate.name()))});
     }
     // From the last update back: each needs the one before it wherever it reads or writes.
     Region region = produce.region = produce.variables;
@@ -190,15 +227,20 @@ Produce produce_stage(Compilation& compilation, const Stage& stage) {
     for (size_t i = nests.size(); i-- > 0;) {
         nests[i] = definition_loops(compilation, stage.definitions[i], region);
         if (i == 0) break;
-        check_update_order(compilation, stage, stage.definitions[i], definition_loops(compilation, stage.definitions[i], region, false));
-        const std::vector<Touch> touches = footprint(compilation, nests[i], stage.array, Access::Both);
+        check_update_order(compilation, stage, stage.definitions[i],
+                           definition_loops(compilation, stage.definitions[i], region, false));
+        const std::vector<Touch> touches =
+            footprint(compilation, nests[i], stage.array, Access::Both);
         for (size_t d = 0; d < region.size(); d++) {
             if (stays_within(compilation, touches, d, region[d])) continue;
             Bounds all = Bounds::of(region[d]);
             for (const Touch& touch : touches) all = hull(all, touch.box[d]);
             if (!all.is_bounded()) {
-                throw Error(compilation.pipeline.location_of(stage.array),
-                            fmt::format("an update of '{}' touches it at coordinates that have no bounds", stage.array.name()), "clamp the coordinate, or take a remainder");
+                throw Error(
+                    compilation.pipeline.location_of(stage.array),
+                    fmt::format("an update of '{}' touches it at coordinates that have no bounds",
+                                stage.array.name()),
+                    "clamp the coordinate, or take a remainder");
             }
             region[d] = compilation.simplify(all.range());
         }

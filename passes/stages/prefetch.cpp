@@ -25,7 +25,8 @@ Term prefetch_loops(const Region& region, Term array, Term loop) {
         ranges.push_back({context.index(0), (region[d].extent() + (step - 1)) / step});
     }
     Term statement = context.make(Op::Prefetch, Elem::Statement, {read(array, point)});
-    for (size_t d = region.size(); d-- > 0;) statement = serial_loop(counters[d], ranges[d], statement);
+    for (size_t d = region.size(); d-- > 0;)
+        statement = serial_loop(counters[d], ranges[d], statement);
     return statement;
 }
 
@@ -33,19 +34,24 @@ Term prefetch_loops(const Region& region, Term array, Term loop) {
 
 Term with_prefetch(Compilation& compilation, Term body, const PrefetchRequest& request) {
     const auto fail = [&](std::string_view reason) {
-        throw Error(request.site.where, fmt::format("'{}' cannot be prefetched in '{}': {}", request.array.name(), request.site.loop, reason));
+        throw Error(request.site.where,
+                    fmt::format("'{}' cannot be prefetched in '{}': {}", request.array.name(),
+                                request.site.loop, reason));
     };
     bool is_placed = false;
     const std::function<Term(Term)> visit = [&](Term statement) {
-        if (statement[0].name() != request.site.loop) return compilation.rewrite_inside(statement, Op::For, visit);
+        if (statement[0].name() != request.site.loop)
+            return compilation.rewrite_inside(statement, Op::For, visit);
         return compilation.map_children(statement, [&](Term inside) {
             if (!uses(inside, request.array)) return inside;
-            const std::optional<Box> box = footprint_box(compilation, inside, request.array, Access::Reads);
+            const std::optional<Box> box =
+                footprint_box(compilation, inside, request.array, Access::Reads);
             const std::optional<Region> region = box ? region_of(compilation, *box) : std::nullopt;
             if (!box) return inside;
             if (!region) fail("the coordinates at which it is read have no bounds");
             is_placed = true;
-            const Term ahead = substitute(prefetch_loops(*region, request.array, statement[0]), statement[0], statement[0] + request.distance);
+            const Term ahead = substitute(prefetch_loops(*region, request.array, statement[0]),
+                                          statement[0], statement[0] + request.distance);
             return block({ahead, inside});
         });
     };

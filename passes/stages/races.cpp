@@ -21,7 +21,8 @@ bool update_commutes(const Define& update) {
     }
     const auto step = [&](const std::vector<Term>& state, std::string_view iteration) {
         TermMap<Term> counters;
-        for (const Term loop : find_all(update.value, Op::For)) counters[loop[0]] = context.variable(fmt::format("{}'{}", loop[0].name(), iteration));
+        for (const Term loop : find_all(update.value, Op::For))
+            counters[loop[0]] = context.variable(fmt::format("{}'{}", loop[0].name(), iteration));
         const Term value = transform(provide.value, nullptr, [&](Term each) {
             if (each == place) return tuple(state);
             if (!each.is(Op::Part)) return each;
@@ -38,12 +39,15 @@ bool update_commutes(const Define& update) {
         return next;
     };
     std::vector<Term> start;
-    for (const Elem elem : context.parts(update.array.type())) start.push_back(context.variable(fmt::format("state'{}", start.size()), elem));
+    for (const Elem elem : context.parts(update.array.type()))
+        start.push_back(context.variable(fmt::format("state'{}", start.size()), elem));
     const std::vector<Term> one_way = step(step(start, "a"), "b");
     const std::vector<Term> other_way = step(step(start, "b"), "a");
     Solver solver;
     for (size_t i = 0; i < start.size(); i++) {
-        if (solver.decide({context.truth(true), one_way[i], other_way[i]}, Effort::Compiling).verdict != Verdict::Yes) return false;
+        if (solver.decide({context.truth(true), one_way[i], other_way[i]}, Effort::Compiling)
+                .verdict != Verdict::Yes)
+            return false;
     }
     return true;
 }
@@ -60,37 +64,51 @@ bool iterations_are_disjoint(Compilation& compilation, const Loop& loop, Term ar
     Term apart = compilation.context().truth(false);
     for (const Bounds& bounds : *box) {
         if (!bounds.is_bounded()) continue;
-        apart = either(apart, either(bounds.high < substitute(bounds.low, loop.variable, later), substitute(bounds.high, loop.variable, later) < bounds.low));
+        apart = either(apart, either(bounds.high < substitute(bounds.low, loop.variable, later),
+                                     substitute(bounds.high, loop.variable, later) < bounds.low));
     }
     return static_cast<bool>(compilation.oracle.prove(apart));
 }
 
-void check_update_order(Compilation& compilation, const Stage& stage, const ScheduledDefinition& update, Term nest) {
+void check_update_order(Compilation& compilation, const Stage& stage,
+                        const ScheduledDefinition& update, Term nest) {
     std::optional<bool> commutes;
     const auto require_commuting = [&](const Location& where, const std::string& problem) {
         if (!commutes) commutes = update_commutes(update.define);
         if (!*commutes) {
-            throw Error(where, fmt::format("{}, and the result of the update of '{}' may depend on their order", problem, stage.array.name()),
-                        "sums of integers, min and max take any order; sums of floats do not");
+            throw Error(
+                where,
+                fmt::format("{}, and the result of the update of '{}' may depend on their order",
+                            problem, stage.array.name()),
+                "sums of integers, min and max take any order; sums of floats do not");
         }
     };
     int shared_loops = 0;
     const std::function<Term(Term)> visit = [&](Term statement) {
         const Loop loop = Loop::of(statement);
-        const Dimension& dimension = *std::ranges::find_if(update.dimensions, [&](const Dimension& each) { return loop_variable(stage.array, each.name) == loop.variable; });
-        const bool is_in_question = dimension.is_reduction && (!loop.is_serial() || update.reordered_reduction);
+        const Dimension& dimension =
+            *std::ranges::find_if(update.dimensions, [&](const Dimension& each) {
+                return loop_variable(stage.array, each.name) == loop.variable;
+            });
+        const bool is_in_question =
+            dimension.is_reduction && (!loop.is_serial() || update.reordered_reduction);
         if (is_in_question && !iterations_are_disjoint(compilation, loop, stage.array)) {
             shared_loops++;
-            const std::string problem = fmt::format("iterations of '{}' may touch the same element", dimension.name);
+            const std::string problem =
+                fmt::format("iterations of '{}' may touch the same element", dimension.name);
             if (!loop.is_serial() && !update.atomic) {
-                throw Error(dimension.scheduled_at, fmt::format("this would race: {} of '{}'", problem, stage.array.name()), "keep the loop serial, or add the directive atomic");
+                throw Error(dimension.scheduled_at,
+                            fmt::format("this would race: {} of '{}'", problem, stage.array.name()),
+                            "keep the loop serial, or add the directive atomic");
             }
             if (!loop.is_serial()) require_commuting(dimension.scheduled_at, problem);
         }
         return compilation.rewrite_inside(statement, Op::For, visit);
     };
     compilation.rewrite(nest, Op::For, visit);
-    if (update.reordered_reduction && shared_loops > 0) require_commuting(*update.reordered_reduction, "this reorders iterations that may touch the same element");
+    if (update.reordered_reduction && shared_loops > 0)
+        require_commuting(*update.reordered_reduction,
+                          "this reorders iterations that may touch the same element");
 }
 
 }  // namespace pleat

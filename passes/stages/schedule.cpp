@@ -16,8 +16,10 @@ constexpr int64_t largest_factor = int64_t{1} << 40;
 
 ScheduledDefinition unscheduled(const Define& define) {
     ScheduledDefinition definition{define, {}, {}, {}, {}};
-    for (const Term each : define.coordinates) definition.dimensions.push_back({std::string(each.name()), false, {}, 0, {}});
-    for (Term loop = define.value; loop.is(Op::For); loop = loop.last()) definition.dimensions.push_back({std::string(loop[0].name()), true, {}, 0, {}});
+    for (const Term each : define.coordinates)
+        definition.dimensions.push_back({std::string(each.name()), false, {}, 0, {}});
+    for (Term loop = define.value; loop.is(Op::For); loop = loop.last())
+        definition.dimensions.push_back({std::string(loop[0].name()), true, {}, 0, {}});
     return definition;
 }
 
@@ -45,7 +47,8 @@ public:
             {"compute_at", {"(stage.loop)", 1, 1, &DirectiveReader::place}},
             {"store_root", {"", 0, 0, &DirectiveReader::place}},
             {"store_at", {"(stage.loop)", 1, 1, &DirectiveReader::place}},
-            {"hoist_storage", {"(stage.loop) or hoist_storage(root)", 1, 1, &DirectiveReader::place}},
+            {"hoist_storage",
+             {"(stage.loop) or hoist_storage(root)", 1, 1, &DirectiveReader::place}},
             {"fold", {"(dimension, factor)", 2, 2, &DirectiveReader::fold}},
             {"fold_backward", {"(dimension, factor)", 2, 2, &DirectiveReader::fold}},
             {"store_in", {"(stack) or store_in(heap)", 1, 1, &DirectiveReader::store_in}},
@@ -57,21 +60,29 @@ public:
             names.reserve(forms.size());
             for (const auto& entry : forms) names.push_back(entry.first);
             const std::string nearest = suggestion(directive_.name, names);
-            fail(fmt::format("unknown directive '{}'", directive_.name), nearest.empty() ? fmt::format("the directives are {}", fmt::join(names, ", ")) : nearest);
+            fail(fmt::format("unknown directive '{}'", directive_.name),
+                 nearest.empty() ? fmt::format("the directives are {}", fmt::join(names, ", "))
+                                 : nearest);
         }
-        if (count() < form->second.least || count() > form->second.most) fail(fmt::format("write {}{}", directive_.name, form->second.usage));
-        if (directive_.definition >= std::ssize(stage_.definitions)) fail(fmt::format("'{}' has no update number {}", stage_.array.name(), directive_.definition));
+        if (count() < form->second.least || count() > form->second.most)
+            fail(fmt::format("write {}{}", directive_.name, form->second.usage));
+        if (directive_.definition >= std::ssize(stage_.definitions))
+            fail(fmt::format("'{}' has no update number {}", stage_.array.name(),
+                             directive_.definition));
         (this->*form->second.apply)();
     }
 
 private:
     using Dimensions = std::vector<Dimension>;
 
-    [[noreturn]] void fail(std::string message, std::string hint = "") const { throw Error(directive_.where, std::move(message), std::move(hint)); }
+    [[noreturn]] void fail(std::string message, std::string hint = "") const {
+        throw Error(directive_.where, std::move(message), std::move(hint));
+    }
     size_t count() const { return directive_.arguments.size(); }
 
     std::string name(size_t position) const {
-        if (!directive_.arguments[position].is(Op::Var)) fail(fmt::format("argument {} of {} must be a name", position + 1, directive_.name));
+        if (!directive_.arguments[position].is(Op::Var))
+            fail(fmt::format("argument {} of {} must be a name", position + 1, directive_.name));
         return std::string(directive_.arguments[position].name());
     }
 
@@ -80,13 +91,15 @@ private:
         const Term value = directive_.arguments[position];
         const std::vector<Term> sizes = pipeline_.sizes();
         for (const Term variable : free_variables(value)) {
-            if (variable.type().is_array() || (!pipeline_.is_input(variable) && std::ranges::count(sizes, variable) == 0)) {
+            if (variable.type().is_array() ||
+                (!pipeline_.is_input(variable) && std::ranges::count(sizes, variable) == 0)) {
                 fail(fmt::format("'{}' is not a size or a scalar input", variable.name()));
             }
         }
         if (value.type() != Elem::Index) fail("type clash: a factor is an index");
         const std::optional<Scalar> constant = evaluate(value, {});
-        if (constant && (constant->bits < 1 || constant->bits > largest_factor)) fail("a factor runs from 1 to 2^40");
+        if (constant && (constant->bits < 1 || constant->bits > largest_factor))
+            fail("a factor runs from 1 to 2^40");
         return constant ? context_.constant(*constant) : value;
     }
 
@@ -100,10 +113,13 @@ private:
         std::vector<std::string> known;
         for (size_t i = 0; i < stage_.definitions.size(); i++) {
             ScheduledDefinition& definition = stage_.definitions[i];
-            if (directive_.definition >= 0 && std::cmp_not_equal(i, directive_.definition)) continue;
-            if (definition.define.value.is(Op::Extern)) fail("an extern stage has no loops to schedule");
+            if (directive_.definition >= 0 && std::cmp_not_equal(i, directive_.definition))
+                continue;
+            if (definition.define.value.is(Op::Extern))
+                fail("an extern stage has no loops to schedule");
             bool has_all = true;
-            for (size_t j = 0; j < loops; j++) has_all &= find(definition, name(j)) != definition.dimensions.end();
+            for (size_t j = 0; j < loops; j++)
+                has_all &= find(definition, name(j)) != definition.dimensions.end();
             if (has_all) found.push_back(&definition);
             for (const Dimension& each : definition.dimensions) {
                 if (std::ranges::count(known, each.name) == 0) known.push_back(each.name);
@@ -111,17 +127,23 @@ private:
         }
         for (size_t j = 0; j < loops; j++) {
             if (std::ranges::count(known, name(j)) > 0) continue;
-            fail(fmt::format("'{}' has no loop '{}'", stage_.array.name(), name(j)), fmt::format("its loops are: {}", fmt::join(known, ", ")));
+            fail(fmt::format("'{}' has no loop '{}'", stage_.array.name(), name(j)),
+                 fmt::format("its loops are: {}", fmt::join(known, ", ")));
         }
-        if (found.empty()) fail(fmt::format("no one definition of '{}' has all of these loops", stage_.array.name()));
+        if (found.empty())
+            fail(fmt::format("no one definition of '{}' has all of these loops",
+                             stage_.array.name()));
         return found;
     }
 
     void split(ScheduledDefinition& definition, const Split& split) {
         const auto whole = find(definition, split.whole);
-        if (!whole->attributes.empty()) fail(fmt::format("'{}' is already parallel, vectorised or unrolled", split.whole), "split it first");
+        if (!whole->attributes.empty())
+            fail(fmt::format("'{}' is already parallel, vectorised or unrolled", split.whole),
+                 "split it first");
         for (const std::string& part : {split.outer, split.inner}) {
-            if (split.outer == split.inner || (part != split.whole && find(definition, part) != definition.dimensions.end())) {
+            if (split.outer == split.inner ||
+                (part != split.whole && find(definition, part) != definition.dimensions.end())) {
                 fail(fmt::format("'{}' already has a loop '{}'", stage_.array.name(), part));
             }
         }
@@ -156,13 +178,15 @@ private:
     }
 
     void mark(Dimension& dimension, Term attribute) {
-        if (!dimension.attributes.empty()) fail(fmt::format("'{}' is already parallel, vectorised or unrolled", dimension.name));
+        if (!dimension.attributes.empty())
+            fail(fmt::format("'{}' is already parallel, vectorised or unrolled", dimension.name));
         dimension.attributes.push_back(attribute);
         dimension.scheduled_at = directive_.where;
     }
 
     void split() {
-        for (ScheduledDefinition* each : having(1)) split(*each, {name(0), name(1), name(2), amount(3)});
+        for (ScheduledDefinition* each : having(1))
+            split(*each, {name(0), name(1), name(2), amount(3)});
     }
 
     // With six arguments, the outer loops keep the old names.
@@ -171,7 +195,9 @@ private:
         const size_t inner = count() - 4;
         for (ScheduledDefinition* each : having(2)) {
             if (name(0) == name(1)) fail(fmt::format("'{}' is named twice", name(0)));
-            for (const size_t i : {0, 1}) split(*each, {name(i), name(inner - 2 + i), name(inner + i), amount(inner + 2 + i)});
+            for (const size_t i : {0, 1})
+                split(*each,
+                      {name(i), name(inner - 2 + i), name(inner + i), amount(inner + 2 + i)});
             reorder(*each, {name(inner - 2), name(inner - 1), name(inner), name(inner + 1)});
         }
     }
@@ -183,7 +209,8 @@ private:
     }
 
     void parallel() {
-        for (ScheduledDefinition* each : having(1)) mark(*find(*each, name(0)), attribute(context_, Attribute::Parallel));
+        for (ScheduledDefinition* each : having(1))
+            mark(*find(*each, name(0)), attribute(context_, Attribute::Parallel));
     }
 
     // With a factor, the loop is split and its outer part keeps the name. A count of 0 is settled
@@ -194,16 +221,21 @@ private:
         for (ScheduledDefinition* each : having(1)) {
             std::string loop = name(0);
             if (count() == 2) {
-                if (!amount(1).is(Op::Const)) fail(fmt::format("the factor of {} must be a constant", directive_.name));
+                if (!amount(1).is(Op::Const))
+                    fail(fmt::format("the factor of {} must be a constant", directive_.name));
                 const std::vector<Term> outer = std::exchange(find(*each, loop)->attributes, {});
-                if (!outer.empty() && kind_of(outer[0]) != Attribute::Parallel) fail(fmt::format("'{}' is already vectorised or unrolled", loop));
+                if (!outer.empty() && kind_of(outer[0]) != Attribute::Parallel)
+                    fail(fmt::format("'{}' is already vectorised or unrolled", loop));
                 loop += is_vector ? ".lane" : ".copy";
                 split(*each, {name(0), name(0), loop, amount(1)});
                 find(*each, name(0))->attributes = outer;
             }
             Dimension& dimension = *find(*each, loop);
-            if (dimension.most_iterations > limit) fail(fmt::format("{} takes a factor of at most {}", directive_.name, limit));
-            mark(dimension, attribute(context_, is_vector ? Attribute::Vectorized : Attribute::Unrolled, {context_.index(dimension.most_iterations)}));
+            if (dimension.most_iterations > limit)
+                fail(fmt::format("{} takes a factor of at most {}", directive_.name, limit));
+            mark(dimension,
+                 attribute(context_, is_vector ? Attribute::Vectorized : Attribute::Unrolled,
+                           {context_.index(dimension.most_iterations)}));
         }
     }
 
@@ -214,14 +246,21 @@ private:
 
     void require_own_storage() const {
         if (pipeline_.parameter(stage_.array) == nullptr) return;
-        fail(fmt::format("'{}' is an output: it is computed at the root, into the caller's memory, so {} does not apply", stage_.array.name(), directive_.name));
+        fail(
+            fmt::format("'{}' is an output: it is computed at the root, into the caller's memory, "
+                        "so {} does not apply",
+                        stage_.array.name(), directive_.name));
     }
 
     void place() {
         const Site site{count() == 0 ? "root" : name(0), directive_.where};
         if (!site.is_root() || directive_.name == "hoist_storage") require_own_storage();
-        std::optional<Site>& slot = directive_.name.starts_with("compute") ? stage_.compute : (directive_.name.starts_with("store") ? stage_.store : stage_.hoist);
-        if (slot && slot->loop != site.loop) fail(fmt::format("this contradicts {}", slot->where.text()));
+        std::optional<Site>& slot =
+            directive_.name.starts_with("compute")
+                ? stage_.compute
+                : (directive_.name.starts_with("store") ? stage_.store : stage_.hoist);
+        if (slot && slot->loop != site.loop)
+            fail(fmt::format("this contradicts {}", slot->where.text()));
         slot = site;
     }
 
@@ -229,19 +268,28 @@ private:
         require_own_storage();
         const std::vector<Term>& coordinates = stage_.definitions[0].define.coordinates;
         const auto dimension = std::ranges::find(coordinates, context_.variable(name(0)));
-        if (dimension == coordinates.end()) fail(fmt::format("'{}' has no dimension '{}' to fold", stage_.array.name(), name(0)));
+        if (dimension == coordinates.end())
+            fail(fmt::format("'{}' has no dimension '{}' to fold", stage_.array.name(), name(0)));
         const Term number = context_.index(dimension - coordinates.begin());
         for (const Term each : stage_.storage) {
-            if (each.arity() == 2 && each[0] == number) fail(fmt::format("'{}' already has a fold", name(0)));
+            if (each.arity() == 2 && each[0] == number)
+                fail(fmt::format("'{}' already has a fold", name(0)));
         }
-        stage_.storage.push_back(attribute(context_, directive_.name == "fold" ? Attribute::Fold : Attribute::FoldBackward, {number, amount(1)}));
+        stage_.storage.push_back(attribute(
+            context_, directive_.name == "fold" ? Attribute::Fold : Attribute::FoldBackward,
+            {number, amount(1)}));
     }
 
     void store_in() {
         require_own_storage();
-        if (name(0) != "stack" && name(0) != "heap") fail("write store_in(stack) or store_in(heap)");
-        std::erase_if(stage_.storage, [](Term each) { return kind_of(each) == Attribute::Stack || kind_of(each) == Attribute::Heap; });
-        stage_.storage.push_back(name(0) == "stack" ? attribute(context_, Attribute::Stack, {context_.index(0)}) : attribute(context_, Attribute::Heap));
+        if (name(0) != "stack" && name(0) != "heap")
+            fail("write store_in(stack) or store_in(heap)");
+        std::erase_if(stage_.storage, [](Term each) {
+            return kind_of(each) == Attribute::Stack || kind_of(each) == Attribute::Heap;
+        });
+        stage_.storage.push_back(name(0) == "stack"
+                                     ? attribute(context_, Attribute::Stack, {context_.index(0)})
+                                     : attribute(context_, Attribute::Heap));
     }
 
     void prefetch() {
@@ -281,7 +329,9 @@ std::vector<Stage> scheduled_stages(const Pipeline& pipeline) {
     for (const Directive& directive : pipeline.schedule) {
         errors.attempt([&] {
             const auto stage = std::ranges::find(stages, directive.stage, &Stage::array);
-            if (stage == stages.end()) throw Error(directive.where, fmt::format("'{}' is an input, which has no schedule", directive.stage.name()));
+            if (stage == stages.end())
+                throw Error(directive.where, fmt::format("'{}' is an input, which has no schedule",
+                                                         directive.stage.name()));
             DirectiveReader(pipeline, *stage, directive).apply();
         });
     }

@@ -35,22 +35,27 @@ std::vector<Term> every_operation(Term a, Term b) {
 }
 
 std::optional<Scalar> value_of(Term operation, Scalar a, Scalar b) {
-    return compute(operation.op(), operation.elem(), std::span<const Scalar>(std::array{a, b}).first(operation.arity()));
+    return compute(operation.op(), operation.elem(),
+                   std::span<const Scalar>(std::array{a, b}).first(operation.arity()));
 }
 
 void check_machine_code(Elem elem, const std::string& schedule) {
     Context context;
-    std::vector<Term> operations = every_operation(context.variable("a", elem), context.variable("b", elem));
+    std::vector<Term> operations =
+        every_operation(context.variable("a", elem), context.variable("b", elem));
     // Such a cast can overflow, which stops the pipeline.
-    std::erase_if(operations, [&](Term each) { return elem == Elem::U64 && each.elem() == Elem::Index; });
+    std::erase_if(operations,
+                  [&](Term each) { return elem == Elem::U64 && each.elem() == Elem::Index; });
     std::string types;
     std::string values;
     for (const Term each : operations) {
         types += fmt::format("{}{}", types.empty() ? "" : ", ", name_of(each.elem()));
         values += (values.empty() ? "" : ", ") + expression_text(each);
     }
-    const std::string text = fmt::format("pipeline all(xs: {}[n]) -> (out: ({})[n, n]) {{\n out[i, j] = let a = xs[i] in let b = xs[j] in ({})\n}}\nschedule {{ {} }}",
-                                         name_of(elem), types, values, schedule);
+    const std::string text = fmt::format(
+        "pipeline all(xs: {}[n]) -> (out: ({})[n, n]) {{\n out[i, j] = let a = xs[i] in let b = "
+        "xs[j] in ({})\n}}\nschedule {{ {} }}",
+        name_of(elem), types, values, schedule);
     Compilation compilation(parse_pipeline(context, make_source("operators", text)));
     run_passes(compilation, standard_passes());
     const std::vector<Scalar> inputs = inputs_for(elem);
@@ -60,7 +65,9 @@ void check_machine_code(Elem elem, const std::string& schedule) {
     for (size_t part = 0; part < operations.size(); part++) {
         const Array& actual = outputs.at(fmt::format("out.{}", part));
         size_t wrong = 0;
-        for (size_t i = 0; i < actual.size(); i++) wrong += actual[i] != value_of(operations[part], inputs[i / inputs.size()], inputs[i % inputs.size()]);
+        for (size_t i = 0; i < actual.size(); i++)
+            wrong += actual[i] != value_of(operations[part], inputs[i / inputs.size()],
+                                           inputs[i % inputs.size()]);
         CHECK_MESSAGE(wrong == 0, to_string(operations[part]), " ", schedule);
     }
 }
@@ -78,7 +85,8 @@ size_t wrong_by_model(Encoder& encoder, Term operation, Term a, Term b) {
             model.add_const_interp(first, values[0]);
             model.add_const_interp(second, values[1]);
             const std::optional<Scalar> expected = value_of(operation, x, y);
-            wrong += expected && !model.eval(encoded == encoder.constant(*expected), true).is_true();
+            wrong +=
+                expected && !model.eval(encoded == encoder.constant(*expected), true).is_true();
         }
     }
     return wrong;
@@ -93,16 +101,21 @@ void check_as_integers(z3::context& z3, Term operation, Term a, Term b) {
     variables.push_back(encoder.encode(b));
     z3::solver solver(z3, z3::solver::simple());
     const std::vector<Scalar> edges = edge_values(a.elem());
-    for (size_t i = 0; i < edges.size() * edges.size(); i += operation.arity() == 1 ? edges.size() : 7) {
-        const std::optional<Scalar> expected = value_of(operation, edges[i / edges.size()], edges[i % edges.size()]);
+    for (size_t i = 0; i < edges.size() * edges.size();
+         i += operation.arity() == 1 ? edges.size() : 7) {
+        const std::optional<Scalar> expected =
+            value_of(operation, edges[i / edges.size()], edges[i % edges.size()]);
         if (!expected) continue;
         z3::expr_vector values(z3);
         values.push_back(encoder.constant(edges[i / edges.size()]));
         values.push_back(encoder.constant(edges[i % edges.size()]));
         for (const bool is_right : {true, false}) {
             solver.push();
-            solver.add((z3::mk_and(encoder.definitions()) && (encoded == encoder.constant(*expected)) == z3.bool_val(is_right)).substitute(variables, values));
-            CHECK_MESSAGE(solver.check() == (is_right ? z3::sat : z3::unsat), to_string(operation), " at ", values[0].to_string(), ", ", values[1].to_string());
+            solver.add((z3::mk_and(encoder.definitions()) &&
+                        (encoded == encoder.constant(*expected)) == z3.bool_val(is_right))
+                           .substitute(variables, values));
+            CHECK_MESSAGE(solver.check() == (is_right ? z3::sat : z3::unsat), to_string(operation),
+                          " at ", values[0].to_string(), ", ", values[1].to_string());
             solver.pop();
         }
     }
@@ -125,11 +138,15 @@ TEST_CASE("the Z3 encoding agrees with the evaluator") {
         const Term b = context.variable("b", elem);
         for (const Term operation : every_operation(a, b)) {
             // These are unknown functions to the prover.
-            if (is_transcendental(operation.op()) || (elem == Elem::Index && floats.has(operation.elem()))) continue;
+            if (is_transcendental(operation.op()) ||
+                (elem == Elem::Index && floats.has(operation.elem())))
+                continue;
             const bool is_bitwise = info(operation.op()).operands == sized_ints;
-            if (integers.has(elem) && !floats.has(operation.elem()) && !is_bitwise) check_as_integers(z3, operation, a, b);
+            if (integers.has(elem) && !floats.has(operation.elem()) && !is_bitwise)
+                check_as_integers(z3, operation, a, b);
             Encoder encoder(z3, SizedAs::BitVectors);
-            if (elem != Elem::Index) CHECK_MESSAGE(wrong_by_model(encoder, operation, a, b) == 0, to_string(operation));
+            if (elem != Elem::Index)
+                CHECK_MESSAGE(wrong_by_model(encoder, operation, a, b) == 0, to_string(operation));
         }
     }
 }

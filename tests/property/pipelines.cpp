@@ -13,18 +13,20 @@ TEST_CASE("random pipelines give the reference's result after every pass and as 
         Random random(seed);
         const std::string text = random_pipeline(random);
         INFO("seed ", seed, "\n", text);
-        if (getenv("DBG")) fprintf(stderr,"SEED %d %ld\n",int(seed),clock()/1000); //DBG
         Context context;
         const std::vector<int64_t> shape{random.between(1, 11), random.between(1, 13)};
         Arrays inputs{{"src", random_array(random, Elem::I32, shape)}};
         inputs["p"] = Array(Scalar{Elem::Index, random.between(1, 3)});
-        const Comparison result = compare_levels(parse_pipeline(context, make_source("random", text)), inputs, {{}, seed});
+        const Comparison result = compare_levels(
+            parse_pipeline(context, make_source("random", text)), inputs, {{}, seed});
         CHECK(result.fault == "");
-        if (getenv("DBG") && (!result.refusal.empty() || !result.failure.empty())) fprintf(stderr,"NO %s%s\n",result.refusal.substr(0,result.refusal.find(10)).c_str(),result.failure.c_str()); //DBG
         if (!result.refusal.empty() || !result.failure.empty()) continue;
         seen["ran"]++;
-        for (const char* event : {"slides forward", "slides backward", "iterations early", "is folded by"}) {
-            seen[event] += std::ranges::any_of(result.remarks, [&](const Remark& each) { return each.message.find(event) != std::string::npos; });
+        for (const char* event :
+             {"slides forward", "slides backward", "iterations early", "is folded by"}) {
+            seen[event] += std::ranges::any_of(result.remarks, [&](const Remark& each) {
+                return each.message.find(event) != std::string::npos;
+            });
         }
         seen["vectors"] += result.ir.at("lower_arithmetic").find("ramp") != std::string::npos;
     }

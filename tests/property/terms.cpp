@@ -14,8 +14,12 @@ namespace {
 
 struct Case {
     explicit Case(uint64_t seed) : random(seed), generator(context, random) {
-        type = Type(random.one_in(2) ? random.pick<Elem>({Elem::Index, Elem::Bool}) : random.pick(scalars.members()), random.one_in(6) ? 4 : 1);
-        if (!random.one_in(4)) generator.elems = ElemSet{type.elem == Elem::Bool ? random.pick(numbers.members()) : type.elem, Elem::Index};
+        type = Type(random.one_in(2) ? random.pick<Elem>({Elem::Index, Elem::Bool})
+                                     : random.pick(scalars.members()),
+                    random.one_in(6) ? 4 : 1);
+        if (!random.one_in(4))
+            generator.elems = ElemSet{
+                type.elem == Elem::Bool ? random.pick(numbers.members()) : type.elem, Elem::Index};
     }
 
     Term term() { return generator.term(type, random.between(1, 5)); }
@@ -27,8 +31,10 @@ struct Case {
             const int lane = i % a.type().lanes;
             const std::optional<Scalar> expected = evaluate(a, point, lane);
             const std::optional<Scalar> actual = evaluate(b, point, lane);
-            if (!expected || !actual || (fact && evaluate(fact, point) != Scalar::truth(true))) continue;
-            REQUIRE_MESSAGE(to_string(*expected) == to_string(*actual), to_string(a), "\n", to_string(b), "\n", to_string(point));
+            if (!expected || !actual || (fact && evaluate(fact, point) != Scalar::truth(true)))
+                continue;
+            REQUIRE_MESSAGE(to_string(*expected) == to_string(*actual), to_string(a), "\n",
+                            to_string(b), "\n", to_string(point));
         }
     }
 
@@ -42,7 +48,8 @@ struct Case {
 Ruleset interpreted_simplifier() {
     Context context;
     Ruleset rules;
-    for (const RulesetText& ruleset : read_rules(context, read_rule_files({PLEAT_SOURCE_DIR "/rules/simplify"})).rulesets) {
+    for (const RulesetText& ruleset :
+         read_rules(context, read_rule_files({PLEAT_SOURCE_DIR "/rules/simplify"})).rulesets) {
         for (const Rule& rule : ruleset.rules) rules.add(rule);
     }
     return rules;
@@ -56,7 +63,8 @@ TEST_CASE("simplifying keeps the value, and a second run changes nothing") {
     for (const uint64_t seed : all) {
         Case test(seed);
         const Term term = test.term();
-        const Term fact = test.random.one_in(3) ? test.generator.term(Elem::Bool, 2) : test.context.truth(true);
+        const Term fact =
+            test.random.one_in(3) ? test.generator.term(Elem::Bool, 2) : test.context.truth(true);
         INFO("seed ", seed, " assuming ", to_string(fact));
         // Whatever the first run remembers must not leak out of the fact's scope, or into it.
         Rewriter simplify(test.context, simplifier_rules(), test.oracle);
@@ -81,7 +89,8 @@ TEST_CASE("generated matchers fire exactly as the rule interpreter does") {
         std::array<std::string, 2> traces;
         for (const int side : {0, 1}) {
             Case test(seed);
-            Rewriter simplify(test.context, side == 0 ? simplifier_rules() : interpreted, test.oracle);
+            Rewriter simplify(test.context, side == 0 ? simplifier_rules() : interpreted,
+                              test.oracle);
             simplify.observe([&](const Firing& step) {
                 traces[side] += std::string(step.rule) + ": " + to_string(step.after) + "\n";
                 firings++;
@@ -98,7 +107,8 @@ TEST_CASE("printed terms parse back, to the same type and value") {
     for (const uint64_t seed : seeds(3000)) {
         Case test(seed);
         const Term raw = test.term();
-        for (const Term term : {raw, Rewriter(test.context, simplifier_rules(), test.oracle)(raw)}) {
+        for (const Term term :
+             {raw, Rewriter(test.context, simplifier_rules(), test.oracle)(raw)}) {
             const SourcePtr text = make_source("printed", to_string(term));
             INFO("seed ", seed, ": ", text->text);
             const Term parsed = parse_term(test.context, text);
@@ -119,15 +129,18 @@ TEST_CASE("what the facts know, Z3 cannot refute") {
     Solver solver;
     for (const uint64_t seed : seeds(2500)) {
         Case test(seed);
-        const Elem elem = test.random.pick<Elem>({Elem::Index, Elem::Index, Elem::I8, Elem::U8, Elem::U64});
+        const Elem elem =
+            test.random.pick<Elem>({Elem::Index, Elem::Index, Elem::I8, Elem::U8, Elem::U64});
         test.generator.elems = {elem};
         const Term fact = test.generator.term(Elem::Bool, 2);
         const Term claim = test.generator.term(Elem::Bool, 3);
         test.oracle.facts().assume(fact);
         for (const Term each : {claim, negation(claim)}) {
             if (!test.oracle.facts().known(each)) continue;
-            const Answer answer = solver.decide({fact, each, test.context.truth(true)}, Effort::Compiling);
-            CHECK_MESSAGE(answer.verdict != Verdict::No, "seed ", seed, ": ", to_string(each), " given ", to_string(fact));
+            const Answer answer =
+                solver.decide({fact, each, test.context.truth(true)}, Effort::Compiling);
+            CHECK_MESSAGE(answer.verdict != Verdict::No, "seed ", seed, ": ", to_string(each),
+                          " given ", to_string(fact));
             confirmed += answer.verdict == Verdict::Yes;
         }
     }
@@ -138,10 +151,15 @@ TEST_CASE("intervals, congruences, bounds and directions hold at every point") {
     size_t points = 0;
     for (const uint64_t seed : seeds(4000)) {
         Case test(seed);
-        const Term term = cast(Elem::Index, test.generator.term(test.random.one_in(2) ? Elem::Index : test.random.pick(integers.members()), 4));
-        const Term fact = test.random.one_in(2) ? test.generator.term(Elem::Bool, 2) : test.context.truth(true);
+        const Term term = cast(
+            Elem::Index,
+            test.generator.term(
+                test.random.one_in(2) ? Elem::Index : test.random.pick(integers.members()), 4));
+        const Term fact =
+            test.random.one_in(2) ? test.generator.term(Elem::Bool, 2) : test.context.truth(true);
         const Term counter = test.context.variable("x_index");
-        const Range range{test.context.index(test.random.between(-9, 3)), test.context.index(test.random.between(5, 12))};
+        const Range range{test.context.index(test.random.between(-9, 3)),
+                          test.context.index(test.random.between(5, 12))};
         INFO("seed ", seed, ": ", to_string(term), " given ", to_string(fact));
         const Bounds bounds = bounds_over(term, counter, Bounds::of(range), test.oracle);
         const Direction direction = test.oracle.direction(term, counter, range, Tier::Facts);
@@ -150,16 +168,21 @@ TEST_CASE("intervals, congruences, bounds and directions hold at every point") {
         const Congruence congruence = test.oracle.facts().congruence(term);
         for (int i = 0; i < 8; i++) {
             Assignment point = test.generator.point();
-            point[counter].bits = test.random.between(static_cast<int>(range.begin.payload()), static_cast<int>(range.end.payload()) - 2);
-            const auto holds = [&](Term claim) { return evaluate(claim, point) != Scalar::truth(false); };
+            point[counter].bits = test.random.between(static_cast<int>(range.begin.payload()),
+                                                      static_cast<int>(range.end.payload()) - 2);
+            const auto holds = [&](Term claim) {
+                return evaluate(claim, point) != Scalar::truth(false);
+            };
             const std::optional<Scalar> value = evaluate(term, point);
             if (!value) continue;
             points++;
             const Term next = substitute(term, counter, counter + 1);
             REQUIRE((!bounds.low || holds(bounds.low <= term)));
             REQUIRE((!bounds.high || holds(term <= bounds.high)));
-            REQUIRE((direction == Direction::Unknown || direction == Direction::Falling || holds(term <= next)));
-            REQUIRE((direction == Direction::Unknown || direction == Direction::Rising || holds(next <= term)));
+            REQUIRE((direction == Direction::Unknown || direction == Direction::Falling ||
+                     holds(term <= next)));
+            REQUIRE((direction == Direction::Unknown || direction == Direction::Rising ||
+                     holds(next <= term)));
             if (evaluate(fact, point) != Scalar::truth(true)) continue;
             REQUIRE(Interval::point(value->bits).within(interval));
             const Wide offset = Wide{value->bits} - congruence.residue;

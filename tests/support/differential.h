@@ -27,6 +27,7 @@ struct ComparisonOptions {
     std::optional<size_t> quick;
 };
 
-Comparison compare_levels(const Pipeline& source, const Arrays& inputs, const ComparisonOptions& options);
+Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
+                          const ComparisonOptions& options);
 
 }  // namespace pleat::test

@@ -31,14 +31,17 @@ Arrays inputs_of(const Pipeline& pipeline, const Source& source) {
     for (std::string word; words >> word;) {
         const std::string name = word.substr(0, word.find('='));
         std::string value = word.substr(name.size() + 1);
-        const Term variable = std::ranges::find(pipeline.inputs, name, [](const Parameter& each) { return each.variable.name(); })->variable;
+        const Term variable = std::ranges::find(pipeline.inputs, name, [](const Parameter& each) {
+                                  return each.variable.name();
+                              })->variable;
         if (!variable.type().is_array()) {
             inputs[name] = Array(literal_value(value, variable.elem()).value());
             continue;
         }
         std::ranges::replace(value, 'x', ' ');
         std::istringstream extents(value);
-        inputs[name] = random_array(random, variable.elem(), {std::istream_iterator<int64_t>(extents), {}});
+        inputs[name] =
+            random_array(random, variable.elem(), {std::istream_iterator<int64_t>(extents), {}});
     }
     return inputs;
 }
@@ -48,7 +51,8 @@ public:
     explicit Judge(SourcePtr source) : source_(std::move(source)) {
         try {
             const Pipeline pipeline = parse_pipeline(context_, source_);
-            result_ = compare_levels(pipeline, inputs_of(pipeline, *source_), {values_of(*source_, "without"), std::nullopt});
+            result_ = compare_levels(pipeline, inputs_of(pipeline, *source_),
+                                     {values_of(*source_, "without"), std::nullopt});
         } catch (const Error& error) {
             result_.refusal = error.what();
         }
@@ -62,19 +66,23 @@ public:
         for (const Remark& each : result_.remarks) remarks += each.message + "\n";
         require_text("remark", remarks);
         std::string outputs;
-        for (const auto& [name, array] : result_.outputs) outputs += name + " = " + to_string(array) + "\n";
+        for (const auto& [name, array] : result_.outputs)
+            outputs += name + " = " + to_string(array) + "\n";
         require_text("result", outputs);
         for (const auto& [pass, text] : result_.ir) {
             require_text("after " + pass, text);
             for (const std::string& pattern : values_of(*source_, "not after " + pass)) {
                 checks_++;
-                require(!std::regex_search(text, std::regex(pattern)), fmt::format("'{}' is there after {}:\n{}", pattern, pass, text));
+                require(!std::regex_search(text, std::regex(pattern)),
+                        fmt::format("'{}' is there after {}:\n{}", pattern, pass, text));
             }
         }
         for (const std::string& claim : values_of(*source_, "count")) require_count(claim);
         const std::regex key(R"(\n# (?!given|without)[a-z_ ]+: )");
-        const auto keys = std::distance(std::sregex_iterator(source_->text.begin(), source_->text.end(), key), {});
-        require(checks_ > 0 && checks_ == keys, "the header expects nothing, or has a key that was not checked");
+        const auto keys = std::distance(
+            std::sregex_iterator(source_->text.begin(), source_->text.end(), key), {});
+        require(checks_ > 0 && checks_ == keys,
+                "the header expects nothing, or has a key that was not checked");
         return faults_;
     }
 
@@ -89,7 +97,8 @@ private:
         if (is_error && patterns.empty()) require(text.empty(), text);
         for (const std::string& pattern : patterns) {
             checks_++;
-            require(std::regex_search(text, std::regex(pattern)), fmt::format("{}: '{}' is not in:\n{}", key, pattern, text));
+            require(std::regex_search(text, std::regex(pattern)),
+                    fmt::format("{}: '{}' is not in:\n{}", key, pattern, text));
         }
     }
 
@@ -100,10 +109,14 @@ private:
         std::string sign;
         int64_t bound = 0;
         words >> counter >> array >> sign >> bound;
-        const ArrayCounts counts = result_.counts.contains(array) ? result_.counts.at(array) : ArrayCounts{-1, -1, -1};
-        const int64_t value = counter == "peak" ? counts.peak_elements : (counter == "loads" ? counts.loads : counts.evaluations);
+        const ArrayCounts counts =
+            result_.counts.contains(array) ? result_.counts.at(array) : ArrayCounts{-1, -1, -1};
+        const int64_t value = counter == "peak"
+                                  ? counts.peak_elements
+                                  : (counter == "loads" ? counts.loads : counts.evaluations);
         checks_++;
-        require(value >= 0 && (sign == "<=" ? value <= bound : value == bound), fmt::format("{}, but it is {}", claim, value));
+        require(value >= 0 && (sign == "<=" ? value <= bound : value == bound),
+                fmt::format("{}, but it is {}", claim, value));
     }
 
     SourcePtr source_;
@@ -118,7 +131,8 @@ private:
 
 int main(int argc, char** argv) try {
     int faults = 0;
-    for (int i = 1; i < argc; i++) faults += pleat::test::Judge(pleat::read_source(argv[i])).faults();
+    for (int i = 1; i < argc; i++)
+        faults += pleat::test::Judge(pleat::read_source(argv[i])).faults();
     return faults == 0 ? 0 : 1;
 } catch (const std::exception& error) {
     std::puts(error.what());

@@ -14,7 +14,9 @@ public:
     explicit Random(uint64_t seed) : engine_(seed) {}
 
     uint64_t bits() { return engine_(); }
-    int between(int least, int most) { return least + static_cast<int>(engine_() % (most - least + 1)); }
+    int between(int least, int most) {
+        return least + static_cast<int>(engine_() % (most - least + 1));
+    }
     bool one_in(int count) { return engine_() % count == 0; }
 
     template <typename T>

@@ -34,11 +34,16 @@ public:
         std::string schedule;
         for (size_t i = stages_.size(); i-- > 0;) {
             const std::string directives = schedule_of(i);
-            if (!directives.empty()) schedule += fmt::format("    {}:{}\n", stages_[i].name, directives);
+            if (!directives.empty())
+                schedule += fmt::format("    {}:{}\n", stages_[i].name, directives);
         }
-        const std::string shape = out.coordinates.size() == 1 ? "h + w" : random_.word({"h, w", "h - 1, w + 2", "7, w", "h * 2, 5"});
-        return fmt::format("pipeline random(src: i32[h, w], p: index) -> (out: ({})[{}]) {{\n    require p >= 1 && p <= 3 && h > 0 && w > 0\n{}}}\nschedule {{\n{}}}\n",
-                           fmt::join(out.types, ", "), shape, body_, schedule);
+        const std::string shape = out.coordinates.size() == 1
+                                      ? "h + w"
+                                      : random_.word({"h, w", "h - 1, w + 2", "7, w", "h * 2, 5"});
+        return fmt::format(
+            "pipeline random(src: i32[h, w], p: index) -> (out: ({})[{}]) {{\n    require p >= 1 "
+            "&& p <= 3 && h > 0 && w > 0\n{}}}\nschedule {{\n{}}}\n",
+            fmt::join(out.types, ", "), shape, body_, schedule);
     }
 
 private:
@@ -47,15 +52,33 @@ private:
     std::string filled(const std::string& form, const std::string& variable) {
         const std::string offset = number(-2, 3);
         const std::string factor = number(2, 4);
-        return fmt::format(fmt::runtime(form), fmt::arg("v", variable), fmt::arg("k", offset), fmt::arg("n", factor));
+        return fmt::format(fmt::runtime(form), fmt::arg("v", variable), fmt::arg("k", offset),
+                           fmt::arg("n", factor));
     }
 
     // Monotonic coordinates, and ones that nearly are.
     std::string coordinate(const std::string& variable) {
         if (!random_.one_in(is_smooth_ ? 6 : 2)) return filled("{v} + {k}", variable);
-        return filled(random_.word({"{v} / {n} + {k}", "{v} * 2 + {k}", "{k} - {v}", "clamp({v} + {k}, 0, h)", "min({v}, 6) + {k}", "{v} + p * {k}", "{v} * p", "{v} / p + {k}",
-                                    "select({v} < 4, {v}, {v} * 2 - 4)", "{v} / 2 + {v} % 2", "{v} % {n}", "select({v} == 5, {v} - 2, {v})", "abs({v} - {n})", "{v} - {v} % {n} * 2",
-                                    "{k}", "{v} * {v} / 9", "select({v} < w, {v}, w * 2 - {v})", "index(i8({v}) + 1)", "index(src[0, {v} % w]) % {n}", "max({v} - 3, 0) * (p - 2)"}),
+        return filled(random_.word({"{v} / {n} + {k}",
+                                    "{v} * 2 + {k}",
+                                    "{k} - {v}",
+                                    "clamp({v} + {k}, 0, h)",
+                                    "min({v}, 6) + {k}",
+                                    "{v} + p * {k}",
+                                    "{v} * p",
+                                    "{v} / p + {k}",
+                                    "select({v} < 4, {v}, {v} * 2 - 4)",
+                                    "{v} / 2 + {v} % 2",
+                                    "{v} % {n}",
+                                    "select({v} == 5, {v} - 2, {v})",
+                                    "abs({v} - {n})",
+                                    "{v} - {v} % {n} * 2",
+                                    "{k}",
+                                    "{v} * {v} / 9",
+                                    "select({v} < w, {v}, w * 2 - {v})",
+                                    "index(i8({v}) + 1)",
+                                    "index(src[0, {v} % w]) % {n}",
+                                    "max({v} - 3, 0) * (p - 2)"}),
                       variable);
     }
 
@@ -63,30 +86,41 @@ private:
         Words place;
         const auto add_coordinates = [&](size_t rank) {
             const bool is_transposed = random_.one_in(is_smooth_ ? 25 : 6);
-            for (size_t d = 0; d < rank; d++) place.push_back(coordinate(is_transposed || variables.size() != rank ? random_.pick(variables) : variables[d]));
+            for (size_t d = 0; d < rank; d++)
+                place.push_back(coordinate(is_transposed || variables.size() != rank
+                                               ? random_.pick(variables)
+                                               : variables[d]));
         };
         if (reader == 0 || random_.one_in(6)) {
             add_coordinates(2);
             if (random_.one_in(40)) return fmt::format("{}(src[{}, {}])", type, place[0], place[1]);
-            return fmt::format("{}(src[clamp({}, 0, h - 1), {}])", type, place[0], random_.one_in(3) ? "(" + place[1] + ") % w" : "clamp(" + place[1] + ", 0, w - 1)");
+            return fmt::format(
+                "{}(src[clamp({}, 0, h - 1), {}])", type, place[0],
+                random_.one_in(3) ? "(" + place[1] + ") % w" : "clamp(" + place[1] + ", 0, w - 1)");
         }
-        Stage& source = stages_[random_.one_in(4) ? random_.between(0, static_cast<int>(reader) - 1) : reader - 1];
+        Stage& source = stages_[random_.one_in(4) ? random_.between(0, static_cast<int>(reader) - 1)
+                                                  : reader - 1];
         if (std::ranges::count(source.readers, reader) == 0) source.readers.push_back(reader);
         add_coordinates(source.coordinates.size());
-        return fmt::format("{}({}[{}]{})", type, source.name, fmt::join(place, ", "), source.types.size() > 1 ? "." + number(0, 1) : "");
+        return fmt::format("{}({}[{}]{})", type, source.name, fmt::join(place, ", "),
+                           source.types.size() > 1 ? "." + number(0, 1) : "");
     }
 
     std::string value(const Words& variables, size_t reader, const std::string& type) {
         std::string total = read(variables, reader, type);
         for (int more = random_.between(0, 2); more > 0; more--) {
             const std::string next = read(variables, reader, type);
-            const std::string form = random_.word({"{0} * 3 + {1}", "{0} - {1}", "max({0}, {1}) + {2}({3})", "({0}) / 3 + {1}", "select({3} % 3 == 0 || {3} < 2, {0}, {1})", "{0} + 7 / {1}"});
+            const std::string form = random_.word(
+                {"{0} * 3 + {1}", "{0} - {1}", "max({0}, {1}) + {2}({3})", "({0}) / 3 + {1}",
+                 "select({3} % 3 == 0 || {3} < 2, {0}, {1})", "{0} + 7 / {1}"});
             total = fmt::format(fmt::runtime(form), total, next, type, random_.pick(variables));
         }
         return total;
     }
 
-    std::string parts(const Stage& stage, const std::function<std::string(const std::string& type, size_t part)>& each) {
+    std::string parts(
+        const Stage& stage,
+        const std::function<std::string(const std::string& type, size_t part)>& each) {
         Words all;
         for (size_t i = 0; i < stage.types.size(); i++) all.push_back(each(stage.types[i], i));
         return fmt::format("({})", fmt::join(all, ", "));
@@ -97,9 +131,12 @@ private:
         Stage stage;
         stage.name = is_output ? "out" : fmt::format("f{}", own);
         stage.coordinates = random_.one_in(5) ? Words{"x"} : Words{"y", "x"};
-        for (int count = random_.one_in(5) ? 2 : 1; count > 0; count--) stage.types.push_back(random_.word({"i32", "i32", "i32", "u8", "i16", "f32", "i64"}));
+        for (int count = random_.one_in(5) ? 2 : 1; count > 0; count--)
+            stage.types.push_back(random_.word({"i32", "i32", "i32", "u8", "i16", "f32", "i64"}));
         body_ += fmt::format("    {}[{}] = {}\n", stage.name, fmt::join(stage.coordinates, ", "),
-                             parts(stage, [&](const std::string& type, size_t) { return value(stage.coordinates, own, type); }));
+                             parts(stage, [&](const std::string& type, size_t) {
+                                 return value(stage.coordinates, own, type);
+                             }));
         stage.has_update = random_.one_in(5);
         if (stage.has_update) add_update(stage, own);
         stages_.push_back(stage);
@@ -107,40 +144,53 @@ private:
 
     // A reduction, a scan or a histogram.
     void add_update(const Stage& stage, size_t own) {
-        const std::string last = random_.word({"x", "x", "r", "index(src[0, r % w]) % 5", "index(src[r % h, 0])"});
+        const std::string last =
+            random_.word({"x", "x", "r", "index(src[0, r % w]) % 5", "index(src[r % h, 0])"});
         const std::string row = stage.coordinates.size() == 2 ? "y, " : "";
         Words variables{"r"};
         if (!row.empty()) variables.insert(variables.begin(), "y");
         if (last == "x") variables.back() = "(x + r)";
-        const std::string old = fmt::format("{}[{}{}]", stage.name, row, last == "r" && random_.one_in(2) ? "r - 1" : last);
+        const std::string old = fmt::format("{}[{}{}]", stage.name, row,
+                                            last == "r" && random_.one_in(2) ? "r - 1" : last);
         const std::string range = random_.word({"0..3", "1..w", "0..p - 1", "-1..h"});
-        body_ += fmt::format("    for r in {} {{ {}[{}{}] = {} }}\n", range, stage.name, row, last, parts(stage, [&](const std::string& type, size_t part) {
-            if (stage.types.size() > 1 && random_.one_in(5)) return std::string("undef");
-            const std::string from = stage.types.size() > 1 ? fmt::format(".{}", random_.one_in(2) ? part : 1 - part) : "";
-            return fmt::format("{}({}{}) + {}", type, old, from, read(variables, own, type));
-        }));
+        body_ += fmt::format(
+            "    for r in {} {{ {}[{}{}] = {} }}\n", range, stage.name, row, last,
+            parts(stage, [&](const std::string& type, size_t part) {
+                if (stage.types.size() > 1 && random_.one_in(5)) return std::string("undef");
+                const std::string from =
+                    stage.types.size() > 1 ? fmt::format(".{}", random_.one_in(2) ? part : 1 - part)
+                                           : "";
+                return fmt::format("{}({}{}) + {}", type, old, from, read(variables, own, type));
+            }));
     }
 
     std::string loop_directives(Stage& stage) {
         std::string text;
         Words loops = stage.coordinates;
         for (int splits = random_.between(-1, 2); splits > 0; splits--) {
-            const auto whole = loops.begin() + random_.between(0, static_cast<int>(loops.size()) - 1);
+            const auto whole =
+                loops.begin() + random_.between(0, static_cast<int>(loops.size()) - 1);
             const std::string name = std::exchange(*whole, *whole + "o");
-            text += fmt::format(" split({0}, {0}o, {0}i, {1})", name, random_.one_in(8) ? "p + 1" : number(1, 5));
+            text += fmt::format(" split({0}, {0}o, {0}i, {1})", name,
+                                random_.one_in(8) ? "p + 1" : number(1, 5));
             loops.insert(whole + 1, name + "i");
         }
         if (loops.size() > 1 && random_.one_in(4)) {
-            for (size_t i = loops.size() - 1; i > 0; i--) std::swap(loops[i], loops[random_.between(0, static_cast<int>(i))]);
+            for (size_t i = loops.size() - 1; i > 0; i--)
+                std::swap(loops[i], loops[random_.between(0, static_cast<int>(i))]);
             text += fmt::format(" reorder({})", fmt::join(loops, ", "));
         }
         if (random_.one_in(6)) text += fmt::format(" parallel({})", loops[0]);
         if (random_.one_in(3)) {
             const std::string directive = random_.word({"vectorize", "vectorize", "unroll"});
-            text += fmt::format(" {}({}, {})", directive, loops.back(), random_.word({"2", "3", "4", "8"}));
+            text += fmt::format(" {}({}, {})", directive, loops.back(),
+                                random_.word({"2", "3", "4", "8"}));
         }
-        if (stage.has_update && random_.one_in(4)) text += random_.word({" atomic parallel(r)", " parallel(r)", " unroll(r, 2)", " vectorize(r, 4)", " split(r, ro, ri, 2) reorder(ri, ro)"});
-        if (stage.name == "out" && stages_.size() == 1 && random_.one_in(3)) text += fmt::format(" prefetch(src, {}, 2)", loops[0]);
+        if (stage.has_update && random_.one_in(4))
+            text += random_.word({" atomic parallel(r)", " parallel(r)", " unroll(r, 2)",
+                                  " vectorize(r, 4)", " split(r, ro, ri, 2) reorder(ri, ro)"});
+        if (stage.name == "out" && stages_.size() == 1 && random_.one_in(3))
+            text += fmt::format(" prefetch(src, {}, 2)", loops[0]);
         for (const std::string& each : loops) stage.loops.push_back(stage.name + "." + each);
         return text;
     }
@@ -152,7 +202,8 @@ private:
             const Stage& reader = stages_[number];
             if (reader.sites == Words{"unused"}) continue;
             Words around = reader.sites;
-            if (!reader.has_update) around.insert(around.end(), reader.loops.begin(), reader.loops.end());
+            if (!reader.has_update)
+                around.insert(around.end(), reader.loops.begin(), reader.loops.end());
             if (common) common->erase(std::ranges::mismatch(*common, around).in1, common->end());
             if (!common) common = around;
         }
@@ -166,17 +217,22 @@ private:
         if (stage.sites == Words{"unused"} || (!stage.has_update && random_.one_in(5))) return "";
         // Stages that share a loop slide together.
         const int most = static_cast<int>(stage.sites.size());
-        const int depth = random_.one_in(2) ? std::min(shared_depth_, most) : random_.between(0, most);
+        const int depth =
+            random_.one_in(2) ? std::min(shared_depth_, most) : random_.between(0, most);
         shared_depth_ = std::max(depth, 1);
         stage.sites.resize(depth);
-        const auto site = [&](int at) { return at == 0 ? std::string("root") : stage.sites[at - 1]; };
+        const auto site = [&](int at) {
+            return at == 0 ? std::string("root") : stage.sites[at - 1];
+        };
         const int stored = random_.one_in(2) ? 0 : random_.between(0, depth);
         std::string text = fmt::format(" compute_at({}) store_at({})", site(depth), site(stored));
         if (stored < depth && random_.one_in(8)) {
             const std::string directive = random_.word({"fold", "fold", "fold_backward"});
-            text += fmt::format(" {}({}, {})", directive, stage.coordinates[0], random_.word({"4", "7", "16", "p + 5"}));
+            text += fmt::format(" {}({}, {})", directive, stage.coordinates[0],
+                                random_.word({"4", "7", "16", "p + 5"}));
         }
-        if (stored > 0 && random_.one_in(4)) text += fmt::format(" hoist_storage({})", site(random_.between(0, stored - 1)));
+        if (stored > 0 && random_.one_in(4))
+            text += fmt::format(" hoist_storage({})", site(random_.between(0, stored - 1)));
         if (random_.one_in(10)) text += " store_in(heap)";
         return text + loop_directives(stage);
     }
@@ -190,6 +246,8 @@ private:
 
 }  // namespace
 
-std::string random_pipeline(Random& random) { return Generator(random).program(); }
+std::string random_pipeline(Random& random) {
+    return Generator(random).program();
+}
 
 }  // namespace pleat::test

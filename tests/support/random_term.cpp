@@ -17,7 +17,9 @@ Scalar TermGenerator::value(Elem elem) {
     return *convert({Elem::Index, random_.between(-12, 20)}, elem);
 }
 
-Term TermGenerator::constant(Type type) { return context_.constant(value(type.elem), type.lanes); }
+Term TermGenerator::constant(Type type) {
+    return context_.constant(value(type.elem), type.lanes);
+}
 
 Assignment TermGenerator::point() {
     Assignment values;
@@ -42,23 +44,32 @@ Term TermGenerator::fresh(Type type, int depth) {
         if (random_.one_in(4)) return constant(type);
         if (!type.is_vector()) return variable_of(context_, type.elem, random_.between(0, 2));
         const Term base = term(type.elem, 1);
-        return integers.has(type.elem) && random_.one_in(2) ? ramp(base, term(type.elem, 0), type.lanes) : broadcast(base, type.lanes);
+        return integers.has(type.elem) && random_.one_in(2)
+                   ? ramp(base, term(type.elem, 0), type.lanes)
+                   : broadcast(base, type.lanes);
     }
     const auto operand = [&](Elem elem) { return term(type.with(elem), depth - 1); };
     while (true) {
         // The operators of index arithmetic are drawn more often than the others.
-        const Op op = random_.one_in(2) ? random_.pick<Op>({Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Mod, Op::Min, Op::Max, Op::Lt, Op::Le, Op::Select})
-                                        : static_cast<Op>(random_.between(0, static_cast<int>(Op::Exp)));
+        const Op op = random_.one_in(2)
+                          ? random_.pick<Op>({Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Mod, Op::Min,
+                                              Op::Max, Op::Lt, Op::Le, Op::Select})
+                          : static_cast<Op>(random_.between(0, static_cast<int>(Op::Exp)));
         const Elem other = random_.pick(elems.members());
         if (op == Op::Cast) return cast(type.elem, operand(other));
-        if (op == Op::Select) return make(op, {operand(Elem::Bool), operand(type.elem), operand(type.elem)});
+        if (op == Op::Select)
+            return make(op, {operand(Elem::Bool), operand(type.elem), operand(type.elem)});
         const bool compares = info(op).typing == Typing::Compare;
         const Elem elem = compares ? other : type.elem;
-        if (!is_lanewise(op) || !info(op).operands.has(elem) || (compares && type.elem != Elem::Bool)) continue;
+        if (!is_lanewise(op) || !info(op).operands.has(elem) ||
+            (compares && type.elem != Elem::Bool))
+            continue;
         const Term first = operand(elem);
         if (info(op).arity == 1) return make(op, {first});
-        const bool likes_constants = op == Op::Mul || op == Op::Div || op == Op::Mod || op == Op::Shl || op == Op::Shr;
-        return make(op, {first, likes_constants && !random_.one_in(4) ? constant(first.type()) : operand(elem)});
+        const bool likes_constants =
+            op == Op::Mul || op == Op::Div || op == Op::Mod || op == Op::Shl || op == Op::Shr;
+        return make(op, {first, likes_constants && !random_.one_in(4) ? constant(first.type())
+                                                                      : operand(elem)});
     }
 }
 

@@ -32,7 +32,7 @@ def run_transcript(transcript: str, folder: Path, build: Path) -> list[bool]:
     }
     outcomes = []
     for step in re.split(r"^\$ ", transcript, flags=re.MULTILINE)[1:]:
-        command, _, expected = step.replace("\\\n", "").partition("\n")
+        command, _, expected = step.partition("\n")
         done = subprocess.run(
             ["bash", "-o", "pipefail", "-c", command], cwd=folder, env=environment, timeout=600,
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False,

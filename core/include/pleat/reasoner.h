@@ -30,8 +30,8 @@ private:
 };
 
 // A whole number takes the type of the other operand. `/` and `%` are Euclidean.
-#define PLEAT_DECLARE(function) \
-    Expr function(Expr a, Expr b); \
+#define PLEAT_DECLARE(function)       \
+    Expr function(Expr a, Expr b);    \
     Expr function(Expr a, int64_t b); \
     Expr function(int64_t a, Expr b);
 PLEAT_DECLARE(operator+)
