@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "core/ir/verify.h"
@@ -22,6 +23,7 @@ Term Compilation::map_children(Term statement, const std::function<Term(Term)>& 
         facts().enter_operand(statement, i);
         operands[i] = change(operands[i]);
     }
+    if (std::ranges::equal(operands, statement.operands())) return statement;
     return statement.is(Op::Block) ? block(context(), operands)
                                    : with_operands(statement, operands);
 }

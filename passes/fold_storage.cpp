@@ -10,6 +10,7 @@
 #include <map>
 #include <utility>
 
+#include "core/simplify.h"
 #include "core/syntax/print.h"
 #include "passes/analysis/entry.h"
 #include "passes/analysis/nest.h"
@@ -256,9 +257,9 @@ private:
     // Whether the check is needed.
     bool add_check(size_t count, Term condition, const std::string& message,
                    std::vector<Term> values) {
-        if (oracle_.prove(condition)) return false;
-        checks_[count].push_back(check(condition, message, std::move(values)));
-        return true;
+        const Term left = Rewriter(array_.context(), discharge_rules(), oracle_)(check(condition, message, std::move(values)));
+        checks_[count].push_back(left);
+        return !is_nothing(left);
     }
 
     void record(size_t dimension, Term factor, const std::string& manner) {

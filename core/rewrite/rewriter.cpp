@@ -1,7 +1,6 @@
 #include "core/rewrite/rewriter.h"
 
-#include <fmt/format.h>
-
+#include <boost/algorithm/string/join.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <set>
@@ -277,9 +276,7 @@ private:
         if (observer) observer({match_.rule(), term, match_.result()});
         if (--steps_left_ < 100) last_rules_.emplace(match_.rule());
         if (steps_left_ > 0) return true;
-        throw Error({},
-                    fmt::format("the rules did not stop; still firing: {}",
-                                fmt::join(std::exchange(last_rules_, {}), ", ")),
+        throw Error({}, "the rules did not stop; still firing: " + boost::join(std::exchange(last_rules_, {}), ", "),
                     "pleat-rules check finds rules that undo each other");
     }
 

@@ -69,28 +69,28 @@ private:
         return produce_.term();
     }
 
+    // Whether the statement computes the stage. No parallel loop on the way there may share storage.
+    bool require_no_race(Term statement) {
+        if (!mentions_.in(statement)) return false;
+        if (statement.is(Op::Produce) && statement[1] == array_) return true;
+        bool computes = false;
+        compilation_.map_children(statement, [&](Term child) {
+            computes |= require_no_race(child);
+            return child;
+        });
+        if (computes && statement.is(Op::For) && Loop::of(statement).has(Attribute::Parallel) && !iterations_are_disjoint(compilation_, Loop::of(statement), array_)) {
+            fail(stage_.store->where, fmt::format("would race: it is stored outside the parallel loop '{}' and computed inside it", statement[0].name()),
+                 fmt::format("use store_at({})", statement[0].name()));
+        }
+        return computes;
+    }
+
     Term realized(Term users) {
         std::vector<Term> attributes = stage_.storage;
         if (stage_.hoist)
             attributes.push_back(attribute(users.context(), Attribute::Hoisted,
                                            {label(users.context(), stage_.hoist->loop)}));
-        const std::function<Term(Term)> check_loop = [&](Term statement) {
-            const Loop loop = Loop::of(statement);
-            const auto is_own = [&](Term produce) { return produce[1] == array_; };
-            if (!mentions_.in(statement) ||
-                std::ranges::none_of(find_all(statement, Op::Produce), is_own))
-                return statement;
-            if (loop.has(Attribute::Parallel) &&
-                !iterations_are_disjoint(compilation_, loop, array_)) {
-                fail(stage_.store->where,
-                     fmt::format("would race: it is stored outside the parallel loop '{}' and "
-                                 "computed inside it",
-                                 loop.variable.name()),
-                     fmt::format("use store_at({})", loop.variable.name()));
-            }
-            return compilation_.rewrite_inside(statement, Op::For, check_loop);
-        };
-        if (stage_.store) compilation_.rewrite(users, Op::For, check_loop);
+        if (stage_.store) require_no_race(users);
         return Realize{array_, region(users, Access::Both), list(users.context(), attributes),
                        users}
             .term();
