@@ -50,7 +50,10 @@ std::string c_header(const Pipeline& pipeline) {
     };
     for (const Parameter& input : pipeline.inputs) add(input, "const ");
     for (const Term size : pipeline.sizes()) add({size, {}}, "");
-    for (const Parameter& output : pipeline.outputs) add(output, "");
+    for (const auto& [array, shape] : pipeline.outputs) {
+        for (size_t i = 0; i < pipeline.context().parts(array.type()).size(); i++)
+            add({part_variable(array, i), shape}, "");
+    }
     std::string list;
     for (const auto& each : parameters)
         list += fmt::format("    {}{}  // {}\n", each.first,

@@ -1,5 +1,6 @@
 // Inputs and outputs are the only arrays whose size the compiler does not choose. An access to one
-// is checked once on entry, by its bounds; or, where data decides the coordinate, each time.
+// is checked once on entry, by its bounds; or each time, where data decides the coordinate
+// or its bounds would be too rough.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -28,6 +29,7 @@ public:
             add_checks(provide[0], provide[1].operands(), checks);
             return after_checks(checks, statement);
         }
+        in_loops_.insert(bound_variables(statement).begin(), bound_variables(statement).end());
         const std::vector<Term> expressions = own_expressions(statement);
         const bool follows_data =
             std::ranges::any_of(expressions, [&](Term each) { return depends_on_data(each); });
@@ -61,22 +63,37 @@ private:
                                    [&](Term each) { return from_data_.contains(each); });
     }
 
+    // The bounds of `i ^ 1` or of a choice may be far wider than the values, and would refuse an
+    // input that is large enough.
+    bool is_checked_each_time(Term coordinate) const {
+        constexpr OpMask rough = bit(Op::Cast) | bit(Op::Select) | bit(Op::Mod) | bit(Op::TRem);
+        const auto varies_roughly = [&](Term each) {
+            return (bit(each.op()) & rough) != 0 &&
+                   std::ranges::any_of(find_all(each, Op::Var),
+                                       [&](Term variable) { return in_loops_.contains(variable); });
+        };
+        return depends_on_data(coordinate) ||
+               std::ranges::any_of(
+                   post_order(coordinate, [](Term each) { return each.contains(rough); }),
+                   varies_roughly);
+    }
+
     void add_check(Term condition, const Parameter& parameter, size_t dimension,
                    std::vector<Term>& checks) {
         condition = compilation_.simplify(condition);
         if (condition.is_constant(1)) return;
-        const Term added = check(condition,
-                                 fmt::format("'{}' is accessed out of its bounds, at a coordinate "
-                                             "that comes from data; dimension {} has size {{}}",
-                                             parameter.variable.name(), dimension),
-                                 {parameter.shape[dimension]});
+        const Term added = check(
+            condition,
+            fmt::format("'{}' is too small: a coordinate in dimension {} is outside its size, {{}}",
+                        parameter.variable.name(), dimension),
+            {parameter.shape[dimension]});
         if (std::ranges::count(checks, added) == 0) checks.push_back(added);
     }
 
     void add_checks(Term array, Terms coordinates, std::vector<Term>& checks) {
         const Parameter* parameter = pipeline_.parameter(array);
         for (size_t d = 0; parameter != nullptr && d < coordinates.size(); d++) {
-            if (depends_on_data(coordinates[d]))
+            if (is_checked_each_time(coordinates[d]))
                 add_check(both(0 <= coordinates[d], coordinates[d] < parameter->shape[d]),
                           *parameter, d, checks);
         }
@@ -101,7 +118,7 @@ private:
         // The reads inside such a coordinate stay, as a factor that simplifies away.
         for (Term& each : operands) {
             if (pipeline_.parameter(node[0]) != nullptr && !each.type().is_array() &&
-                depends_on_data(each))
+                is_checked_each_time(each))
                 each = each * 0;
         }
         return node.is(Op::Read) ? with_operands(node, operands)
@@ -132,6 +149,7 @@ private:
 
     Compilation& compilation_;
     const Pipeline& pipeline_;
+    TermSet in_loops_;   // Variables that are bound inside the body.
     TermSet from_data_;  // Variables whose values data decides.
 };
 

@@ -98,8 +98,9 @@ private:
     }
 
     [[noreturn]] void fail(const Allocate& allocate, const std::string& message) const {
+        const Term owner = find_attribute(allocate.attributes, Attribute::PartOf);
         throw Error(compilation_.pipeline.location_of(allocate.array),
-                    fmt::format("'{}' {}", allocate.array.name(), message));
+                    fmt::format("'{}' {}", (owner ? owner[0] : allocate.array).name(), message));
     }
 
     static void merge(std::vector<Allocate>& all, const Allocate& allocate) {

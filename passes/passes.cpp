@@ -9,9 +9,9 @@
 namespace pleat {
 namespace {
 
-std::optional<Pass> shipped_pass(std::string_view name) {
+std::optional<Ruleset> shipped_ruleset(std::string_view name) {
     for (const CompiledRuleset* ruleset : shipped_rulesets()) {
-        if (ruleset->name == name) return ruleset_pass(Ruleset(*ruleset));
+        if (ruleset->name == name) return Ruleset(*ruleset);
     }
     return std::nullopt;
 }
@@ -28,10 +28,23 @@ Term as_machine_division(Term division) {
 }
 
 void lower_arithmetic(Compilation& compilation) {
-    Term& body = compilation.pipeline.body;
-    body = expand_declared(body);
-    for (const Op op : {Op::Div, Op::Mod}) body = transform(body, op, as_machine_division);
-    shipped_pass("lower_arithmetic")->run(compilation);
+    const Ruleset rules = *shipped_ruleset("lower_arithmetic");
+    Rewriter rewriter(compilation.context(), rules, compilation.oracle);
+    const auto lower = [&](Term& term) {
+        term = expand_declared(term);
+        for (const Op op : {Op::Div, Op::Mod}) term = transform(term, op, as_machine_division);
+        term = rewriter(term);
+    };
+    Pipeline& pipeline = compilation.pipeline;
+    lower(pipeline.body);
+    // The backend computes shapes too, to see whether arguments overlap.
+    for (auto* group : {&pipeline.inputs, &pipeline.outputs}) {
+        for (Parameter& parameter : *group) {
+            for (Term& size : parameter.shape) {
+                if (size.contains(bit(Op::Div) | bit(Op::Mod) | bit(Op::Declared))) lower(size);
+            }
+        }
+    }
 }
 
 }  // namespace
@@ -63,7 +76,7 @@ std::vector<Pass> standard_passes(Level from) {
         {"vectorize", "Turns vectorised loops into vector operations", Flat, Flat, vectorize,
          optional},
         {"simplify", "Applies the rules for expressions and statements", {}, {}, simplify},
-        *shipped_pass("lower_vectors"),
+        ruleset_pass(*shipped_ruleset("lower_vectors")),
         {"lower_arithmetic", "Puts division in terms of the machine's", Flat, Flat,
          lower_arithmetic},
     };
@@ -77,7 +90,7 @@ Pass pass_named(std::string_view name) {
         if (pass.name == name) return pass;
         if (std::ranges::count(names, pass.name) == 0) names.push_back(pass.name);
     }
-    if (std::optional<Pass> pass = shipped_pass(name)) return *pass;
+    if (const std::optional<Ruleset> rules = shipped_ruleset(name)) return ruleset_pass(*rules);
     throw Error({}, fmt::format("no pass is called '{}'", name),
                 fmt::format("the passes are {}", fmt::join(names, ", ")));
 }

@@ -108,8 +108,8 @@ Diagnostic failure(const RulesetText& ruleset, const std::vector<Rewrite>& suspe
                         endless ? "does not terminate" : "could not be shown to terminate",
                         fmt::join(names, ", ")),
             endless ? endless->steps
-                    : "no one order makes each of them shrink a term; tighten a guard, or move one "
-                      "to another ruleset"};
+                    : "no one order makes each of them shrink a term; a tighter guard, a ruleset "
+                      "of its own or the option uncollected may help"};
 }
 
 }  // namespace

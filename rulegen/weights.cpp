@@ -91,10 +91,11 @@ Polynomial Weights::sum(Term term) {
     for (const auto& [atom, coefficient] : pattern_summands(term)) {
         Polynomial summand = atom ? weight(atom) : constant(coefficient, true);
         if (family_ == Family::Scaled && atom && coefficient) {
-            const bool is_surely_scaled = coefficient.is(Op::Const)
-                                              ? !atom.is(Op::Var)
-                                              : without_lanes(coefficient).is(Op::Var) &&
-                                                    !can_fire_with(without_lanes(coefficient), 1);
+            const bool is_surely_scaled =
+                coefficient.is(Op::Const)
+                    ? !atom.is(Op::Var) || std::ranges::count(rewrite_->atoms, atom.symbol()) > 0
+                    : without_lanes(coefficient).is(Op::Var) &&
+                          !can_fire_with(without_lanes(coefficient), 1);
             if (side_ == Side::Replacement || is_surely_scaled) summand = summand * 2;
         }
         total = joined(Op::Add, total, summand);

@@ -25,8 +25,9 @@ void build(const Options& options) {
     Context context;
     simplifier_rules().declare_operators(context);
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
-    options.run(compilation, options.passes_from(compilation.pipeline.level));
     const std::string declaration = c_header(compilation.pipeline);
+    options.run(compilation, options.passes_from(compilation.pipeline.level));
+
     const std::string code = emit_code(compilation.pipeline, kind, options.target);
     if (options.output.empty()) {
         std::cout << code;

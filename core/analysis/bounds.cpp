@@ -157,6 +157,11 @@ private:
         case Op::Mul: return product(of(term[0]), of(term[1]));
         case Op::Div:
         case Op::TDiv: return quotient(term.op(), of(term[0]), of(term[1]));
+        case Op::Shr: {
+            if (!term[1].is(Op::Const) || term[1].payload() < 0 || term[1].payload() > 62)
+                return std::nullopt;
+            return monotone(Op::Div, of(term[0]), context.index(int64_t{1} << term[1].payload()));
+        }
         case Op::Mod: return remainder(of(term[0]), of(term[1]));
         case Op::TRem: return hull(remainder({}, of(term[1])), negated(remainder({}, of(term[1]))));
         case Op::Abs: {

@@ -228,10 +228,12 @@ expr Encoder::on_bit_vectors(Op op, Elem elem, const expr& a, const expr& b) {
     case Op::BitXor: return a ^ b;
     case Op::BitNot: return ~a;
     case Op::Popcount: {
-        expr count = zero;
-        for (int i = 0; i < bit_width(elem); i++)
-            count = count + z3::zext(a.extract(i, i), bit_width(elem) - 1);
-        return count;
+        std::vector<expr> counts;
+        for (int i = 0; i < bit_width(elem); i++) counts.push_back(a.extract(i, i));
+        // A tree of narrow sums is far less for Z3 than a chain of wide ones.
+        for (size_t i = 0; i + 1 < counts.size(); i += 2)
+            counts.push_back(z3::zext(counts[i], 1) + z3::zext(counts[i + 1], 1));
+        return z3::zext(counts.back(), bit_width(elem) - counts.back().get_sort().bv_size());
     }
     case Op::Shl: return z3::shl(a, b);
     default: return is_signed ? z3::ashr(a, b) : z3::lshr(a, b);

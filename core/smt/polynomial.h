@@ -17,7 +17,7 @@ using Monomial = std::vector<int>;
 class Polynomial {
 public:
     Polynomial() = default;
-    Polynomial(BigInt constant) { add({}, std::move(constant)); }
+    Polynomial(const BigInt& constant) { add({}, constant); }
     Polynomial(int constant) : Polynomial(BigInt(constant)) {}
     static Polynomial unknown(int number);
 

@@ -25,6 +25,7 @@ struct Theories {
     bool has_sized = false;
     bool has_index = false;
     bool has_floats = false;
+    bool has_bit_operations = false;
     bool multiplies = false;
     bool is_nonlinear = false;
 
@@ -33,6 +34,7 @@ struct Theories {
             has_sized |= sized_ints.has(term.elem());
             has_index |= term.elem() == Elem::Index;
             has_floats |= floats.has(term.elem());
+            has_bit_operations |= info(term.op()).operands == sized_ints;
             const bool divides =
                 term.is(Op::Div) || term.is(Op::Mod) || term.is(Op::TDiv) || term.is(Op::TRem);
             if (!integers.has(term.elem()) || (!divides && !term.is(Op::Mul))) continue;
@@ -176,6 +178,10 @@ Answer by_best_route(z3::context& z3, const Query& query, Effort effort) {
             guess_counterexample(query, effort == Effort::Proving ? 1000 : 100);
         return guess ? Answer{Verdict::No, *guess} : Answer();
     });
+    // Here the integer encoding is exact, so its model is real, though beyond 64 bits.
+    if (answer.has_abstract_model && theories.has_index && !theories.has_floats &&
+        !theories.has_bit_operations)
+        return answer;
     attempt(theories.is_nonlinear, [&] {
         return integer.by_lemmas(effort == Effort::Proving ? NonlinearBudget{4 * rlimit_unit, 3000}
                                                            : NonlinearBudget{brief / 2, 24});

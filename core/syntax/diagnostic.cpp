@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 #include <numeric>
 
@@ -24,7 +26,7 @@ bool continues_character(char byte) {
 // The source line, cut to what is near the place, over a line that points at the place.
 std::string excerpt(const Location& where) {
     const std::string& text = where.source->text;
-    const size_t line_end = std::min(text.find_first_of("\r\n", where.begin), text.size());
+    const size_t line_end = std::min(text.find('\n', where.begin), text.size());
     const size_t from =
         where.begin - std::min<size_t>(where.begin - line_start(where), excerpt_margin);
     const size_t to = std::min(line_end, where.begin + excerpt_margin);
@@ -71,6 +73,8 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 SourcePtr make_source(std::string name, std::string text) {
     if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    boost::replace_all(text, "\r\n", "\n");
+    std::ranges::replace(text, '\r', '\n');
     return std::make_shared<Source>(Source{std::move(name), std::move(text)});
 }
 

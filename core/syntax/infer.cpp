@@ -94,7 +94,9 @@ Term Elaborator::array_named(NodeId word) {
     if (!array) {
         const std::string hint = nearest_name(name);
         fail(word, fmt::format("no array is called '{}'", name),
-             hint.empty() ? "a stage is defined before it is used" : hint);
+             hint.empty()
+                 ? "a stage is defined before it is read; to read itself it needs an update"
+                 : hint);
     }
     if (!array.type().is_array()) fail(word, fmt::format("'{}' is not an array", name));
     return array;

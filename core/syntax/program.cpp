@@ -221,7 +221,8 @@ private:
             assignment = body[0];
         }
         if (tree_.form(assignment) != Form::Assign)
-            names_.fail(assignment, "expected an assignment");
+            names_.fail(assignment, "expected an assignment",
+                        "to update only sometimes, select between the new value and the old");
         const NodeId target = tree_.children(assignment)[0];
         Define update{{}, names_.array_named(stage_word(target)), {}};
         if (pipeline_.is_input(update.array)) names_.fail(target, "an input cannot be assigned to");

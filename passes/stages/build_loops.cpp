@@ -58,7 +58,7 @@ private:
             return !compilation_.known(implausible_extent <= range.extent());
         };
         if (!found || !std::ranges::all_of(*found, is_plausible)) {
-            fail({}, "is needed at coordinates that come from data and have no useful bounds",
+            fail({}, "is needed at coordinates that have no useful bounds",
                  "clamp the coordinate, or leave the stage inlined");
         }
         return *found;
@@ -69,7 +69,8 @@ private:
         return produce_.term();
     }
 
-    // Whether the statement computes the stage. No parallel loop on the way there may share storage.
+    // Whether the statement computes the stage. No parallel loop on the way there may share
+    // storage.
     bool require_no_race(Term statement) {
         if (!mentions_.in(statement)) return false;
         if (statement.is(Op::Produce) && statement[1] == array_) return true;
@@ -78,8 +79,12 @@ private:
             computes |= require_no_race(child);
             return child;
         });
-        if (computes && statement.is(Op::For) && Loop::of(statement).has(Attribute::Parallel) && !iterations_are_disjoint(compilation_, Loop::of(statement), array_)) {
-            fail(stage_.store->where, fmt::format("would race: it is stored outside the parallel loop '{}' and computed inside it", statement[0].name()),
+        if (computes && statement.is(Op::For) && Loop::of(statement).has(Attribute::Parallel) &&
+            !iterations_are_disjoint(compilation_, Loop::of(statement), array_)) {
+            fail(stage_.store->where,
+                 fmt::format("would race: it is stored outside the parallel loop '{}' and computed "
+                             "inside it",
+                             statement[0].name()),
                  fmt::format("use store_at({})", statement[0].name()));
         }
         return computes;

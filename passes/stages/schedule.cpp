@@ -227,6 +227,8 @@ private:
                 if (!outer.empty() && kind_of(outer[0]) != Attribute::Parallel)
                     fail(fmt::format("'{}' is already vectorised or unrolled", loop));
                 loop += is_vector ? ".lane" : ".copy";
+                if (find(*each, loop) != each->dimensions.end())
+                    fail(fmt::format("'{}' already has this directive", name(0)));
                 split(*each, {name(0), name(0), loop, amount(1)});
                 find(*each, name(0))->attributes = outer;
             }

@@ -39,7 +39,8 @@ public:
         }
         const std::string shape = out.coordinates.size() == 1
                                       ? "h + w"
-                                      : random_.word({"h, w", "h - 1, w + 2", "7, w", "h * 2, 5"});
+                                      : random_.word({"h, w", "h - 1, w + 2", "7, w", "h * 2, 5",
+                                                      "(h + 1) / 2, w % 4 + 1"});
         return fmt::format(
             "pipeline random(src: i32[h, w], p: index) -> (out: ({})[{}]) {{\n    require p >= 1 "
             "&& p <= 3 && h > 0 && w > 0\n{}}}\nschedule {{\n{}}}\n",
@@ -77,6 +78,7 @@ private:
                                     "{v} * {v} / 9",
                                     "select({v} < w, {v}, w * 2 - {v})",
                                     "index(i8({v}) + 1)",
+                                    "index(i32({v}) >> 1)",
                                     "index(src[0, {v} % w]) % {n}",
                                     "max({v} - 3, 0) * (p - 2)"}),
                       variable);
