@@ -21,7 +21,7 @@ struct Job {
     std::string script;
 };
 
-std::string counterexample_text(const Query& query, Assignment values, bool is_lemma) {
+std::string counterexample_text(const Query& query, const Assignment& values, bool is_lemma) {
     const std::string left = to_string(*evaluate(query.left, values));
     const std::string right = to_string(*evaluate(query.right, values));
     std::string given = to_string(values);

@@ -132,7 +132,28 @@ private:
                        ? of(value)
                        : BoundsFinder(variable_, range, oracle_, narrowings_ + 1).of(value);
         };
-        return hull(arm(term[1], term[0], true), arm(term[2], term[0], false));
+        const Bounds first = arm(term[1], term[0], true);
+        const Bounds any = hull(first, arm(term[2], term[0], false));
+        // The bounds that `wrapped` makes are bounded again for each outer loop. The end of the
+        // type must stay out of them for as long as nothing wraps.
+        const bool is_fallback = term[2].is(Op::Const) &&
+                                 (term[2].payload() >= INT8_MAX || term[2].payload() <= INT8_MIN);
+        const Term always = is_fallback && any.is_bounded() ? holds_throughout(term[0]) : Term();
+        return always ? Bounds{select(always, first.low, any.low),
+                               select(always, first.high, any.high)}
+                      : any;
+    }
+
+    // A condition that makes these comparisons hold over the whole range. Null if there is none.
+    Term holds_throughout(Term condition) {
+        Term all = condition.context().truth(true);
+        for (const Term each : conjuncts(condition)) {
+            if ((!each.is(Op::Lt) && !each.is(Op::Le)) || each[0].elem() != Elem::Index) return {};
+            const Term apart = combine(each.op(), of(each[0]).high, of(each[1]).low);
+            if (!apart) return {};
+            all = both(all, apart);
+        }
+        return all;
     }
 
     // Over mathematical integers.

@@ -228,7 +228,7 @@ Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Sta
         Loop loop = Loop::of(compilation.rewrite_inside(statement, Op::For, visit));
         const Term marked = loop.attributes.arity() == 1 ? loop.attributes[0] : Term();
         if (!marked || marked.arity() == 0) return loop.term();
-        const auto fail = [&](const std::string& message, std::string hint) {
+        const auto fail = [&](const std::string& message, const std::string& hint) {
             for (const Stage& stage : stages) {
                 for (const ScheduledDefinition& definition : stage.definitions) {
                     for (const Dimension& each : definition.dimensions) {

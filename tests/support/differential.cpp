@@ -48,7 +48,8 @@ Outcome outcome_of(Run run) {
 bool is_miscompile(const std::string& failure, bool has_bounds_checks) {
     const auto says = [&](const char* text) { return failure.find(text) != std::string::npos; };
     return says("never written") || says("in a race") || says("holds another") ||
-           (has_bounds_checks && says("], out of its bounds")) || says("at position");
+           (has_bounds_checks && says("], out of its bounds")) || says("at position") ||
+           says("too large for the interpreter");
 }
 
 }  // namespace
@@ -106,6 +107,7 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
         judge(pass.name, outcome_of([&] {
                   return interpret(compilation.pipeline, inputs, {externs, limit});
               }));
+        if (!result.fault.empty()) throw std::logic_error(result.fault);
         if (!reads_back) return;
         Context context;
         judge("the text of " + pass.name, outcome_of([&] {

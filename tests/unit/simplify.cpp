@@ -61,7 +61,7 @@ TEST_CASE("results") {
              {"ramp(x, 1, 4) + broadcast(y, 4)", "ramp(x + y, 1, 4)"},
              {"ramp(x * 4, 1, 4) / 4 <= broadcast(x, 4)", "boolx4(true)"},
          }) {
-        CHECK_MESSAGE(simplified(text) == result, text);
+        CHECK(simplified(text) == result);
     }
 }
 
@@ -148,7 +148,7 @@ TEST_CASE("large terms stay off the stack, and print in linear size") {
                                       {20'000, "{0} + abs({0})"},
                                       {2'000, "select({0} < y{1}, {0} * 2, {0} + 1)"}}) {
         const std::string text = simplified(chain_of_lets(count, step));
-        CHECK_MESSAGE(text.size() < size_t{2500} * count, step);
+        CHECK(text.size() < size_t{2500} * count);
         Context context;
         CHECK(parse_term(context, text).height() >= count);
     }
