@@ -128,6 +128,10 @@ private:
 
     std::optional<Slide> find_slide(const Region& region, const Nest& nest, size_t loop,
                                     InnerLoops inner, std::string& refusal) {
+        const FactScope scope(compilation_.facts());
+        for (const Loop& each : nest.loops)
+            compilation_.facts().assume(
+                both(each.range.begin <= each.variable, each.variable < each.range.end));
         const Iteration earlier = nest.before(loop, inner);
         const Term counter = nest.loops[loop].variable;
         const Term has_previous = compilation_.simplify(both(
@@ -146,7 +150,6 @@ private:
         const size_t d = moving.empty() ? 0 : moving[0];
         const Range current = nest.resolved(region[d]);
 
-        const FactScope scope(compilation_.facts());
         compilation_.facts().assume(has_previous);
         refusal = "iterations share no values";
         if (compilation_.known(

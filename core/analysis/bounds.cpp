@@ -106,8 +106,13 @@ private:
         if (elem == Elem::U64) return known(0 <= exact.low) ? exact : constant_bounds(term);
         const Term least = context.index(static_cast<int64_t>(lowest(elem)));
         const Term most = context.index(static_cast<int64_t>(highest(elem)));
-        const Term fits = both(least <= exact.low, exact.high <= most);
-        return {select(fits, exact.low, least), select(fits, exact.high, most)};
+        // Not a `select`: these are bounded again for each outer loop, and the bounds of a choice
+        // would take in the ends of the type even where nothing wraps.
+        const auto span_if_positive = [&](Term excess) {
+            return min(max(excess, 0), 1) * (int64_t{1} << bit_width(elem));
+        };
+        return {max(min(exact.low, most) - span_if_positive(exact.high - most), least),
+                min(max(exact.high, least) + span_if_positive(least - exact.low), most)};
     }
 
     // Each arm is bounded only over the values of the variable that choose it.
@@ -132,28 +137,7 @@ private:
                        ? of(value)
                        : BoundsFinder(variable_, range, oracle_, narrowings_ + 1).of(value);
         };
-        const Bounds first = arm(term[1], term[0], true);
-        const Bounds any = hull(first, arm(term[2], term[0], false));
-        // The bounds that `wrapped` makes are bounded again for each outer loop. The end of the
-        // type must stay out of them for as long as nothing wraps.
-        const bool is_fallback = term[2].is(Op::Const) &&
-                                 (term[2].payload() >= INT8_MAX || term[2].payload() <= INT8_MIN);
-        const Term always = is_fallback && any.is_bounded() ? holds_throughout(term[0]) : Term();
-        return always ? Bounds{select(always, first.low, any.low),
-                               select(always, first.high, any.high)}
-                      : any;
-    }
-
-    // A condition that makes these comparisons hold over the whole range. Null if there is none.
-    Term holds_throughout(Term condition) {
-        Term all = condition.context().truth(true);
-        for (const Term each : conjuncts(condition)) {
-            if ((!each.is(Op::Lt) && !each.is(Op::Le)) || each[0].elem() != Elem::Index) return {};
-            const Term apart = combine(each.op(), of(each[0]).high, of(each[1]).low);
-            if (!apart) return {};
-            all = both(all, apart);
-        }
-        return all;
+        return hull(arm(term[1], term[0], true), arm(term[2], term[0], false));
     }
 
     // Over mathematical integers.

@@ -254,8 +254,7 @@ void Facts::enter_operand(Op parent, Terms earlier) {
         relate(Op::Lt, earlier[0], earlier[2], earlier[2]);
         relate(Op::Le, earlier[1], earlier[0], earlier[1]);
     }
-    for (size_t i = 0; parent == Op::Produce && i < variables.size(); i++)
-        relate(Op::Eq, variables[i], earlier[2][i], earlier[2][i]);
+    // The variables of a `Produce` get no facts: its body must work for any region that they name.
     if (parent == Op::Let && (integers | only_bool).has(earlier[0].elem())) {
         relate(Op::Eq, earlier[0], earlier[1], earlier[1]);
     }

@@ -229,6 +229,7 @@ expr Encoder::on_bit_vectors(Op op, Elem elem, const expr& a, const expr& b) {
     case Op::BitNot: return ~a;
     case Op::Popcount: {
         std::vector<expr> counts;
+        counts.reserve(2 * bit_width(elem));
         for (int i = 0; i < bit_width(elem); i++) counts.push_back(a.extract(i, i));
         // A tree of narrow sums is far less for Z3 than a chain of wide ones.
         for (size_t i = 0; i + 1 < counts.size(); i += 2)

@@ -224,6 +224,10 @@ private:
 
 // A loop that is vectorised or unrolled whole needs a constant bound on its iterations.
 Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Stage>& stages) {
+    TermMap<Term> regions;
+    for (const Term produce : find_all(body, Op::Produce)) {
+        for (size_t i = 0; i < produce[0].arity(); i++) regions[produce[0][i]] = produce[2][i];
+    }
     const Change visit = [&](Term statement) {
         Loop loop = Loop::of(compilation.rewrite_inside(statement, Op::For, visit));
         const Term marked = loop.attributes.arity() == 1 ? loop.attributes[0] : Term();
@@ -250,7 +254,9 @@ Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Sta
         if (!marked[0].is_constant(0)) return loop.term();
         const int64_t limit = is_vector ? max_lanes : max_unrolled;
         const int64_t most =
-            compilation.oracle.upper_bound(compilation.simplify(loop.range.extent()), Tier::Facts)
+            compilation.oracle
+                .upper_bound(compilation.simplify(substitute(loop.range.extent(), regions)),
+                             Tier::Facts)
                 .value_or(INT64_MAX);
         if (most > limit)
             fail(fmt::format("the loop '{}' is not known to have at most {} iterations",

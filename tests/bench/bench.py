@@ -99,7 +99,9 @@ class Benchmarks:
     def rebuild(self) -> None:
         copy = self.scratch / "pleat"
         shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns("build", "build-*", ".git"))
-        run("cmake", "--preset", "default", folder=copy)
+        # With the same flags, ccache already has the first build.
+        flags = re.findall(r"^PLEAT_WERROR:.*", (ROOT / "build/CMakeCache.txt").read_text(), re.MULTILINE)
+        run("cmake", "--preset", "default", *(f"-D{flag}" for flag in flags), folder=copy)
         run("cmake", "--build", "build", folder=copy)
         with (copy / "rules/simplify/division.rules").open("a") as rules:
             # A new constant each time, so that no cache has seen the rule.
