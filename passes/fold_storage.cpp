@@ -257,7 +257,8 @@ private:
     // Whether the check is needed.
     bool add_check(size_t count, Term condition, const std::string& message,
                    std::vector<Term> values) {
-        const Term left = Rewriter(array_.context(), discharge_rules(), oracle_)(check(condition, message, std::move(values)));
+        const Term left = Rewriter(array_.context(), discharge_rules(),
+                                   oracle_)(check(condition, message, std::move(values)));
         checks_[count].push_back(left);
         return !is_nothing(left);
     }

@@ -276,7 +276,9 @@ private:
         if (observer) observer({match_.rule(), term, match_.result()});
         if (--steps_left_ < 100) last_rules_.emplace(match_.rule());
         if (steps_left_ > 0) return true;
-        throw Error({}, "the rules did not stop; still firing: " + boost::join(std::exchange(last_rules_, {}), ", "),
+        throw Error({},
+                    "the rules did not stop; still firing: " +
+                        boost::join(std::exchange(last_rules_, {}), ", "),
                     "pleat-rules check finds rules that undo each other");
     }
 

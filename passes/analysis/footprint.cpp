@@ -175,7 +175,8 @@ private:
 bool Mentions::in(Term term) {
     if ((term.variable_bits() & array_.variable_bits()) == 0) return false;
     if (term.arity() == 0) return term == array_;
-    if (!is_statement(term)) return term.contains(bit(Op::Read) | bit(Op::Window)) && uses(term, array_);
+    if (!is_statement(term))
+        return term.contains(bit(Op::Read) | bit(Op::Window)) && uses(term, array_);
     if (const auto found = known_.find(term); found != known_.end()) return found->second;
     const bool result =
         std::ranges::any_of(term.operands(), [&](Term operand) { return in(operand); });
