@@ -122,7 +122,14 @@ private:
             for (size_t d = 0; d < shape.size(); d++)
                 fits = fits && stays_within(compilation_, touches, d, shape[d], Tier::Solver);
         }
-        if (fits) return block({production, body});
+        if (fits) {
+            // An output never slides, so its loops can name their ranges, which gives inner stages
+            // facts.
+            TermMap<Term> ends;
+            for (size_t i = 0; i < production[0].arity(); i++)
+                ends[production[0][i]] = production[2][i];
+            return block({substitute(production.last(), ends), body});
+        }
 
         compilation_.remark(
             array_,
