@@ -82,6 +82,10 @@ enum class Algebra : uint8_t {
     X(Store,     "store",     Own,    0,  4, Own,     scalars,    Plain)      \
     X(Prefetch,  "prefetch",  Own,    0,  1, Own,     scalars,    Plain)      \
     X(Atomic,    "atomic",    Own,    0,  1, Own,     scalars,    Plain)      \
+    X(Fork,      "fork",      Own,    0,  2, Own,     scalars,    Plain)      \
+    X(Semaphore, "semaphore", Own,    0,  4, Own,     scalars,    Binds)      \
+    X(Acquire,   "acquire",   Own,    0,  3, Own,     scalars,    Plain)      \
+    X(Release,   "release",   Own,    0,  2, Own,     scalars,    Plain)      \
     X(Extern,    "extern",    Own,    0, -1, Own,     scalars,    Plain)      \
     X(Window,    "window",    Own,    0, -1, Own,     scalars,    Plain)      \
     X(FlatWindow,"window",    Own,    0, -1, Own,     scalars,    Plain)      \
@@ -104,6 +108,8 @@ enum class Algebra : uint8_t {
     X(Known,     "known",     Call,   0,  1, Own,     only_bool,  Plain)      \
     X(Proved,    "proved",    Call,   0,  1, Own,     only_bool,  Plain)      \
     X(Uses,      "uses",      Call,   0,  2, Own,     scalars,    Plain)      \
+    X(Guard,     "guard",     Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Effect,    "effect",    Own,    0, -1, Own,     scalars,    Plain)      \
     X(Pure,      "pure",      Call,   0,  1, Own,     scalars,    Plain)
 // clang-format on
 

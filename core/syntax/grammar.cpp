@@ -227,6 +227,10 @@ const auto compound =
                                                               a_name >> equals >> range)))) >>
                             a_block) |
     node(Form::Consume, opening("consume") >> a_name >> a_block) |
+    node(Form::Fork, opening("fork") >> a_block >> need("'and'", keyword("and")) >> a_block) |
+    node(Form::Semaphore,
+         opening("semaphore") >> a_name >> equals >> expression >> attributes >> a_block) |
+    node(Form::Acquire, opening("acquire") >> a_name >> need("','", ',') >> expression >> a_block) |
     node(Form::Atomic, opening("atomic") >> a_block);
 const auto simple =
     node(Form::Let, keyword("let") >> a_name >> equals >> expression) |
@@ -272,6 +276,9 @@ const auto rule_file_item =
     node(Form::Lemma, keyword("lemma") >> a_name >>
                           group(need("'('", parenthesised(annotated | name))) >> types >> colon >>
                           expression) |
+    node(Form::GuardDecl, keyword("guard") >> a_name >>
+                              group(need("'('", parenthesised(annotated | name))) >> types >>
+                              colon >> expression) |
     node(Form::OpDecl,
          keyword("op") >> a_name >>
              group(need("'('", parenthesised(need("a name and its type", annotated)))) >>
@@ -335,7 +342,7 @@ Tree parse_lines(const SourcePtr& source, ErrorList& errors) {
 Tree parse_rule_file(const SourcePtr& source, ErrorList& errors) {
     TreeBuilder builder(source);
     const Position last = source->text.data() + source->text.size();
-    const auto parser = need("'ruleset', 'rule', 'lemma' or 'op'", item(rule_file_item)) >>
+    const auto parser = need("'ruleset', 'rule', 'lemma', 'guard' or 'op'", item(rule_file_item)) >>
                         need("the end of the line", line_start);
     for (Position at = after_blanks(source->text.data(), last); at != last;) {
         const Position start = at;

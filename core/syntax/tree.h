@@ -33,19 +33,22 @@ enum class Form : uint8_t {
     LetIn,      // Binding, body
     // Statements.
     Block,
-    Require,   // condition
-    Check,     // condition, Text, values
-    Let,       // Word, value
-    For,       // Word, Range, attributes?, Block
-    If,        // condition, Block, else?
-    Realize,   // Declaration, attributes?, Block
-    Allocate,  // Declaration, attributes?, Block
-    Produce,   // Word, Group of (Word, Word, Range), Block
-    Consume,   // Word, Block
-    Atomic,    // Block
-    Prefetch,  // read or load
-    Extern,    // stage? (Index, type), Call
-    Assign,    // Index or Name, value
+    Require,    // condition
+    Check,      // condition, Text, values
+    Let,        // Word, value
+    For,        // Word, Range, attributes?, Block
+    If,         // condition, Block, else?
+    Realize,    // Declaration, attributes?, Block
+    Allocate,   // Declaration, attributes?, Block
+    Produce,    // Word, Group of (Word, Word, Range), Block
+    Consume,    // Word, Block
+    Atomic,     // Block
+    Fork,       // Block, Block
+    Semaphore,  // Word, permits, attributes?, Block
+    Acquire,    // Word, permits, Block
+    Prefetch,   // read or load
+    Extern,     // stage? (Index, type), Call
+    Assign,     // Index or Name, value
     // Top level.
     Declaration,  // Word, Group of element types, shape? (a Group)
     Pipeline,     // Word, inputs?, outputs?, level?, Block, schedule?
@@ -53,6 +56,7 @@ enum class Form : uint8_t {
     Ruleset,      // Word, options?
     Rule,         // Word, types?, pattern, replacement, guard?, lemmas?
     Lemma,        // Word, parameters?, types?, claim
+    GuardDecl,    // Word, parameters?, types?, claim
     OpDecl,       // Word, parameters? (Annotated), Word, types?, body
 };
 
