@@ -25,7 +25,8 @@ enum class Algebra : uint8_t {
 };
 
 // X(enumerator, spelling, notation, precedence, arity, typing, operand types, algebra)
-// An arity of -1 is any. docs/ir.md lists the operands of the statements.
+// An arity of -1 is any. docs/ir.md lists the operands of the statements, and
+// core/ir/arrays.h those of the array operations.
 // clang-format off
 #define PLEAT_OPERATORS(X) \
     X(Const,     "constant",  Own,    0,  0, Own,     scalars,    Plain)      \
@@ -104,6 +105,40 @@ enum class Algebra : uint8_t {
     X(Erf,       "erf",       Call,   0,  1, Same,    floats,     Plain)      \
     X(Pow,       "pow",       Call,   0,  2, Same,    floats,     Plain)      \
     X(Atan2,     "atan2",     Call,   0,  2, Same,    floats,     Plain)      \
+    X(Checked,   "checked",   Own,    0,  1, Own,     scalars,    Plain)      \
+    X(Whole,     "array",    Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Lambda,    "function", Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Body,      "block",    Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Bind,      "let",      Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Emit,      "output",   Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Apply,     "call",     Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Length,    "length",   Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Iota,      "iota",     Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Replicate, "replicate",Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Transpose, "transpose",Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Reshape,   "reshape",  Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Slice,     "slice",    Own,    0, -1, Own,     scalars,    Plain)      \
+    X(At,        "row",      Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Map,       "map",      Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Reduce,    "reduce",   Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Scan,      "scan",     Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Filter,    "filter",   Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Scatter,   "scatter",  Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Hist,      "hist",     Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Stream,    "stream",   Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Sweep,     "sweep",    Own,    0, -1, Own,     scalars,    Plain)      \
+    X(With,      "with",     Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Branch,    "if",       Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Repeat,    "loop",     Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Accumulate,"accumulate",Own,    0, -1, Own,     scalars,    Plain)      \
+    X(AddInto,   "+=",       Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Higher,    "operator", Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Running,   "running",  Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Each,      "each",     Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Total,     "total",    Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Kept,      "kept",     Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Scattered, "scattered",Own,    0, -1, Own,     scalars,    Plain)      \
+    X(Binned,    "binned",   Own,    0, -1, Own,     scalars,    Plain)      \
     X(Fold,      "fold",      Call,   0,  1, Same,    scalars,    Plain)      \
     X(Known,     "known",     Call,   0,  1, Own,     only_bool,  Plain)      \
     X(Proved,    "proved",    Call,   0,  1, Own,     only_bool,  Plain)      \
@@ -163,10 +198,15 @@ constexpr bool is_transcendental(Op op) {
     return op >= Op::Exp && op <= Op::Atan2;
 }
 
-// A set of operators in one word. From the 64th on they share a bit.
+constexpr bool is_array_op(Op op) {
+    return op >= Op::Whole && op <= Op::Binned;
+}
+
+// A set of operators in one word. The array operations share a bit, and so do the rarest others.
 using OpMask = uint64_t;
 constexpr OpMask bit(Op op) {
-    return OpMask{1} << (static_cast<int>(op) < 63 ? static_cast<int>(op) : 63);
+    const int number = static_cast<int>(op);
+    return OpMask{1} << (number < 62 ? number : (is_array_op(op) ? 62 : 63));
 }
 
 constexpr std::optional<Op> op_spelled(std::string_view spelling, Notation notation) {

@@ -71,6 +71,7 @@ struct Context::Tables {
     boost::unordered_flat_map<std::string_view, Symbol> symbols;
     std::vector<std::vector<Elem>> tuples;
     boost::unordered_flat_map<Symbol, std::vector<Definition>> definitions;
+    boost::unordered_flat_map<Symbol, std::function<Term(Term)>> higher_order;
     std::array<Term, 512> recent_constants;  // Constants are most of what is made.
 };
 
@@ -184,6 +185,15 @@ std::span<const Definition> Context::definitions(Symbol name) const {
     const auto found = tables_->definitions.find(name);
     if (found == tables_->definitions.end()) return {};
     return found->second;
+}
+
+void Context::define_higher_order(Symbol name, std::function<Term(Term)> expand) {
+    tables_->higher_order[name] = std::move(expand);
+}
+
+const std::function<Term(Term)>* Context::higher_order(Symbol name) const {
+    const auto found = tables_->higher_order.find(name);
+    return found == tables_->higher_order.end() ? nullptr : &found->second;
 }
 
 size_t Context::term_count() const {

@@ -61,7 +61,7 @@ public:
     bool contains(OpMask ops) const;
     bool contains(Op op) const { return contains(bit(op)); }
     uint64_t variable_bits() const;
-    bool reads_memory() const { return contains(bit(Op::Read) | bit(Op::Load)); }
+    bool reads_memory() const { return contains(bit(Op::Read) | bit(Op::Load) | bit(Op::Whole)); }
 
 private:
     friend class Context;
@@ -124,6 +124,11 @@ public:
 
     void define(Symbol name, Definition definition);
     std::span<const Definition> definitions(Symbol name) const;
+
+    // An operator that takes a function. `expand` says what a use of it computes.
+    void define_higher_order(Symbol name, std::function<Term(Term use)> expand);
+    // Null if there is no such operator.
+    const std::function<Term(Term use)>* higher_order(Symbol name) const;
 
     size_t term_count() const;
 

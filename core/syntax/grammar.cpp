@@ -231,6 +231,7 @@ const auto compound =
     node(Form::Semaphore,
          opening("semaphore") >> a_name >> equals >> expression >> attributes >> a_block) |
     node(Form::Acquire, opening("acquire") >> a_name >> need("','", ',') >> expression >> a_block) |
+    node(Form::Checked, opening("checked") >> a_block) |
     node(Form::Atomic, opening("atomic") >> a_block);
 const auto simple =
     node(Form::Let, keyword("let") >> a_name >> equals >> expression) |

@@ -31,6 +31,14 @@ enum class Form : uint8_t {
     Range,      // begin, end
     Binding,    // Word, value
     LetIn,      // Binding, body
+    // Expressions over arrays.
+    Subscript,  // value, Group of coordinates or ranges
+    With,       // array, Group of coordinates, value
+    Lambda,     // Group of patterns, body. A pattern is a Word, or a Group of them.
+    Scope,      // Unpack, AddInto, Require, Check or Block; then the value, if there is one
+    Branch,     // condition, Scope, Scope or Branch
+    Repeat,     // pattern, first value, Word, Range, Scope
+    Sweep,      // Word, Range, Scope
     // Statements.
     Block,
     Require,    // condition
@@ -46,12 +54,16 @@ enum class Form : uint8_t {
     Fork,       // Block, Block
     Semaphore,  // Word, permits, attributes?, Block
     Acquire,    // Word, permits, Block
+    Checked,    // Block
+    Unpack,     // pattern, value
+    AddInto,    // Index or Name, value
     Prefetch,   // read or load
     Extern,     // stage? (Index, type), Call
     Assign,     // Index or Name, value
     // Top level.
     Declaration,  // Word, Group of element types, shape? (a Group)
     Pipeline,     // Word, inputs?, outputs?, level?, Block, schedule?
+    Function,     // Word, parameters?, result?, Scope
     Schedule,     // Word, update?, Calls
     Ruleset,      // Word, options?
     Rule,         // Word, types?, pattern, replacement, guard?, lemmas?
