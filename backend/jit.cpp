@@ -30,6 +30,10 @@ orc::SymbolMap host_symbols(orc::LLJIT& jit, const Pipeline& pipeline, const Ext
     add("pleat_release", pleat_release);
     add("pleat_distinct", pleat_distinct);
     add("pleat_parallel_for", pleat_parallel_for);
+    add("pleat_fork", pleat_fork);
+    add("pleat_open_semaphore", pleat_open_semaphore);
+    add("pleat_acquire", pleat_acquire);
+    add("pleat_signal", pleat_signal);
     add("pleat_lock", pleat_lock);
     add("pleat_unlock", pleat_unlock);
     add("pleat_count_storage", pleat_count_storage);
@@ -121,6 +125,7 @@ std::map<std::string, ArrayCounts> CompiledPipeline::counts() const {
 std::map<std::string, std::vector<Term>> temporaries(const Pipeline& pipeline) {
     std::map<std::string, std::vector<Term>> arrays;
     for (const Term allocation : find_all(pipeline.body, Op::Allocate)) {
+        if (find_attribute(allocation[2], Attribute::Scratch)) continue;
         const Term owner = find_attribute(allocation[2], Attribute::PartOf);
         arrays[std::string((owner ? owner : allocation)[0].name())].push_back(allocation[0]);
     }

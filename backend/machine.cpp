@@ -18,7 +18,8 @@ namespace {
 // Pleat has already simplified, shared and hoisted. What is left is tidying, and vectorising the
 // loops that the schedule says nothing about.
 constexpr const char* llvm_passes =
-    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),loop-vectorize,"
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),loop-"
+    "vectorize,"
     "sroa,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 }  // namespace

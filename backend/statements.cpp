@@ -115,6 +115,16 @@ void FunctionEmitter::emit(Term statement) {
     case Op::Atomic:
         call("pleat_lock", no_result, {job()});
         return with_cleanup(statement[0], [&] { call("pleat_unlock", no_result, {job()}); });
+    case Op::Fork: return fork(statement);
+    case Op::Semaphore: return semaphore(statement);
+    case Op::Acquire:
+        leave_unless(
+            builder_.CreateIsNull(call("pleat_acquire", builder_.getInt32Ty(),
+                                       {job(), values_[statement[0]], values_[statement[1]]})));
+        return emit(statement.last());
+    case Op::Release:
+        call("pleat_signal", no_result, {values_[statement[0]], values_[statement[1]]});
+        return;
     case Op::Prefetch:
         if (!statement[0].is(Op::Load) || statement[0].type().is_vector()) return;
         builder_.CreateIntrinsic(
@@ -181,9 +191,10 @@ void FunctionEmitter::serial_loop(const Loop& loop) {
     builder_.SetInsertPoint(after);
 }
 
-void FunctionEmitter::parallel_loop(const Loop& loop) {
-    std::vector<Term> captured = free_variables(loop.body);
-    std::erase(captured, loop.variable);
+// A `pleat_task`, and its closure.
+std::array<Value*, 2> FunctionEmitter::task_of(Term iteration, Term body) {
+    std::vector<Term> captured = free_variables(body);
+    std::erase(captured, iteration);
     std::vector<Value*> fields;
     std::vector<llvm::Type*> types;
     for (const Term each : captured) {
@@ -191,7 +202,7 @@ void FunctionEmitter::parallel_loop(const Loop& loop) {
         types.push_back(fields.back()->getType());
     }
     llvm::Function* task =
-        new_function(*function_->getParent(), "pleat." + llvm::Twine(loop.variable.name()),
+        new_function(*function_->getParent(), "pleat." + llvm::Twine(iteration.name()),
                      {builder_.getPtrTy(), builder_.getPtrTy(), builder_.getInt64Ty()});
     FunctionEmitter inner(task, arrays_);
     auto* closure = llvm::StructType::get(builder_.getContext(), types);
@@ -201,12 +212,35 @@ void FunctionEmitter::parallel_loop(const Loop& loop) {
                              types[i], inner.builder_.CreateStructGEP(closure, task->getArg(1), i),
                              captured[i].name()));
     }
-    inner.values_.bind(loop.variable, task->getArg(2));
-    inner.emit(loop.body);
+    inner.values_.bind(iteration, task->getArg(2));
+    inner.emit(body);
     inner.finish();
+    return {task, packed(fields)};
+}
+
+void FunctionEmitter::fork(Term statement) {
+    const Term side = statement.context().fresh("side");
+    const auto [task, closure] = task_of(side, if_then(eq(side, 0), statement[0], statement[1]));
+    leave_unless(
+        builder_.CreateIsNull(call("pleat_fork", builder_.getInt32Ty(), {job(), task, closure})));
+}
+
+void FunctionEmitter::semaphore(Term statement) {
+    auto* memory =
+        llvm::cast<llvm::AllocaInst>(on_stack(builder_.getInt8Ty(), sizeof(pleat_semaphore)));
+    memory->setAlignment(llvm::Align(alignof(pleat_semaphore)));
+    call("pleat_open_semaphore", builder_.getVoidTy(), {memory, values_[statement[1]]});
+    values_.open_scope();
+    values_.bind(statement[0], memory);
+    emit(statement.last());
+    values_.close_scope();
+}
+
+void FunctionEmitter::parallel_loop(const Loop& loop) {
+    const auto [task, closure] = task_of(loop.variable, loop.body);
     leave_unless(builder_.CreateIsNull(
         call("pleat_parallel_for", builder_.getInt32Ty(),
-             {job(), task, packed(fields), values_[loop.range.begin], values_[loop.range.end]})));
+             {job(), task, closure, values_[loop.range.begin], values_[loop.range.end]})));
 }
 
 void FunctionEmitter::allocate(const Allocate& allocate) {

@@ -1,4 +1,4 @@
-// Emits the statements of one function: a pipeline's body, or the body of a parallel loop.
+// Emits the statements of one function: a pipeline's body, or a task of a parallel loop or fork.
 #pragma once
 
 #include "backend/values.h"
@@ -35,7 +35,10 @@ private:
     void branch(Term statement);
     void check(Term statement);
     void serial_loop(const Loop& loop);
+    std::array<llvm::Value*, 2> task_of(Term iteration, Term body);
     void parallel_loop(const Loop& loop);
+    void fork(Term statement);
+    void semaphore(Term statement);
     void allocate(const Allocate& allocate);
     void extern_call(Term call);
 

@@ -35,6 +35,7 @@ public:
     Term statement(Term node) {
         switch (node.op()) {
         case Op::Realize: return storage(Realize::of(node));
+        case Op::Checked:
         case Op::Consume: return statement(node.last());
         case Op::Provide:
             return store(node[0], position(node[0], expression(node[1]).operands()),
@@ -105,7 +106,8 @@ private:
             axis.extent = min(axis.extent, axis.factor);
         }
         for (const Attribute done :
-             {Attribute::Fold, Attribute::FoldBackward, Attribute::Folded, Attribute::Carries})
+             {Attribute::Fold, Attribute::FoldBackward, Attribute::Folded, Attribute::Carries,
+              Attribute::Async, Attribute::Ring, Attribute::Bounded})
             allocate.attributes = without_attribute(allocate.attributes, done);
         for (const Axis& axis : axes) allocate.extents.push_back(axis.extent);
         lay_out(realize.array, axes);

@@ -54,17 +54,18 @@ int pleat_call(pleat_body body, void* const* arguments) {
     return job.status;
 }
 
-void pleat_fail(pleat_job* job, int status, const char* message, const int64_t* values) {
-    if (int expected = PLEAT_OK; !job->status.compare_exchange_strong(expected, status)) return;
+bool pleat_job::fail(int failure, const char* text, const int64_t* values) {
+    if (int expected = PLEAT_OK; !status.compare_exchange_strong(expected, failure)) return false;
     constexpr size_t longest_number = 21;
-    for (size_t length = 0; *message != '\0' && length + longest_number < job->message.size();) {
-        if (values != nullptr && std::strncmp(message, "{}", 2) == 0) {
-            length += std::snprintf(&job->message[length], longest_number, "%" PRId64, *values++);
-            message += 2;
+    for (size_t length = 0; *text != '\0' && length + longest_number < message.size();) {
+        if (values != nullptr && std::strncmp(text, "{}", 2) == 0) {
+            length += std::snprintf(&message[length], longest_number, "%" PRId64, *values++);
+            text += 2;
         } else {
-            job->message[length++] = *message++;
+            message[length++] = *text++;
         }
     }
+    return true;
 }
 
 void* pleat_allocate(pleat_job* job, const char* name, int64_t element_bytes, int64_t rank,

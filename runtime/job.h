@@ -12,4 +12,8 @@ struct pleat_job {
     std::array<char, 512> message{};
     std::vector<void*> copies;
     std::mutex atomic_section;
+    int awake = 1;  // The threads in this job that could go on. Guarded by the pool's mutex.
+
+    // Whether this is the first failure, which is the only one kept.
+    bool fail(int failure, const char* text, const int64_t* values);
 };

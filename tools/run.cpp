@@ -132,6 +132,13 @@ Json counts_report(const Pipeline& source, const CompiledPipeline& code, const A
     return report;
 }
 
+size_t forks_in(Term statement) {
+    size_t count = statement.is(Op::Fork) ? 1 : 0;
+    for (const Term each : statement.operands())
+        count += each.contains(Op::Fork) ? forks_in(each) : 0;
+    return count;
+}
+
 Arrays run_compiled(const Options& options, const Pipeline& source, const std::vector<Pass>& passes,
                     const Arrays& inputs, Json& report) {
     const JitOptions jit{find_externs(source, options.libraries), options.count};
@@ -148,8 +155,8 @@ Arrays run_compiled(const Options& options, const Pipeline& source, const std::v
         fastest = std::min(fastest, seconds([&] { code->run(inputs, call); }));
     report["run_seconds"] = fastest;
     report["temporaries"] = temporaries(compilation->pipeline).size();
-    // The language has neither array operations nor forks, so there are none to count.
-    report["soacs"] = report["forks"] = 0;
+    report["soacs"] = 0;
+    report["forks"] = forks_in(compilation->pipeline.body);
     if (options.count) report["arrays"] = counts_report(source, *code, inputs, call.outputs);
     return std::move(call.outputs);
 }

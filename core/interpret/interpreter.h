@@ -7,14 +7,22 @@ namespace pleat {
 
 struct TooMuchWork : std::exception {};
 
+// Which of so many tasks goes next, where that is open.
+using Chooser = std::function<size_t(size_t count)>;
+Chooser seeded_chooser(uint64_t seed);
+// Calls `run` once for each order in which a program's acquires and releases can happen. It is to
+// interpret the program with the chooser that it is handed.
+void for_each_interleaving(const std::function<void(const Chooser&)>& run);
+
 struct InterpreterOptions {
     Externs externs;
     int64_t most_statements =
-        INT64_MAX;  // Loop IR and flat IR stop with `TooMuchWork` after this many.
+        INT64_MAX;              // Loop IR and flat IR stop with `TooMuchWork` after this many.
+    Chooser chooser = nullptr;  // By default, a seeded one.
 };
 
 // Raises `Error` for a failed check, an access out of bounds, a read of something never written,
-// or a race between the iterations of a parallel loop.
+// a race between tasks or between the iterations of a parallel loop, or a deadlock.
 Arrays interpret(const Pipeline& pipeline, const Arrays& inputs,
                  const InterpreterOptions& options = {});
 

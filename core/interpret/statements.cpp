@@ -2,13 +2,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/interpret/machine.h"
+#include "core/interpret/tasks.h"
 
 namespace pleat {
-namespace {
-
-constexpr Wide most_cells = Wide{1} << 28;
 
 // One part of one element, with the times of its accesses.
 struct Cell {
@@ -19,6 +18,7 @@ struct Cell {
     bool was_atomic = false;
     size_t holds =
         0;  // In folded storage, the position that the value would have without the fold.
+    AccessHistory history;  // Only in a program that has tasks.
 };
 
 struct Buffer {
@@ -29,6 +29,10 @@ struct Buffer {
     Point slots;  // By dimension: the extent, or the factor of a fold if that is less.
 };
 
+namespace {
+
+constexpr Wide most_cells = Wide{1} << 28;
+
 // Iterations run one after another, so the accesses of other iterations of a parallel loop are
 // those between the start of the loop and the start of this iteration.
 struct ParallelLoop {
@@ -36,7 +40,7 @@ struct ParallelLoop {
     int64_t iteration_began_at;
 };
 
-class StatementMachine : public Machine {
+class StatementMachine : public Machine, public TaskHost {
 public:
     using Machine::Machine;
 
@@ -44,14 +48,17 @@ public:
         for (const Parameter& input : pipeline_.inputs) {
             if (!input.variable.type().is_array()) continue;
             const Array& array = inputs_.at(std::string(input.variable.name()));
-            Buffer& buffer = open(input.variable, Point(array.shape().size()), array.shape());
-            for (size_t i = 0; i < array.size(); i++) buffer.cells[i].value = array[i];
+            const auto buffer = open(input.variable, Point(array.shape().size()), array.shape());
+            for (size_t i = 0; i < array.size(); i++) buffer->cells[i].value = array[i];
+            set_buffer(input.variable, buffer);
         }
-        for (const Parameter& output : pipeline_.outputs)
-            open(output.variable, Point(output.shape.size()), evaluator_.point(output.shape));
-        execute(pipeline_.body);
+        for (const auto& [array, shape] : pipeline_.outputs)
+            set_buffer(array, open(array, Point(shape.size()), evaluator_.point(shape)));
+        pipeline_.body.contains(task_ops)
+            ? run_tasks(pipeline_.body, *this, evaluator_, options_.chooser)
+            : execute(pipeline_.body);
         for (const Parameter& output : pipeline_.outputs) {
-            Buffer& buffer = buffers_[output.variable].back();
+            Buffer& buffer = *buffers_.at(output.variable);
             for (size_t part = 0; part < buffer.parts; part++) {
                 Array& array =
                     call_.outputs.at(argument_name(part_variable(output.variable, part)));
@@ -70,7 +77,16 @@ public:
     }
 
 private:
-    Buffer& open(Term array, Point begin, const Point& extents, Terms attributes = {}) {
+    void set_buffer(Term array, std::shared_ptr<Buffer> buffer) override {
+        buffers_[array] = std::move(buffer);
+    }
+    void set_moment(const Moment* moment) override { moment_ = moment; }
+    void count_statement() override {
+        if (++executed_ > options_.most_statements) throw TooMuchWork();
+    }
+
+    std::shared_ptr<Buffer> open(Term array, Point begin, const Point& extents,
+                                 Terms attributes = {}) {
         Buffer buffer{
             std::move(begin), extents, pipeline_.context().parts(array.type()).size(), {}, extents};
         for (const Term each : attributes) {
@@ -83,11 +99,11 @@ private:
             cells = std::min(cells * std::max<int64_t>(extent, 0), most_cells);
         if (cells == most_cells) fail(array, "is too large for the interpreter");
         buffer.cells.resize(static_cast<size_t>(cells));
-        return buffers_[array].emplace_back(std::move(buffer));
+        return std::make_shared<Buffer>(std::move(buffer));
     }
 
     Cell& cell_at(Term array, const Point& point, size_t part, bool is_write) {
-        Buffer& buffer = buffers_.at(array).back();
+        Buffer& buffer = *buffers_.at(array);
         const size_t position = position_in(array, point, buffer.begin, buffer.extents);
         size_t slot = 0;
         for (size_t d = 0; d < point.size(); d++)
@@ -103,14 +119,19 @@ private:
     }
 
     Cell& cell_at(Term array, int64_t position) {
-        Buffer& buffer = buffers_.at(array).back();
+        Buffer& buffer = *buffers_.at(array);
         if (position < 0 || position >= std::ssize(buffer.cells))
             fail(array, fmt::format("is accessed at position {}, out of its bounds", position));
         return buffer.cells[position];
     }
 
-    void note_access(Term array, Cell& cell, std::initializer_list<int64_t> conflicting) {
+    void note_access(Term array, Cell& cell, bool is_write) {
         const bool is_atomic = atomic_depth_ > 0;
+        if (moment_ != nullptr && !cell.history.add(*moment_, is_write, is_atomic))
+            fail(array,
+                 "is in a race: two tasks touch one element in no fixed order, and one writes it");
+        const std::array times{cell.written_at, cell.first_read_at, cell.last_read_at};
+        const std::span conflicting = std::span(times).first(is_write ? times.size() : 1);
         for (const ParallelLoop& loop : parallel_loops_) {
             for (const int64_t time : conflicting) {
                 if (time >= loop.began_at && time < loop.iteration_began_at &&
@@ -126,7 +147,7 @@ private:
 
     Scalar fetch(Term array, Cell& cell) {
         if (cell.value.elem == Elem::None) fail(array, "is read where it was never written");
-        note_access(array, cell, {cell.written_at});
+        note_access(array, cell, false);
         if (!parallel_loops_.empty() && cell.first_read_at < parallel_loops_[0].began_at)
             cell.first_read_at = now_;
         cell.last_read_at = now_;
@@ -134,13 +155,13 @@ private:
     }
 
     void write(Term array, Cell& cell, Scalar value) {
-        note_access(array, cell, {cell.written_at, cell.first_read_at, cell.last_read_at});
+        note_access(array, cell, true);
         cell.written_at = now_;
         cell.value = value;
     }
 
-    void execute(Term statement) {
-        if (++executed_ > options_.most_statements) throw TooMuchWork();
+    void execute(Term statement) override {
+        count_statement();
         switch (statement.op()) {
         case Op::Block:
             for (const Term each : statement.operands()) execute(each);
@@ -152,6 +173,7 @@ private:
         case Op::Produce: return run_bound(statement);
         case Op::Realize:
         case Op::Allocate: return run_with_storage(statement);
+        case Op::Checked:
         case Op::Consume: return execute(statement.last());
         case Op::Atomic:
             atomic_depth_++;
@@ -193,7 +215,7 @@ private:
         execute(statement.last());
     }
 
-    void run_with_storage(Term statement) {
+    std::shared_ptr<Buffer> new_buffer(Term statement) override {
         const Point bounds = evaluator_.point(statement[1].operands());
         Point begin(statement[0].type().rank);
         Point extents = bounds;
@@ -202,9 +224,13 @@ private:
             for (size_t d = 0; d < begin.size(); d++)
                 extents[d] = bounds[2 * d + 1] - (begin[d] = bounds[2 * d]);
         }
-        open(statement[0], begin, extents, statement[2].operands());
+        return open(statement[0], begin, extents, statement[2].operands());
+    }
+
+    void run_with_storage(Term statement) {
+        auto outer = std::exchange(buffers_[statement[0]], new_buffer(statement));
         execute(statement.last());
-        buffers_[statement[0]].pop_back();
+        set_buffer(statement[0], std::move(outer));
     }
 
     void run_provide(Term statement) {
@@ -270,7 +296,8 @@ private:
         });
     }
 
-    TermMap<std::vector<Buffer>> buffers_;  // Innermost last.
+    TermMap<std::shared_ptr<Buffer>> buffers_;
+    const Moment* moment_ = nullptr;
     std::vector<ParallelLoop> parallel_loops_;
     int64_t now_ = 0;
     int64_t executed_ = 0;

@@ -77,6 +77,23 @@ Term atomic(Term body) {
     return statement(Op::Atomic, {body});
 }
 
+Term checked(Term body) {
+    return statement(Op::Checked, {body});
+}
+
+Term fork_join(Term first, Term second) {
+    return statement(Op::Fork, {first, second});
+}
+Term semaphore(Term variable, Term permits, Term body) {
+    return statement(Op::Semaphore, {variable, permits, list(body.context(), Terms()), body});
+}
+Term acquire(Term semaphore, Term permits, Term body) {
+    return statement(Op::Acquire, {semaphore, permits, body});
+}
+Term release(Term semaphore, Term permits) {
+    return statement(Op::Release, {semaphore, permits});
+}
+
 Term check(Term condition, const std::string& message, std::vector<Term> values) {
     Context& context = condition.context();
     values.insert(values.begin(), condition);

@@ -35,8 +35,13 @@ enum class Attribute : uint8_t {
     Hoisted,       // (loop), or (root): where the memory is allocated.
     Stack,         // (elements), or (0) until that bound is found.
     Heap,
-    PartOf,  // (array): holds a part of that tuple array.
-    Alias,   // (array): may be the same memory as that array.
+    PartOf,   // (array): holds a part of that tuple array.
+    Alias,    // (array): may be the same memory as that array.
+    Async,    // Its producer is to run beside its consumers.
+    Ring,     // (slots): successive iterations are to take turns in that many copies.
+    Bounded,  // Its region is given, and not inferred from its accesses, so those are checked.
+    Scratch,  // Holds the compiler's own values, and no array of the program.
+    Carry,    // Loads are to be carried between the loop's iterations, whatever that costs.
 };
 
 struct AttributeInfo {
@@ -51,7 +56,9 @@ inline constexpr std::array attribute_table{
     AttributeInfo{"folded", 2},         AttributeInfo{"carries", 1},
     AttributeInfo{"hoisted", 1},        AttributeInfo{"stack", 1},
     AttributeInfo{"heap", 0},           AttributeInfo{"part_of", 1},
-    AttributeInfo{"alias", 1},
+    AttributeInfo{"alias", 1},          AttributeInfo{"async", 0},
+    AttributeInfo{"ring", 1},           AttributeInfo{"bounded", 0},
+    AttributeInfo{"scratch", 0},        AttributeInfo{"carry", 0, true},
 };
 
 Term attribute(Context& context, Attribute kind, std::initializer_list<Term> arguments = {});
@@ -85,6 +92,19 @@ Term let(Term variable, Term value, Term body);
 Term if_then(Term condition, Term then, Term otherwise = {});
 Term consume(Term array, Term body);
 Term atomic(Term body);
+// Every access in the body is known to be in bounds.
+Term checked(Term body);
+
+// Runs both sides at once, and ends when both have.
+Term fork_join(Term first, Term second);
+// A semaphore's variable is no value: only `acquire` and `release` name it. A number of permits
+// below zero counts as zero.
+inline constexpr Type semaphore_type{Elem::None};
+Term semaphore(Term variable, Term permits, Term body);
+Term acquire(Term semaphore, Term permits, Term body);
+Term release(Term semaphore, Term permits);
+inline constexpr OpMask task_ops =
+    bit(Op::Fork) | bit(Op::Semaphore) | bit(Op::Acquire) | bit(Op::Release);
 
 // Stops the pipeline unless the condition holds in every lane. Each `{}` in the message shows one
 // of the values, which are of type `index`.

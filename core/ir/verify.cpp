@@ -14,6 +14,11 @@ namespace {
 bool belongs_to(Level level, Op op) {
     switch (op) {
     case Op::Define: return level == Level::Arrays;
+    case Op::Fork:
+    case Op::Semaphore:
+    case Op::Acquire:
+    case Op::Release: return level != Level::Arrays;
+    case Op::Checked:
     case Op::Realize:
     case Op::Produce:
     case Op::Consume: return level == Level::Loops;
@@ -112,6 +117,13 @@ private:
                     !attribute[1].reads_memory(),
                 node,
                 "a fold needs one of the array's dimensions, and a factor that reads no memory");
+        case Attribute::Async:
+            return require(node.is(Op::Realize), node, "only a realization can be async");
+        case Attribute::Ring:
+            return require(node.is(Op::Realize) && !attribute[0].reads_memory() &&
+                               find_attribute(node[2], Attribute::Hoisted),
+                           node,
+                           "a ring needs a hoisted realization, and a size that reads no memory");
         default: return;
         }
     }
@@ -134,6 +146,8 @@ private:
         }
         if (node.is(Op::Provide) || node.is(Op::Store))
             require(!pipeline_.is_input(node[0]), node, "an input cannot be assigned to");
+        if (node.is(Op::Atomic))
+            require(!node.contains(task_ops), node, "an atomic statement cannot fork or wait");
         if (node.is(Op::Let))
             require(node[0].type() == node[1].type() && scalars.has(node[0].elem()), node,
                     "a let names one value");

@@ -103,6 +103,13 @@ std::string head_text(Term statement) {
     case Op::Substitute:
         return call_text("substitute", std::array{statement[2], statement[0], statement[1]});
     case Op::Atomic: return "atomic";
+    case Op::Checked: return "checked";
+    case Op::Semaphore:
+        return fmt::format("semaphore {} = {}", statement[0].name(), value_text(statement[1]));
+    case Op::Acquire:
+        return fmt::format("acquire {}, {}", statement[0].name(), value_text(statement[1]));
+    case Op::Release:
+        return fmt::format("release({}, {})", statement[0].name(), value_text(statement[1]));
     case Op::Extern: return "extern " + extern_text(statement);
     default: return value_text(statement);
     }
@@ -127,9 +134,10 @@ public:
             write_braced("{", statement);
         } else if (statement.is(Op::If)) {
             write_braced(head_text(statement) + " {", statement[1]);
-            if (is_nothing(statement[2])) return;
-            out.erase(out.rfind('\n', out.size() - 2) + 1);
-            write_braced("} else {", statement[2]);
+            if (!is_nothing(statement[2])) write_further("else", statement[2]);
+        } else if (statement.is(Op::Fork)) {
+            write_braced("fork {", statement[0]);
+            write_further("and", statement[1]);
         } else if (statement.arity() > 0 && is_statement(statement.last()) &&
                    !statement.is(Op::Define) && !statement.is(Op::Substitute)) {
             write_braced(head_text(statement) + " {", statement.last());
@@ -147,6 +155,12 @@ public:
     }
 
 private:
+    // Another block, which opens on the line that closed the last.
+    void write_further(std::string_view word, Term body) {
+        out.erase(out.rfind('\n', out.size() - 2) + 1);
+        write_braced(fmt::format("}} {} {{", word), body);
+    }
+
     void line(const std::string& text) {
         out.append(size_t{4} * std::min(depth_, deepest_indented), ' ');
         out += text + "\n";

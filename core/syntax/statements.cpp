@@ -31,7 +31,7 @@ Term StatementReader::statement(NodeId node) {
     case Form::Block: return sequence(children);
     case Form::Let: return sequence({&node, 1});
     case Form::Require: return requirement(node);
-    case Form::Check: return checked(children);
+    case Form::Check: return check_statement(children);
     case Form::For: return loop(children);
     case Form::If: {
         const Term condition = expressions_.expression(children[0], Elem::Bool);
@@ -46,6 +46,17 @@ Term StatementReader::statement(NodeId node) {
         return consume(array, statement(children[1]));
     }
     case Form::Atomic: return atomic(statement(children[0]));
+    case Form::Checked: return checked(statement(children[0]));
+    case Form::Fork: {
+        const Term first = statement(children[0]);
+        return fork_join(first, statement(children[1]));
+    }
+    case Form::Semaphore: return declared_semaphore(children);
+    case Form::Acquire: {
+        const Term name = semaphore_named(children[0]);
+        const Term permits = index(children[1]);
+        return acquire(name, permits, statement(children[2]));
+    }
     case Form::Prefetch:
         return context_.make(Op::Prefetch, Elem::Statement, {expressions_.expression(children[0])});
     case Form::Assign: return provide(children[0], children[1]);
@@ -118,7 +129,7 @@ Term StatementReader::requirement(NodeId node) {
     return check(condition, "the requirement " + expression_text(condition) + " does not hold");
 }
 
-Term StatementReader::checked(Children children) {
+Term StatementReader::check_statement(Children children) {
     const Term condition = expressions_.expression(children[0]);
     if (condition.elem() != Elem::Bool)
         expressions_.fail(children[0], "type clash: a condition is a bool");
@@ -208,6 +219,26 @@ Term StatementReader::produce(Children children) {
     return produce.term();
 }
 
+Term StatementReader::declared_semaphore(Children children) {
+    const Term name = variable(children[0], semaphore_type);
+    const Term permits = index(children[1]);
+    if (!tree_.children(children[2]).empty())
+        expressions_.fail(children[2], "a semaphore has no attributes");
+    declared.emplace_back(name, tree_.where(children[0]));
+    semaphores_.push_back(name);
+    const Term body = statement(children[3]);
+    semaphores_.pop_back();
+    return semaphore(name, permits, body);
+}
+
+Term StatementReader::semaphore_named(NodeId name) {
+    const Term found = variable(name, semaphore_type);
+    const bool is_name = tree_.form(name) == Form::Name || tree_.form(name) == Form::Word;
+    if (!is_name || (!expressions_.in_pattern() && std::ranges::count(semaphores_, found) == 0))
+        expressions_.fail(name, fmt::format("'{}' is not a semaphore", tree_.text(name)));
+    return found;
+}
+
 Term StatementReader::provide(NodeId target, NodeId value) {
     const Term place = expressions_.expression(target);
     if (!place.is(Op::Read))
@@ -225,6 +256,11 @@ Term StatementReader::call(NodeId node, Children children) {
         const Term value = expressions_.expression(children[3]);
         return context_.make(Op::Substitute, Elem::Statement,
                              {variable(children[2], value.type()), value, statement(children[1])});
+    }
+    if (name == "release") {
+        if (children.size() != 3) expressions_.fail(node, "write release(semaphore, permits)");
+        const Term released = semaphore_named(children[1]);
+        return release(released, index(children[2]));
     }
     if (name != "store" || children.size() != 5) {
         expressions_.fail(node, "expected a statement",

@@ -35,14 +35,17 @@ private:
     Term loop(Children children);
     Term storage(Form form, Children children);
     Term produce(Children children);
+    Term declared_semaphore(Children children);
+    Term semaphore_named(NodeId name);
     Term provide(NodeId target, NodeId value);
-    Term checked(Children children);
+    Term check_statement(Children children);
     Term call(NodeId node, Children children);
     Term extern_argument(NodeId node);
 
     Elaborator& expressions_;
     Context& context_;
     const Tree& tree_;
+    std::vector<Term> semaphores_;  // Those in scope. No expression can name one.
     int depth_ = 0;
 };
 

@@ -116,9 +116,16 @@ private:
                                     "which its range depends",
                                     dimension.name, stage_.name(), variable.name()));
         }
-        return Loop{loop_variable(stage_, dimension.name), range,
-                    list(body.context(), dimension.attributes), body}
-            .term();
+        Term attributes = list(body.context(), dimension.attributes);
+        if (definition_.carries && is_innermost_serial(position))
+            attributes = appended(attributes, attribute(body.context(), Attribute::Carry));
+        return Loop{loop_variable(stage_, dimension.name), range, attributes, body}.term();
+    }
+
+    bool is_innermost_serial(size_t position) const {
+        const auto is_serial = [](const Dimension& each) { return each.attributes.empty(); };
+        const auto inner = std::span(definition_.dimensions).subspan(position);
+        return is_serial(inner[0]) && std::ranges::none_of(inner.subspan(1), is_serial);
     }
 
     Compilation& compilation_;

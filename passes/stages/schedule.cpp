@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t largest_factor = int64_t{1} << 40;
 
 ScheduledDefinition unscheduled(const Define& define) {
-    ScheduledDefinition definition{define, {}, {}, {}, {}};
+    ScheduledDefinition definition{define, {}, {}, {}, {}, false};
     for (const Term each : define.coordinates)
         definition.dimensions.push_back({std::string(each.name()), false, {}, 0, {}});
     for (Term loop = define.value; loop.is(Op::For); loop = loop.last())
@@ -43,6 +43,9 @@ public:
             {"vectorize", {"(loop, lanes)", 1, 2, &DirectiveReader::expand}},
             {"unroll", {"(loop, copies)", 1, 2, &DirectiveReader::expand}},
             {"atomic", {"", 0, 0, &DirectiveReader::atomic}},
+            {"carry", {"", 0, 0, &DirectiveReader::carry}},
+            {"async", {"", 0, 0, &DirectiveReader::async}},
+            {"ring", {"(slots)", 1, 1, &DirectiveReader::ring}},
             {"compute_root", {"", 0, 0, &DirectiveReader::place}},
             {"compute_at", {"(stage.loop)", 1, 1, &DirectiveReader::place}},
             {"store_root", {"", 0, 0, &DirectiveReader::place}},
@@ -244,6 +247,29 @@ private:
     void atomic() {
         if (stage_.definitions.size() == 1) fail("only an update can be atomic");
         for (ScheduledDefinition* each : having(0)) each->atomic = directive_.where;
+    }
+
+    void carry() {
+        for (ScheduledDefinition* each : having(0)) each->carries = true;
+    }
+
+    void async() {
+        require_own_storage();
+        stage_.storage.push_back(attribute(context_, Attribute::Async));
+    }
+
+    void ring() {
+        require_own_storage();
+        if (std::ranges::count(stage_.storage, Attribute::Ring, kind_of) > 0)
+            fail(fmt::format("'{}' already has a ring", stage_.array.name()));
+        if (std::ranges::none_of(pipeline_.schedule, [&](const Directive& each) {
+                return each.stage == stage_.array && each.name == "hoist_storage";
+            })) {
+            fail(fmt::format("the ring of '{}' needs hoist_storage", stage_.array.name()),
+                 "its slots must outlive the loop that takes turns in them; add "
+                 "hoist_storage(root)");
+        }
+        stage_.storage.push_back(attribute(context_, Attribute::Ring, {amount(0)}));
     }
 
     void require_own_storage() const {

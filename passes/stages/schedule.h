@@ -27,6 +27,7 @@ struct ScheduledDefinition {
     std::vector<Split> splits;
     std::optional<Location> atomic;
     std::optional<Location> reordered_reduction;
+    bool carries = false;
 };
 
 // A loop of a stage, by the name of its variable; or the root.
