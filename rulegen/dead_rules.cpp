@@ -100,12 +100,10 @@ private:
     // Each question about terms becomes an unknown. With `is_truthful` it also implies its claim.
     static Term formula(Term guard, bool is_truthful) {
         return plain(transform(guard, nullptr, [&](Term each) {
-            if (!each.is(Op::Known) && !each.is(Op::Proved) && !each.is(Op::Uses) &&
-                !each.is(Op::Pure))
-                return each;
+            if (!asks_for_certainty(each) && !each.is(Op::Uses) && !each.is(Op::Pure)) return each;
             const Term answer =
                 each.context().variable(fmt::format("answer'{}", each.id()), Elem::Bool);
-            const bool has_claim = is_truthful && (each.is(Op::Known) || each.is(Op::Proved));
+            const bool has_claim = is_truthful && asks_for_certainty(each);
             return has_claim ? both(answer, lane_of(plain(each[0]), each.context().index(0)))
                              : answer;
         }));

@@ -83,6 +83,9 @@ std::string condition(const Recipe& recipe) {
     case Op::Proved:
     case Op::Uses:
     case Op::Pure: return fmt::format("m.{}({})", info(recipe.op).spelling, listed(operands, term));
+    case Op::Guard:
+        return fmt::format("m.guard({}, std::array{{{}}})", string_literal(recipe.name),
+                           listed(operands, term));
     default: return fmt::format("{}.bits != 0", scalar(recipe));
     }
 }

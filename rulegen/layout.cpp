@@ -31,8 +31,10 @@ public:
         switch (tree_.form(node)) {
         case Form::Ruleset: return "ruleset " + parts[0] + clause(": ", parts[1]);
         case Form::Lemma:
+        case Form::GuardDecl:
             return fitted(
-                fmt::format("lemma {}({}){}:", parts[0], parts[1], clause(" for ", parts[2])),
+                fmt::format("{} {}({}){}:", tree_.form(node) == Form::Lemma ? "lemma" : "guard",
+                            parts[0], parts[1], clause(" for ", parts[2])),
                 {parts[3]});
         case Form::OpDecl: {
             const std::string parameters = boost::replace_all_copy(parts[1], ":", ": ");
@@ -175,6 +177,8 @@ std::string formatted(const SourcePtr& file) {
 std::string reference_page(const RuleBook& book) {
     std::string page = "# Rules\n\n";
     if (!book.operators.empty()) page += "## Operators\n\n" + code_block(book.operators);
+    if (!book.guards.empty()) page += "## Guards\n\n";
+    for (const auto& [name, declaration] : book.guards) page += code_block(declaration);
     for (const RulesetText& ruleset : book.rulesets) {
         page += fmt::format("## Ruleset `{}`\n\n{} rules, tried in this order.\n\n", ruleset.name,
                             std::ranges::count(ruleset.rules, false, &Rule::is_lemma));

@@ -20,7 +20,7 @@ Term has_lanes(Term term, Term lanes) {
 
 Term plain(Term term) {
     return expand_declared(transform(term, nullptr, [](Term each) {
-        return each.is(Op::Fold) || each.is(Op::Known) || each.is(Op::Proved) ? each[0] : each;
+        return each.is(Op::Fold) || asks_for_certainty(each) ? each[0] : each;
     }));
 }
 

@@ -9,7 +9,8 @@ namespace pleat {
 // A vector rule is stated for any lane of any number of lanes.
 Query obligation(const RuleInstance& instance);
 
-// The guard as a formula: `known(p)` and `proved(p)` give `p`, and `fold(e)` is `e`.
+// The guard as a formula: `known(p)` and `proved(p)` give `p`, a call of C++ gives its claim, and
+// `fold(e)` is `e`.
 Term plain(Term term);
 
 }  // namespace pleat

@@ -79,7 +79,12 @@ std::optional<Endless> run_for_ever(const Ruleset& rules, Term start) {
 std::optional<Endless> find_endless_term(const RulesetText& ruleset,
                                          const std::vector<Rewrite>& suspects) {
     Ruleset rules(ruleset.name, ruleset.options);
-    for (const Rule& rule : ruleset.rules) rules.add(rule);
+    for (const Rule& rule : ruleset.rules) {
+        rules.add(rule);
+        // Termination cannot rest on what C++ answers, so it is taken to agree each time.
+        for (const Term call : find_all(rule.instances[0].guard, Op::Guard))
+            rules.set_guard(std::string(call[0].name()), [](Oracle&, Terms) { return true; });
+    }
     std::set<const Rule*> tried;
     for (const Rewrite& each : suspects) {
         if (tried.size() == most_tried || each.pattern.type().is_vector() ||

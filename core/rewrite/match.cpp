@@ -1,6 +1,7 @@
 #include "core/rewrite/match.h"
 
 #include "core/ir/evaluate.h"
+#include "core/rewrite/ruleset.h"
 #include "core/smt/oracle.h"
 
 namespace pleat {
@@ -37,6 +38,13 @@ OperandList OperandList::around(Term block, int position, int count) {
     list.run_end_ = position + count;
     return list;
 }
+
+Match::Match(Context& context, const Ruleset& ruleset, Oracle& oracle)
+    : context_(context),
+      ruleset_(ruleset),
+      oracle_(oracle),
+      canonical_(context, ruleset.options().collect),
+      collect_(ruleset.options().collect) {}
 
 Scalar Match::compute(Op op, Elem result, std::span<const Scalar> operands) {
     const std::optional<Scalar> value = pleat::compute(op, result, operands);
@@ -79,6 +87,10 @@ bool Match::known(Op comparison, Term a, Term b) {
 }
 bool Match::proved(Term claim) {
     return static_cast<bool>(oracle_.prove(claim));
+}
+bool Match::guard(std::string_view name, Terms arguments) {
+    const FactScope scope(oracle_.facts());
+    return !overflowed_ && ruleset_.guard(name)(oracle_, arguments);
 }
 bool Match::uses(Term term, Term variable) {
     return !variable.is(Op::Var) || pleat::uses(term, variable);

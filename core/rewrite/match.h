@@ -9,6 +9,7 @@
 namespace pleat {
 
 class Oracle;
+class Ruleset;
 
 // The operands of a sum, `min`, `max`, `&&`, `||` or block that a match has not yet taken.
 class OperandList {
@@ -79,8 +80,7 @@ inline Term atom_in(Term summand) {
 // One attempt to rewrite one term.
 class Match {
 public:
-    Match(Context& context, Oracle& oracle, Collect collect)
-        : context_(context), oracle_(oracle), canonical_(context, collect), collect_(collect) {}
+    Match(Context& context, const Ruleset& ruleset, Oracle& oracle);
 
     void start(Term subject) {
         subject_ = subject;
@@ -124,6 +124,7 @@ public:
     bool known(Term claim);
     bool known(Op comparison, Term a, Term b);
     bool proved(Term claim);
+    bool guard(std::string_view name, Terms arguments);
     static bool uses(Term term, Term variable);
     static bool pure(Term term) { return !term.reads_memory(); }
 
@@ -132,6 +133,7 @@ public:
 
 private:
     Context& context_;
+    const Ruleset& ruleset_;
     Oracle& oracle_;
     Canonicaliser canonical_;
     Collect collect_;

@@ -105,6 +105,7 @@ private:
             return match_.known(operands[0].op, term(operands[0].operands[0]),
                                 term(operands[0].operands[1]));
         case Op::Proved: return match_.proved(term(operands[0]));
+        case Op::Guard: return match_.guard(recipe.name, terms(operands));
         case Op::Uses: return Match::uses(term(operands[0]), term(operands[1]));
         case Op::Pure: return Match::pure(term(operands[0]));
         default: return scalar(recipe).bits != 0;
@@ -125,10 +126,15 @@ private:
     Term term(const Recipe& recipe) {
         if (recipe.is_constant) return match_.constant(scalar(recipe), recipe.is_wide);
         if (recipe.kind == Recipe::Kind::Register) return t(static_cast<int>(recipe.value));
-        std::vector<Term> operands(recipe.operands.size());
-        std::ranges::transform(recipe.operands, operands.begin(),
+        return match_.build(recipe.op, elem_of(recipe), recipe.is_wide, terms(recipe.operands),
+                            recipe.name);
+    }
+
+    std::vector<Term> terms(const std::vector<Recipe>& recipes) {
+        std::vector<Term> all(recipes.size());
+        std::ranges::transform(recipes, all.begin(),
                                [&](const Recipe& each) { return term(each); });
-        return match_.build(recipe.op, elem_of(recipe), recipe.is_wide, operands, recipe.name);
+        return all;
     }
 
     const Plan& plan_;

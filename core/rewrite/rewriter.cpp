@@ -1,6 +1,7 @@
 #include "core/rewrite/rewriter.h"
 
 #include <boost/algorithm/string/join.hpp>
+#include <boost/scope_exit.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <set>
@@ -60,7 +61,7 @@ public:
           facts_(oracle.facts()),
           options_(ruleset.options()),
           canonical_(context, options_.collect),
-          match_(context, oracle, options_.collect) {
+          match_(context, ruleset, oracle) {
         ruleset.declare_operators(context);
         if (options_.traversal == Traversal::TopDown) {
             no_rules_ = std::make_unique<Ruleset>(
@@ -138,17 +139,6 @@ private:
         return true;
     }
 
-    // Whether the commonest other nodes are canonical as they stand.
-    static bool is_unchanged(Term term, Terms operands) {
-        if (operands.size() != 2 || term.arity() != 2 || operands[0] != term[0] ||
-            operands[1] != term[1])
-            return false;
-        if (term.is(Op::Div) || term.is(Op::Lt) || term.is(Op::Le))
-            return !term[0].is(Op::Const) || !term[1].is(Op::Const);
-        return (term.is(Op::Min) || term.is(Op::Max)) && !term[0].is(Op::Const) &&
-               !term[0].is(term.op()) && !term[1].is(term.op()) && precedes(term[0], term[1]);
-    }
-
     bool gathers(Term term) const {
         return options_.collect == Collect::Yes &&
                (is_linear(term) || associates(term.op(), term.elem()));
@@ -217,7 +207,7 @@ private:
         const Term current = frame.current;
         const Terms done = Terms(results_).subspan(frame.first_result);
         Term term;
-        if (is_settled_sum(current) || is_unchanged(current, done)) {
+        if (is_settled_sum(current)) {
             term = current;
         } else if (gathers(current) && is_linear(current)) {
             for (size_t i = 0; i < done.size(); i++) inputs_[frame.first_input + i].atom = done[i];
@@ -323,6 +313,13 @@ Rewriter::Rewriter(Context& context, const Ruleset& ruleset, Oracle& oracle)
 Rewriter::~Rewriter() = default;
 
 Term Rewriter::operator()(Term term) {
+    if (is_running_)
+        throw Error({}, "a guard called the simplifier that was asking it",
+                    "put questions to the Reasoner that the guard is handed");
+    is_running_ = true;
+    BOOST_SCOPE_EXIT_ALL(this) {
+        is_running_ = false;
+    };
     return driver_->run(term);
 }
 void Rewriter::observe(std::function<void(const Firing&)> observer) {

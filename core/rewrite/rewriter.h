@@ -35,6 +35,7 @@ public:
 private:
     class Driver;
     std::unique_ptr<Driver> driver_;
+    bool is_running_ = false;
 };
 
 }  // namespace pleat

@@ -17,6 +17,7 @@ Ruleset::Ruleset(const CompiledRuleset& compiled)
 
 void Ruleset::add(const Ruleset& other) {
     operators_ += other.operators_;
+    guards_.insert(other.guards_.begin(), other.guards_.end());
     for (size_t root = 0; root < by_root_.size(); root++) {
         by_root_[root].insert(by_root_[root].end(), other.by_root_[root].begin(),
                               other.by_root_[root].end());
@@ -29,6 +30,17 @@ void Ruleset::add(const Rule& rule) {
         std::vector<Entry>& entries = by_root_[static_cast<size_t>(plan.root)];
         entries.push_back({nullptr, std::make_shared<Plan>(std::move(plan))});
     }
+}
+
+void Ruleset::set_guard(const std::string& name, GuardFunction function) {
+    guards_[name] = std::move(function);
+}
+
+const GuardFunction& Ruleset::guard(std::string_view name) const {
+    const auto found = guards_.find(name);
+    if (found != guards_.end()) return found->second;
+    throw Error({}, "the guard '" + std::string(name) + "' has no C++ function here",
+                "a rule that calls one runs only in a program built with pleat_add_rules");
 }
 
 void Ruleset::declare_operators(Context& context) const {

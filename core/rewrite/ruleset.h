@@ -2,6 +2,7 @@
 // running, so threads may share one.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -13,6 +14,9 @@ namespace pleat {
 struct Plan;
 struct Rule;
 
+// What answers a `guard` that a rule file declares.
+using GuardFunction = std::function<bool(Oracle& oracle, Terms arguments)>;
+
 class Ruleset {
 public:
     explicit Ruleset(std::string name = "", RulesetOptions options = {}, std::string operators = "")
@@ -22,6 +26,10 @@ public:
     // Later additions have lower priority.
     void add(const Ruleset& other);
     void add(const Rule& rule);
+
+    void set_guard(const std::string& name, GuardFunction function);
+    // Raises `Error` if the guard was given no function.
+    const GuardFunction& guard(std::string_view name) const;
 
     const std::string& name() const { return name_; }
     RulesetOptions options() const { return options_; }
@@ -41,6 +49,7 @@ private:
     std::string name_;
     RulesetOptions options_;
     std::string operators_;
+    std::map<std::string, GuardFunction, std::less<>> guards_;
     std::array<std::vector<Entry>, op_table.size()> by_root_;
 };
 

@@ -93,6 +93,11 @@ private:
             inner.is_wide = !has_vectors_ || term.type().is_vector();
             return inner;
         }
+        if (term.is(Op::Guard)) {
+            Recipe call = recipe(term[0]);
+            call.op = Op::Guard;
+            return call;
+        }
         Recipe result;
         result.op = term.op();
         result.elem = has_rule_type_ && term.elem() == instance_.type ? Elem::None : term.elem();

@@ -18,7 +18,7 @@ struct Recipe {
     bool is_constant = true;
     bool is_wide = true;  // Whether it has the lanes of the matched term, or one.
     int64_t value = 0;    // A register's number, or a literal's bits.
-    std::string name;     // Of a declared operator.
+    std::string name;     // Of a declared operator or guard.
     std::vector<Recipe> operands;
 
     // `known` is asked about such a claim without building it.

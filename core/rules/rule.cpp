@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <map>
 #include <set>
 
 #include "core/rules/well_formed.h"
@@ -14,6 +13,11 @@ namespace {
 // A lemma's name has a definition under a name that no text can spell.
 Symbol lemma_symbol(Context& context, std::string_view name) {
     return context.intern(fmt::format("lemma {}", name));
+}
+
+// So has a guard's, which tells it from an operator.
+Symbol guard_symbol(Context& context, std::string_view name) {
+    return context.intern(fmt::format("guard {}", name));
 }
 
 class FileReader {
@@ -80,9 +84,7 @@ public:
     void declare_operator(NodeId node) {
         const std::vector<NodeId> parts = tree_.children(node);
         const std::string_view name = tree_.text(parts[0]);
-        if (is_builtin_function(name) || name == "T")
-            names_.fail(parts[0], fmt::format("'{}' is a built-in name", name));
-        if (tree_.children(parts[1]).empty()) names_.fail(parts[0], "an operator needs an operand");
+        require_callable(parts);
         const std::vector<Definition> typings = definitions(parts[1], parts[3], parts[4], parts[2]);
         const Symbol symbol = context_.intern(name);
         const std::span<const Definition> earlier = context_.definitions(symbol);
@@ -96,7 +98,39 @@ public:
         }
     }
 
+    void declare_guard(NodeId node) {
+        const std::vector<NodeId> parts = tree_.children(node);
+        const std::string_view name = tree_.text(parts[0]);
+        require_callable(parts);
+        if (!context_.definitions(context_.intern(name)).empty()) {
+            names_.fail(
+                parts[0],
+                fmt::format("duplicate name: '{}' is already an operator or a guard", name));
+        }
+        for (const Definition& each : definitions(parts[1], parts[2], parts[3], std::nullopt)) {
+            context_.define(context_.intern(name), each);
+            context_.define(guard_symbol(context_, name), each);
+        }
+    }
+
 private:
+    void require_callable(const std::vector<NodeId>& parts) const {
+        const std::string_view name = tree_.text(parts[0]);
+        if (is_builtin_function(name) || name == "T")
+            names_.fail(parts[0], fmt::format("'{}' is a built-in name", name));
+        if (tree_.children(parts[1]).empty())
+            names_.fail(parts[0], fmt::format("'{}' needs an operand", name));
+    }
+
+    // The call of a guard is typed and built as that of an operator, and marked afterwards.
+    Term with_guards_marked(Term term) const {
+        return transform(term, Op::Declared, [&](Term call) {
+            return context_.definitions(guard_symbol(context_, call.name())).empty()
+                       ? call
+                       : context_.make(Op::Guard, Elem::Bool, {call});
+        });
+    }
+
     Rule named(NodeId node) const {
         const NodeId word = tree_.children(node)[0];
         if (static_cast<uint32_t>(node) - tree_[node].first > 4 * largest_rule) {
@@ -145,6 +179,8 @@ private:
             instance.replacement = names_.build(parts[3]);
         }
         instance.guard = guards.empty() ? context_.truth(true) : names_.build(guards[0]);
+        for (Term* each : {&instance.pattern, &instance.replacement, &instance.guard})
+            *each = with_guards_marked(*each);
         for (const NodeId use : tree_.children(parts[5]))
             instance.lemmas.push_back(lemma_instance(use, instance.type));
         return instance;
@@ -175,7 +211,7 @@ private:
         return substitute(chosen->body, arguments);
     }
 
-    // An operator has a result type; a lemma has none, and is a bool.
+    // An operator has a result type; a lemma or guard has none, and is a bool.
     std::vector<Definition> definitions(NodeId parameters, NodeId listed, NodeId body,
                                         std::optional<NodeId> result) {
         std::vector<Definition> typings;
@@ -191,7 +227,7 @@ private:
                     names_.fail(each, "duplicate name of a parameter");
                 definition.parameters.push_back(parameter);
             }
-            definition.body = expand_declared(names_.build(body));
+            definition.body = expand_declared(with_guards_marked(names_.build(body)));
             check_well_formed(definition, tree_, body);
             if (std::ranges::count(typings, definition) == 0) typings.push_back(definition);
         }
@@ -211,8 +247,9 @@ public:
         std::vector<Tree> trees;
         trees.reserve(files.size());
         for (const SourcePtr& file : files) trees.push_back(parse_rule_file(file, errors_));
-        // Operators come first, so that a rule may use one from any file.
+        // Operators and guards come first, so that a rule may use one from any file.
         for (const Tree& tree : trees) read_operators(tree);
+        for (const Tree& tree : trees) read_guards(tree);
         for (const Tree& tree : trees) read_rulesets(tree);
         errors_.throw_if_any();
         return std::move(book_);
@@ -225,6 +262,15 @@ private:
             if (tree.form(root) != Form::OpDecl) continue;
             errors_.attempt([&] { reader.declare_operator(root); });
             book_.operators += fmt::format("{}\n", tree.text(root));
+        }
+    }
+
+    void read_guards(const Tree& tree) {
+        FileReader reader(context_, tree);
+        for (const NodeId root : tree.roots) {
+            if (tree.form(root) != Form::GuardDecl) continue;
+            errors_.attempt([&] { reader.declare_guard(root); });
+            book_.guards.emplace(tree.text(tree.children(root)[0]), tree.text(root));
         }
     }
 

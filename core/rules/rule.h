@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "core/ir/term.h"
 #include "core/rules/options.h"
@@ -10,6 +11,12 @@
 namespace pleat {
 
 inline constexpr int largest_rule = 400;
+
+// Whether the term is a part of a guard that is true only where its operand certainly holds. The
+// operand of `Op::Guard` is a call whose definition is what the C++ function guarantees.
+inline bool asks_for_certainty(Term term) {
+    return term.is(Op::Known) || term.is(Op::Proved) || term.is(Op::Guard);
+}
 
 struct RuleInstance {
     Elem type;
@@ -40,6 +47,7 @@ struct RulesetText {
 struct RuleBook {
     std::vector<RulesetText> rulesets;
     std::string operators;  // The `op` declarations, as a rule file of their own.
+    std::map<std::string, std::string> guards;  // Each `guard` declaration, by its name.
 };
 
 // Files join a ruleset in the order given. Their operators are declared in the context. Raises

@@ -7,6 +7,11 @@
 namespace pleat {
 namespace {
 
+std::string_view word_of(Term term) {
+    return term.is(Op::Guard) && term[0].is(Op::Declared) ? term[0].name()
+                                                          : info(term.op()).spelling;
+}
+
 // Finds the text of a name or call again, since terms keep no locations.
 class Part {
 public:
@@ -36,8 +41,8 @@ public:
 
     void forbid(Term term, std::initializer_list<Op> ops, std::string_view reason) const {
         for (const Op op : ops) {
-            if (!find_all(term, op).empty())
-                fail(info(op).spelling, fmt::format("'{}' {}", info(op).spelling, reason));
+            for (const Term each : find_all(term, op))
+                fail(word_of(each), fmt::format("'{}' {}", word_of(each), reason));
         }
     }
 
@@ -70,7 +75,12 @@ public:
             }
             return;
         }
-        const bool asks = (guard.is(Op::Known) || guard.is(Op::Proved)) && !is_negated;
+        const bool asks = asks_for_certainty(guard) && !is_negated;
+        for (const Term call : find_all(asks ? guard[0] : guard, Op::Guard)) {
+            fail(word_of(call),
+                 fmt::format("a guard may not negate '{}', or use it as a value", word_of(call)),
+                 "when it is false it guarantees nothing; declare a guard for the opposite");
+        }
         for (const Op op : {Op::Known, Op::Proved}) {
             if (find_all(asks ? guard[0] : guard, op).empty()) continue;
             fail(
@@ -110,7 +120,8 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
         part.forbid(terms[i], {Op::Tuple}, "cannot be used in a rule");
         part.check_folds(terms[i]);
         if (i < 2)
-            part.forbid(terms[i], {Op::Known, Op::Proved, Op::Uses, Op::Pure}, only_in_guards);
+            part.forbid(terms[i], {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure},
+                        only_in_guards);
         if (has_vectors(terms[i]) &&
             !instance.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast))) {
             part.fail("", "a rule about vectors needs a ramp or broadcast in its pattern",
@@ -139,7 +150,8 @@ void check_well_formed(const Definition& definition, const Tree& tree, NodeId bo
         part.fail("",
                   fmt::format("a definition has at most {} operators and operands", largest_rule));
     part.require_bound(definition.body, definition.parameters, "list it among the parameters");
-    part.forbid(definition.body, {Op::Known, Op::Proved, Op::Uses, Op::Pure, Op::Fold, Op::Tuple},
+    part.forbid(definition.body,
+                {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Fold, Op::Tuple},
                 "cannot be used in a definition");
     if (has_vectors(definition.body) || std::ranges::any_of(definition.parameters, has_vectors)) {
         part.fail("", "a definition is over scalars", "it covers their vectors, lane by lane");
