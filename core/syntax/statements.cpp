@@ -25,6 +25,13 @@ size_t placeholders_in(std::string_view message) {
 
 }  // namespace
 
+std::string check_message(const Elaborator& names, NodeId text, size_t values) {
+    std::string message = unquoted(names.tree().text(text));
+    if (placeholders_in(message) != values)
+        names.fail(text, "the message needs one {} for each value after it");
+    return message;
+}
+
 Term StatementReader::statement(NodeId node) {
     const std::vector<NodeId> children = tree_.children(node);
     switch (const Form form = tree_.form(node)) {
@@ -133,13 +140,9 @@ Term StatementReader::check_statement(Children children) {
     const Term condition = expressions_.expression(children[0]);
     if (condition.elem() != Elem::Bool)
         expressions_.fail(children[0], "type clash: a condition is a bool");
-    const std::string message = unquoted(tree_.text(children[1]));
     std::vector<Term> values;
     for (const NodeId each : children.subspan(2)) values.push_back(index(each));
-    if (placeholders_in(message) != values.size()) {
-        expressions_.fail(children[1], "the message needs one {} for each value after it");
-    }
-    return check(condition, message, values);
+    return check(condition, check_message(expressions_, children[1], values.size()), values);
 }
 
 Term StatementReader::attributes(NodeId group, bool of_loop) {

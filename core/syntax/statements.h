@@ -9,6 +9,9 @@ namespace pleat {
 // Every `let` nests what follows it, and passes recurse over statements.
 inline constexpr int max_statement_depth = 4000;
 
+// Without its quotes. Raises `Error` unless it has a place for each of the values.
+std::string check_message(const Elaborator& names, NodeId text, size_t values);
+
 class StatementReader {
 public:
     explicit StatementReader(Elaborator& expressions)
