@@ -3,15 +3,14 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-find_package(PNG REQUIRED)
-find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
+include(${CMAKE_CURRENT_LIST_DIR}/Z3.cmake)
 
-# Debian's Z3 has no CMake package.
-find_path(Z3_INCLUDE_DIR z3++.h REQUIRED)
-find_library(Z3_LIBRARY z3 REQUIRED)
-add_library(pleat_z3 UNKNOWN IMPORTED)
-set_target_properties(pleat_z3 PROPERTIES
-  IMPORTED_LOCATION ${Z3_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${Z3_INCLUDE_DIR})
+find_package(LLVM 19.1 QUIET CONFIG HINTS /usr/lib/llvm-19)
+if(LLVM_FOUND)
+  find_package(PNG REQUIRED)
+else()
+  message(STATUS "No LLVM 19: leaving out pleat::backend, pleat run, pleat build and the tests")
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -1,32 +1,70 @@
+# pleat_add_rules(<target> FILES <file>... [NAME <name>])
+#
+# Proves your rule files, checks them together with the shipped ones, and compiles them into the
+# target. That can then include "<name>.h", which declares `pleat::Rules <name>(pleat::Guards)`.
+# The name defaults to <target>_rules.
+function(pleat_add_rules target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME FILES)
+  if(NOT arg_FILES OR arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "usage: pleat_add_rules(<target> FILES <file>... [NAME <name>])")
+  endif()
+  if(NOT arg_NAME)
+    string(MAKE_C_IDENTIFIER ${target}_rules arg_NAME)
+  endif()
+  cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH root)
+  file(GLOB_RECURSE shipped ${root}/rules/*.rules)
+
+  _pleat_prove_and_generate(${target} ${arg_NAME} TOOL $<TARGET_FILE:pleat::pleat-rules>
+    OPTIONS --shipped ${root}/rules FILES ${arg_FILES} DEPENDS ${shipped})
+  set_source_files_properties(${sources} TARGET_DIRECTORY ${target}
+    PROPERTIES INCLUDE_DIRECTORIES ${root})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
+  # As properties, which suit a target that is linked with or without PUBLIC and PRIVATE.
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES pleat::core)
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES pleat::core)
+endfunction()
+
 # pleat_compile_rules(<target> NAME <name> FILES <file>...)
 #
-# Proves and checks the rule files, then compiles their matchers into the target, which can include
-# "<name>.h". A rule that is not proved stops the build before any code is made from it.
+# The same for rules that stand alone, as the shipped ones do. "<name>.h" declares their matchers.
 function(pleat_compile_rules target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME FILES)
-  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${arg_NAME}_matchers)
+  _pleat_prove_and_generate(${target} ${arg_NAME} TOOL pleat-rules FILES ${arg_FILES})
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()
+
+# A rule that is not proved stops the build before any code is made from it. Sets `folder` and
+# `sources`.
+function(_pleat_prove_and_generate target name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" TOOL "OPTIONS;FILES;DEPENDS")
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}_matchers)
   set(cache --cache ${CMAKE_BINARY_DIR}/proofs)
 
-  set(sources ${folder}/${arg_NAME}.h ${folder}/${arg_NAME}.cpp)
-  list(LENGTH arg_FILES count)
-  math(EXPR last "${count} - 1")
-  foreach(number RANGE ${last})
-    list(APPEND sources ${folder}/${arg_NAME}_${number}.cpp)
+  set(files)
+  set(sources ${folder}/${name}.h ${folder}/${name}.cpp)
+  foreach(file ${arg_FILES})
+    cmake_path(ABSOLUTE_PATH file NORMALIZE)
+    if(NOT file IN_LIST files)
+      list(LENGTH files number)
+      list(APPEND sources ${folder}/${name}_${number}.cpp)
+      list(APPEND files ${file})
+    endif()
   endforeach()
 
   # The sources are byproducts, so that those whose text did not change are not compiled again.
   add_custom_command(
     OUTPUT ${folder}/proved
     BYPRODUCTS ${sources}
-    COMMAND pleat-rules verify ${cache} ${arg_FILES}
-    COMMAND pleat-rules check ${cache} ${arg_FILES}
-    COMMAND pleat-rules generate --name ${arg_NAME} -o ${folder} ${arg_FILES}
+    COMMAND ${arg_TOOL} verify ${arg_OPTIONS} ${cache} ${files}
+    COMMAND ${arg_TOOL} check ${arg_OPTIONS} ${cache} ${files}
+    COMMAND ${arg_TOOL} generate ${arg_OPTIONS} --name ${name} -o ${folder} ${files}
     COMMAND ${CMAKE_COMMAND} -E touch ${folder}/proved
-    DEPENDS pleat-rules ${arg_FILES}
-    COMMENT "Proving and compiling the ${arg_NAME} rules"
+    DEPENDS ${arg_TOOL} ${files} ${arg_DEPENDS}
+    COMMENT "Proving and compiling the rules of ${name}"
     VERBATIM)
-  add_custom_target(${target}_${arg_NAME}_proofs DEPENDS ${folder}/proved)
-  add_dependencies(${target} ${target}_${arg_NAME}_proofs)
+  add_custom_target(${target}_${name}_proofs DEPENDS ${folder}/proved)
+  add_dependencies(${target} ${target}_${name}_proofs)
   target_sources(${target} PRIVATE ${sources})
-  target_include_directories(${target} PRIVATE ${folder})
+  set(folder ${folder} PARENT_SCOPE)
+  set(sources ${sources} PARENT_SCOPE)
 endfunction()

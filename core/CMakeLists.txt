@@ -1,18 +1,20 @@
 # All that needs no generated code, so that pleat-rules works while the rules are broken.
 file(GLOB base_sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER base_sources EXCLUDE REGEX "/core/api/[^/]*$")
 add_library(pleat_base STATIC ${base_sources})
-target_include_directories(pleat_base PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(pleat_base PUBLIC fmt::fmt Boost::headers pleat_z3)
+target_include_directories(pleat_base PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_compile_features(pleat_base PUBLIC cxx_std_20)
+target_link_libraries(pleat_base PUBLIC fmt::fmt $<BUILD_INTERFACE:Boost::headers> pleat_z3)
 # The inner loops of the simplifier gain from the inlining; the rest is not worth the compile time.
 set_source_files_properties(
   ir/term.cpp ir/canonical.cpp syntax/index_reader.cpp rewrite/rewriter.cpp analysis/samples.cpp
   analysis/refuter.cpp analysis/refuter_input.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
-file(GLOB core_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS *.cpp api/*.cpp)
 file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
 add_library(pleat_core STATIC ${core_sources})
 add_library(pleat::core ALIAS pleat_core)
-target_include_directories(pleat_core PUBLIC include)
+target_include_directories(pleat_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(pleat_core PUBLIC pleat_base)
 pleat_compile_rules(pleat_core NAME shipped FILES ${rule_files})

@@ -11,7 +11,10 @@
 namespace pleat {
 
 Compilation::Compilation(Pipeline source)
-    : pipeline(std::move(source)), simplifier_(context(), statement_simplifier_rules(), oracle) {}
+    : Compilation(std::move(source), statement_simplifier_rules()) {}
+
+Compilation::Compilation(Pipeline source, const Ruleset& simplifier)
+    : pipeline(std::move(source)), simplifier_(context(), simplifier, oracle) {}
 
 Term Compilation::map_children(Term statement, const std::function<Term(Term)>& change) {
     const FactScope scope(facts());

@@ -18,6 +18,8 @@ struct Remark {
 class Compilation {
 public:
     explicit Compilation(Pipeline source);
+    // The rules, which must outlive it, stand in for the shipped simplifier.
+    Compilation(Pipeline source, const Ruleset& simplifier);
 
     Pipeline pipeline;
     Oracle oracle;

@@ -202,11 +202,21 @@ std::string entry_point(std::string name) {
     return name + "_rules";
 }
 
+std::string public_function(const RuleBook& book, const std::string& name) {
+    std::vector<std::string> guards;
+    for (const auto& [guard, declaration] : book.guards)
+        guards.push_back(fmt::format("std::string({})", string_literal(guard)));
+    return fmt::format(
+        "\n#include \"{0}.h\"\n\npleat::Rules {0}(pleat::Guards guards) {{\n"
+        " return {{{{pleat::{0}::all_rulesets(), {1}, {{{2}}}}}, std::move(guards)}};\n}}\n",
+        name, string_literal(book.operators), fmt::join(guards, ", "));
+}
+
 }  // namespace
 
 std::map<std::string, std::string> emit_matchers(const RuleBook& book,
                                                  const std::vector<SourcePtr>& files,
-                                                 const std::string& prefix) {
+                                                 const std::string& prefix, Interface interface) {
     const auto framed = [&](const std::string& preamble, const std::string& text) {
         return fmt::format(
             "{}{}#include \"core/rewrite/match.h\"\n\nnamespace pleat::{} {{\n\n{}}}\n", banner,
@@ -244,6 +254,13 @@ std::map<std::string, std::string> emit_matchers(const RuleBook& book,
                     fmt::join(all, ", "));
     std::map<std::string, std::string> out{{prefix + ".h", framed("#pragma once\n", header + "\n")},
                                            {prefix + ".cpp", framed("", index)}};
+    if (interface == Interface::Public) {
+        out[prefix + ".h"] = fmt::format(
+            "{}#pragma once\n#include <pleat/rules.h>\n\npleat::Rules {}(pleat::Guards guards = "
+            "{{}});\n",
+            banner, prefix);
+        out[prefix + ".cpp"] += public_function(book, prefix);
+    }
     for (size_t i = 0; i < files.size(); i++) {
         // A shard may bind a register that no later step reads.
         out[fmt::format("{}_{}.cpp", prefix, i)] = framed(

@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 
 struct Arguments {
     std::vector<std::string> paths;
+    std::string shipped;
     std::string cache_folder;
     bool no_cache = false;
     bool json = false;
@@ -27,6 +28,25 @@ struct Arguments {
     std::string output;
     std::string prefix = "generated";
     WorkerLimits limits{std::max(std::thread::hardware_concurrency(), 1U)};
+
+    // The shipped lemmas stay out of reach, since this run does not prove them.
+    RuleBook read(Context& context, std::vector<SourcePtr> files) const {
+        if (!shipped.empty()) {
+            Context apart;
+            files.insert(files.begin(),
+                         make_source("<shipped operators>",
+                                     read_rules(apart, read_rule_files({shipped})).operators));
+        }
+        RuleBook book = read_rules(context, files);
+        for (const RulesetText& ruleset : book.rulesets) {
+            if (extends_shipped(ruleset) && ruleset.options != RulesetOptions())
+                throw Error("additions to the ruleset simplify cannot change its options");
+        }
+        return book;
+    }
+    bool extends_shipped(const RulesetText& ruleset) const {
+        return !shipped.empty() && ruleset.name == "simplify";
+    }
 
     ProofCache cache() const {
         if (no_cache) return ProofCache();
@@ -48,7 +68,7 @@ void print_json(const RuleVerdict& verdict) {
 
 void verify_command(const Arguments& arguments) {
     Context context;
-    const RuleBook book = read_rules(context, read_rule_files(arguments.paths));
+    const RuleBook book = arguments.read(context, read_rule_files(arguments.paths));
     VerifyOptions options{arguments.cache(), arguments.limits, arguments.output, nullptr};
     if (!arguments.output.empty()) fs::create_directories(arguments.output);
     if (isatty(STDERR_FILENO) != 0) {
@@ -77,13 +97,27 @@ void verify_command(const Arguments& arguments) {
     errors.throw_if_any();
 }
 
+// As the simplifier of the passes has them: the additions, then `simplify`, then `statements`.
+RulesetText with_shipped(RulesetText additions, Context& context, const std::string& folder) {
+    for (const RulesetText& each : read_rules(context, read_rule_files({folder})).rulesets) {
+        if (each.name == "simplify" || each.name == "statements")
+            additions.rules.insert(additions.rules.end(), each.rules.begin(), each.rules.end());
+    }
+    return additions;
+}
+
 void check_command(const Arguments& arguments) {
     Context context;
-    const RuleBook book = read_rules(context, read_rule_files(arguments.paths));
+    const RuleBook book = arguments.read(context, read_rule_files(arguments.paths));
     ErrorList errors;
     for (const RulesetText& ruleset : book.rulesets) {
         std::vector<Diagnostic> faults = find_dead_rules(ruleset);
-        if (faults.empty()) faults = check_termination(ruleset, arguments.cache());
+        if (faults.empty()) {
+            faults = check_termination(arguments.extends_shipped(ruleset)
+                                           ? with_shipped(ruleset, context, arguments.shipped)
+                                           : ruleset,
+                                       arguments.cache());
+        }
         if (faults.empty())
             fmt::print("ruleset {} terminates, and none of its {} rules is dead\n", ruleset.name,
                        std::ranges::count(ruleset.rules, false, &Rule::is_lemma));
@@ -96,7 +130,8 @@ void generate_command(const Arguments& arguments) {
     Context context;
     const std::vector<SourcePtr> files = read_rule_files(arguments.paths);
     for (const auto& [name, text] :
-         emit_matchers(read_rules(context, files), files, arguments.prefix)) {
+         emit_matchers(arguments.read(context, files), files, arguments.prefix,
+                       arguments.shipped.empty() ? Interface::Private : Interface::Public)) {
         const fs::path path = fs::path(arguments.output) / name;
         fs::create_directories(path.parent_path());
         // An untouched file is not compiled again.
@@ -122,7 +157,8 @@ void fmt_command(const Arguments& arguments) {
 
 void doc_command(const Arguments& arguments) {
     Context context;
-    const std::string page = reference_page(read_rules(context, read_rule_files(arguments.paths)));
+    const std::string page =
+        reference_page(arguments.read(context, read_rule_files(arguments.paths)));
     arguments.output.empty() ? fmt::print("{}", page) : write_file(arguments.output, page);
 }
 
@@ -172,8 +208,13 @@ void describe(CLI::App& app, Arguments& arguments) {
     command("fmt", "Rewrite files in the canonical layout", "--check rules", fmt_command)
         ->add_flag("--check", arguments.check_only,
                    "Change nothing, and fail if a file would change");
-    command("doc", "Print a reference page in Markdown", "rules -o rules.md", doc_command)
-        ->add_option("-o,--output", arguments.output, "Write it to this file");
+    CLI::App* doc =
+        command("doc", "Print a reference page in Markdown", "rules -o rules.md", doc_command);
+    doc->add_option("-o,--output", arguments.output, "Write it to this file");
+    for (CLI::App* each : {verify, check, generate, doc}) {
+        each->add_option("--shipped", arguments.shipped,
+                         "The folder of Pleat's own rules, which these add to");
+    }
 }
 
 }  // namespace

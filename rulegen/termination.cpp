@@ -83,7 +83,7 @@ std::optional<Endless> find_endless_term(const RulesetText& ruleset,
         rules.add(rule);
         // Termination cannot rest on what C++ answers, so it is taken to agree each time.
         for (const Term call : find_all(rule.instances[0].guard, Op::Guard))
-            rules.set_guard(std::string(call[0].name()), [](Oracle&, Terms) { return true; });
+            rules.set_guard(std::string(call[0].name()), [](Terms) { return true; });
     }
     std::set<const Rule*> tried;
     for (const Rewrite& each : suspects) {
@@ -106,7 +106,7 @@ Diagnostic failure(const RulesetText& ruleset, const std::vector<Rewrite>& suspe
                     : std::ranges::count(suspects, &rule, &Rewrite::rule) == 0)
             continue;
         names.push_back(rule.name);
-        where = rule.where;
+        if (!where.source || where.source == rule.where.source) where = rule.where;
     }
     return {where,
             fmt::format("ruleset '{}' {}; at fault: {}", ruleset.name,

@@ -7,10 +7,17 @@ add_library(pleat_test_support STATIC
 target_link_libraries(pleat_test_support PUBLIC pleat_passes pleat_backend doctest::doctest)
 target_compile_definitions(pleat_test_support PUBLIC PLEAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_subdirectory(fuzz)
+# Here the examples use Pleat from its source tree. docs/library.md builds them against an
+# installed copy.
+add_subdirectory(../examples/bounds_checks bounds_checks)
+add_subdirectory(../examples/embedding embedding)
+
 # Each file of doctest cases is one CTest test.
 file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.cpp property/*.cpp)
 add_executable(pleat-tests support/main.cpp ${cases})
 target_link_libraries(pleat-tests PRIVATE pleat_test_support pleat_rulegen pleat_array_files)
+pleat_add_rules(pleat-tests NAME api_rules FILES unit/api.rules)
 foreach(file ${cases})
   add_test(NAME ${file} COMMAND pleat-tests --source-file=*${file})
   set_tests_properties(${file} PROPERTIES FAIL_REGULAR_EXPRESSION "assertions: +0 ")
@@ -28,5 +35,6 @@ file(GLOB_RECURSE transcripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 foreach(file README.md ${transcripts})
   add_test(NAME ${file} COMMAND ${PLEAT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/support/transcript.py
     ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/${file})
-  set_tests_properties(${file} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(${file} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT "LDFLAGS=${CMAKE_CXX_FLAGS_RELEASE}")
 endforeach()

@@ -2,10 +2,16 @@ add_library(pleat_command_line STATIC command_line.cpp)
 target_link_libraries(pleat_command_line PUBLIC pleat_base CLI11::CLI11)
 target_compile_definitions(pleat_command_line PRIVATE PLEAT_VERSION="${PROJECT_VERSION}")
 
-add_library(pleat_array_files STATIC array_files.cpp npy.cpp png.cpp)
-target_link_libraries(pleat_array_files PUBLIC pleat_base PRIVATE PNG::PNG)
+add_executable(pleat main.cpp lower.cpp lowering.cpp simplify.cpp)
+add_executable(pleat::pleat ALIAS pleat)
+target_link_libraries(pleat PRIVATE pleat_command_line pleat_passes)
 
-add_executable(pleat main.cpp build.cpp lower.cpp lowering.cpp run.cpp simplify.cpp)
-target_link_libraries(pleat PRIVATE
-  pleat_command_line pleat_array_files pleat_passes pleat_backend nlohmann_json::nlohmann_json
-  ${CMAKE_DL_LIBS})
+if(LLVM_FOUND)
+  add_library(pleat_array_files STATIC array_files.cpp npy.cpp png.cpp)
+  target_link_libraries(pleat_array_files PUBLIC pleat_base PRIVATE PNG::PNG)
+
+  target_sources(pleat PRIVATE build.cpp run.cpp)
+  target_link_libraries(pleat PRIVATE
+    pleat_array_files pleat_backend nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS PLEAT_HAS_BACKEND)
+endif()

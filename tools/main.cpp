@@ -6,7 +6,9 @@ int main(int argc, char** argv) {
                                    argv, [](CLI::App& app) {
                                        pleat::add_simplify_command(app);
                                        pleat::add_lower_command(app);
+#ifdef PLEAT_HAS_BACKEND
                                        pleat::add_run_command(app);
                                        pleat::add_build_command(app);
+#endif
                                    });
 }

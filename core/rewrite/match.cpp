@@ -1,5 +1,7 @@
 #include "core/rewrite/match.h"
 
+#include <algorithm>
+
 #include "core/ir/evaluate.h"
 #include "core/rewrite/ruleset.h"
 #include "core/smt/oracle.h"
@@ -90,10 +92,14 @@ bool Match::proved(Term claim) {
 }
 bool Match::guard(std::string_view name, Terms arguments) {
     const FactScope scope(oracle_.facts());
-    return !overflowed_ && ruleset_.guard(name)(oracle_, arguments);
+    return !overflowed_ && ruleset_.guard(name)(arguments);
 }
 bool Match::uses(Term term, Term variable) {
-    return !variable.is(Op::Var) || pleat::uses(term, variable);
+    if (!variable.is(Op::Var) || pleat::uses(term, variable)) return true;
+    // To bind the name counts too, or a rule could move another binder of it around this one.
+    return std::ranges::any_of(
+        post_order(term, [&](Term each) { return is_statement(each) && covers(each, variable); }),
+        [&](Term each) { return std::ranges::count(bound_variables(each), variable) > 0; });
 }
 
 bool Match::replace(std::string_view rule, Term replacement, const OperandList* left_over) {

@@ -160,4 +160,11 @@ struct CompiledRuleset {
     std::span<const std::span<const Matcher>> shards;
 };
 
+// What it makes of a user's files, which `Rules` takes.
+struct CompiledRules {
+    std::vector<const CompiledRuleset*> rulesets;
+    std::string operators;
+    std::vector<std::string> guards;
+};
+
 }  // namespace pleat

@@ -15,7 +15,7 @@ struct Plan;
 struct Rule;
 
 // What answers a `guard` that a rule file declares.
-using GuardFunction = std::function<bool(Oracle& oracle, Terms arguments)>;
+using GuardFunction = std::function<bool(Terms arguments)>;
 
 class Ruleset {
 public:

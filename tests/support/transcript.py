@@ -52,6 +52,7 @@ def run_file(path: Path, folder: Path, build: Path) -> list[bool]:
     outcomes = []
     for kind, name, block in re.findall(r"^```(\w*) ?(\S*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
         if name:
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(block)
         elif kind == "console":
             outcomes += run_transcript(block, folder, build)

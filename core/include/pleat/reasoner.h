@@ -1,19 +1,22 @@
 // Pleat's simplifier and oracle, for use in another compiler. Link with pleat::core.
 //
-// This header and the runtime's are the whole public interface. Mistakes, such as a type clash or
-// text that does not parse, raise std::runtime_error. Nothing here prints or exits.
+// The headers in this folder and the runtime's are the whole public interface. Mistakes, such as a
+// type clash or text that does not parse, raise std::runtime_error. Nothing here prints or exits.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace pleat {
 
 struct Node;
+class Rules;
 
 // An immutable term, valid while its Reasoner lives. Copying one is free.
 class Expr {
@@ -23,17 +26,38 @@ public:
     // Whether the two are the same term. `==` builds a comparison.
     bool same_as(Expr other) const { return node_ == other.node_; }
 
+    // Such as "index" or "u8x16".
+    std::string type() const;
+    // The operator as it is written, such as "+", "min" or the name of one of your `op`s; or else
+    // "constant", "variable", "cast", or "read" for an element of an array.
+    std::string_view op() const;
+    // A simplified sum, `min`, `max`, `&&` or `||` may have more than two. A read has coordinates.
+    std::vector<Expr> operands() const;
+    // Of a variable, or of the array that is read. Otherwise empty.
+    std::string_view name() const;
+    // Of an integer or `bool` constant whose value fits.
+    std::optional<int64_t> value() const;
+
 private:
-    friend struct ExprAccess;
+    friend struct Access;
     explicit Expr(const Node* node) : node_(node) {}
     const Node* node_;
 };
 
-// A whole number takes the type of the other operand. `/` and `%` are Euclidean.
-#define PLEAT_DECLARE(function)       \
-    Expr function(Expr a, Expr b);    \
-    Expr function(Expr a, int64_t b); \
-    Expr function(int64_t a, Expr b);
+// A constant of the type of `model`. For an integer the value must be exact.
+Expr constant_like(Expr model, double value);
+
+// A number takes the type of the other operand. Integer `/` and `%` are Euclidean.
+#define PLEAT_DECLARE(function)                         \
+    Expr function(Expr a, Expr b);                      \
+    Expr function(Expr a, int64_t b);                   \
+    Expr function(int64_t a, Expr b);                   \
+    Expr function(Expr a, std::floating_point auto b) { \
+        return function(a, constant_like(a, b));        \
+    }                                                   \
+    Expr function(std::floating_point auto a, Expr b) { \
+        return function(constant_like(b, a), b);        \
+    }
 PLEAT_DECLARE(operator+)
 PLEAT_DECLARE(operator-)
 PLEAT_DECLARE(operator*)
@@ -45,15 +69,23 @@ PLEAT_DECLARE(operator<)
 PLEAT_DECLARE(operator<=)
 PLEAT_DECLARE(operator>)
 PLEAT_DECLARE(operator>=)
+PLEAT_DECLARE(operator&)
+PLEAT_DECLARE(operator|)
+PLEAT_DECLARE(operator^)
+PLEAT_DECLARE(operator<<)
+PLEAT_DECLARE(operator>>)
 PLEAT_DECLARE(min)
 PLEAT_DECLARE(max)
 #undef PLEAT_DECLARE
 
 Expr operator-(Expr a);
 Expr operator!(Expr a);
+Expr operator~(Expr a);
 Expr operator&&(Expr a, Expr b);
 Expr operator||(Expr a, Expr b);
 Expr select(Expr condition, Expr a, Expr b);
+// Any function of the language by name: "sqrt", a cast such as "u8", or one of your `op`s.
+Expr call(std::string_view function, const std::vector<Expr>& arguments);
 Expr substitute(Expr expression, Expr variable, Expr value);
 
 // Owns terms, and the facts about them. One thread may use it at a time; two share nothing.
@@ -98,6 +130,8 @@ public:
     };
 
     Reasoner();
+    // With your operators, and your additions to the simplifier.
+    explicit Reasoner(const Rules& rules);
     ~Reasoner();
     Reasoner(const Reasoner&) = delete;
     Reasoner& operator=(const Reasoner&) = delete;
@@ -109,6 +143,8 @@ public:
     void assume(Expr condition);
 
     Expr simplify(Expr expression);
+    // Applies one of your rulesets.
+    Expr rewrite(Expr expression, std::string_view ruleset);
     // Asks the cheap facts first, and then Z3.
     Decision prove(Expr claim);
     Limits<int64_t> constant_bounds(Expr integer);
@@ -121,7 +157,9 @@ public:
     Statistics statistics() const;
 
 private:
+    friend struct Access;
     struct State;
+    explicit Reasoner(std::unique_ptr<State> state);
     std::unique_ptr<State> state_;
 };
 

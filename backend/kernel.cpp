@@ -1,0 +1,99 @@
+#include "pleat/kernel.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "backend/backend.h"
+#include "core/api/access.h"
+
+namespace pleat {
+namespace {
+
+void require_type(std::string_view name, Elem elem, std::string_view given) {
+    if (given != name_of(elem == Elem::Index ? Elem::I64 : elem))
+        throw Error(fmt::format("type clash: '{}' holds {}, not {}", name, name_of(elem), given));
+}
+
+const Pipeline& lowered_pipeline(const Program& program) {
+    if (Access::state(program)->is_lowered) return Access::state(program)->compilation.pipeline;
+    throw Error({}, "the program is not lowered",
+                "hand it to Compiler::lower, and keep the last standard pass last");
+}
+
+}  // namespace
+
+struct Kernel::State {
+    State(const Program& lowered, const JitOptions& options)
+        : program(Access::state(lowered)), code(lowered_pipeline(lowered), options) {}
+
+    Term input(std::string_view name) const {
+        std::vector<std::string> names;
+        for (const Parameter& each : program->compilation.pipeline.inputs) {
+            if (each.variable.name() == name) return each.variable;
+            names.emplace_back(each.variable.name());
+        }
+        throw Error({}, fmt::format("the pipeline has no input '{}'", name),
+                    suggestion(name, names));
+    }
+
+    const Array& output(std::string_view name) const {
+        const auto found = outputs.find(std::string(name));
+        if (found != outputs.end()) return found->second;
+        throw Error(outputs.empty() ? "there are no outputs until a run succeeds"
+                                    : fmt::format("the pipeline has no output '{}'", name));
+    }
+
+    std::shared_ptr<Access::ProgramState> program;
+    CompiledPipeline code;
+    Arrays inputs;
+    Arrays outputs;
+};
+
+Kernel::Kernel(const Program& lowered, const std::map<std::string, pleat_extern>& externs) {
+    JitOptions options;
+    options.externs.insert(externs.begin(), externs.end());
+    state_ = std::make_unique<State>(lowered, options);
+}
+Kernel::~Kernel() = default;
+Kernel::Kernel(Kernel&&) noexcept = default;
+Kernel& Kernel::operator=(Kernel&&) noexcept = default;
+
+void Kernel::set(std::string_view name, long double value) {
+    const Elem elem = state_->input(name).elem();
+    const bool fits = value == std::trunc(value) &&
+                      static_cast<long double>(lowest(elem)) <= value &&
+                      value <= static_cast<long double>(highest(elem));
+    if (!floats.has(elem) && !fits)
+        throw Error(fmt::format("{} is not a value of type {}, which '{}' needs", value,
+                                name_of(elem), name));
+    state_->inputs[std::string(name)] =
+        Array(floats.has(elem) ? Scalar::rounded(elem, static_cast<double>(value))
+                               : Scalar::wrapped(elem, static_cast<Wide>(value)));
+}
+
+std::span<char> Kernel::input_bytes(std::string_view name, std::string_view type,
+                                    const Shape& shape) {
+    const Elem elem = state_->input(name).elem();
+    require_type(name, elem, type);
+    if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; }))
+        throw Error(fmt::format("a size of '{}' is negative", name));
+    return (state_->inputs[std::string(name)] = Array(elem, shape)).bytes();
+}
+
+void Kernel::run() {
+    state_->outputs.clear();
+    state_->outputs = state_->code(state_->inputs);
+}
+
+std::span<const char> Kernel::output_bytes(std::string_view name, std::string_view type) const {
+    require_type(name, state_->output(name).elem(), type);
+    return state_->output(name).bytes();
+}
+
+Kernel::Shape Kernel::output_shape(std::string_view name) const {
+    return state_->output(name).shape();
+}
+
+}  // namespace pleat

@@ -1,0 +1,179 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/api/access.h"
+#include "core/syntax/elaborate.h"
+#include "core/syntax/print.h"
+
+namespace pleat {
+namespace {
+
+std::pair<Term, Term> of_one_type(Expr a, Expr b, ElemSet allowed, std::string_view use) {
+    const Term left = checked(a, Access::term(b).context(), allowed, use);
+    const Term right = Access::term(b);
+    if (left.type() != right.type())
+        throw Error(fmt::format("type clash: {} of {} and {}", use, name_of(left.type()),
+                                name_of(right.type())));
+    return {left, right};
+}
+
+Expr binary(Op op, Expr a, Expr b) {
+    const auto [left, right] = of_one_type(a, b, info(op).operands, info(op).spelling);
+    return Access::expr(make(op, {left, right}));
+}
+
+Expr unary(Op op, Expr a) {
+    return Access::expr(make(op, {of_one_type(a, a, info(op).operands, info(op).spelling).first}));
+}
+
+Expr literal(Expr model, int64_t value) {
+    const Term term = Access::term(model);
+    const std::optional<Scalar> fitted = literal_value(std::to_string(value), term.elem());
+    if (!fitted)
+        throw Error(fmt::format("the literal {} does not fit in {}", value, name_of(term.type())));
+    return Access::expr(term.context().constant(*fitted, term.type().lanes));
+}
+
+}  // namespace
+
+Term checked(Expr expression, const Context& context, ElemSet allowed, std::string_view use) {
+    const Term term = Access::term(expression);
+    if (&term.context() != &context)
+        throw Error(fmt::format("{} was given a term of another Reasoner", use));
+    if (!allowed.has(term.elem()))
+        throw Error(fmt::format("type clash: {} is not defined on {}", use, name_of(term.type())));
+    return term;
+}
+
+Term checked_index(Expr expression, const Context& context, std::string_view use) {
+    const Term term = checked(expression, context, {Elem::Index}, use);
+    if (term.type().is_vector())
+        throw Error(fmt::format("type clash: {} is not defined on vectors", use));
+    return term;
+}
+
+std::string Expr::str() const {
+    return to_string(Term(node_));
+}
+
+std::string Expr::type() const {
+    return name_of(Term(node_).type());
+}
+
+std::string_view Expr::op() const {
+    const Term term(node_);
+    return term.is(Op::Declared) ? term.name() : info(term.op()).spelling;
+}
+
+std::vector<Expr> Expr::operands() const {
+    std::vector<Expr> all;
+    for (const Term each : Term(node_).operands()) {
+        if (!each.type().is_array()) all.push_back(Access::expr(each));
+    }
+    return all;
+}
+
+std::string_view Expr::name() const {
+    const Term term(node_);
+    const Term named = term.is(Op::Read) || term.is(Op::Load) ? term[0] : term;
+    return named.is(Op::Var) ? named.name() : "";
+}
+
+std::optional<int64_t> Expr::value() const {
+    const Term term(node_);
+    if (!term.is(Op::Const) || floats.has(term.elem()) || term.value().integer() > INT64_MAX)
+        return std::nullopt;
+    return term.payload();
+}
+
+Expr constant_like(Expr model, double value) {
+    const Term term = Access::term(model);
+    if (floats.has(term.elem()))
+        return Access::expr(
+            term.context().constant(Scalar::rounded(term.elem(), value), term.type().lanes));
+    if (value != std::trunc(value) || std::abs(value) >= 0x1p63)
+        throw Error(fmt::format("the literal {} does not fit in {}", value, name_of(term.type())));
+    return literal(model, static_cast<int64_t>(value));
+}
+
+#define PLEAT_DEFINE(function, op, first, second) \
+    Expr function(Expr a, Expr b) {               \
+        return binary(Op::op, first, second);     \
+    }                                             \
+    Expr function(Expr a, int64_t b) {            \
+        return function(a, literal(a, b));        \
+    }                                             \
+    Expr function(int64_t a, Expr b) {            \
+        return function(literal(b, a), b);        \
+    }
+PLEAT_DEFINE(operator+, Add, a, b)
+PLEAT_DEFINE(operator-, Sub, a, b)
+PLEAT_DEFINE(operator*, Mul, a, b)
+PLEAT_DEFINE(operator/, Div, a, b)
+PLEAT_DEFINE(operator%, Mod, a, b)
+PLEAT_DEFINE(operator==, Eq, a, b)
+PLEAT_DEFINE(operator!=, Ne, a, b)
+PLEAT_DEFINE(operator<, Lt, a, b)
+PLEAT_DEFINE(operator<=, Le, a, b)
+PLEAT_DEFINE(operator>, Lt, b, a)
+PLEAT_DEFINE(operator>=, Le, b, a)
+PLEAT_DEFINE(operator&, BitAnd, a, b)
+PLEAT_DEFINE(operator|, BitOr, a, b)
+PLEAT_DEFINE(operator^, BitXor, a, b)
+PLEAT_DEFINE(operator<<, Shl, a, b)
+PLEAT_DEFINE(operator>>, Shr, a, b)
+PLEAT_DEFINE(min, Min, a, b)
+PLEAT_DEFINE(max, Max, a, b)
+#undef PLEAT_DEFINE
+
+Expr operator-(Expr a) {
+    return unary(Op::Neg, a);
+}
+Expr operator!(Expr a) {
+    return unary(Op::Not, a);
+}
+Expr operator~(Expr a) {
+    return unary(Op::BitNot, a);
+}
+Expr operator&&(Expr a, Expr b) {
+    return binary(Op::And, a, b);
+}
+Expr operator||(Expr a, Expr b) {
+    return binary(Op::Or, a, b);
+}
+
+Expr select(Expr condition, Expr a, Expr b) {
+    const auto [first, second] = of_one_type(a, b, scalars, "select");
+    const Term choice = checked(condition, first.context(), only_bool, "the condition of select");
+    if (choice.type().lanes != first.type().lanes)
+        throw Error("type clash: the operands of select differ in their number of lanes");
+    return Access::expr(select(choice, first, second));
+}
+
+// Through text, so that a call is typed here exactly as it is there.
+Expr call(std::string_view function, const std::vector<Expr>& arguments) {
+    if (arguments.empty()) throw Error(fmt::format("'{}' needs an operand", function));
+    Context& context = Access::term(arguments[0]).context();
+    std::vector<std::string> names(arguments.size());
+    for (size_t i = 0; i < names.size(); i++) names[i] = fmt::format("operand{}", i + 1);
+    ErrorList errors;
+    const Tree tree = parse_expression(
+        make_source("<call>", fmt::format("{}({})", function, fmt::join(names, ", "))), errors);
+    errors.throw_if_any();
+    if (tree.form(tree.roots[0]) != Form::Call)
+        throw Error(fmt::format("'{}' is not the name of a function", function));
+    Elaborator elaborator(context, tree, FreeNames::Refused);
+    for (size_t i = 0; i < names.size(); i++)
+        elaborator.bind(names[i], checked(arguments[i], context, scalars, function));
+    return Access::expr(elaborator.expression(tree.roots[0]));
+}
+
+Expr substitute(Expr expression, Expr variable, Expr value) {
+    const auto [from, to] = of_one_type(variable, value, scalars, "substitute");
+    if (!from.is(Op::Var)) throw Error("substitute replaces a variable");
+    return Access::expr(
+        substitute(checked(expression, from.context(), scalars, "substitute"), from, to));
+}
+
+}  // namespace pleat

@@ -1,0 +1,96 @@
+#include "core/syntax/program.h"
+
+#include <fmt/core.h>
+
+#include "core/api/access.h"
+#include "core/ir/verify.h"
+#include "core/simplify.h"
+#include "core/syntax/print.h"
+
+namespace pleat {
+namespace {
+
+Pipeline read_with(const Ruleset& rules, Context& context, const SourcePtr& source) {
+    rules.declare_operators(context);
+    return parse_pipeline(context, source);
+}
+
+// Hands `change` each value in a statement, under the facts that hold where it stands.
+Term with_values_changed(Term statement, Facts& facts, const std::function<Term(Term)>& change) {
+    const auto is_free_to_change = [](Term each) {
+        return !each.is(Op::Attribute) && !binds(each.op());
+    };
+    const auto change_if_value = [&](Term each) {
+        return scalars.has(each.elem()) && !each.type().is_array() ? change(each) : each;
+    };
+    const FactScope scope(facts);
+    const size_t mark = facts.mark();
+    std::vector<Term> operands(statement.operands().begin(), statement.operands().end());
+    for (size_t i = binds(statement.op()) ? 1 : 0; i < operands.size(); i++) {
+        if (!statement.is(Op::Block)) facts.restore(mark);
+        facts.enter_operand(statement, i);
+        operands[i] = is_statement(operands[i])
+                          ? with_values_changed(operands[i], facts, change)
+                          : transform(operands[i], is_free_to_change, change_if_value);
+    }
+    return with_operands(statement, operands);
+}
+
+}  // namespace
+
+Program::State::State(const SourcePtr& source, const Rules& rules)
+    : simplifier(with_additions(statement_simplifier_rules(), rules)),
+      compilation(read_with(simplifier, context, source), simplifier),
+      reasoner(Access::borrowing(context, compilation.oracle, rules)) {
+    simplifier = Access::state(*reasoner).with_guards(simplifier);
+}
+
+Program::Program(std::string_view text, const Rules& rules, std::string_view file)
+    : state_(std::make_shared<State>(make_source(std::string(file), std::string(text)), rules)) {}
+
+std::string Program::str() const {
+    return to_string(state_->compilation.pipeline);
+}
+
+Reasoner& Program::reasoner() {
+    return *state_->reasoner;
+}
+
+void Program::rewrite(const std::function<Expr(Expr)>& change) {
+    Facts& facts = state_->compilation.facts();
+    Pipeline changed = state_->compilation.pipeline;
+    changed.body = with_values_changed(changed.body, facts, [&](Term before) {
+        const FactScope scope(facts);
+        const Term after =
+            checked(change(Access::expr(before)), state_->context, scalars, "rewrite");
+        if (after.type() == before.type()) return after;
+        throw Error(fmt::format("type clash: {}, of type {}, was rewritten to a {}",
+                                to_string(before), name_of(before.type()), name_of(after.type())));
+    });
+    verify(changed);
+    state_->compilation.pipeline = std::move(changed);
+    state_->is_lowered = false;
+}
+
+void Program::rewrite(std::string_view ruleset) {
+    ruleset_pass(ruleset == state_->simplifier.name()
+                     ? state_->simplifier
+                     : Access::state(reasoner()).ruleset_named(ruleset))
+        .run(state_->compilation);
+    state_->is_lowered = false;
+}
+
+void Program::remark(std::string_view message) {
+    Compilation& compilation = state_->compilation;
+    compilation.remarks.push_back(
+        {compilation.current_pass, compilation.pipeline.where, std::string(message)});
+}
+
+std::vector<Program::Remark> Program::remarks() const {
+    std::vector<Remark> all;
+    for (const auto& [pass, where, message] : state_->compilation.remarks)
+        all.push_back({pass, to_string(where), message});
+    return all;
+}
+
+}  // namespace pleat

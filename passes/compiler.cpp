@@ -1,0 +1,66 @@
+#include "pleat/compiler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/api/access.h"
+#include "passes/passes.h"
+
+namespace pleat {
+namespace {
+
+bool is_required(const Pass& pass) {
+    return pass.takes && !pass.is_optional;
+}
+
+// Each required pass counts on those before it, for more than the level can say.
+void check_order(const std::vector<Pass>& passes, Level from) {
+    std::vector<Pass> required = standard_passes(from);
+    std::erase_if(required, std::not_fn(is_required));
+    auto next = required.begin();
+    for (const Pass& pass : passes) {
+        const auto own = std::ranges::find(required, pass.name, &Pass::name);
+        if (own == required.end() || own < next) continue;
+        if (own != next++)
+            throw Error(fmt::format("the pass {} needs {} before it", pass.name, next[-1].name));
+    }
+}
+
+}  // namespace
+
+Compiler::Compiler() {
+    for (const auto& pass : standard_passes()) order_.push_back(pass.name);
+}
+
+void Compiler::add_pass(const std::string& name, std::string_view before, Pass pass) {
+    const auto place = std::ranges::find(order_, before);
+    if (place == order_.end())
+        throw Error({}, fmt::format("no pass is called '{}'", before),
+                    fmt::format("the passes are {}", fmt::join(order_, ", ")));
+    if (std::ranges::count(order_, name) > 0 || !added_.emplace(name, std::move(pass)).second)
+        throw Error(fmt::format("there is already a pass called '{}'", name));
+    order_.insert(place, name);
+}
+
+void Compiler::lower(Program& program) const {
+    Access::ProgramState& state = *Access::state(program);
+    const Level from = state.compilation.pipeline.level;
+    std::vector<pleat::Pass> passes;
+    for (const std::string& name : order_) {
+        const auto added = added_.find(name);
+        const auto run_added = [&program, added](Compilation& compilation) {
+            const FactScope scope(compilation.facts());
+            added->second(program);
+        };
+        passes.push_back(added == added_.end() ? pass_named(name)
+                                               : pleat::Pass{name, "", {}, {}, run_added, true});
+        if (passes.back().takes.value_or(from) < from) passes.pop_back();
+    }
+    check_order(passes, from);
+    state.is_lowered = false;
+    run_passes(state.compilation, passes);
+    state.is_lowered = !passes.empty() && passes.back().name == standard_passes().back().name;
+}
+
+}  // namespace pleat

@@ -1,0 +1,17 @@
+option(PLEAT_LIBFUZZER "Link the fuzz targets with libFuzzer, which needs Clang" OFF)
+
+add_library(pleat_fuzz_driver OBJECT driver.cpp)
+target_link_libraries(pleat_fuzz_driver PUBLIC pleat_base)
+if(PLEAT_LIBFUZZER)
+  target_compile_definitions(pleat_fuzz_driver PRIVATE PLEAT_LIBFUZZER)
+  target_link_options(pleat_fuzz_driver INTERFACE -fsanitize=fuzzer)
+endif()
+
+add_executable(fuzz-rules rules.cpp)
+target_link_libraries(fuzz-rules PRIVATE pleat_fuzz_driver pleat_rulegen)
+add_executable(fuzz-npy npy.cpp)
+target_link_libraries(fuzz-npy PRIVATE pleat_fuzz_driver pleat_array_files)
+foreach(name programs ir)
+  add_executable(fuzz-${name} pipeline.cpp)
+  target_link_libraries(fuzz-${name} PRIVATE pleat_fuzz_driver)
+endforeach()
