@@ -38,7 +38,8 @@ public:
         const Term given = realize_.attributes;
         const bool is_requested = find_attribute(given, Attribute::Fold) ||
                                   find_attribute(given, Attribute::FoldBackward);
-        if (find_attribute(given, Attribute::Folded) || (nest_.loops.empty() && !is_requested))
+        if (find_attribute(given, Attribute::Folded) || find_attribute(given, Attribute::Bounded) ||
+            (nest_.loops.empty() && !is_requested))
             return realize_.term();
         first_carrying_ = find_first_carrying();
         realize_.attributes =
@@ -178,6 +179,7 @@ private:
 
     std::string try_fold(size_t count, size_t dimension) {
         Term factor;
+        int64_t windows = 1;
         std::optional<Tier> tier;
         const std::string_view loop = nest_.loops[count - 1].variable.name();
         {
@@ -196,9 +198,14 @@ private:
                                    objection(oracle_.prove(claim)));
             }
             factor = factor_for(count, *moving, *tier);
+            // With room for only one window, an async producer could never run ahead.
+            const Term counter = nest_.loops[count - 1].variable;
+            if (find_attribute(realize_.attributes, Attribute::Async) &&
+                (uses(moving->begin, counter) || uses(moving->end, counter)))
+                windows = 2;
         }
         if (!factor) return "the width of its window has no bound";
-        factor = compilation_.simplify(max(factor, 1));
+        factor = compilation_.simplify(max(factor, 1) * windows);
         // Along the last dimension every access takes a remainder, which a power of two makes a
         // mask.
         if (factor.is(Op::Const) && dimension + 1 == realize_.region.size())

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/analysis/bounds.h"
+#include "passes/analysis/nest.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -25,7 +25,12 @@ public:
             std::vector<Allocate> found;
             child = lift(child, found);
             if (statement.is(Op::For)) child = land(child, statement[0].name(), found);
-            for (const Allocate& each : found) merge(inner, each);
+            for (const Allocate& each : found) {
+                if (statement.is(Op::Fork) &&
+                    std::ranges::count(inner, each.array, &Allocate::array) > 0)
+                    fail(each, "would race if it were hoisted out of the two tasks that use it");
+                merge(inner, each);
+            }
             return child;
         });
         for (Allocate& each : inner) merge(rising, widened(each, statement));
@@ -117,25 +122,11 @@ private:
                  fmt::format("would race if it were hoisted out of the parallel loop '{}'",
                              statement[0].name()));
         }
-        if (!statement.is(Op::For) && !statement.is(Op::Let)) return allocate;
-        Oracle& oracle = compilation_.oracle;
-        const Bounds range =
-            statement.is(Op::For)
-                ? Bounds{bounds_of(statement[1], oracle).low,
-                         bounds_of(statement[2] - 1, oracle).high}
-                : (integers.has(statement[1].elem()) ? bounds_of(statement[1], oracle) : Bounds());
         for (Term& extent : allocate.extents) {
-            if (!uses(extent, statement[0]) && !extent.reads_memory()) continue;
-            Term most =
-                bounds_over(compilation_.simplify(extent), statement[0], range, oracle).high;
-            const FactScope scope(compilation_.facts());
-            compilation_.facts().enter_operand(statement, statement.arity() - 1);
-            if (const std::optional<int64_t> constant = oracle.upper_bound(extent, Tier::Facts))
-                most = most ? min(most, *constant) : like(extent, *constant);
-            if (!most)
+            extent = largest_over(compilation_, extent, statement);
+            if (!extent)
                 fail(allocate, fmt::format("cannot be hoisted: its size has no bound over '{}'",
                                            statement[0].name()));
-            extent = most;
         }
         return allocate;
     }

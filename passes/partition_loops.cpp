@@ -41,8 +41,9 @@ public:
                 each, Op::For, [&](Term inner) { return visit(inner, inner_depth); });
         };
         note_midpoint(loop);
-        const bool is_eligible = loop.attributes.arity() == 0 && depth < deepest_partition &&
-                                 !loop.range.extent().reads_memory();
+        const bool is_eligible =
+            without_attribute(loop.attributes, Attribute::Carry).arity() == 0 &&
+            depth < deepest_partition && !loop.range.extent().reads_memory();
         const Bounds steady = is_eligible ? steady_range(loop) : Bounds();
         if (!steady.low && !steady.high) return inside(statement, depth);
 
@@ -50,7 +51,8 @@ public:
         const Term from = steady.low ? max(begin, steady.low) : begin;
         const Term to = steady.high ? min(end, steady.high + 1) : end;
         const auto over = [&](Range range) {
-            return compilation_.simplify(serial_loop(loop.variable, range, loop.body));
+            return compilation_.simplify(
+                Loop{loop.variable, range, loop.attributes, loop.body}.term());
         };
         const auto steady_part = [&](Term each) { return inside(each, depth + 1); };
         return block({over({begin, min(from, end)}),

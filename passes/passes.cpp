@@ -20,6 +20,11 @@ void simplify(Compilation& compilation) {
     compilation.pipeline.body = compilation.simplify(compilation.pipeline.body);
 }
 
+void tighten_forks(Compilation& compilation) {
+    if (compilation.pipeline.body.contains(task_ops))
+        ruleset_pass(*shipped_ruleset("tighten_forks")).run(compilation);
+}
+
 // This is the step at which `index` stops being a mathematical integer, so no rule can state it.
 Term as_machine_division(Term division) {
     if (division.elem() != Elem::Index) return division;
@@ -49,7 +54,7 @@ void lower_arithmetic(Compilation& compilation) {
 
 }  // namespace
 
-std::vector<Pass> standard_passes(Level from) {
+std::vector<Pass> standard_passes(Level from, Registers registers) {
     using enum Level;
     constexpr bool optional = true;
     std::vector<Pass> passes{
@@ -64,10 +69,16 @@ std::vector<Pass> standard_passes(Level from) {
         {"slide", "Computes only what earlier iterations have not", Loops, Loops, slide, optional},
         {"fold_storage", "Keeps only the live window of an array, in a circular buffer", Loops,
          Loops, fold_storage, optional},
+        {"ring_buffers", "Lets the iterations of a loop take turns in the slots of a ring", Loops,
+         Loops, ring_buffers, optional},
+        {"fork_async", "Runs each async producer as a task beside its consumers", Loops, Loops,
+         fork_async, optional},
         {"split_tuples", "Gives each part of a tuple an array of its own", Loops, Loops,
          split_tuples},
         {"flatten", "Turns coordinates into positions in memory", Loops, Flat, flatten},
         {"simplify", "Applies the rules for expressions and statements", {}, {}, simplify},
+        {"tighten_forks", "Widens acquires, and takes out of forks what need not be in them", Flat,
+         Flat, tighten_forks, optional},
         {"hoist_storage", "Moves allocations out of loops, and small ones to the stack", Flat, Flat,
          hoist_storage, optional},
         {"partition_loops", "Frees the steady part of a loop from boundary tests", Flat, Flat,
@@ -77,6 +88,8 @@ std::vector<Pass> standard_passes(Level from) {
          optional},
         {"simplify", "Applies the rules for expressions and statements", {}, {}, simplify},
         ruleset_pass(*shipped_ruleset("lower_vectors")),
+        {"carry_loads", "Keeps in registers what the next iteration would load again", Flat, Flat,
+         [registers](Compilation& compilation) { carry_loads(compilation, registers); }, optional},
         {"lower_arithmetic", "Puts division in terms of the machine's", Flat, Flat,
          lower_arithmetic},
     };

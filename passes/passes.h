@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pass.h"
+#include "core/registers.h"
 
 namespace pleat {
 
@@ -11,15 +12,18 @@ void check_bounds(Compilation& compilation);
 void check_overflow(Compilation& compilation);
 void slide(Compilation& compilation);
 void fold_storage(Compilation& compilation);
+void ring_buffers(Compilation& compilation);
+void fork_async(Compilation& compilation);
 void split_tuples(Compilation& compilation);
 void flatten(Compilation& compilation);
 void hoist_storage(Compilation& compilation);
 void partition_loops(Compilation& compilation);
 void unroll(Compilation& compilation);
 void vectorize(Compilation& compilation);
+void carry_loads(Compilation& compilation, Registers registers);
 
 // What takes IR of the given level to what the backend needs.
-std::vector<Pass> standard_passes(Level from = Level::Arrays);
+std::vector<Pass> standard_passes(Level from = Level::Arrays, Registers registers = {});
 
 // Those, and each shipped ruleset, by name. Raises `Error` for an unknown one.
 Pass pass_named(std::string_view name);

@@ -61,6 +61,7 @@ private:
 
     bool is_candidate(const Realize& realize) {
         if (find_attribute(realize.attributes, Attribute::Carries) ||
+            find_attribute(realize.attributes, Attribute::Bounded) ||
             find_attribute(realize.attributes, Attribute::Folded))
             return false;
         const std::vector<Turn> path = path_to_uses(realize.body, realize.array);

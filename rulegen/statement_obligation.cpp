@@ -21,12 +21,16 @@ public:
         : instance_(instance), context_(instance.pattern.context()), axioms_(context_.truth(true)) {
         for (const Term side : {instance.pattern, instance.replacement}) {
             for (const Term each : post_order(side)) {
+                if (each.is(Op::Acquire) || each.is(Op::Release))
+                    outer_.try_emplace(each[0].symbol(),
+                                       context_.variable(each[0].symbol(), Elem::Index));
                 for (const Term variable : bound_variables(each)) {
-                    outer_.try_emplace(
-                        variable.symbol(),
-                        context_.variable(variable.symbol(), variable.type().is_array()
-                                                                 ? Elem::Index
-                                                                 : variable.elem()));
+                    outer_.try_emplace(variable.symbol(),
+                                       context_.variable(variable.symbol(),
+                                                         variable.type().is_array() ||
+                                                                 variable.type() == semaphore_type
+                                                             ? Elem::Index
+                                                             : variable.elem()));
                 }
             }
         }
@@ -42,6 +46,7 @@ public:
         const Term left = run(instance_.pattern, state, outer_);
         const Term right = run(instance_.replacement, state, outer_);
         for (size_t i = 0; i < std::min(loops_.size(), most_loops); i++) describe_loop(i);
+        for (size_t i = 0; i < std::min(forks_.size(), most_loops); i++) describe_fork(i);
         Term hypothesis = axioms_;
         for (const Term each : conjuncts(instance_.guard)) {
             if (find_all(each, Op::Uses).empty() && find_all(each, Op::Pure).empty())
@@ -55,6 +60,13 @@ private:
         Term loop;
         Environment environment;
         Range range;
+        Term before;
+        Term after;
+    };
+
+    struct ForkRun {
+        Term fork;
+        Environment environment;
         Term before;
         Term after;
     };
@@ -127,6 +139,22 @@ private:
             const Term after = run(statement[0], state, environment);
             return select(eq(after, state), state, call("atomically", Elem::Index, {state, after}));
         }
+        case Op::Fork:
+            forks_.push_back({statement, environment, state, unknown("after")});
+            return forks_.back().after;
+        case Op::Semaphore:
+            return run(
+                statement.last(), state,
+                with(environment, statement[0], call("semaphore", Elem::Index, {state, of(1)})));
+        case Op::Acquire:
+        case Op::Release: {
+            const Term semaphore =
+                value(context_.variable(statement[0].symbol(), Elem::Index), state, environment);
+            const Term after =
+                select(of(1) <= 0, state,
+                       call(info(statement.op()).spelling, Elem::Index, {state, semaphore, of(1)}));
+            return statement.is(Op::Acquire) ? run(statement.last(), after, environment) : after;
+        }
         default: return unknown("effect");
         }
     }
@@ -166,12 +194,37 @@ private:
         }
     }
 
+    // A state holds the whole history of acquires and releases, so sides that agree on every state
+    // cannot be told apart by a task beside them. A side that changes none might as well not be
+    // there.
+    void describe_fork(size_t number) {
+        const ForkRun fork = forks_[number];
+        const auto side = [&](const ForkRun& of, size_t which, Term state) {
+            return run(of.fork[which], state, of.environment);
+        };
+        for (const size_t which : {0, 1}) {
+            const Term state = unknown("state");
+            axioms_ = both(axioms_, either(ne(side(fork, which, state), state),
+                                           eq(fork.after, side(fork, 1 - which, fork.before))));
+        }
+        for (size_t i = 0; i < number; i++) {
+            const ForkRun other = forks_[i];
+            Term agree = implies(eq(fork.before, other.before), eq(fork.after, other.after));
+            for (const size_t which : {0, 1}) {
+                const Term state = unknown("state");
+                agree = either(agree, ne(side(fork, which, state), side(other, which, state)));
+            }
+            axioms_ = both(axioms_, agree);
+        }
+    }
+
     const RuleInstance& instance_;
     Context& context_;
     Environment outer_;
     std::set<Symbol> pure_;
     std::set<std::pair<Symbol, Symbol>> unused_;
     std::vector<LoopRun> loops_;
+    std::vector<ForkRun> forks_;
     Term axioms_;
     int unknowns_ = 0;
 };

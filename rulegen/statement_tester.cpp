@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 
 #include "core/interpret/interpreter.h"
@@ -14,9 +15,11 @@
 namespace pleat {
 namespace {
 
-constexpr int attempts = 4000;
+constexpr int usual_attempts = 4000;
+constexpr int most_attempts = 100'000;
 constexpr int enough_passing = 200;
 constexpr int cells = 3;
+constexpr std::string_view failure = "a failure";
 
 // Programs over a small array, whose statements do not commute and whose expressions notice them.
 class Trial {
@@ -28,7 +31,16 @@ public:
         for (const Term each : post_order(instance.pattern)) {
             for (const Term variable : bound_variables(each)) {
                 values_[variable.symbol()] = variable;
-                if (!variable.type().is_array()) binders_.push_back(variable);
+                if (variable.type() != semaphore_type)
+                    (variable.type().is_array() ? arrays_ : binders_).push_back(variable);
+            }
+            const bool names_semaphore =
+                each.is(Op::Semaphore) || each.is(Op::Acquire) || each.is(Op::Release);
+            if (names_semaphore &&
+                std::ranges::count(semaphores_, each[0], &Semaphore::name) == 0) {
+                values_[each[0].symbol()] = each[0];
+                semaphores_.push_back(
+                    {each[0], context_.index(below(7)), context_.index(below(4))});
             }
             if (each.is(Op::Allocate) || each.is(Op::Realize)) {
                 const size_t bounds = each.is(Op::Allocate) ? 1 : 2;
@@ -55,22 +67,46 @@ public:
 
     Term program(Term side) const { return substitute(filled(side), outer_); }
 
+    // With the earlier task going first at each choice, and with the later.
     std::string outcome(Term side) const {
+        const std::string first = outcome(side, [](size_t) { return 0; });
+        if (!side.contains(Op::Fork)) return first;
+        const std::string last = outcome(side, [](size_t count) { return count - 1; });
+        return first == last ? first : std::min(first, last) + " or " + std::max(first, last);
+    }
+
+private:
+    // What is left of its permits shows in whether the last acquire can pass.
+    struct Semaphore {
+        Term name;
+        Term at_first;
+        Term taken_at_last;
+    };
+
+    std::string outcome(Term side, const Chooser& chooser) const {
+        Term body = program(side);
+        for (const auto& [name, at_first, taken_at_last] : semaphores_)
+            body = semaphore(name, at_first,
+                             block({body, acquire(name, taken_at_last, nothing(context_))}));
+        for (const Term array : arrays_)
+            body =
+                Realize{
+                    array, {{context_.index(0), context_.index(1)}}, list(context_, Terms()), body}
+                    .term();
         const Term cell = context_.variable("cell'");
         Pipeline pipeline;
         pipeline.level = Level::Loops;
         pipeline.outputs = {{memory_, {context_.index(cells)}}};
         pipeline.body = block({serial_loop(cell, {context_.index(0), context_.index(cells)},
                                            Provide{memory_, {cell}, cell}.term()),
-                               program(side)});
+                               body});
         try {
-            return to_string(interpret(pipeline, {}).begin()->second);
+            return to_string(interpret(pipeline, {}, {{}, INT64_MAX, chooser}).begin()->second);
         } catch (const Error&) {
-            return "a failure";
+            return std::string(failure);
         }
     }
 
-private:
     int below(size_t limit) { return static_cast<int>(random_() % limit); }
     Term small() { return context_.index(below(5) - 1); }
     Term cell() { return read(memory_, std::array{context_.index(below(cells))}); }
@@ -90,9 +126,23 @@ private:
         if (!is_statement(variable))
             return variable.elem() == Elem::Bool ? expression() < 2
                                                  : cast(variable.elem(), expression());
+        if (!semaphores_.empty() && below(4) == 0) {
+            const Term name = semaphores_[below(semaphores_.size())].name;
+            return below(2) == 0 ? release(name, small())
+                                 : acquire(name, small(), nothing(context_));
+        }
         const Term target = cell();
         const Term other = expression();
-        return Provide{memory_, {target[1]}, (target * 3 + other + 1) % 1009}.term();
+        const auto update = [&](Term by) {
+            return Provide{memory_, {target[1]}, (target * 3 + by + 1) % 1009}.term();
+        };
+        if (arrays_.empty() || below(3) != 0) return update(other);
+        const Term array = arrays_[below(arrays_.size())];
+        const std::vector<Term> origin{context_.index(0)};
+        const Term fill = Provide{array, origin, cast(array.elem(), other)}.term();
+        const Term use = update(cast(Elem::Index, read(array, origin)));
+        const int kind = below(4);
+        return kind == 0 ? fill : (kind == 1 ? use : block({fill, use}));
     }
 
     Term filled(Term term) const {
@@ -106,6 +156,8 @@ private:
     std::minstd_rand& random_;
     Term memory_;
     std::vector<Term> binders_;
+    std::vector<Term> arrays_;
+    std::vector<Semaphore> semaphores_;
     TermMap<Term> outer_;  // What a bound name means outside its binder.
     std::map<Symbol, Term> values_;
 };
@@ -124,11 +176,12 @@ std::string on_one_line(Term statement) {
 StatementTest test_statement_rule(const RuleInstance& instance) {
     std::minstd_rand random(1);
     int passing = 0;
-    for (int attempt = 0; attempt < attempts; attempt++) {
+    for (int attempt = 0; attempt < (passing < enough_passing ? most_attempts : usual_attempts);
+         attempt++) {
         Trial trial(instance, random);
         if (!trial.passes(instance.guard)) continue;
-        passing++;
         const std::string before = trial.outcome(instance.pattern);
+        passing += before == failure ? 0 : 1;
         const std::string after = trial.outcome(instance.replacement);
         if (before == after) continue;
         return {fmt::format("from memory = [0, 1, 2], {} gives {} but {} gives {}",

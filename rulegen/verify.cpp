@@ -46,10 +46,12 @@ std::pair<Status, std::string> decide(const Job& job, bool is_lemma, Solver& sol
     }
     const StatementTest test = test_statement_rule(*job.instance);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
-    // Only loops are described incompletely. Without one, Z3's model is a real objection.
-    const bool has_loops =
-        job.instance->pattern.contains(Op::For) || job.instance->replacement.contains(Op::For);
-    if (answer.has_abstract_model && has_loops && test.is_thorough) return {Status::Tested, ""};
+    // Only loops and tasks are described incompletely. Without them, Z3's model is a real
+    // objection.
+    constexpr OpMask sketched = bit(Op::For) | task_ops;
+    const bool is_sketched =
+        job.instance->pattern.contains(sketched) || job.instance->replacement.contains(sketched);
+    if (answer.has_abstract_model && is_sketched && test.is_thorough) return {Status::Tested, ""};
     return {Status::Unknown, answer.has_abstract_model
                                  ? "Z3 doubts it, and no generated program shows why"
                                  : "Z3 reached its limit"};

@@ -49,8 +49,14 @@ bool Weights::can_fire_with(Term variable, int64_t value) const {
 Polynomial Weights::variable(Term term) {
     const auto [entry, is_new] = variables_.try_emplace(
         term.symbol(), Polynomial::unknown(first_variable + static_cast<int>(variables_.size())));
-    if (!is_new || is_statement(term)) return entry->second;
-    if (std::ranges::count(rewrite_->atoms, term.symbol()) > 0) {
+    if (!is_new) return entry->second;
+    if (is_statement(term)) {
+        // Only an empty block weighs less, and no block holds one.
+        for (const Term each : find_all(rewrite_->pattern, Op::Block)) {
+            if (std::ranges::count(each.operands(), term) > 0)
+                return entry->second = entry->second + constant_weight();
+        }
+    } else if (std::ranges::count(rewrite_->atoms, term.symbol()) > 0) {
         entry->second = entry->second + 1;
     } else if (collect_ == Collect::No || !integers.has(term.elem()) ||
                (family_ == Family::Nonlinear && !can_fire_with(term, 0))) {

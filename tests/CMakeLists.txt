@@ -38,3 +38,14 @@ foreach(file README.md ${transcripts})
   set_tests_properties(${file} PROPERTIES SKIP_RETURN_CODE 77
     ENVIRONMENT "LDFLAGS=${CMAKE_CXX_FLAGS_RELEASE}")
 endforeach()
+
+# The runtime alone, under ThreadSanitizer unless the build has other sanitizers.
+file(GLOB runtime_cases CONFIGURE_DEPENDS runtime/*.cpp ${PROJECT_SOURCE_DIR}/runtime/*.cpp)
+add_executable(pleat-runtime-tests support/main.cpp ${runtime_cases})
+target_include_directories(pleat-runtime-tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(pleat-runtime-tests PRIVATE doctest::doctest Threads::Threads)
+if(NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize")
+  target_compile_options(pleat-runtime-tests PRIVATE -fsanitize=thread -O1 -g1)
+  target_link_options(pleat-runtime-tests PRIVATE -fsanitize=thread)
+endif()
+add_test(NAME runtime COMMAND pleat-runtime-tests)

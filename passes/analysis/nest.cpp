@@ -28,6 +28,35 @@ Term replace_end(std::span<const Turn> path, Term end) {
     return end;
 }
 
+void enter_path(Facts& facts, std::span<const Turn> path) {
+    for (const auto& [statement, operand] : path) {
+        for (size_t i = statement.is(Op::Block) ? 0 : operand; i <= operand; i++)
+            facts.enter_operand(statement, i);
+    }
+}
+
+Term largest_over(Compilation& compilation, Term term, Term statement) {
+    if (statement.is(Op::Produce)) {
+        for (size_t i = 0; term && i < statement[0].arity(); i++)
+            term = largest_over(compilation, term,
+                                let(statement[0][i], statement[2][i], statement.last()));
+        return term;
+    }
+    if (!statement.is(Op::For) && !statement.is(Op::Let)) return term;
+    if (!uses(term, statement[0]) && !term.reads_memory()) return term;
+    Oracle& oracle = compilation.oracle;
+    const Bounds range =
+        statement.is(Op::For)
+            ? Bounds{bounds_of(statement[1], oracle).low, bounds_of(statement[2] - 1, oracle).high}
+            : (integers.has(statement[1].elem()) ? bounds_of(statement[1], oracle) : Bounds());
+    const Term most = bounds_over(compilation.simplify(term), statement[0], range, oracle).high;
+    const FactScope scope(compilation.facts());
+    compilation.facts().enter_operand(statement, statement.arity() - 1);
+    const std::optional<int64_t> constant = oracle.upper_bound(term, Tier::Facts);
+    if (!constant) return most;
+    return most ? min(most, *constant) : like(term, *constant);
+}
+
 Term self_contained_production(Compilation& compilation, Term uses, Term array) {
     if (!uses.is(Op::Block)) return {};
     Mentions mentions(array);

@@ -22,6 +22,13 @@ inline Term end_of(Term root, std::span<const Turn> path) {
 // The first statement of the path, with what is at its end replaced.
 Term replace_end(std::span<const Turn> path, Term end);
 
+// Assumes all that holds where the path ends.
+void enter_path(Facts& facts, std::span<const Turn> path);
+
+// A bound on an `index` term over every run of the statement's body, in terms that mean something
+// outside it. Null if there is none.
+Term largest_over(Compilation& compilation, Term term, Term statement);
+
 // The array's one `Produce`, if `uses` is that followed by statements that only read what it made.
 // Then no value passes from one run of `uses` to the next. Null otherwise.
 Term self_contained_production(Compilation& compilation, Term uses, Term array);

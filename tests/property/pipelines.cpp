@@ -20,10 +20,12 @@ TEST_CASE("random pipelines give the reference's result after every pass and as 
         const Comparison result = compare_levels(
             parse_pipeline(context, make_source("random", text)), inputs, {{}, seed});
         CHECK(result.fault == "");
-        if (!result.refusal.empty() || !result.failure.empty()) continue;
+        seen["async refused"] += result.refusal.find("cannot be async") != std::string::npos;
+        if (!result.fault.empty() || !result.refusal.empty() || !result.failure.empty()) continue;
         seen["ran"]++;
         for (const char* event :
-             {"slides forward", "slides backward", "iterations early", "is folded by"}) {
+             {"slides forward", "slides backward", "iterations early", "is folded by",
+              "runs beside", "a ring", "known in advance", "head and tail", "values of"}) {
             seen[event] += std::ranges::any_of(result.remarks, [&](const Remark& each) {
                 return each.message.find(event) != std::string::npos;
             });
@@ -36,6 +38,9 @@ TEST_CASE("random pipelines give the reference's result after every pass and as 
     CHECK(seen["ran"] > all.size() * 2 / 3);
     CHECK(seen["slides forward"] > all.size() / 10);
     CHECK(seen["is folded by"] > all.size() / 10);
+    CHECK(seen["runs beside"] > all.size() / 10);
+    for (const char* rarer : {"a ring", "known in advance", "head and tail", "values of"})
+        CHECK_MESSAGE(seen[rarer] > all.size() / 100, rarer);
     CHECK(seen["vectors"] > all.size() / 10);
 }
 

@@ -49,7 +49,7 @@ bool is_miscompile(const std::string& failure, bool has_bounds_checks) {
     const auto says = [&](const char* text) { return failure.find(text) != std::string::npos; };
     return says("never written") || says("in a race") || says("holds another") ||
            (has_bounds_checks && says("], out of its bounds")) || says("at position") ||
-           says("too large for the interpreter");
+           says("too large for the interpreter") || says("deadlock");
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
         const bool fails = !outcome.failure.empty();
         const bool adds_checks = stage == "build_loops" || stage == "check_bounds" ||
                                  stage == "check_overflow" || stage == "fold_storage" ||
-                                 stage == "flatten";
+                                 stage == "ring_buffers" || stage == "flatten";
         const bool may_differ = !reference.failure.empty() || (adds_checks && !has_failed);
         if (!result.fault.empty()) return;
         if (fails && is_miscompile(outcome.failure, has_bounds_checks) && reference.failure.empty())
@@ -95,6 +95,7 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
         return std::ranges::count(options.without, pass.name) > 0;
     });
     Term last;
+    uint64_t interleavings = options.quick.value_or(0);
     const auto after = [&](const Pass& pass, double /*seconds*/) {
         has_bounds_checks |= pass.name == "check_bounds";
         const bool reads_back = !options.quick || &pass == &passes[*options.quick % passes.size()];
@@ -105,7 +106,8 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
             return;
         const int64_t limit = options.quick && pass.name == "build_loops" ? 12'000 : INT64_MAX;
         judge(pass.name, outcome_of([&] {
-                  return interpret(compilation.pipeline, inputs, {externs, limit});
+                  return interpret(compilation.pipeline, inputs,
+                                   {externs, limit, seeded_chooser(interleavings++)});
               }));
         if (!result.fault.empty()) throw std::logic_error(result.fault);
         if (!reads_back) return;

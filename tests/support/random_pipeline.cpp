@@ -25,7 +25,8 @@ struct Stage {
 // Arguments are drawn in separate statements, since their order of evaluation is not fixed.
 class Generator {
 public:
-    explicit Generator(Random& random) : random_(random), is_smooth_(!random.one_in(3)) {}
+    explicit Generator(Random& random)
+        : random_(random), is_smooth_(!random.one_in(3)), has_tasks_(random.one_in(2)) {}
 
     std::string program() {
         const int count = random_.between(1, 5);
@@ -108,8 +109,22 @@ private:
                            source.types.size() > 1 ? "." + number(0, 1) : "");
     }
 
+    // One read at neighbouring values of a variable, which a loop can carry.
+    std::string taps(Words variables, size_t reader, const std::string& type) {
+        std::string& moved = variables[random_.one_in(4) ? 0 : variables.size() - 1];
+        const int count = random_.between(2, 3);
+        const Random before = random_;
+        Words all;
+        for (int i = 0; i < count; i++, moved = fmt::format("({} + 1)", moved)) {
+            random_ = before;
+            all.push_back(read(variables, reader, type));
+        }
+        return fmt::format("({})", fmt::join(all, " - "));
+    }
+
     std::string value(const Words& variables, size_t reader, const std::string& type) {
-        std::string total = read(variables, reader, type);
+        std::string total =
+            random_.one_in(4) ? taps(variables, reader, type) : read(variables, reader, type);
         for (int more = random_.between(0, 2); more > 0; more--) {
             const std::string next = read(variables, reader, type);
             const std::string form = random_.word(
@@ -193,6 +208,7 @@ private:
                                   " vectorize(r, 4)", " split(r, ro, ri, 2) reorder(ri, ro)"});
         if (stage.name == "out" && stages_.size() == 1 && random_.one_in(3))
             text += fmt::format(" prefetch(src, {}, 2)", loops[0]);
+        if (random_.one_in(3)) text += " carry";
         for (const std::string& each : loops) stage.loops.push_back(stage.name + "." + each);
         return text;
     }
@@ -233,14 +249,19 @@ private:
             text += fmt::format(" {}({}, {})", directive, stage.coordinates[0],
                                 random_.word({"4", "7", "16", "p + 5"}));
         }
-        if (stored > 0 && random_.one_in(4))
+        if (stored > 0 && random_.one_in(has_tasks_ ? 2 : 4)) {
             text += fmt::format(" hoist_storage({})", site(random_.between(0, stored - 1)));
+            if (has_tasks_ && !random_.one_in(4))
+                text += fmt::format(" ring({})", random_.one_in(5) ? "p" : this->number(1, 5));
+        }
+        if (has_tasks_ && !random_.one_in(3)) text += " async";
         if (random_.one_in(10)) text += " store_in(heap)";
         return text + loop_directives(stage);
     }
 
     Random& random_;
     bool is_smooth_;
+    bool has_tasks_;
     std::vector<Stage> stages_;
     std::string body_;
     int shared_depth_ = 1;

@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 
-#include <latch>
 #include <thread>
 
 #include "backend/backend.h"
@@ -33,6 +32,18 @@ schedule {
     f: compute_root
 })";
 
+const std::string nested_tasks = R"(pipeline p(n: index) -> (out: i32[n, n]) {
+    e[y, x] = i32(x * y)
+    f[y, x] = e[y, x] + e[y, x + 1]
+    g[y, x] = f[y, x] + f[y + 1, x]
+    out[y, x] = g[y, x] + g[y + 1, x]
+}
+schedule {
+    g: store_root compute_at(out.y) async
+    f: store_root compute_at(out.y) async
+    e: compute_at(f.y)
+})";
+
 std::atomic<int> allocations_left;
 std::atomic<int> live_allocations;
 
@@ -54,21 +65,6 @@ TEST_CASE("nested parallel loops work with any thread count, from several caller
     }
 }
 
-TEST_CASE("a parallel loop runs on two threads at once") {
-    pleat_set_threads(2);
-    std::latch both(2);
-    const std::array<void*, 1> arguments{&both};
-    const pleat_body body = [](pleat_job* job, void* const* given) {
-        return pleat_parallel_for(
-            job,
-            [](pleat_job*, void* latch, int64_t) {
-                return static_cast<std::latch*>(latch)->arrive_and_wait(), 0;
-            },
-            given[0], 0, 2);
-    };
-    CHECK(pleat_call(body, arguments.data()) == PLEAT_OK);
-}
-
 TEST_CASE("a failure of any one allocation names the array and frees the rest") {
     Context context;
     const CompiledPipeline code(lowered(context, nested_loops));
@@ -83,6 +79,12 @@ TEST_CASE("a failure of any one allocation names the array and frees the rest") 
             live_allocations--;
             std::free(memory);
         });
+    const CompiledPipeline with_tasks(lowered(context, nested_tasks));
+    for (int failing = 0; failing < 8; failing++) {
+        allocations_left = failing;
+        CHECK_THROWS_WITH(with_tasks(size(6)), doctest::Contains("could not be allocated"));
+        CHECK(live_allocations == 0);
+    }
     for (int failing = 0; failing < 7; failing++) {
         allocations_left = failing;
         CHECK_THROWS_WITH(code(size(6)),

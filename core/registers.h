@@ -1,0 +1,11 @@
+#pragma once
+
+namespace pleat {
+
+// A target's vector registers. The defaults are those of x86-64 with AVX2.
+struct Registers {
+    int count = 16;
+    int bytes = 32;
+};
+
+}  // namespace pleat

@@ -1,0 +1,153 @@
+#include "passes/tasks/outline.h"
+
+#include <algorithm>
+
+#include "passes/analysis/entry.h"
+
+namespace pleat {
+namespace {
+
+std::vector<Term> accesses_in(Term term) {
+    std::vector<Term> all = post_order(term, [](Term each) {
+        return !each.is(Op::Prefetch) &&
+               each.contains(bit(Op::Read) | bit(Op::Provide) | bit(Op::Window));
+    });
+    std::erase_if(all, [](Term each) {
+        return !each.is(Op::Read) && !each.is(Op::Provide) && !each.is(Op::Window);
+    });
+    return all;
+}
+
+bool has(const std::vector<Term>& arrays, Term array) {
+    return std::ranges::count(arrays, array) > 0;
+}
+
+bool descends_from(const Task* task, const Task* ancestor) {
+    return task == ancestor || (task->parent != nullptr && descends_from(task->parent, ancestor));
+}
+
+}  // namespace
+
+bool touches(Term statement, Term array) {
+    return uses(statement, array) &&
+           std::ranges::any_of(accesses_in(statement), [&](Term each) { return each[0] == array; });
+}
+
+bool Place::is_straight() const {
+    return statement.is(Op::Block) || statement.is(Op::Consume) ||
+           (statement.is(Op::Realize) && !statement[1].reads_memory());
+}
+
+bool Place::is_shareable() const {
+    const bool is_plain = is_straight() || statement.is(Op::Let) || statement.is(Op::If) ||
+                          statement.is(Op::Produce) || statement.is(Op::Check) ||
+                          (statement.is(Op::For) && Loop::of(statement).is_serial());
+    return is_plain && touched.empty();
+}
+
+std::vector<Turn> Place::path_from(const Place* outer) const {
+    std::vector<Turn> path;
+    for (const Place* at = this; at != outer && at->parent != nullptr; at = at->parent)
+        path.push_back({at->parent->statement, at->operand});
+    std::ranges::reverse(path);
+    return path;
+}
+
+Parting parting_of(const Task* a, const Task* b) {
+    const Task* common = a;
+    while (!descends_from(b, common)) common = common->parent;
+    Place* outermost = nullptr;
+    for (const Task* side : {a, b}) {
+        if (side == common) continue;
+        while (side->parent != common) side = side->parent;
+        if (outermost == nullptr || side->scope->holds(outermost)) outermost = side->scope;
+    }
+    return {common, outermost};
+}
+
+Outline::Outline(const Pipeline& pipeline) : pipeline_(pipeline) {
+    tasks.push_back({{}, add(pipeline.body, nullptr, 0), nullptr});
+    for (Place& each : places) owner_of(each);
+}
+
+Place* Outline::add(Term statement, Place* parent, size_t operand) {
+    Place& place = places.emplace_back(Place{statement, parent, operand});
+    place.number = places.size() - 1;
+    const bool is_opened = statement.contains(Op::Produce) || place.is_straight();
+    for (const Term part : is_opened ? own_expressions(statement) : std::vector{statement}) {
+        for (const Term access : accesses_in(part)) {
+            if (!pipeline_.is_input(access[0]) && !has(place.touched, access[0]))
+                place.touched.push_back(access[0]);
+        }
+    }
+    for (size_t i = 0; is_opened && i < statement.arity(); i++) {
+        if (is_statement(statement[i])) place.children.push_back(add(statement[i], &place, i));
+    }
+    for (const Term each : is_opened ? std::vector<Term>() : post_order(statement, is_statement)) {
+        if (each.is(Op::Provide)) place.written.push_back(each[0]);
+        if (each.is(Op::Extern)) place.written.push_back(each.last()[0]);
+    }
+    place.last_inside = places.size() - 1;
+    return &place;
+}
+
+Place* Outline::storage_of(Term array, const Place& place) {
+    Place* at = place.parent;
+    while (at != nullptr && !(at->statement.is(Op::Realize) && at->statement[0] == array))
+        at = at->parent;
+    return at;
+}
+
+Place* Outline::production_of(Term array, const Place& place) {
+    Place* at = place.parent;
+    while (at != nullptr && !(at->statement.is(Op::Produce) && at->statement[1] == array))
+        at = at->parent;
+    return at;
+}
+
+Place* Outline::round_of(const Place& production) const {
+    const Term array = production.statement[1];
+    const Place* storage = storage_of(array, production);
+    Place* round = nullptr;
+    for (const Place* at = &production;
+         at->parent != nullptr && at->parent != storage && at->parent->is_straight();
+         at = at->parent) {
+        for (size_t later = at->last_inside + 1; later <= at->parent->last_inside; later++) {
+            if (has(places[later].touched, array)) round = at->parent;
+        }
+    }
+    return round;
+}
+
+// The outermost loop inside the storage across which this production alone can run ahead.
+Place* Outline::scope_for(const Place& production, const Place& storage) const {
+    const Term array = production.statement[1];
+    Place* round = round_of(production);
+    Place* scope = round;
+    for (Place* at = round->parent; at != &storage && at->is_shareable(); at = at->parent) {
+        for (size_t inner = at->number; inner <= at->last_inside; inner++) {
+            if (has(places[inner].touched, array) && !round->holds(&places[inner])) return scope;
+        }
+        if (at->statement.is(Op::For)) scope = at;
+    }
+    return scope;
+}
+
+// A stage belongs with its first reader. So what an async stage needs is computed in its own task.
+const Task* Outline::owner_of(Place& place) {
+    if (place.owner != nullptr) return place.owner;
+    Place* round = place.statement.is(Op::Produce) ? round_of(place) : nullptr;
+    if (round == nullptr)
+        return place.owner = place.parent != nullptr ? owner_of(*place.parent) : &tasks.front();
+    const Term array = place.statement[1];
+    size_t reader = place.last_inside + 1;
+    while (!has(places[reader].touched, array)) reader++;
+    const Task* readers_task = owner_of(places[reader]);
+    const Place* storage = storage_of(array, place);
+    if (storage == nullptr || !find_attribute(storage->statement[2], Attribute::Async))
+        return place.owner = readers_task->at(round);
+    Place* scope = scope_for(place, *storage);
+    return place.owner = &tasks.emplace_back(Task{array, scope, readers_task->at(scope)});
+}
+
+}  // namespace pleat
