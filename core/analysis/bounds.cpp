@@ -29,8 +29,12 @@ bool is_point(Bounds a) {
 
 class BoundsFinder {
 public:
-    BoundsFinder(Term variable, Bounds range, Oracle& oracle, int narrowings = 0)
-        : variable_(variable), range_(range), oracle_(oracle), narrowings_(narrowings) {}
+    BoundsFinder(Term variable, Bounds range, Oracle& oracle, Ends ends, int narrowings = 0)
+        : variable_(variable),
+          range_(range),
+          oracle_(oracle),
+          ends_(ends),
+          narrowings_(narrowings) {}
 
     Bounds of(Term term) {
         if (term == variable_) return range_;
@@ -99,7 +103,8 @@ private:
 
     // If the exact result may leave the type, anything in the type may come of it.
     Bounds wrapped(Bounds exact, Term term) {
-        if (!exact.is_bounded()) return constant_bounds(term);
+        if (!exact.is_bounded() || (bit_width(term.elem()) == 64 && ends_ == Ends::Unchecked))
+            return constant_bounds(term);
         Context& context = term.context();
         const Elem elem = term.elem();
         if (elem == Elem::I64) return exact;
@@ -135,7 +140,7 @@ private:
             }
             return range == range_ || narrowings_ == 4
                        ? of(value)
-                       : BoundsFinder(variable_, range, oracle_, narrowings_ + 1).of(value);
+                       : BoundsFinder(variable_, range, oracle_, ends_, narrowings_ + 1).of(value);
         };
         return hull(arm(term[1], term[0], true), arm(term[2], term[0], false));
     }
@@ -215,6 +220,7 @@ private:
     Term variable_;
     Bounds range_;
     Oracle& oracle_;
+    Ends ends_;
     int narrowings_;
     TermMap<Bounds> known_;
 };
@@ -227,10 +233,10 @@ Bounds hull(Bounds a, Bounds b) {
 }
 
 Bounds bounds_of(Term term, Oracle& oracle) {
-    return BoundsFinder({}, {}, oracle).of(term);
+    return BoundsFinder({}, {}, oracle, Ends::Checked).of(term);
 }
 
-Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle) {
+Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle, Ends ends) {
     if (!term.reads_memory() && !uses(term, variable)) return {term, term};
     // The ends of the range are exact, even where the operators pull in opposite directions.
     if (range.is_bounded() && !term.reads_memory() && variable.elem() == Elem::Index) {
@@ -243,7 +249,7 @@ Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle) {
     oracle.facts().rebind(variable);
     if (range.low && variable.elem() == Elem::Index) oracle.facts().assume(range.low <= variable);
     if (range.high && variable.elem() == Elem::Index) oracle.facts().assume(variable <= range.high);
-    return BoundsFinder(variable, range, oracle).of(term);
+    return BoundsFinder(variable, range, oracle, ends).of(term);
 }
 
 std::optional<Linear> linear_in(Term term, Term variable) {

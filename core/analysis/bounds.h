@@ -7,6 +7,10 @@
 
 namespace pleat {
 
+// A pipeline stops if either end of a bound overflows, so there 64-bit arithmetic may be bounded as
+// if it never wrapped. Elsewhere it may not.
+enum class Ends : bool { Checked, Unchecked };
+
 // Both ends are included. A null end is no bound. The terms are not simplified.
 struct Bounds {
     Term low;
@@ -24,7 +28,8 @@ Bounds hull(Bounds a, Bounds b);
 Bounds bounds_of(Term term, Oracle& oracle);
 
 // Terms that read no memory and do not use the variable. For an empty range they mean nothing.
-Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle);
+Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle,
+                   Ends ends = Ends::Checked);
 
 // A canonical `index` term as `variable * coefficient + rest`, where `rest` is free of the
 // variable.

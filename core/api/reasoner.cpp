@@ -108,7 +108,7 @@ Reasoner::Limits<Expr> Reasoner::bounds(Expr term, Expr variable, Expr begin, Ex
     state_->oracle.facts().rebind(counter);
     const Bounds found =
         bounds_over(state_->simplify(checked_index(term, state_->context, "bounds")), counter,
-                    Bounds::of(range), state_->oracle);
+                    Bounds::of(range), state_->oracle, Ends::Unchecked);
     const auto limit = [&](Term each) {
         return each ? std::optional(Access::expr(state_->simplify(each))) : std::nullopt;
     };

@@ -161,7 +161,9 @@ TEST_CASE("intervals, congruences, bounds and directions hold at every point") {
         const Range range{test.context.index(test.random.between(-9, 3)),
                           test.context.index(test.random.between(5, 12))};
         INFO("seed ", seed, ": ", to_string(term), " given ", to_string(fact));
-        const Bounds bounds = bounds_over(term, counter, Bounds::of(range), test.oracle);
+        const Bounds bounds =
+            bounds_over(term, counter, Bounds::of(range), test.oracle, Ends::Unchecked);
+        const Bounds checked = bounds_over(term, counter, Bounds::of(range), test.oracle);
         const Direction direction = test.oracle.direction(term, counter, range, Tier::Facts);
         test.oracle.facts().assume(fact);
         const Interval interval = test.oracle.facts().interval(term);
@@ -179,6 +181,8 @@ TEST_CASE("intervals, congruences, bounds and directions hold at every point") {
             const Term next = substitute(term, counter, counter + 1);
             REQUIRE((!bounds.low || holds(bounds.low <= term)));
             REQUIRE((!bounds.high || holds(term <= bounds.high)));
+            const Term low = checked.low ? checked.low : term;
+            REQUIRE(holds(both(low <= term, term <= (checked.high ? checked.high : term))));
             REQUIRE((direction == Direction::Unknown || direction == Direction::Falling ||
                      holds(term <= next)));
             REQUIRE((direction == Direction::Unknown || direction == Direction::Rising ||

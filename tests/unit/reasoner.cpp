@@ -52,6 +52,8 @@ TEST_CASE("bounds and trends, through products and quotients of parameters") {
     const auto [low, high] = reasoner.bounds(i * p + 1, i, zero, n);
     CHECK(low->str() == "1");
     CHECK(high->str() == "p * (n - 1) + 1");
+    // The sum wraps where the offset is near the top of its type.
+    CHECK(!reasoner.bounds(reasoner.parse("index(i64(i % 5) + offset:i64)"), i, zero, n).low);
     CHECK(reasoner.constant_bounds((i + 9) / 4 - i / 4).low == 2);
     CHECK(reasoner.constant_bounds((i + 9) / 4 - i / 4).high == 3);
     CHECK(reasoner.constant_bounds((i + 1) / p - i / p).high == 1);
