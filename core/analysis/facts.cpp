@@ -30,6 +30,15 @@ struct Entry {
     size_t hidden_by = 0;      // The mark just after the entry that rebound one of its variables.
 };
 
+// A comparison that went to the refuter. Several rules ask the same one in turn.
+struct Asked {
+    Term a;
+    Term b;
+    ScopeId scope;
+    Op comparison;
+    bool holds;
+};
+
 uint64_t key_of(ScopeId scope, Term term) {
     return static_cast<uint64_t>(scope) << 32 | term.id();
 }
@@ -90,6 +99,7 @@ struct Facts::State {
     boost::unordered_flat_map<uint64_t, ScopeId> scopes;
     boost::unordered_flat_map<uint64_t, Interval> intervals;
     boost::unordered_flat_map<uint64_t, Congruence> congruences;
+    std::array<Asked, 256> asked{};
     Samples samples;
     Refuter refuter;
     std::vector<Term> relevant;
@@ -274,8 +284,21 @@ bool Facts::known(Op comparison, Term a, Term b) {
         return comparison == Op::Ne ? !is_possible
                                     : is_possible && remainder.modulus == a[1].payload();
     }
-    return state_->refuter.proves(comparison, a, b,
-                                  state_->facts_about(a.variable_bits() | b.variable_bits()));
+    Asked& last = state_->asked[(a.id() * 31 + b.id()) % state_->asked.size()];
+    if (last.a != a || last.b != b || last.comparison != comparison || last.scope != scope_) {
+        const Terms facts = state_->facts_about(a.variable_bits() | b.variable_bits());
+        last = {a, b, scope_, comparison, state_->refuter.proves(comparison, a, b, facts)};
+    }
+    return last.holds;
+}
+
+std::optional<bool> Facts::decide_quickly(Term comparison) {
+    const Op op = comparison.op();
+    const Terms sides = comparison.operands();
+    if (commutes(op) && !constant_offsets(sides[0], sides[1])) return std::nullopt;
+    if (known(op, sides[0], sides[1])) return true;
+    if (commutes(op) || known(op == Op::Lt ? Op::Le : Op::Lt, sides[1], sides[0])) return false;
+    return std::nullopt;
 }
 
 bool Facts::known(Term claim) {

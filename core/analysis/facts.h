@@ -40,6 +40,8 @@ public:
     // Whether the claim certainly holds, in every lane.
     bool known(Term claim);
     bool known(Op comparison, Term a, Term b);
+    // The value of a comparison of integers. Equality is tried only where it is plain to see.
+    std::optional<bool> decide_quickly(Term comparison);
 
     // For an integer or bool term.
     Interval interval(Term term);

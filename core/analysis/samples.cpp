@@ -9,11 +9,15 @@
 namespace pleat {
 namespace {
 
+constexpr size_t expected_terms = 4096;
+
 // Near zero, where quotients differ, and far out, past the constants in a `min` or `max`. Some
 // points are positive, so that facts about sizes and loop variables leave a few standing.
 int64_t arbitrary(uint64_t hash, int point) {
     constexpr std::array<int64_t, Samples::count> spans{7,       31,      255, 4095,
                                                         1048575, 1048575, 63,  4095};
+    // Opposite points between them refute any bound on a linear term.
+    if (point == 5) return -arbitrary(hash, 4);
     uint64_t bits = (hash + point) * 0xd6e8feb86659fd93;
     bits = (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93 >> 32;
     return static_cast<int64_t>(bits & spans[point]) - (point < 6 ? spans[point] / 2 : 0);
@@ -26,7 +30,10 @@ int64_t wrapping(uint64_t value) {
 }  // namespace
 
 uint32_t Samples::new_slot(Term term) {
-    if (term.id() >= slots_.size()) slots_.resize(2 * term.context().term_count());
+    if (term.id() >= slots_.size()) {
+        slots_.resize(std::max(2 * term.context().term_count(), expected_terms));
+        values_.reserve(expected_terms / 2);
+    }
     const Values values = sample(term);
     values_.push_back(values);
     sampled_.push_back(term);
@@ -35,13 +42,12 @@ uint32_t Samples::new_slot(Term term) {
 
 // The common operators, without the detour through `compute`.
 Samples::Values Samples::sample_index(Term term) {
+    static constexpr Values ones{1, 1, 1, 1, 1, 1, 1, 1};
     Values result{};
     if (term.is(Op::Add) || term.is(Op::Mul)) {
         for (const Term operand : list_operands(Op::Add, term)) {
             const auto [atom, coefficient] = summand_of(operand);
-            Values values;
-            values.fill(1);
-            if (atom) values = values_[slot(atom)];
+            const Values& values = atom ? values_[slot(atom)] : ones;
             for (int i = 0; i < count; i++) {
                 result[i] = wrapping(result[i] + static_cast<uint64_t>(values[i]) * coefficient);
             }

@@ -103,6 +103,10 @@ Term Canonicaliser::sum(Type type, std::span<const Summand> parts) {
 }
 
 Term Canonicaliser::list(Op op, Type type, Terms parts) {
+    // Most lists are two operands with nothing to collect.
+    if (parts.size() == 2 && type.elem != Elem::Bool && parts[0] != parts[1] && !parts[0].is(op) &&
+        !parts[1].is(op))
+        return ordered({op, type}, parts);
     size_t total = 0;
     for (const Term& each : parts) total += list_operands(op, each).size();
 
@@ -161,7 +165,7 @@ Term Canonicaliser::block(Terms parts) {
 
 Term Canonicaliser::folded(Head head, Terms operands) {
     const auto is_constant = [](Term operand) { return operand.is(Op::Const); };
-    if (operands.empty() || !std::all_of(operands.begin(), operands.end(), is_constant)) return {};
+    if (!std::all_of(operands.begin(), operands.end(), is_constant)) return {};
     std::optional<Scalar> value;
     if (head.op == Op::Broadcast) {
         value = operands[0].value();
@@ -176,7 +180,9 @@ Term Canonicaliser::folded(Head head, Terms operands) {
 }
 
 Term Canonicaliser::ordered(Head head, Terms operands) {
-    if (const Term constant = folded(head, operands)) return constant;
+    if (!operands.empty() && operands[0].is(Op::Const)) {
+        if (const Term constant = folded(head, operands)) return constant;
+    }
     if (commutes(head.op) && precedes(operands[1], operands[0])) {
         return context_.make(head.op, head.type, {operands[1], operands[0]});
     }

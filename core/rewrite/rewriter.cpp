@@ -106,9 +106,20 @@ private:
 
     void visit(Term term) {
         if (const Term result = settled(term)) return results_.push_back(result);
+        if (const Term answer = decided_early(term)) return results_.push_back(answer);
         frames_.push_back({term, term, static_cast<uint32_t>(inputs_.size()),
                            static_cast<uint32_t>(results_.size()), facts_.mark(), false});
         begin(term);
+    }
+
+    // Most claims can be decided as they stand, which spares rewriting their sides. Under facts a
+    // failed attempt costs too much, and an observer wants to see the rules at work.
+    Term decided_early(Term term) {
+        if (info(term.op()).typing != Typing::Compare || term[0].type() != Elem::Index ||
+            facts_.scope() != ScopeId::NoFacts || options_.collect == Collect::No || observer)
+            return {};
+        const std::optional<bool> answer = facts_.decide_quickly(term);
+        return answer ? term.context().truth(*answer) : Term();
     }
 
     // Starts, or starts again, the top frame on a term.
