@@ -26,6 +26,7 @@ struct Theories {
     bool has_index = false;
     bool has_floats = false;
     bool has_bit_operations = false;
+    bool has_unknown_functions = false;
     bool multiplies = false;
     bool is_nonlinear = false;
 
@@ -35,6 +36,7 @@ struct Theories {
             has_index |= term.elem() == Elem::Index;
             has_floats |= floats.has(term.elem());
             has_bit_operations |= info(term.op()).operands == sized_ints;
+            has_unknown_functions |= is_transcendental(term.op());
             const bool divides =
                 term.is(Op::Div) || term.is(Op::Mod) || term.is(Op::TDiv) || term.is(Op::TRem);
             if (!integers.has(term.elem()) || (!divides && !term.is(Op::Mul))) continue;
@@ -107,8 +109,7 @@ private:
     z3::solver bit_blaster() const {
         z3::context& z3 = formula_.ctx();
         const Theories theories(query_);
-        if (theories.has_index || whole(query_).contains(bit(Op::Exp) | bit(Op::Atan2)))
-            return {z3, z3::solver::simple()};
+        if (theories.has_index || theories.has_unknown_functions) return {z3, z3::solver::simple()};
         return z3::tactic(z3, theories.has_floats ? "qffpbv" : "qfbv").mk_solver();
     }
 
@@ -199,6 +200,23 @@ Answer by_best_route(z3::context& z3, const Query& query, Effort effort) {
     return answer;
 }
 
+// Z3 names a shared term `?x12` or `$x12` after all that its context has seen. A script is the key
+// of a remembered proof, so it must not change when a rule is added before its own.
+std::string renumbered(std::string_view script) {
+    std::unordered_map<std::string_view, size_t> numbers;
+    std::string text;
+    for (size_t at = 0; at < script.size();) {
+        const bool is_name = script.substr(at, 2) == "?x" || script.substr(at, 2) == "$x";
+        const size_t end = is_name ? script.find_first_not_of("0123456789", at + 2) : at + 1;
+        const std::string_view word = script.substr(at, end - at);
+        text += word.substr(0, 2);
+        if (is_name)
+            text += std::to_string(numbers.try_emplace(word, numbers.size()).first->second);
+        at += word.size();
+    }
+    return text;
+}
+
 }  // namespace
 
 std::vector<Term> Query::variables() const {
@@ -234,8 +252,8 @@ std::string Solver::smt_lib(const Query& query) {
     z3::context& z3 = session_->z3;
     Z3_set_ast_print_mode(z3, Z3_PRINT_SMTLIB2_COMPLIANT);
     const Attempt attempt(z3, query, SizedAs::BitVectors);
-    return Z3_benchmark_to_smtlib_string(z3, "", "ALL", "unknown", "", 0, nullptr,
-                                         attempt.formula());
+    return renumbered(
+        Z3_benchmark_to_smtlib_string(z3, "", "ALL", "unknown", "", 0, nullptr, attempt.formula()));
 }
 
 std::string Solver::version() {
