@@ -32,6 +32,7 @@ endforeach()
 
 file(GLOB_RECURSE transcripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   rules/*.rules commands/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+# What these compile must link with the libraries, sanitizers included.
 foreach(file README.md ${transcripts})
   add_test(NAME ${file} COMMAND ${PLEAT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/support/transcript.py
     ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/${file})
