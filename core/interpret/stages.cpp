@@ -1,10 +1,11 @@
-// Interprets stages as written: each value is computed when it is first wanted. There are no
-// regions and no schedule here, so a mistake in those cannot be shared with the compiler.
+// Interprets a program as written: each value of a stage is computed when it is first wanted. There
+// are no regions and no schedule here, so a mistake in those cannot be shared with the compiler.
 #include <boost/container_hash/hash.hpp>
 
 #include <algorithm>
 #include <utility>
 
+#include "core/interpret/array_evaluator.h"
 #include "core/interpret/machine.h"
 #include "core/ir/canonical.h"
 
@@ -49,10 +50,19 @@ public:
     using Machine::Machine;
 
     Arrays run() {
+        for (const Term array : find_all(pipeline_.body, Op::Whole)) {
+            if (pipeline_.is_input(array[0]))
+                arrays_.bind(array, {{}, std::make_shared<Array>(inputs_.at(std::string(array[0].name())))});
+        }
         for (const Term item : list_operands(Op::Block, pipeline_.body)) {
-            item.is(Op::Check) ? run_check(item) : add(Define::of(item));
+            if (item.is(Op::Define)) {
+                add(Define::of(item));
+            } else {
+                item.is(Op::Emit) ? emit(item) : arrays_.run(item);
+            }
         }
         for (const Parameter& output : pipeline_.outputs) {
+            if (!stages_.contains(output.variable)) continue;
             for (size_t part = 0; part < pipeline_.context().parts(output.variable.type()).size();
                  part++) {
                 Array& array =
@@ -74,7 +84,8 @@ public:
                 running == running_.end() ? found->second.updates.size() : running->second, point,
                 part);
         }
-        const Array& input = inputs_.at(std::string(array.name()));
+        const Array* result = arrays_.find(array);
+ const Array& input = result != nullptr ? *result : inputs_.at(std::string(array.name()));
         return input[position_in(array, point, Point(point.size()), input.shape())];
     }
 
@@ -83,6 +94,13 @@ public:
     }
 
 private:
+    void emit(Term item) {
+        for (size_t part = 0; part + 1 < item.arity(); part++) {
+            const auto [scalar, array] = arrays_.evaluate(item[part + 1])[0];
+            call_.outputs.at(argument_name(part_variable(item[0], part))) = array ? *array : Array(scalar);
+        }
+    }
+
     void add(const Define& define) {
         Stage& stage = stages_[define.array];
         if (!define.is_update()) {
@@ -165,6 +183,7 @@ private:
         written[point] = parts;
     }
 
+    ArrayEvaluator arrays_{evaluator_, [this](Term check) { run_check(check); }};
     TermMap<Stage> stages_;
     TermMap<size_t> running_;  // How many of a stage's updates its reads see.
 };

@@ -105,6 +105,26 @@ constexpr auto inside(auto subject) {
     });
 }
 
+// In braces, lines count again, whatever brackets are open around them.
+constexpr auto afresh(auto subject) {
+    return around(subject, [](TreeBuilder& builder, Position&, Position, auto inner) {
+        const int outer = std::exchange(builder.open_brackets, 0);
+        const bool matched = inner();
+        builder.open_brackets = outer;
+        return matched;
+    });
+}
+
+// A node whose first child was read before the subject, which reads the others.
+constexpr auto suffix(Form form, int children, auto subject) {
+    return around(subject, [=](TreeBuilder& builder, Position& at, Position, auto inner) {
+        const Position begin = at;
+        if (!inner()) return false;
+        builder.adopt(children, form, begin, at);
+        return true;
+    });
+}
+
 constexpr auto nested(auto subject) {
     return around(subject, [](TreeBuilder& builder, Position& at, Position, auto inner) {
         builder.enter(at);
@@ -163,6 +183,9 @@ auto bracketed(auto subject) {
 // Expressions.
 
 const x3::rule<class Expression> expression = "expression";
+const x3::rule<class Operands> operands = "operands";
+const x3::rule<class Control> control = "control";
+const x3::rule<class ValueBlock> scope = "scope";
 
 const auto range_end =
     around(".." >> expression, [](TreeBuilder& builder, Position& at, Position, auto inner) {
@@ -176,36 +199,37 @@ const auto call = node(Form::Call, word >> parenthesised(expression));
 const auto indexed = node(Form::Index, word >> bracketed(expression >> -range_end));
 const auto name = node(Form::Name, identifier);
 const auto annotated = node(Form::Annotated, word >> ':' >> a_type);
-const auto part = around(x3::lexeme['.' >> node(Form::Word, +digit)],
-                         [](TreeBuilder& builder, Position& at, Position, auto inner) {
-                             const Position begin = at;
-                             if (!inner()) return false;
-                             builder.adopt(2, Form::Part, begin, at);
-                             return true;
-                         });
+const auto part = suffix(Form::Part, 2, x3::lexeme['.' >> node(Form::Word, +digit)]);
+const auto subscripts = group(bracketed(expression >> -range_end));
+const auto postfix = part | &lit('[') >> suffix(Form::Subscript, 2, subscripts);
 
-const auto primary =
-    number | node(Form::Tuple, parenthesised(expression)) | call | indexed | annotated | name;
+const auto primary = number | node(Form::Tuple, parenthesised(expression)) |
+                     &x3::char_("|{ils") >> control | call | indexed | annotated | name;
 const auto let_in = token(&TreeBuilder::let_prefix, keyword("let")) >>
                     node(Form::Binding, a_name >> equals >> expression) >>
                     need("'in'", keyword("in"));
 const auto prefix = let_in | !x3::lexeme[decimal | whole] >>
                                  token(&TreeBuilder::prefix, x3::char_("!~") | '-');
-const auto infix = token(&TreeBuilder::infix, lit("||") | "&&" | "==" | "!=" | "<<" | ">>" | "<=" |
-                                                  ">=" | x3::char_("<>|^&+*/%") | '-');
-const auto operand = *continuing(prefix) >> need("an expression", continuing(primary)) >> *part;
-const auto expression_def = run(operand % continuing(infix));
+const auto infix =
+    token(&TreeBuilder::infix, lit("||") | "&&" | "==" | "!=" | "<<" | ">>" | "<=" | ">=" |
+                                   x3::char_("<>|^&*/%") | '-' | x3::lexeme['+' >> !lit('=')]);
+const auto operand = *continuing(prefix) >> need("an expression", continuing(primary)) >> *postfix;
+const auto operands_def = run(operand % continuing(infix));
+const auto expression_def = operands >>
+                            *(&(next_keyword("with") >> '[') >>
+                              suffix(Form::With, 3,
+                                     keyword("with") >> subscripts >> equals >> operands));
 
 // Statements.
 
 const x3::rule<class Statement> statement = "statement";
 const x3::rule<class Block> block = "block";
 
+const auto counter = a_name >> need("'in'", keyword("in")) >> range;
 const auto a_block = need("'{'", block);
 const auto element_types = group(parenthesised(a_type) | a_type);
 const auto declaration =
-    node(Form::Declaration,
-         a_name >> colon >> element_types >> group(-group(bracketed(expression >> -range_end))));
+    node(Form::Declaration, a_name >> colon >> element_types >> group(-subscripts));
 const auto attribute = continuing(node(Form::Call, word >> -parenthesised(expression)));
 const auto attributes = group(*attribute);
 
@@ -215,8 +239,7 @@ auto opening(const char* text) {
 }
 
 const auto compound =
-    node(Form::For, keyword("for") >> a_name >> need("'in'", keyword("in")) >> range >>
-                        attributes >> a_block) |
+    node(Form::For, keyword("for") >> counter >> attributes >> a_block) |
     node(Form::If,
          keyword("if") >> expression >> a_block >>
              group(-(keyword("else") >> (&keyword("if") >> nested(statement) | a_block)))) |
@@ -233,11 +256,14 @@ const auto compound =
     node(Form::Acquire, opening("acquire") >> a_name >> need("','", ',') >> expression >> a_block) |
     node(Form::Checked, opening("checked") >> a_block) |
     node(Form::Atomic, opening("atomic") >> a_block);
+const auto condition = node(Form::Require, opening("require") >> expression) |
+                       node(Form::Check, opening("check") >> expression >> need("','", ',') >>
+                                             need("a message", text) >> *(',' >> expression));
+const auto names = group(parenthesised(a_name));
 const auto simple =
-    node(Form::Let, keyword("let") >> a_name >> equals >> expression) |
-    node(Form::Require, opening("require") >> expression) |
-    node(Form::Check, opening("check") >> expression >> need("','", ',') >>
-                          need("a message", text) >> *(',' >> expression)) |
+    node(Form::Unpack, keyword("let") >> names >> equals >> expression) |
+    node(Form::Let, keyword("let") >> a_name >> equals >> expression) | condition |
+    node(Form::Assign, names >> equals >> expression) |
     node(Form::Prefetch, opening("prefetch") >> expression) |
     node(Form::Extern, opening("extern") >> group(-(indexed >> colon >> element_types >> equals)) >>
                            need("a call", call)) |
@@ -250,6 +276,32 @@ const auto statement_end = need("the end of the line", ';' | &lit('}') | line_st
 const auto block_def = node(Form::Block, '{' >> nested(*(item(statement) >> statement_end)) >>
                                              need("a statement or '}'", '}'));
 
+// Functions, blocks with a value, branches and loops. Only `if` is reserved here.
+
+const auto pattern = names | a_name;
+const auto a_scope = need("'{'", scope);
+
+const auto loop_opening = keyword("loop") >>
+                          &continuing((identifier | '(' >> identifier % ',' >> ')') >> '=' >>
+                                      !x3::char_("=>"));
+const auto control_def =
+    node(Form::Lambda, '|' >> group(pattern % ',') >> need("',' or '|'", '|') >> expression) |
+    scope |
+    node(Form::Branch, keyword("if") >> expression >> a_scope >>
+                           -(keyword("else") >> (&keyword("if") >> nested(control) | a_scope))) |
+    node(Form::Repeat, loop_opening >> pattern >> '=' >> expression >>
+                           need("'for'", keyword("for")) >> counter >> a_scope) |
+    node(Form::Sweep,
+         keyword("sweep") >> &continuing(identifier >> keyword("in")) >> counter >> a_scope);
+const auto scope_item = node(Form::Unpack, keyword("let") >> pattern >> equals >> expression) |
+                        condition |
+                        !lit('}') >> expression >>
+                            -suffix(Form::AddInto, 2, continuing("+=") >> expression);
+const auto scope_def = node(
+    Form::Scope,
+    '{' >> afresh(nested(*(!x3::eoi >> item(scope_item) >> (keyword("in") | statement_end)))) >>
+        need("'}'", '}'));
+
 // Programs.
 
 const auto parameters = group(need("'('", parenthesised(declaration)));
@@ -257,9 +309,13 @@ const auto stage_schedule = node(Form::Schedule, word >> group(-parenthesised(nu
                                                      *(!(identifier >> ':') >> attribute));
 const auto schedule = keyword("schedule") >> need("'{'", '{') >>
                       *(item(stage_schedule) >> -lit(';')) >> need("a stage's name or '}'", '}');
+const auto definition =
+    node(Form::Function, keyword("def") >> a_name >> parameters >>
+                             group(-("->" >> element_types >> -subscripts)) >> a_scope) |
+    node(Form::Unpack, keyword("const") >> pattern >> equals >> expression);
 const auto program =
-    node(Form::Pipeline, need("'pipeline'", keyword("pipeline")) >> a_name >> parameters >>
-                             need("'->'", "->") >> parameters >>
+    node(Form::Pipeline, group(*item(definition)) >> need("'pipeline'", keyword("pipeline")) >>
+                             a_name >> parameters >> need("'->'", "->") >> parameters >>
                              group(-(keyword("at") >> a_name)) >> a_block >> group(-schedule));
 
 // Rule files.
@@ -285,7 +341,7 @@ const auto rule_file_item =
              group(need("'('", parenthesised(need("a name and its type", annotated)))) >>
              need("'->'", "->") >> a_type >> types >> equals >> expression);
 
-BOOST_SPIRIT_DEFINE(expression, statement, block)
+BOOST_SPIRIT_DEFINE(expression, operands, control, scope, statement, block)
 
 // Reads one root from `at`, and moves `at` past it and any blanks.
 bool parse_root(TreeBuilder& builder, Position& at, Position last, auto parser, ErrorList& errors) {

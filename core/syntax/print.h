@@ -21,6 +21,12 @@ std::string expression_text(Term expression, Annotate annotate = Annotate::Nothi
 std::string to_string(Term term);
 std::string to_string(const Pipeline& pipeline);
 
+// An array expression, or an item of a body, whose later lines are indented by so many steps.
+std::string array_text(Term term, int depth = 0);
+
+// Past this depth more indentation would only make the text quadratic.
+inline constexpr int deepest_indented = 40;
+
 // In double quotes, with `\` before a quote or backslash.
 std::string quoted_text(std::string_view text);
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/ir/verify.h"
-#include "core/syntax/statements.h"
+#include "core/syntax/array_reader.h"
 
 namespace pleat {
 namespace {
@@ -14,17 +14,23 @@ public:
         : context_(context),
           tree_(tree),
           names_(context, tree, FreeNames::Refused),
-          statements_(names_) {}
+          statements_(names_),
+ arrays_(names_) {}
 
     Pipeline read() {
-        const std::vector<NodeId> parts = tree_.children(tree_.roots[0]);
+        const std::vector<NodeId> all = tree_.children(tree_.roots[0]);
+        const std::span<const NodeId> parts = std::span(all).subspan(1);
+        reserve_names(all);
+        for (const NodeId each : tree_.children(all[0])) read_preamble(each);
         pipeline_.name = tree_.text(parts[0]);
         pipeline_.where = tree_.where(parts[0]);
         read_signature(tree_.children(parts[1]), tree_.children(parts[2]));
         for (const NodeId word : tree_.children(parts[3])) read_level(word);
         if (pipeline_.level == Level::Arrays) {
             pipeline_.body = read_stages(parts[4]);
+            pipeline_.declared_at.insert(arrays_.declared.begin(), arrays_.declared.end());
         } else {
+            if (!items_.empty()) names_.fail(all[0], "only a program at the arrays level has constants that are arrays");
             for (const Parameter& output : pipeline_.outputs)
                 names_.bind(output.variable.name(), output.variable);
             pipeline_.body = statements_.statement(parts[4]);
@@ -37,6 +43,31 @@ public:
     }
 
 private:
+    // The top level's names are the words that open its declarations, and the coordinates of stages.
+    void reserve_names(const std::vector<NodeId>& parts) {
+        const auto reserve = [&](NodeId root) {
+            for (uint32_t at = tree_[root].first; at <= static_cast<uint32_t>(root); at++) {
+                const auto node = static_cast<NodeId>(at);
+                if (tree_.form(node) <= Form::Name) arrays_.reserve(tree_.text(node));
+            }
+        };
+        for (const NodeId each : {parts[2], parts[3], parts[6]}) reserve(each);
+        for (const NodeId group : {parts[0], parts[5]}) {
+            for (const NodeId item : tree_.children(group)) {
+                const bool is_update = tree_.form(item) == Form::For || tree_.children(item).empty();
+                reserve(is_update ? item : tree_.children(item)[0]);
+            }
+        }
+    }
+
+    void read_preamble(NodeId node) {
+        if (tree_.form(node) != Form::Function) return read_array_let(node);
+        const NodeId word = tree_.children(node)[0];
+        require_new_name(word);
+        if (is_builtin_function(tree_.text(word))) names_.fail(word, fmt::format("'{}' is a built-in name", tree_.text(word)));
+        arrays_.read_function(node);
+    }
+
     void read_level(NodeId word) {
         const auto* found = std::ranges::find(level_names, tree_.text(word));
         if (found == level_names.end()) names_.fail(word, "the levels are arrays, loops and flat");
@@ -52,7 +83,7 @@ private:
 
     void require_new_name(NodeId word) {
         const std::string_view name = tree_.text(word);
-        if (names_.lookup(name) || output_named(name) != nullptr) {
+        if (names_.lookup(name) || output_named(name) != nullptr || arrays_.has_meaning(name)) {
             names_.fail(word, fmt::format("the name '{}' is already in use", name));
         }
     }
@@ -88,7 +119,8 @@ private:
         std::vector<Term> shape;
         for (const NodeId dimension : dimensions_of(declaration)) {
             shape.push_back(statements_.index(dimension));
-            if (shape.back().reads_memory())
+            const std::vector<Term> variables = find_all(shape.back(), Op::Var);
+            if (shape.back().reads_memory() || std::ranges::any_of(variables, [&](Term each) { return arrays_.declared.contains(each); }))
                 names_.fail(dimension, "a size cannot depend on the contents of an array");
         }
         return shape;
@@ -111,23 +143,73 @@ private:
         for (const NodeId each : outputs)
             pipeline_.outputs.push_back({declare(each, true), shape_of(each)});
         if (outputs.empty()) throw Error(pipeline_.where, "a pipeline needs an output");
+        for (const Parameter& each : pipeline_.inputs) arrays_.add_parameter(each, true);
+        for (const Parameter& each : pipeline_.outputs) arrays_.add_parameter(each, false);
     }
 
     Term read_stages(NodeId body) {
-        std::vector<Term> items;
+        size_t definitions = 0;
         for (const NodeId node : tree_.children(body)) {
-            if (items.size() >= max_stages)
-                names_.fail(node, fmt::format("a pipeline has at most {} definitions", max_stages));
-            if (const Term item = read_item(node)) items.push_back(item);
+            if (is_about_arrays(node)) {
+                read_array_item(node);
+            } else if (const Term item = read_item(node)) {
+                if (++definitions > max_stages)
+                    names_.fail(node, fmt::format("a pipeline has at most {} definitions", max_stages));
+                items_.push_back(arrays_.with_parts(item));
+                if (item.is(Op::Check)) arrays_.assume(item[0]);
+            }
         }
         for (const Parameter& output : pipeline_.outputs) {
-            if (names_.lookup(output.variable.name()) != output.variable) {
+            if (names_.lookup(output.variable.name()) != output.variable && !arrays_.has_meaning(output.variable.name())) {
                 errors_.add(
                     {pipeline_.location_of(output.variable),
                      fmt::format("the output '{}' is never defined", output.variable.name()), ""});
             }
         }
-        return block(context_, items);
+        return block(context_, items_);
+    }
+
+    bool is_about_arrays(NodeId node) {
+        const std::vector<NodeId> parts = tree_.children(node);
+        switch (tree_.form(node)) {
+        case Form::Unpack: return true;
+        case Form::Let: return arrays_.is_about_arrays(parts[1]);
+        case Form::Require: return arrays_.is_about_arrays(node);
+        case Form::Check: return arrays_.is_about_arrays(node) || statements_.statement(node).reads_memory();
+        case Form::Assign:
+            if (tree_.form(parts[0]) != Form::Name) return tree_.form(parts[0]) == Form::Group;
+            return !names_.lookup(tree_.text(parts[0])) && arrays_.is_about_arrays(parts[1]);
+        default: return false;
+        }
+    }
+
+    void read_array_item(NodeId node) {
+        const Form form = tree_.form(node);
+        if (form == Form::Let || form == Form::Unpack) return read_array_let(node);
+        if (form != Form::Assign) return add_items(arrays_.read_check(node));
+        const std::vector<NodeId> parts = tree_.children(node);
+        std::vector<Parameter> outputs;
+        for (const NodeId word : arrays_.words_of(parts[0])) {
+            const std::string_view name = tree_.text(word);
+            const Parameter* output = output_named(name);
+            if (output == nullptr) names_.fail(word, fmt::format("'{}' is not an output", name), "name an array with let");
+            if (names_.lookup(name) || arrays_.has_meaning(name) || std::ranges::count(outputs, output->variable, &Parameter::variable) > 0)
+                names_.fail(word, fmt::format("the output '{}' is already defined", name));
+            outputs.push_back(*output);
+        }
+        add_items(arrays_.read_outputs(parts[0], outputs, parts[1]));
+    }
+
+    void read_array_let(NodeId node) {
+        const std::vector<NodeId> parts = tree_.children(node);
+        for (const NodeId word : arrays_.words_of(parts[0])) {
+            if (tree_.text(word) != "_") require_new_name(word);
+        }
+        add_items(arrays_.read_let(parts[0], parts[1]));
+    }
+
+    void add_items(const std::vector<Term>& items) {
+        items_.insert(items_.end(), items.begin(), items.end());
     }
 
     // Null for a `let`, which only names a value.
@@ -139,7 +221,12 @@ private:
             names_.bind(tree_.text(parts[0]), names_.expression(parts[1]));
             return {};
         case Form::Require:
-        case Form::Check: return statements_.statement(node);
+        case Form::Check: {
+            const Term requirement = statements_.statement(node);
+            if (requirement.reads_memory())
+                names_.fail(node, "a requirement is about sizes and scalar inputs, not the contents of arrays");
+            return requirement;
+        }
         case Form::For: return read_update(node);
         case Form::Assign:
             return names_.lookup(tree_.text(stage_word(parts[0])))
@@ -169,7 +256,8 @@ private:
     Term read_definition(NodeId target, NodeId value, std::optional<Type> extern_type) {
         const NodeId word = stage_word(target);
         const Parameter* output = output_named(tree_.text(word));
-        if (output == nullptr || names_.lookup(tree_.text(word))) require_new_name(word);
+        if (output == nullptr || names_.lookup(tree_.text(word)) || arrays_.has_meaning(tree_.text(word))) require_new_name(word);
+        if (!extern_type) arrays_.refuse_operations(value);
         Define define;
         for (const NodeId each : coordinate_nodes(target)) {
             if (tree_.form(each) != Form::Name) {
@@ -226,6 +314,9 @@ private:
         const NodeId target = tree_.children(assignment)[0];
         Define update{{}, names_.array_named(stage_word(target)), {}};
         if (pipeline_.is_input(update.array)) names_.fail(target, "an input cannot be assigned to");
+        if (arrays_.has_meaning(tree_.text(stage_word(target))))
+            names_.fail(target, "the result of an array operation cannot be assigned to", "xs with [i] = v gives a changed array");
+        arrays_.refuse_operations(node);
         for (const NodeId each : coordinate_nodes(target)) {
             const std::string_view name = tree_.text(each);
             if (tree_.form(each) != Form::Name || names_.lookup(name) ||
@@ -244,6 +335,8 @@ private:
         if (pipeline_.level != Level::Arrays)
             names_.fail(line, "only a program of stages has a schedule");
         Directive directive;
+        if (arrays_.has_meaning(tree_.text(parts[0])))
+            names_.fail(parts[0], fmt::format("'{}' is the result of an array operation, which has no schedule", tree_.text(parts[0])));
         directive.stage = names_.array_named(parts[0]);
         for (const NodeId number : tree_.children(parts[1])) {
             directive.definition = static_cast<int>(names_.expression(number, Elem::U16).payload());
@@ -268,6 +361,8 @@ private:
     const Tree& tree_;
     Elaborator names_;
     StatementReader statements_;
+    ArrayReader arrays_;
+    std::vector<Term> items_;
     Pipeline pipeline_;
     ErrorList errors_;
 };

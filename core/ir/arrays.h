@@ -1,0 +1,135 @@
+// Array expressions as terms; docs/arrays.md gives their meaning.
+//
+// A value is a scalar expression or one array. There are no tuples: an operation has several
+// results instead. Every binder of a program has a name of its own, and a mention of an array
+// carries its shape, so no function here needs a scope.
+//
+//   Whole(variable, sizes...)           Lambda([binders], body)      Body(items..., [results])
+//   Bind([binders], value)              Emit(output, parts...)       AddInto(array, [indices], v)
+//   Iota(n)    Replicate(n, v)          Transpose(xs)                Reshape(xs, sizes...)
+//   Slice(xs, dimension, begin, end)    At(xs, dimension, index)     Length(xs, dimension)
+//   Map(f, arrays...)                   Filter(f, arrays...)         Scatter(array, indices, vs)
+//   Reduce(f, [neutral], [arrays])      Scan(f, [neutral], [arrays])
+//   Hist(f, [neutral], [arrays], bins, indices)                      With(array, [indices], v)
+//   Branch(condition, body, body)       Repeat(f, [first], begin, end)
+//   Accumulate(f, array)                Apply(f, values...)          Higher(f, values...)
+//
+// Sweep(f, width) is the combined form. The results of its function are sinks, and its items may
+// be scans:
+//
+//   Each(v)    Kept(condition, values...)    Scattered(array, index, v)
+//   Total(f, [neutral], [values])            Running(f, [neutral], [values])
+//   Binned(f, [neutral], [values], bins, index)
+#pragma once
+
+#include "core/ir/statement.h"
+#include "core/ir/traverse.h"
+
+namespace pleat {
+
+using Values = std::vector<Term>;
+using Shape = std::vector<Term>;
+
+inline Values values_of(Terms terms) {
+    return {terms.begin(), terms.end()};
+}
+inline size_t rank_of(Term value) {
+    return value.type().is_array() ? static_cast<size_t>(value.type().rank) : 0;
+}
+
+struct Layout {
+    Elem elem;
+    Shape shape;
+
+    Type type() const { return shape.empty() ? Type(elem) : Type(elem).array(shape.size()); }
+};
+
+// How many elements a filter keeps is its last result, and the size of the others. That size is
+// null here.
+std::vector<Layout> layouts_of(Term value);
+bool is_count(Term operation, size_t result);
+Shape shape_of(Term value);
+// With like terms collected, so that the size of `xs[i..i + 3]` does not mention `i`.
+Term collected_size(Term size);
+
+// With no sizes, the variable itself.
+Term whole(Term variable, Terms shape);
+inline Term variable_of(Term binder) {
+    return binder.is(Op::Whole) ? binder[0] : binder;
+}
+// A binder for each result, around a variable that the caller makes.
+Values binders_for(Term value, const std::function<Term(size_t result, Type type)>& variable);
+// What to call a result that the text gives no name.
+std::string_view result_name(Term value);
+
+// Builds the node as given, with the type that its operands call for.
+Term array_op(Op op, Terms operands, int64_t payload = 0);
+inline Term array_op(Op op, std::initializer_list<Term> operands) {
+    return array_op(op, Terms(operands.begin(), operands.size()));
+}
+// The row or element at an index of the first dimension.
+Term row(Term array, Term index);
+
+constexpr bool is_view(Op op) {
+    return op == Op::Whole || (op >= Op::Iota && op <= Op::At);
+}
+// An element of a view of named arrays: a `Read`, or a scalar that the view holds.
+Term element(Term view, Values coordinates);
+
+// Stops the pipeline unless `0 <= index < size`. `place` completes "the index ... ".
+Term bounds_check(Term index, Term size, std::string_view place);
+
+// Items, and the values that they lead to.
+struct Body {
+    std::vector<Term> items;
+    Values results;
+
+    static Body of(Term body);
+    Term term(Context& context) const;
+};
+
+struct Function {
+    Values parameters;
+    Body body;
+
+    static Function of(Term lambda);
+    Term term(Context& context) const;
+};
+
+Term binding(Terms binders, Term value);
+inline Term binding(Term binder, Term value) {
+    return binding(Terms(&binder, 1), value);
+}
+// Empty for an item that is no `Bind`.
+inline Terms binders_of(Term item) {
+    return item.is(Op::Bind) ? item[0].operands() : Terms();
+}
+inline bool binds_result_of(Term item, Op op) {
+    return item.is(Op::Bind) && item[1].is(op);
+}
+
+// A sweep that a `Bind` names.
+struct Sweep {
+    struct Sink {
+        Term term;
+        Values binders;
+    };
+    Term index;
+    Term width;
+    std::vector<Term> items;
+    std::vector<Sink> sinks;
+
+    static Sweep of(Term item);
+    Term item() const;
+};
+
+// The arrays of which an operation itself makes a changed version.
+Values updated_by(Term value);
+
+// Whether the term adds into an accumulator that it does not make.
+bool has_effect(Term term);
+
+// How many operations loop over an array, at any depth.
+size_t count_soacs(Term body);
+
+}  // namespace pleat
