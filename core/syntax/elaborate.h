@@ -49,6 +49,8 @@ public:
     [[noreturn]] void fail(NodeId node, std::string message, std::string hint = "") const;
 
 private:
+    friend class ArrayReader;
+
     struct Slot {
         uint32_t elem = 0;
         uint32_t lanes = 0;

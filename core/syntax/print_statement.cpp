@@ -6,8 +6,7 @@
 namespace pleat {
 namespace {
 
-// Past this depth more indentation would only make the text quadratic.
-constexpr int deepest_indented = 40;
+
 
 template <typename Items, typename Show>
 std::string joined(const Items& items, Show show) {
@@ -127,7 +126,9 @@ public:
         }
         if (statement.is(Op::Define) && Define::of(statement).is_update())
             statement = statement.last();
-        if (statement.is(Op::Block)) {
+        if (is_array_op(statement.op())) {
+            line(array_text(statement, depth_));
+        } else if (statement.is(Op::Block)) {
             for (size_t i = 0; i < statement.arity(); i++)
                 write(statement[i], is_last && i + 1 == statement.arity());
         } else if (statement.is(Op::Let)) {
@@ -201,6 +202,7 @@ std::string quoted_text(std::string_view text) {
 }
 
 std::string to_string(Term term) {
+    if (is_array_op(term.op()) && !is_statement(term)) return array_text(term);
     if (!is_statement(term)) return expression_text(term, Annotate::Variables);
     StatementPrinter printer;
     printer.write(term);

@@ -1,13 +1,12 @@
+#include "passes/stages/inline.h"
+
 #include <fmt/core.h>
 
 #include "core/ir/canonical.h"
 #include "passes/passes.h"
 
 namespace pleat {
-namespace {
 
-// A chain of stencils that are all inlined grows with the square of its length, or worse.
-constexpr size_t most_terms = 2'000'000;
 
 TermSet stages_with_storage(const Pipeline& pipeline) {
     TermSet kept;
@@ -20,8 +19,6 @@ TermSet stages_with_storage(const Pipeline& pipeline) {
     return kept;
 }
 
-}  // namespace
-
 void inline_stages(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
     const TermSet kept = stages_with_storage(pipeline);
@@ -30,10 +27,10 @@ void inline_stages(Compilation& compilation) {
     const auto expand = [&](Term read) {
         const auto found = inlined.find(read[0]);
         if (found == inlined.end()) return read;
-        if (compilation.context().term_count() - terms_before > most_terms) {
+        if (compilation.context().term_count() - terms_before > most_inlined_terms) {
             throw Error(
                 pipeline.location_of(read[0]),
-                fmt::format("inlining '{}' makes more than {} terms", read[0].name(), most_terms),
+                fmt::format("inlining '{}' makes more than {} terms", read[0].name(), most_inlined_terms),
                 "give it, or a stage that it reads, a schedule such as compute_root");
         }
         TermMap<Term> values;

@@ -1,0 +1,82 @@
+// Writes loop IR a statement at a time. A *place* is where a value is kept: a view of storage for
+// an array, and a `Read` for a scalar.
+#pragma once
+
+#include "core/ir/arrays.h"
+#include "core/pass.h"
+
+namespace pleat {
+
+// A statement, or a `let` or `realize` whose body is all that follows.
+struct Step {
+    Term statement;
+    bool wraps = false;
+};
+Term sequence(std::span<const Step> steps, Term rest);
+
+// The place of a row or element.
+Term place_at(Term place, Term index);
+
+class Emitter {
+public:
+    enum class Storage : bool { Program, Scratch };
+    // The loop over one chunk: its number and its part of the range.
+    using Chunk = std::function<void(Term number, Range range)>;
+    struct Chunks {
+        Term width;
+        Term size;
+        Term count;
+    };
+
+    explicit Emitter(Compilation& compilation);
+
+    const std::vector<Step>& top_level() const { return frames_[0].steps; }
+    // Whether a loop here may use the thread pool.
+    bool may_be_parallel() const { return serial_depth_ == 0; }
+
+    void add(Term statement);
+    void let(Term variable, Term value);
+    // The value as it is now, in a term that reads no memory.
+    Term held(Term scalar, std::string_view name = "value");
+
+    Term storage(Term model, const Layout& layout, Storage kind);
+    Term scratch(std::string_view name, const Layout& layout);
+    // A part of a tuple output is stored to as if it were an array of its own.
+    Term output_place(const Parameter& output, size_t part);
+    void store(Term place, Term value);
+
+    void loop(std::string_view name, Range range, const std::function<void(Term index)>& fill, Term attribute = {});
+    // Nothing inside runs on the thread pool.
+    void serially(const std::function<void()>& fill);
+    void branch(Term condition, const std::function<void()>& then, const std::function<void()>& otherwise = nullptr);
+
+    // Cuts a range into chunks of at least `least` iterations. How it does so depends on sizes
+    // alone, so that no result depends on the number of threads.
+    Chunks chunks(Term width, Term least);
+    void parallel(const Chunks& chunks, Term count, const Chunk& fill);
+
+private:
+    struct Frame {
+        std::vector<Step> steps;
+        bool is_loop = false;  // Storage whose size does not vary is kept outside a serial loop.
+        TermSet variables;
+    };
+
+    Term nested(Frame frame, const std::function<void()>& fill);
+    void wrap(Frame& frame, Term statement);
+    Term with_tuple_reads(Term scalar) const;
+    void copy(Term place, Term view);
+
+    Compilation& compilation_;
+    Context& context_;
+    std::vector<Frame> frames_;
+    int serial_depth_ = 0;
+    int wrappers_ = 0;
+    TermSet named_storage_;
+    TermMap<std::pair<Term, size_t>> tuple_parts_;
+};
+
+// Work worth handing to another thread, in operators evaluated.
+inline constexpr int64_t chunk_work = 1 << 19;
+
+}  // namespace pleat

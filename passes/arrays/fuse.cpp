@@ -1,0 +1,94 @@
+// Fuses every body until no step finds work. That ends: a step either leaves fewer sweeps, or moves
+// one into the arms of a branch, and no step makes a branch or takes a sweep out of one.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "passes/arrays/fusion.h"
+#include "passes/passes.h"
+
+namespace pleat {
+namespace {
+
+bool has_sweep(const Body& body) {
+    return std::ranges::any_of(body.items, [](Term item) { return binds_result_of(item, Op::Sweep); });
+}
+
+Body map_inner_bodies(Compilation& compilation, Body body, const std::function<Body(const Body&)>& change) {
+    const FactScope facts(compilation.facts());
+    for (Term& item : body.items) {
+        if (item.is(Op::Check)) compilation.facts().assume(item[0]);
+        item = map_bodies(compilation, item, change);
+    }
+    for (Term& result : body.results) result = map_bodies(compilation, result, change);
+    return body;
+}
+
+// Side by side comes last, since a sweep with several results can no longer be moved into a reader.
+Body after_one_step(const Fusion& fusion, const Body& body) {
+    const std::optional<Graph> graph = has_sweep(body) ? std::optional<Graph>(std::in_place, fusion.compilation, body) : std::nullopt;
+    for (const auto step : {fuse_vertically, sink_into_branches, pull_producers}) {
+        if (std::optional<Body> fused = graph ? step(fusion, body, *graph) : std::nullopt) return *fused;
+    }
+    Body deeper = map_inner_bodies(fusion.compilation, body, [&](const Body& inner) { return after_one_step(fusion, inner); });
+    if (!graph || deeper.items != body.items || deeper.results != body.results) return deeper;
+    return fuse_horizontally(fusion, body, *graph).value_or(body);
+}
+
+void fuse_all(Compilation& compilation, UsersOperators operators) {
+    for (Term before; before != compilation.pipeline.body;) {
+        normalise(compilation, operators);
+        before = compilation.pipeline.body;
+        const Fusion fusion{compilation, Labels(compilation.pipeline)};
+        compilation.pipeline.body = block(compilation.context(), after_one_step(fusion, top_level(compilation.pipeline)).items);
+    }
+}
+
+std::string obstacle(const Fusion& fusion, const Graph& graph, const Edge& edge) {
+    const std::string_view name = fusion.labels.of(edge.through);
+    const Graph::Node& user = graph.nodes[edge.to];
+    switch (edge.kind) {
+    case Dependence::Finished: return fmt::format("it needs '{}', which is complete only when its producer has finished", name);
+    case Dependence::Indexed: return fmt::format("it reads '{}' at other places than its own index, so work would be repeated, or it updates it", name);
+    case Dependence::OtherWidth: return "their widths are not known to be equal";
+    case Dependence::Update: return fmt::format("it updates '{}', which the other reads", name);
+    case Dependence::Elementwise: break;
+    default: return user.item.is(Op::Define) ? "it is a stage" : "it is no operation over the same range";
+    }
+    const bool crosses_update = std::ranges::count(graph.nodes[edge.from].after, Dependence::Update, &Edge::kind) > 0;
+    return crosses_update ? "an array that the producer reads is updated in between" : "it also waits for a third operation, which would make a cycle";
+}
+
+Body explained(const Fusion& fusion, const Body& body) {
+    if (has_sweep(body)) {
+        const Graph graph(fusion.compilation, body);
+        for (const Graph::Node& node : graph.nodes) {
+            std::set<size_t> users;
+            for (const Edge& edge : node.is_sweep ? node.after : std::vector<Edge>()) {
+                const Term user = graph.nodes[edge.to].item;
+                const bool is_scalar_use = edge.kind == Dependence::Unswept && rank_of(edge.through) == 0;
+                if (user.is(Op::Emit) || is_scalar_use || !users.insert(edge.to).second) continue;
+                fusion.remark(node.item, fmt::format("{} is not fused into {}: {}", fusion.labels.of_item(node.item), fusion.labels.of_item(user), obstacle(fusion, graph, edge)));
+            }
+        }
+    }
+    return map_inner_bodies(fusion.compilation, body, [&](const Body& inner) { return explained(fusion, inner); });
+}
+
+}  // namespace
+
+void fuse(Compilation& compilation) {
+    Pipeline& pipeline = compilation.pipeline;
+    if (!has_array_code(pipeline)) return;
+    const FactScope facts(compilation.facts());
+    for (const Parameter& input : pipeline.inputs) {
+        for (const Term size : input.shape) compilation.facts().assume(0 <= size);
+    }
+    // A user's operator is handed its function fused, and what it makes of that is fused in turn.
+    fuse_all(compilation, UsersOperators::Keep);
+    if (!find_all(pipeline.body, Op::Higher).empty()) fuse_all(compilation, UsersOperators::Expand);
+    explained({compilation, Labels(pipeline)}, top_level(pipeline));
+}
+
+}  // namespace pleat

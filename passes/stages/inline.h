@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/ir/pipeline.h"
+
+namespace pleat {
+
+// A chain of stencils that are all inlined grows with the square of its length, or worse.
+inline constexpr size_t most_inlined_terms = 2'000'000;
+
+// The stages that are not to be inlined.
+TermSet stages_with_storage(const Pipeline& pipeline);
+
+}  // namespace pleat
