@@ -18,6 +18,11 @@ const Ruleset& statement_simplifier_rules() {
     return rules;
 }
 
+const Ruleset& array_rules() {
+    static const Ruleset rules(shipped::arrays_rules());
+    return rules;
+}
+
 const Ruleset& discharge_rules() {
     static const Ruleset rules(shipped::discharge_rules());
     return rules;

@@ -11,6 +11,9 @@ const Ruleset& simplifier_rules();
 // Those, and the rules of `rules/statements`.
 const Ruleset& statement_simplifier_rules();
 
+// The rules of `rules/arrays`.
+const Ruleset& array_rules();
+
 // Removes the checks that the oracle proves.
 const Ruleset& discharge_rules();
 

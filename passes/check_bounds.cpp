@@ -1,6 +1,6 @@
 // Inputs and outputs are the only arrays whose size the compiler does not choose. An access to one
 // is checked once on entry, by its bounds; or each time, where data decides the coordinate
-// or its bounds would be too rough.
+// or its bounds would be too rough. So is each access of storage whose region is given.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,6 +18,8 @@ public:
         : compilation_(compilation), pipeline_(compilation.pipeline) {}
 
     Term with_data_checks(Term statement) {
+        if (statement.is(Op::Checked)) return statement;
+        if (statement.is(Op::Realize) && find_attribute(statement[2], Attribute::Bounded)) bounded_[statement[0]] = Realize::of(statement).region;
         std::vector<Term> checks;
         for (const Term expression : own_expressions(statement)) {
             for (const Term read : find_all(expression, Op::Read))
@@ -43,7 +45,7 @@ public:
     std::vector<Term> entry_checks(Term body) {
         const Term shadow = transform(
             body, [](Term each) { return each.contains(bit(Op::Read) | bit(Op::Provide)); },
-            [&](Term each) { return without_data(each); });
+ [&](Term each) { return each.is(Op::Checked) ? nothing(each.context()) : without_data(each); });
         std::vector<Term> checks;
         for (const auto* group : {&pipeline_.inputs, &pipeline_.outputs}) {
             for (const Parameter& parameter : *group) {
@@ -78,15 +80,15 @@ private:
                    varies_roughly);
     }
 
-    void add_check(Term condition, const Parameter& parameter, size_t dimension,
+    void add_check(Term condition, Term array, Term size, size_t dimension,
                    std::vector<Term>& checks) {
         condition = compilation_.simplify(condition);
         if (condition.is_constant(1)) return;
         const Term added = check(
             condition,
             fmt::format("'{}' is too small: a coordinate in dimension {} is outside its size, {{}}",
-                        parameter.variable.name(), dimension),
-            {parameter.shape[dimension]});
+                        array.name(), dimension),
+ {size});
         if (std::ranges::count(checks, added) == 0) checks.push_back(added);
     }
 
@@ -95,8 +97,9 @@ private:
         for (size_t d = 0; parameter != nullptr && d < coordinates.size(); d++) {
             if (is_checked_each_time(coordinates[d]))
                 add_check(both(0 <= coordinates[d], coordinates[d] < parameter->shape[d]),
-                          *parameter, d, checks);
+                          array, parameter->shape[d], d, checks);
         }
+        for (size_t d = 0; bounded_.contains(array) && d < coordinates.size(); d++) add_bounded_check(array, d, {coordinates[d], coordinates[d] + 1}, checks);
     }
 
     void add_window_checks(Term window, std::vector<Term>& checks) {
@@ -105,8 +108,14 @@ private:
         for (size_t d = 0; parameter != nullptr && d < region.size(); d++) {
             if (depends_on_data(window))
                 add_check(both(0 <= region[d].begin, region[d].end <= parameter->shape[d]),
-                          *parameter, d, checks);
+                          window[0], parameter->shape[d], d, checks);
         }
+        for (size_t d = 0; bounded_.contains(window[0]) && d < region.size(); d++) add_bounded_check(window[0], d, region[d], checks);
+    }
+
+    void add_bounded_check(Term array, size_t dimension, Range touched, std::vector<Term>& checks) {
+        const Range has = bounded_.at(array)[dimension];
+        add_check(both(has.begin <= touched.begin, touched.end <= has.end), array, has.extent(), dimension, checks);
     }
 
     // A coordinate that is checked at run time counts as 0 here, which is inside any array that
@@ -149,6 +158,7 @@ private:
 
     Compilation& compilation_;
     const Pipeline& pipeline_;
+    TermMap<Region> bounded_;
     TermSet in_loops_;   // Variables that are bound inside the body.
     TermSet from_data_;  // Variables whose values data decides.
 };
@@ -158,8 +168,8 @@ private:
 void check_bounds(Compilation& compilation) {
     BoundsChecker checker(compilation);
     const Term body = checker.with_data_checks(compilation.pipeline.body);
-    compilation.pipeline.body =
-        with_entry_checks(compilation, body, [&](Term rest) { return checker.entry_checks(rest); });
+    compilation.pipeline.body = transform(
+        with_entry_checks(compilation, body, [&](Term rest) { return checker.entry_checks(rest); }), Op::Checked, [](Term each) { return each[0]; });
 }
 
 }  // namespace pleat

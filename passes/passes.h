@@ -6,7 +6,9 @@
 
 namespace pleat {
 
+void combine(Compilation& compilation);
 void inline_stages(Compilation& compilation);
+void fuse(Compilation& compilation);
 void build_loops(Compilation& compilation);
 void check_bounds(Compilation& compilation);
 void check_overflow(Compilation& compilation);

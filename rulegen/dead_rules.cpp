@@ -100,6 +100,8 @@ private:
     // Each question about terms becomes an unknown. With `is_truthful` it also implies its claim.
     static Term formula(Term guard, bool is_truthful) {
         return plain(transform(guard, nullptr, [&](Term each) {
+            if (is_array_op(each.op()) && scalars.has(each.elem()) && !each.type().is_array())
+                return each.context().variable(fmt::format("value'{}", each.id()), each.type());
             if (!asks_for_certainty(each) && !each.is(Op::Uses) && !each.is(Op::Pure)) return each;
             const Term answer =
                 each.context().variable(fmt::format("answer'{}", each.id()), Elem::Bool);

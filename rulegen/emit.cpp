@@ -131,6 +131,7 @@ std::string opening(const Step& step, const std::string& rule) {
         return fmt::format("if (ElemSet({}).has(t{}.elem())) {{{}", types.mask(), in,
                            number == 1 ? fmt::format(" const Elem type = t{}.elem();", in) : "");
     case Action::HasRuleType: return fmt::format("if (t{}.elem() == type) {{", in);
+    case Action::HasRank: return fmt::format("if (t{}.type().rank == {}) {{", in, number);
     case Action::Mentions:
         return fmt::format("if (mentions({}, t{}, {}, {})) {{", op_name(op), in,
                            op_name(static_cast<Op>(number)), out);

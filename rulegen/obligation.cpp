@@ -2,6 +2,7 @@
 
 #include "core/ir/evaluate.h"
 #include "core/ir/statement.h"
+#include "rulegen/array_obligation.h"
 #include "rulegen/statement_obligation.h"
 
 namespace pleat {
@@ -26,6 +27,7 @@ Term plain(Term term) {
 
 Query obligation(const RuleInstance& instance) {
     if (is_statement(instance.pattern)) return statement_obligation(instance);
+    if (instance.is_about_arrays()) return array_obligation(instance);
     Context& context = instance.pattern.context();
     Term hypothesis = plain(instance.guard);
     for (const Term lemma : instance.lemmas) hypothesis = both(hypothesis, plain(lemma));

@@ -121,12 +121,13 @@ Diagnostic failure(const RulesetText& ruleset, const std::vector<Rewrite>& suspe
 
 std::vector<Diagnostic> check_termination(const RulesetText& ruleset, const ProofCache& cache) {
     const Collect collect = ruleset.options.collect;
-    // Expression rules leave statements as they are, so the two kinds are ordered apart.
-    std::array<std::vector<Rewrite>, 2> kinds;
+    // Expression rules leave statements and array operations as they are, so the kinds are ordered
+    // apart.
+    std::array<std::vector<Rewrite>, 3> kinds;
     for (const Rule& rule : ruleset.rules) {
         if (rule.is_lemma) continue;
         for (const RuleInstance& instance : rule.instances) {
-            kinds[rule.is_about_statements() ? 1 : 0].push_back(
+            kinds[rule.is_about_statements() ? 1 : (rule.is_about_arrays() ? 2 : 0)].push_back(
                 {&rule, &instance, canonical_pattern(instance.pattern, collect),
                  canonical_pattern(instance.replacement, collect),
                  atom_variables(rule, instance, collect)});

@@ -7,6 +7,8 @@
 #include "core/ir/evaluate.h"
 #include "core/ir/statement.h"
 #include "core/syntax/files.h"
+#include "rulegen/array_obligation.h"
+#include "rulegen/array_tester.h"
 #include "rulegen/obligation.h"
 #include "rulegen/statement_tester.h"
 
@@ -32,9 +34,19 @@ std::string counterexample_text(const Query& query, const Assignment& values, bo
     return given.empty() ? outcome : fmt::format("with {}, {}", given, outcome);
 }
 
+// For a rule that Z3 has not proved. Its model has unknown functions, so arrays are tried instead.
+std::pair<Status, std::string> judge_array_rule(const RuleInstance& instance, const Answer& answer) {
+    const StatementTest test = test_array_rule(instance);
+    if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
+    if (!is_elementwise(instance) && test.is_thorough) return {Status::Tested, ""};
+    const bool is_doubted = answer.has_abstract_model || answer.verdict == Verdict::No;
+    return {Status::Unknown, is_doubted ? "Z3 doubts it, and no generated array shows why" : "Z3 reached its limit"};
+}
+
 std::pair<Status, std::string> decide(const Job& job, bool is_lemma, Solver& solver) {
     const Answer answer = solver.decide(job.query, Effort::Proving);
     if (answer.verdict == Verdict::Yes) return {Status::Proved, ""};
+    if (job.instance->is_about_arrays()) return judge_array_rule(*job.instance, answer);
     if (!is_statement(job.instance->pattern)) {
         if (answer.verdict == Verdict::No)
             return {Status::Refuted,

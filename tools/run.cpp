@@ -7,6 +7,7 @@
 
 #include "backend/backend.h"
 #include "core/interpret/interpreter.h"
+#include "core/ir/arrays.h"
 #include "core/simplify.h"
 #include "core/syntax/elaborate.h"
 #include "core/syntax/files.h"
@@ -113,12 +114,17 @@ Externs find_externs(const Pipeline& pipeline, const std::vector<std::string>& l
     return externs;
 }
 
-// A stage that has no storage counts as nothing, and an argument as its size.
+// An array that has no storage counts as nothing, and an argument as its size.
 Json counts_report(const Pipeline& source, const CompiledPipeline& code, const Arrays& inputs,
                    const Arrays& outputs) {
     std::map<std::string, ArrayCounts> counts = code.counts();
     for (const Term define : find_all(source.body, Op::Define))
         counts.try_emplace(std::string(define[1].name()));
+    for (const Term item : find_all(source.body, Op::Bind)) {
+        for (const Term binder : binders_of(item)) {
+            if (rank_of(binder) > 0) counts.try_emplace(std::string(binder[0].name()));
+        }
+    }
     Json report = Json::object();
     for (auto& [name, each] : counts) {
         for (const Arrays* group : {&inputs, &outputs}) {
@@ -145,8 +151,12 @@ Arrays run_compiled(const Options& options, const Pipeline& source, const std::v
     Call call = prepare_call(source, inputs);
     std::optional<Compilation> compilation;
     std::optional<CompiledPipeline> code;
+    size_t soacs = 0;
+    const PassHooks hooks{.after = [&](const Pass& pass, double) {
+        if (pass.gives == Level::Arrays) soacs = count_soacs(compilation->pipeline.body);
+    }};
     report["compile_seconds"] = report["compile_seconds"].get<double>() + seconds([&] {
-                                    options.run(compilation.emplace(source), passes);
+                                    options.run(compilation.emplace(source), passes, hooks);
                                     code.emplace(compilation->pipeline, jit);
                                 });
     pleat_set_threads(options.threads);
@@ -155,7 +165,7 @@ Arrays run_compiled(const Options& options, const Pipeline& source, const std::v
         fastest = std::min(fastest, seconds([&] { code->run(inputs, call); }));
     report["run_seconds"] = fastest;
     report["temporaries"] = temporaries(compilation->pipeline).size();
-    report["soacs"] = 0;
+    report["soacs"] = soacs;
     report["forks"] = forks_in(compilation->pipeline.body);
     if (options.count) report["arrays"] = counts_report(source, *code, inputs, call.outputs);
     return std::move(call.outputs);

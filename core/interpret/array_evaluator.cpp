@@ -106,8 +106,8 @@ void ArrayEvaluator::run(Term item) {
 
 void ArrayEvaluator::add_into(Term item) {
     Array& array = *arrays_.at(item[0][0]);
-    const Point point = scalars_.point(item[1].operands());
-    const Scalar amount = scalars_.value(item[2]);
+    const Point point = point_of(item[1].operands());
+    const Scalar amount = one(item[2]).scalar;
     for (size_t d = 0; d < point.size(); d++) {
         if (point[d] < 0 || point[d] >= array.shape()[d]) return;
     }
@@ -133,24 +133,26 @@ Data ArrayEvaluator::combined(Term function, Data left, const Data& right) {
 }
 
 Data ArrayEvaluator::evaluate(Term term) {
-    if (!is_array_op(term.op()) && !term.is(Op::List)) return {{scalars_.value(term), nullptr}};
+    if (!term.contains(Op::Whole) && !term.type().is_array() && !term.is(Op::List)) return {{scalars_.value(term), nullptr}};
+    if (!is_array_op(term.op()) && !term.is(Op::List)) return {in_rule(term)};
     if (is_view(term.op())) return {view(term)};
     switch (term.op()) {
     case Op::List: return evaluate_each(term.operands());
     case Op::Body:
         for (const Term item : term.operands().first(term.arity() - 1)) run(item);
         return evaluate(term.last());
+    case Op::Length: return {number(extents_of(one(term[0]))[term[1].payload()])};
     case Op::Apply: return call(term[0], evaluate_each(term.operands().subspan(1)));
     case Op::Higher:
         if (!expansions_.contains(term)) expansions_[term] = (*term.context().higher_order(term.symbol()))(term);
         return evaluate(expansions_.at(term));
-    case Op::Branch: return evaluate(term[scalars_.index(term[0]) != 0 ? 1 : 2]);
+    case Op::Branch: return evaluate(term[index(term[0]) != 0 ? 1 : 2]);
     case Op::Repeat: return repeat(term);
     case Op::Sweep: return sweep(term);
     case Op::Running: return running_[term] = combined(term[0], running_.contains(term) ? running_.at(term) : evaluate(term[1]), evaluate(term[2]));
     case Op::With: {
         const Datum changed = copy_of(one(term[0]));
-        put(*changed.array, scalars_.point(term[1].operands()), one(term[2]));
+        put(*changed.array, point_of(term[1].operands()), one(term[2]));
         return {changed};
     }
     case Op::Accumulate: {
@@ -163,26 +165,43 @@ Data ArrayEvaluator::evaluate(Term term) {
     }
 }
 
+// Only a rule has an array variable with no sizes, or arithmetic around an array operation.
+Datum ArrayEvaluator::in_rule(Term term) {
+    if (term.is(Op::Var)) {
+        require(arrays_.contains(term));
+        return {{}, arrays_.at(term)};
+    }
+    Values operands;
+    for (const Term each : term.operands()) operands.push_back(term.context().constant(one(each).scalar));
+    return {scalars_.value(with_operands(term, operands)), nullptr};
+}
+
+Point ArrayEvaluator::point_of(Terms coordinates) {
+    Point point(coordinates.size());
+    std::ranges::transform(coordinates, point.begin(), [&](Term each) { return index(each); });
+    return point;
+}
+
 Datum ArrayEvaluator::view(Term term) {
     if (term.is(Op::Whole)) return {{}, arrays_.at(term[0])};
     if (term.is(Op::Iota))
-        return tabulated(Elem::Index, {scalars_.index(term[0])}, [](const Point& point, size_t) { return Scalar{Elem::Index, point[0]}; });
-    if (term.is(Op::Replicate)) return replicated(scalars_.index(term[0]), one(term[1]));
+        return tabulated(Elem::Index, {index(term[0])}, [](const Point& point, size_t) { return Scalar{Elem::Index, point[0]}; });
+    if (term.is(Op::Replicate)) return replicated(index(term[0]), one(term[1]));
     const Datum source = one(term[0]);
     const Extents had = extents_of(source);
     if (term.is(Op::Reshape)) {
-        const Extents extents = scalars_.point(term.operands().subspan(1));
+        const Extents extents = point_of(term.operands().subspan(1));
         require(std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies()) == static_cast<double>(size_of(source)));
         return tabulated(term.elem(), extents, [&](const Point&, size_t i) { return at(source, i); });
     }
     Extents extents = had;
     const int64_t d = term.is(Op::Transpose) ? 0 : term[1].payload();
-    const int64_t begin = term.is(Op::Transpose) ? 0 : scalars_.index(term[2]);
+    const int64_t begin = term.is(Op::Transpose) ? 0 : index(term[2]);
     if (term.is(Op::Transpose)) {
         std::swap(extents[0], extents[1]);
     } else if (term.is(Op::Slice)) {
-        require(0 <= begin && scalars_.index(term[3]) <= had[d]);
-        extents[d] = scalars_.index(term[3]) - begin;
+        require(0 <= begin && index(term[3]) <= had[d]);
+        extents[d] = index(term[3]) - begin;
     } else {
         require(0 <= begin && begin < had[d]);
         extents.erase(extents.begin() + d);
@@ -199,7 +218,7 @@ Datum ArrayEvaluator::view(Term term) {
 Datum ArrayEvaluator::stack(const Data& rows, const Layout& layout) {
     Extents extents{std::ssize(rows)};
     for (size_t d = 1; d < layout.shape.size(); d++)
-        extents.push_back(rows.empty() ? std::max<int64_t>(scalars_.index(layout.shape[d]), 0) : rows[0].array->shape()[d - 1]);
+        extents.push_back(rows.empty() ? std::max<int64_t>(index(layout.shape[d]), 0) : rows[0].array->shape()[d - 1]);
     Datum result{{}, std::make_shared<Array>(layout.elem, extents)};
     for (int64_t i = 0; i < std::ssize(rows); i++) put(*result.array, {i}, rows[i]);
     return result;
@@ -219,17 +238,17 @@ Data ArrayEvaluator::start(Term sink) {
     if (sink.is(Op::Scatter) || sink.is(Op::Scattered)) return {copy_of(one(sink[0]))};
     Data state = evaluate(sink[1]);
     if (sink.is(Op::Hist) || sink.is(Op::Binned)) {
-        for (Datum& each : state) each = replicated(scalars_.index(sink[3]), each);
+        for (Datum& each : state) each = replicated(index(sink[3]), each);
     }
     return state;
 }
 
 // For a scatter or a histogram, which skip an index that is out of range.
-void ArrayEvaluator::feed(Term sink, Data& state, const Data& values, int64_t index) {
-    if (index < 0 || index >= length_of(state[0])) return;
+void ArrayEvaluator::feed(Term sink, Data& state, const Data& values, int64_t bin) {
+    if (bin < 0 || bin >= length_of(state[0])) return;
     const bool overwrites = sink.is(Op::Scatter) || sink.is(Op::Scattered);
-    const Data rows = overwrites ? values : combined(sink[0], rows_of(state, index), values);
-    for (size_t i = 0; i < state.size(); i++) put(*state[i].array, {index}, rows[i]);
+    const Data rows = overwrites ? values : combined(sink[0], rows_of(state, bin), values);
+    for (size_t i = 0; i < state.size(); i++) put(*state[i].array, {bin}, rows[i]);
 }
 
 Data ArrayEvaluator::over_rows(Term operation) {
@@ -253,8 +272,8 @@ Data ArrayEvaluator::over_rows(Term operation) {
 
 Data ArrayEvaluator::repeat(Term loop) {
     Data state = evaluate(loop[1]);
-    const int64_t end = scalars_.index(loop[3]);
-    for (int64_t i = scalars_.index(loop[2]); i < end; i++) state = combined(loop[0], {number(i)}, state);
+    const int64_t end = index(loop[3]);
+    for (int64_t i = index(loop[2]); i < end; i++) state = combined(loop[0], {number(i)}, state);
     return state;
 }
 
@@ -267,16 +286,16 @@ Data ArrayEvaluator::sweep(Term sweep) {
     for (const Term item : body.items) {
         if (binds_result_of(item, Op::Running)) running_.erase(item[1]);
     }
-    const int64_t width = scalars_.index(sweep[1]);
-    for (int64_t index = 0; index < width; index++) {
-        bind(sweep[0][0][0], number(index));
+    const int64_t width = index(sweep[1]);
+    for (int64_t step = 0; step < width; step++) {
+        bind(sweep[0][0][0], number(step));
         for (const Term item : body.items) run(item);
         for (size_t i = 0; i < states.size(); i++) {
             const Term sink = body.results[i];
             if (sink.is(Op::Each)) rows[i].push_back(evaluate(sink[0]));
-            if (sink.is(Op::Kept) && scalars_.index(sink[0]) != 0) rows[i].push_back(evaluate_each(sink.operands().subspan(1)));
+            if (sink.is(Op::Kept) && index(sink[0]) != 0) rows[i].push_back(evaluate_each(sink.operands().subspan(1)));
             if (sink.is(Op::Total)) states[i] = combined(sink[0], states[i], evaluate(sink[2]));
-            if (sink.is(Op::Scattered) || sink.is(Op::Binned)) feed(sink, states[i], evaluate(sink[2]), scalars_.index(sink[sink.is(Op::Binned) ? 4 : 1]));
+            if (sink.is(Op::Scattered) || sink.is(Op::Binned)) feed(sink, states[i], evaluate(sink[2]), index(sink[sink.is(Op::Binned) ? 4 : 1]));
         }
     }
     Data results;

@@ -29,6 +29,9 @@ public:
 
 private:
     Datum one(Term term) { return evaluate(term)[0]; }
+    int64_t index(Term term) { return one(term).scalar.bits; }
+    Point point_of(Terms coordinates);
+    Datum in_rule(Term term);
     Data evaluate_each(Terms terms);
     Data call(Term function, const Data& arguments);
     Data combined(Term function, Data left, const Data& right);
@@ -39,7 +42,7 @@ private:
     Data repeat(Term loop);
     Data sweep(Term sweep);
     Data start(Term sink);
-    void feed(Term sink, Data& state, const Data& values, int64_t index);
+    void feed(Term sink, Data& state, const Data& values, int64_t bin);
     void add_into(Term item);
 
     Evaluator& scalars_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/ir/arrays.h"
 #include "core/ir/canonical.h"
 #include "core/syntax/print.h"
 
@@ -32,7 +33,7 @@ bool belongs_to(Level level, Op op) {
     case Op::Load:
     case Op::Store:
     case Op::FlatWindow: return level == Level::Flat;
-    default: return op < Op::Fold && op != Op::Substitute;
+    default: return is_array_op(op) ? level == Level::Arrays : op < Op::Fold && op != Op::Substitute;
     }
 }
 
@@ -180,12 +181,8 @@ private:
         TermSet already_read;
         TermSet externs;
         for (const Term item : list_operands(Op::Block, pipeline_.body)) {
-            if (item.is(Op::Check)) {
-                for (const Term variable : free_variables(item)) {
-                    require(!variable.type().is_array(), item[0],
-                            "a requirement is about sizes and scalar inputs, not the contents of "
-                            "arrays");
-                }
+            if (!item.is(Op::Define)) {
+                for (const Term each : find_all(item, Op::Read)) already_read.insert(each[0]);
                 continue;
             }
             const Define define = Define::of(item);
@@ -245,7 +242,22 @@ private:
             fail(variable, "is bound again inside its own scope");
     }
 
+    // A mention of an array repeats its sizes, and a binder may name a size that it binds itself.
+    void check_array_scopes(Term term) {
+        const size_t outer = array_scope_.size();
+        if (term.is(Op::Bind)) check_array_scopes(term[1]);
+        for (const Term binder : term.is(Op::Bind) || term.is(Op::Lambda) ? term[0].operands() : Terms()) {
+            bind(variable_of(binder));
+            array_scope_.push_back(variable_of(binder).symbol());
+        }
+        for (const Term operand : term.operands().first(term.is(Op::Bind) ? 1 : term.arity())) {
+            operand.contains(Op::Lambda) ? check_array_scopes(operand) : check_scopes(operand);
+        }
+        for (; (term.is(Op::Lambda) || term.is(Op::Body)) && array_scope_.size() > outer; array_scope_.pop_back()) scope_.erase(array_scope_.back());
+    }
+
     void check_scopes(Term term) {
+        if (is_array_op(term.op())) return check_array_scopes(term);
         if (!is_statement(term)) {
             for (const Term variable : find_all(term, Op::Var)) {
                 const auto found = scope_.find(variable.symbol());
@@ -269,6 +281,7 @@ private:
 
     const Pipeline& pipeline_;
     std::unordered_map<Symbol, Term> scope_;
+    std::vector<Symbol> array_scope_;
 };
 
 }  // namespace

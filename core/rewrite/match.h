@@ -126,12 +126,14 @@ public:
     bool proved(Term claim);
     bool guard(std::string_view name, Terms arguments);
     static bool uses(Term term, Term variable);
-    static bool pure(Term term) { return !term.reads_memory(); }
+    static bool pure(Term term) { return !(term.is(Op::Lambda) ? term[1] : term).reads_memory(); }
 
     // Whether the rule fires: nothing overflowed, and the subject changes.
     bool replace(std::string_view rule, Term replacement, const OperandList* left_over = nullptr);
 
 private:
+    Term build_array(Op op, Elem elem, Terms operands, std::string_view name);
+
     Context& context_;
     const Ruleset& ruleset_;
     Oracle& oracle_;

@@ -74,6 +74,7 @@ private:
             if (step.number == 1) rule_type_ = in.elem();
             return step.types.has(in.elem());
         case Action::HasRuleType: return in.elem() == rule_type_;
+        case Action::HasRank: return in.type().rank == step.number;
         case Action::Mentions: return mentions(step.op, in, static_cast<Op>(step.number), step.out);
         case Action::Covers: return covers(in, t(step.number));
         case Action::Operand: t(step.out) = in[step.number]; return true;

@@ -35,6 +35,7 @@ public:
         plan_ = {rule_.name, is_sum_pattern(pattern_, collect_) ? Op::Add : pattern_.op(), 1, {}};
         for (const Term each : conjuncts(instance_.guard)) guards_.push_back(each);
         require_distinct_binders();
+        require_plain_functions();
         match(pattern_, 0, false);
         while (!searches_.empty() || !open_lists_.empty()) {
             searches_.empty() ? close_a_list() : search();
@@ -79,6 +80,17 @@ private:
         }
     }
 
+    // The prover takes a function for one that cannot fail, so it may hold nothing but arithmetic.
+    void require_plain_functions() {
+        for (const Term each : post_order(pattern_)) {
+            const bool takes_function = each.op() >= Op::Map && each.op() <= Op::Hist && !each.is(Op::Scatter);
+            if (!takes_function) continue;
+            for (const Term variable : find_all(each[0], Op::Var)) {
+                if (!variable.type().is_array() && !is_constant_pattern(variable)) guards_.push_back(each.context().make(Op::Pure, Elem::Bool, {variable}));
+            }
+        }
+    }
+
     int new_register(int count = 1) { return (plan_.registers += count) - count; }
     void emit(Step step) { plan_.steps.push_back(std::move(step)); }
     bool is_bound(Term term) const {
@@ -103,7 +115,11 @@ private:
         result.elem = has_rule_type_ && term.elem() == instance_.type ? Elem::None : term.elem();
         result.is_constant = is_constant_pattern(term);
         result.is_wide = !has_vectors_ || term.type().is_vector();
-        if (term.is(Op::Var)) {
+        if (term.is(Op::Var) && !is_bound(term)) {
+            // A parameter of a function that the replacement makes.
+            result.kind = Recipe::Kind::Apply;
+            result.name = term.name();
+        } else if (term.is(Op::Var)) {
             result.kind = Recipe::Kind::Register;
             result.value = bound_.at(term.symbol());
         } else if (term.is(Op::Const)) {
@@ -142,7 +158,8 @@ private:
     }
 
     void match_type(Term pattern, int term) {
-        if (!scalars.has(pattern.elem()) || pattern.type().is_array()) return;
+        if (!scalars.has(pattern.elem()) || (pattern.type().is_array() && !instance_.is_about_arrays())) return;
+        if (instance_.is_about_arrays()) emit({.action = Action::HasRank, .in = term, .number = pattern.type().rank});
         const bool is_rule_type = pattern.elem() == instance_.type;
         if (is_rule_type && has_rule_type_)
             return emit({.action = Action::HasRuleType, .in = term});
@@ -173,9 +190,9 @@ private:
         const bool is_sum = is_sum_pattern(pattern, collect_);
         const bool is_run = pattern.is(Op::Block) && term == 0 && pattern.arity() > 0;
         if (!is_sum &&
-            (term != 0 || pattern.is(Op::Declared) || (pattern.is(Op::Block) && !is_run))) {
+            (term != 0 || pattern.is(Op::Declared) || is_array_op(pattern.op()) || (pattern.is(Op::Block) && !is_run))) {
             Step test{.action = Action::IsOp, .in = term, .number = -1, .op = pattern.op()};
-            if (pattern.is(Op::Block)) test.number = static_cast<int>(pattern.arity());
+            if (pattern.is(Op::Block) || pattern.is(Op::List) || is_array_op(pattern.op())) test.number = static_cast<int>(pattern.arity());
             if (pattern.is(Op::Declared)) test.recipe.name = pattern.name();
             emit(test);
         }

@@ -32,6 +32,7 @@ enum class Action : uint8_t {
     IsOp,          // t[in] has operator `op`, and if `number` is not -1 that many operands
     IsType,        // t[in] is of one of `types`; with `number` 1 that is the rule's type
     HasRuleType,   // t[in] is of the rule's type
+    HasRank,       // t[in] is an array of `number` dimensions, or with -1 no array
     Mentions,      // t[in], as a list of `op`, has `out` or more atoms with operator `number`
     Operand,       // t[out] = operand `number` of t[in]
     EitherWay,     // loops: t[out], t[out + 1] = the operands of t[in], in both orders

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/rules/well_formed.h"
-#include "core/syntax/statements.h"
+#include "core/syntax/array_reader.h"
 
 namespace pleat {
 namespace {
@@ -51,6 +51,10 @@ public:
         }
         for (const Elem type : types(parts[1]).members()) {
             names_.restart(type);
+            if (!is_statement && (arrays_.is_about_arrays(parts[2]) || arrays_.is_about_arrays(parts[3]))) {
+                add_array_instances(rule, type, node);
+                continue;
+            }
             rule.instances.push_back(is_statement ? statement_instance(type, parts)
                                                   : instance(type, parts));
             check_well_formed(rule.instances.back(), tree_, node);
@@ -161,6 +165,24 @@ private:
         return with_conditions({type, {}, {}, {}, {}}, parts);
     }
 
+    // The rule is also stated for arrays of rows, if it makes sense for those.
+    void add_array_instances(Rule& rule, Elem type, NodeId node) {
+        const std::vector<NodeId> parts = tree_.children(node);
+        const std::vector<NodeId> guards = tree_.children(parts[4]);
+        for (const NodeId use : tree_.children(parts[5])) names_.fail(use, "a rule about arrays cannot use a lemma");
+        const auto add = [&](size_t extra_rank) {
+            const auto [pattern, replacement, guard] = arrays_.read_rule(parts[2], parts[3], guards.empty() ? std::nullopt : std::optional(guards[0]), extra_rank);
+            const RuleInstance instance{type, with_guards_marked(pattern), with_guards_marked(replacement), with_guards_marked(guard), {}};
+            check_well_formed(instance, tree_, node);
+            if (extra_rank == 0 || std::ranges::count(rule.instances, pattern, &RuleInstance::pattern) == 0) rule.instances.push_back(instance);
+        };
+        ErrorList errors;
+        const size_t before = rule.instances.size();
+        errors.attempt([&] { add(0); });
+        ErrorList().attempt([&] { add(1); });
+        if (rule.instances.size() == before) errors.throw_if_any();
+    }
+
     RuleInstance statement_instance(Elem type, const std::vector<NodeId>& parts) {
         StatementReader statements(names_);
         return with_conditions(
@@ -237,6 +259,7 @@ private:
     Context& context_;
     const Tree& tree_;
     Elaborator names_;
+    ArrayReader arrays_{names_};
 };
 
 class BookReader {

@@ -24,6 +24,8 @@ struct RuleInstance {
     Term replacement;
     Term guard;
     std::vector<Term> lemmas;  // The claims of the lemmas that it uses, at their arguments.
+
+    bool is_about_arrays() const { return pattern.contains(Op::Map) || pattern.type().is_array(); }
 };
 
 struct Rule {
@@ -35,6 +37,7 @@ struct Rule {
     // A lemma only states that its `pattern` is true; it never fires.
     bool is_lemma = false;
 
+    bool is_about_arrays() const { return instances[0].is_about_arrays(); }
     bool is_about_statements() const { return instances[0].pattern.elem() == Elem::Statement; }
 };
 

@@ -109,7 +109,16 @@ bool has_vectors(Term term) {
 
 void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId rule) {
     const std::vector<NodeId> nodes = tree.children(rule);
-    const std::vector<Term> bound = find_all(instance.pattern, Op::Var);
+    std::vector<Term> bound = find_all(instance.pattern, Op::Var);
+    for (const Term function : find_all(instance.replacement, Op::Lambda)) {
+        for (const Term parameter : function[0].operands()) {
+            if (parameter.type().is_array() && std::ranges::count(bound, parameter) == 0)
+                Part(tree, nodes[3]).fail(parameter.name(), "a function that a rule makes takes scalars");
+            bound.push_back(parameter);
+        }
+    }
+    if (!instance.is_about_arrays() && instance.replacement.contains(Op::Map))
+        Part(tree, nodes[3]).fail("", "only a rule about arrays can make an array operation");
     const std::array<Term, 3> terms{instance.pattern, instance.replacement, instance.guard};
     for (size_t i = 0; i < terms.size(); i++) {
         const Part part(tree, nodes[i + 2]);
@@ -129,7 +138,7 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
         }
     }
     Part(tree, nodes[2])
-        .forbid(instance.pattern, {Op::Fold, Op::Substitute},
+        .forbid(instance.pattern, {Op::Fold, Op::Substitute, Op::Length, Op::Apply},
                 "computes a result, so a pattern cannot hold it");
     Part(tree, nodes[4]).check_guard(instance.guard, false);
 

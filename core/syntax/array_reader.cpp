@@ -406,7 +406,7 @@ Term ArrayReader::new_variable(std::string_view name, Type type) {
 ArrayReader::Value ArrayReader::parameters_like(std::string_view name, const Value& model) {
     Value parameters = model;
     for (size_t i = 0; i < model.size(); i++)
-        parameters[i].term = whole(new_variable(part_name(name, i, model.size()), model[i].term.type()), shape_of(model[i].term));
+        parameters[i].term = whole(new_variable(part_name(name, i, model.size()), model[i].term.type()), names_.in_pattern() ? Shape() : shape_of(model[i].term));
     return parameters;
 }
 

@@ -74,7 +74,7 @@ Term Emitter::storage(Term model, const Layout& layout, Storage kind) {
 
     const std::vector<Term> needed = find_all(list(context_, layout.shape), Op::Var);
     size_t home = frames_.size() - 1;
-    while (!needed.empty() && frames_[home].is_loop && std::ranges::none_of(needed, [&](Term each) { return frames_[home].variables.contains(each); })) home--;
+    while (!layout.shape.empty() && frames_[home].is_loop && std::ranges::none_of(needed, [&](Term each) { return frames_[home].variables.contains(each); })) home--;
     wrap(frames_[home], Realize{array, region, list(context_, attributes), nothing(context_)}.term());
     return layout.shape.empty() ? read(array, {}) : whole(array, layout.shape);
 }

@@ -162,6 +162,7 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
     Lowerer lowerer(compilation);
     TermSet used_by_stages;
     for (const Term stage : find_all(pipeline.body, Op::Define)) {
+        lowerer.stages.insert(stage[1]);
         for (const Term variable : free_variables(stage.last())) (rank_of(variable) > 0 ? lowerer.pinned : used_by_stages).insert(variable);
     }
     StoragePlan plan(body, {}, lowerer.pinned);

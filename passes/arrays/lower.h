@@ -52,6 +52,7 @@ public:
 
     void lower_item(Term item, const StoragePlan& plan);
 
+    TermSet stages;
     TermSet pinned;  // The arrays that stages read.
 
 private:

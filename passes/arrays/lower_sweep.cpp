@@ -257,7 +257,15 @@ private:
 
     // Loops.
 
+    // The region of a stage is read off the loops, and the arithmetic of chunks would blur it.
     void iteration(const Loops& loops, Term index) {
+        if (!reads_stage_) return iteration_at(loops, index);
+        const Term named = context_.fresh(sweep_.index.name());
+        out_.let(named, index);
+        out_.branch(is_below(named, width_), [&] { iteration_at(loops, named); });
+    }
+
+    void iteration_at(const Loops& loops, Term index) {
         lowerer_.assign(sweep_.index, index);
         Body body{loops.items, {}};
         Values wanted;
@@ -409,6 +417,7 @@ private:
     Sweep sweep_;
     Term zero_;
     Term width_;
+    bool reads_stage_ = std::ranges::any_of(find_all(item_, Op::Read), [&](Term each) { return lowerer_.stages.contains(each[0]); });
 };
 
 }  // namespace

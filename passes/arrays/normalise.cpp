@@ -97,7 +97,12 @@ private:
     Term scalar(Term root, bool checks_reads = false) {
         TermMap<Term> reading;
         
-        for (const Term term : post_order(root, [](Term each) { return each.reads_memory(); })) {
+        // A rule may leave an array operation inside arithmetic.
+        const auto is_open = [&](Term each) {
+            if (is_array_op(each.op())) reading[each] = value(each);
+            return each.reads_memory() && !is_array_op(each.op());
+        };
+        for (const Term term : post_order(root, is_open)) {
             if (!term.is(Op::Read)) continue;
             Values coordinates;
             for (const Term each : coordinates_of(term)) coordinates.push_back(simplified(resolved(each, reading)));

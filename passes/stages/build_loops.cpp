@@ -8,6 +8,7 @@
 #include "core/ir/canonical.h"
 #include "core/ir/evaluate.h"
 #include "passes/analysis/footprint.h"
+#include "passes/arrays/lower.h"
 #include "passes/passes.h"
 #include "passes/stages/loop_nest.h"
 #include "passes/stages/prefetch.h"
@@ -321,6 +322,7 @@ Term has_output(const Pipeline& pipeline) {
 
 void build_loops(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
+    ArrayLoops array_loops(compilation);
     const std::vector<Stage> stages = scheduled_stages(pipeline);
     std::vector<Term> items = entry_checks(pipeline, stages);
     const Term has_work = compilation.simplify(has_output(pipeline));
@@ -330,7 +332,8 @@ void build_loops(Compilation& compilation) {
     compilation.facts().assume(has_work);
     Term body = nothing(compilation.context());
     for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage)
-        body = Placer(compilation, *stage).place(body);
+        body = Placer(compilation, *stage).place(array_loops.around(body, stage->array));
+    body = array_loops.around(body);
     body = with_lane_counts(compilation, body, stages);
     for (const Stage& stage : stages) {
         for (const PrefetchRequest& request : stage.prefetches)
