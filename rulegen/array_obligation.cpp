@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "core/ir/arrays.h"
 #include "core/syntax/elaborate.h"

@@ -90,6 +90,10 @@ private:
                              "{}({})", parts[0],
                              boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
         case Form::Tuple: return "(" + boost::join(parts, ", ") + ")";
+        case Form::Index: return fmt::format("{}[{}]", parts[0], boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
+        case Form::Subscript: return fmt::format("{}[{}]", parts[0], parts[1]);
+        case Form::With: return fmt::format("{} with [{}] = {}", parts[0], parts[1], parts[2]);
+        case Form::Lambda: return fmt::format("|{}| {}", parts[0], parts[1]);
         case Form::Range: return parts[0] + ".." + parts[1];
         case Form::Binding: return parts[0] + " = " + parts[1];
         case Form::LetIn: return fmt::format("let {} in {}", parts[0], parts[1]);
