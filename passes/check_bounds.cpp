@@ -19,7 +19,8 @@ public:
 
     Term with_data_checks(Term statement) {
         if (statement.is(Op::Checked)) return statement;
-        if (statement.is(Op::Realize) && find_attribute(statement[2], Attribute::Bounded)) bounded_[statement[0]] = Realize::of(statement).region;
+        if (statement.is(Op::Realize) && find_attribute(statement[2], Attribute::Bounded))
+            bounded_[statement[0]] = Realize::of(statement).region;
         std::vector<Term> checks;
         for (const Term expression : own_expressions(statement)) {
             for (const Term read : find_all(expression, Op::Read))
@@ -45,7 +46,9 @@ public:
     std::vector<Term> entry_checks(Term body) {
         const Term shadow = transform(
             body, [](Term each) { return each.contains(bit(Op::Read) | bit(Op::Provide)); },
- [&](Term each) { return each.is(Op::Checked) ? nothing(each.context()) : without_data(each); });
+            [&](Term each) {
+                return each.is(Op::Checked) ? nothing(each.context()) : without_data(each);
+            });
         std::vector<Term> checks;
         for (const auto* group : {&pipeline_.inputs, &pipeline_.outputs}) {
             for (const Parameter& parameter : *group) {
@@ -88,7 +91,7 @@ private:
             condition,
             fmt::format("'{}' is too small: a coordinate in dimension {} is outside its size, {{}}",
                         array.name(), dimension),
- {size});
+            {size});
         if (std::ranges::count(checks, added) == 0) checks.push_back(added);
     }
 
@@ -96,10 +99,11 @@ private:
         const Parameter* parameter = pipeline_.parameter(array);
         for (size_t d = 0; parameter != nullptr && d < coordinates.size(); d++) {
             if (is_checked_each_time(coordinates[d]))
-                add_check(both(0 <= coordinates[d], coordinates[d] < parameter->shape[d]),
-                          array, parameter->shape[d], d, checks);
+                add_check(both(0 <= coordinates[d], coordinates[d] < parameter->shape[d]), array,
+                          parameter->shape[d], d, checks);
         }
-        for (size_t d = 0; bounded_.contains(array) && d < coordinates.size(); d++) add_bounded_check(array, d, {coordinates[d], coordinates[d] + 1}, checks);
+        for (size_t d = 0; bounded_.contains(array) && d < coordinates.size(); d++)
+            add_bounded_check(array, d, {coordinates[d], coordinates[d] + 1}, checks);
     }
 
     void add_window_checks(Term window, std::vector<Term>& checks) {
@@ -110,12 +114,14 @@ private:
                 add_check(both(0 <= region[d].begin, region[d].end <= parameter->shape[d]),
                           window[0], parameter->shape[d], d, checks);
         }
-        for (size_t d = 0; bounded_.contains(window[0]) && d < region.size(); d++) add_bounded_check(window[0], d, region[d], checks);
+        for (size_t d = 0; bounded_.contains(window[0]) && d < region.size(); d++)
+            add_bounded_check(window[0], d, region[d], checks);
     }
 
     void add_bounded_check(Term array, size_t dimension, Range touched, std::vector<Term>& checks) {
         const Range has = bounded_.at(array)[dimension];
-        add_check(both(has.begin <= touched.begin, touched.end <= has.end), array, has.extent(), dimension, checks);
+        add_check(both(has.begin <= touched.begin, touched.end <= has.end), array, has.extent(),
+                  dimension, checks);
     }
 
     // A coordinate that is checked at run time counts as 0 here, which is inside any array that
@@ -169,7 +175,8 @@ void check_bounds(Compilation& compilation) {
     BoundsChecker checker(compilation);
     const Term body = checker.with_data_checks(compilation.pipeline.body);
     compilation.pipeline.body = transform(
-        with_entry_checks(compilation, body, [&](Term rest) { return checker.entry_checks(rest); }), Op::Checked, [](Term each) { return each[0]; });
+        with_entry_checks(compilation, body, [&](Term rest) { return checker.entry_checks(rest); }),
+        Op::Checked, [](Term each) { return each[0]; });
 }
 
 }  // namespace pleat

@@ -58,11 +58,13 @@ std::vector<Pass> standard_passes(Level from, Registers registers) {
     using enum Level;
     constexpr bool optional = true;
     std::vector<Pass> passes{
-        {"combine", "Applies the rules for arrays, and puts each array operation in one form", Arrays, Arrays, combine},
-{"inline", "Substitutes each stage that has no schedule into its readers", Arrays, Arrays,
+        {"combine", "Applies the rules for arrays, and puts each array operation in one form",
+         Arrays, Arrays, combine},
+        {"inline", "Substitutes each stage that has no schedule into its readers", Arrays, Arrays,
          inline_stages},
-        {"fuse", "Joins array operations, so that arrays between them need no storage", Arrays, Arrays, fuse, optional},
-{"build_loops", "Makes a loop nest for each stage, over the region that its readers need",
+        {"fuse", "Joins array operations, so that arrays between them need no storage", Arrays,
+         Arrays, fuse, optional},
+        {"build_loops", "Makes a loop nest for each stage, over the region that its readers need",
          Arrays, Loops, build_loops},
         {"check_bounds", "Makes each access outside an input or output an error", Loops, Loops,
          check_bounds},

@@ -40,12 +40,16 @@ Term is_below(Term index, Term size) {
 
 class Semantics {
 public:
-    explicit Semantics(const RuleInstance& instance) : instance_(instance), context_(instance.pattern.context()), truth_(context_.truth(true)) {
+    explicit Semantics(const RuleInstance& instance)
+        : instance_(instance), context_(instance.pattern.context()), truth_(context_.truth(true)) {
         // Inside a function of the pattern, a variable may mention that function's parameters.
         for (const Term lambda : find_all(instance.pattern, Op::Lambda)) {
             for (const Term variable : find_all(lambda[1], Op::Var)) {
                 for (const Term parameter : lambda[0].operands()) {
-                    if (std::ranges::count(conjuncts(instance.guard), negation(context_.make(Op::Uses, Elem::Bool, {variable, parameter}))) == 0 && rank_of(parameter) == 0)
+                    if (std::ranges::count(conjuncts(instance.guard),
+                                           negation(context_.make(Op::Uses, Elem::Bool,
+                                                                  {variable, parameter}))) == 0 &&
+                        rank_of(parameter) == 0)
                         dependencies_[variable].push_back(parameter);
                 }
             }
@@ -57,10 +61,12 @@ public:
         const Symbolic left = meaning(instance_.pattern, {}, truth_);
         Values point;
         Term is_inside = truth_;
-        for (const Term size : left.shape) is_inside = both(is_inside, is_below(point.emplace_back(unknown("coordinate")), size));
+        for (const Term size : left.shape)
+            is_inside = both(is_inside, is_below(point.emplace_back(unknown("coordinate")), size));
         const Term before = left.at(point, is_inside);
         for (const Term each : conjuncts(instance_.guard)) {
-            if (find_all(each, Op::Uses).empty() && find_all(each, Op::Pure).empty()) need(scalar(plain(each), {}, truth_), truth_);
+            if (find_all(each, Op::Uses).empty() && find_all(each, Op::Pure).empty())
+                need(scalar(plain(each), {}, truth_), truth_);
         }
         const Term hypothesis = std::exchange(needed_, truth_);
 
@@ -69,26 +75,35 @@ public:
         const Term after = right.at(point, is_inside);
         const Term nothing = context_.constant({before.elem(), 0});
         const Term value = select(is_inside, before, nothing);
-        const Term different = value.elem() == Elem::Bool ? negation(value) : cast(value.elem(), eq(value, 0));
-        return {both(hypothesis, axioms_), value, select(needed_, select(is_inside, after, nothing), different)};
+        const Term different =
+            value.elem() == Elem::Bool ? negation(value) : cast(value.elem(), eq(value, 0));
+        return {both(hypothesis, axioms_), value,
+                select(needed_, select(is_inside, after, nothing), different)};
     }
 
 private:
-    Term unknown(std::string_view name) { return context_.variable(fmt::format("{}'{}", name, unknowns_++)); }
+    Term unknown(std::string_view name) {
+        return context_.variable(fmt::format("{}'{}", name, unknowns_++));
+    }
     Term call(Term variable, const Values& arguments) {
-        return read(context_.variable(std::string(variable.name()) + "'", Type(variable.elem()).array(arguments.size())), arguments);
+        return read(context_.variable(std::string(variable.name()) + "'",
+                                      Type(variable.elem()).array(arguments.size())),
+                    arguments);
     }
     void need(Term condition, Term when) { needed_ = both(needed_, implies(when, condition)); }
     void require_equal(const Shape& a, const Shape& b, Term when) {
         for (size_t d = 0; d < a.size(); d++) need(eq(a[d], b[d]), when);
     }
 
-    Term scalar(Term term, const Environment& environment, Term when) { return meaning(term, environment, when).at({}, when); }
+    Term scalar(Term term, const Environment& environment, Term when) {
+        return meaning(term, environment, when).at({}, when);
+    }
 
     Symbolic variable(Term name, const Environment& environment, Term when) {
         if (environment.contains(name.symbol())) return environment.at(name.symbol());
         Values outer;
-        for (const Term parameter : parameters_.contains(name) ? Values() : dependencies_[name]) outer.push_back(scalar(parameter, environment, when));
+        for (const Term parameter : parameters_.contains(name) ? Values() : dependencies_[name])
+            outer.push_back(scalar(parameter, environment, when));
         Shape shape;
         for (size_t d = 0; d < rank_of(name); d++) {
             shape.push_back(context_.variable(fmt::format("{}'size{}", name.name(), d)));
@@ -100,21 +115,25 @@ private:
                 }};
     }
 
-    Symbolic applied(Term function, const std::vector<Symbolic>& arguments, Environment environment, Term when) {
+    Symbolic applied(Term function, const std::vector<Symbolic>& arguments, Environment environment,
+                     Term when) {
         if (function.is(Op::Lambda)) {
             for (size_t i = 0; i < arguments.size(); i++)
-                environment[function[0][i].symbol()] = arguments[i].shape.empty() ? constant(arguments[i].at({}, when)) : arguments[i];
+                environment[function[0][i].symbol()] =
+                    arguments[i].shape.empty() ? constant(arguments[i].at({}, when)) : arguments[i];
             return meaning(function[1], environment, when);
         }
         Values values;
         for (const Symbolic& each : arguments) values.push_back(each.at({}, when));
-        for (const Term parameter : dependencies_[function]) values.push_back(scalar(parameter, environment, when));
+        for (const Term parameter : dependencies_[function])
+            values.push_back(scalar(parameter, environment, when));
         return constant(call(function, values));
     }
 
     Symbolic map(Term term, const Environment& environment, Term when) {
         std::vector<Symbolic> inputs;
-        for (const Term each : term.operands().subspan(1)) inputs.push_back(meaning(each, environment, when));
+        for (const Term each : term.operands().subspan(1))
+            inputs.push_back(meaning(each, environment, when));
         const Term width = inputs[0].shape[0];
         for (const Symbolic& each : inputs) need(eq(each.shape[0], width), when);
         const auto row_at = [=, this](Term index, Term asked) {
@@ -127,7 +146,10 @@ private:
         Shape shape = row_at(unknown("row"), when).shape;
         require_equal(shape, row_at(unknown("row"), when).shape, when);
         shape.insert(shape.begin(), width);
-        return {shape, [=](const Values& coordinates, Term asked) { return row_at(coordinates[0], asked).at(values_of(Terms(coordinates).subspan(1)), asked); }};
+        return {shape, [=](const Values& coordinates, Term asked) {
+                    return row_at(coordinates[0], asked)
+                        .at(values_of(Terms(coordinates).subspan(1)), asked);
+                }};
     }
 
     Symbolic reshaped(const Symbolic& source, const Shape& shape, Term when) {
@@ -141,9 +163,12 @@ private:
         for (const Term size : shape) need(0 <= size, when);
         return {shape, [=](const Values& coordinates, Term asked) {
                     Term position = coordinates[0];
-                    for (size_t d = 1; d < shape.size(); d++) position = position * shape[d] + coordinates[d];
+                    for (size_t d = 1; d < shape.size(); d++)
+                        position = position * shape[d] + coordinates[d];
                     Values inner(source.shape.size());
-                    for (size_t d = inner.size() - 1; d > 0; position = position / source.shape[d--]) inner[d] = position % source.shape[d];
+                    for (size_t d = inner.size() - 1; d > 0;
+                         position = position / source.shape[d--])
+                        inner[d] = position % source.shape[d];
                     inner[0] = position;
                     return source.at(inner, asked);
                 }};
@@ -160,22 +185,31 @@ private:
         require_equal(value.shape, values_of(Terms(source.shape).subspan(indices.size())), when);
         return {source.shape, [=, this](const Values& coordinates, Term asked) {
                     Term is_hit = truth_;
-                    for (size_t d = 0; d < indices.size(); d++) is_hit = both(is_hit, eq(coordinates[d], indices[d]));
-                    return select(is_hit, value.at(values_of(Terms(coordinates).subspan(indices.size())), asked), source.at(coordinates, asked));
+                    for (size_t d = 0; d < indices.size(); d++)
+                        is_hit = both(is_hit, eq(coordinates[d], indices[d]));
+                    return select(
+                        is_hit,
+                        value.at(values_of(Terms(coordinates).subspan(indices.size())), asked),
+                        source.at(coordinates, asked));
                 }};
     }
 
     Symbolic view(Term term, const Environment& environment, Term when) {
-        const auto number = [&](size_t operand) { return scalar(term[operand], environment, when); };
+        const auto number = [&](size_t operand) {
+            return scalar(term[operand], environment, when);
+        };
         if (term.is(Op::Iota) || term.is(Op::Replicate)) need(0 <= number(0), when);
-        if (term.is(Op::Iota)) return {{number(0)}, [](const Values& coordinates, Term) { return coordinates[0]; }};
+        if (term.is(Op::Iota))
+            return {{number(0)}, [](const Values& coordinates, Term) { return coordinates[0]; }};
         const Symbolic source = meaning(term[term.is(Op::Replicate) ? 1 : 0], environment, when);
         Shape shape = source.shape;
         switch (term.op()) {
         case Op::Length: return constant(shape[term[1].payload()]);
         case Op::Replicate:
             shape.insert(shape.begin(), number(0));
-            return {shape, [=](const Values& coordinates, Term asked) { return source.at(values_of(Terms(coordinates).subspan(1)), asked); }};
+            return {shape, [=](const Values& coordinates, Term asked) {
+                        return source.at(values_of(Terms(coordinates).subspan(1)), asked);
+                    }};
         case Op::Transpose:
             std::swap(shape[0], shape[1]);
             return {shape, [=](Values coordinates, Term asked) {
@@ -188,7 +222,8 @@ private:
         case Op::Slice: {
             const int64_t d = term[1].payload();
             const Range range{number(2), number(3)};
-            need(both(both(0 <= range.begin, range.begin <= range.end), range.end <= shape[d]), when);
+            need(both(both(0 <= range.begin, range.begin <= range.end), range.end <= shape[d]),
+                 when);
             shape[d] = range.extent();
             return {shape, [=](Values coordinates, Term asked) {
                         coordinates[d] = coordinates[d] + range.begin;
@@ -208,7 +243,8 @@ private:
         if (term.is(Op::With)) return updated(term, environment, when);
         if (term.is(Op::Apply)) {
             std::vector<Symbolic> arguments;
-            for (const Term each : term.operands().subspan(1)) arguments.push_back(meaning(each, environment, when));
+            for (const Term each : term.operands().subspan(1))
+                arguments.push_back(meaning(each, environment, when));
             return applied(term[0], arguments, environment, when);
         }
         if (is_array_op(term.op())) return view(term, environment, when);
@@ -230,14 +266,20 @@ private:
 }  // namespace
 
 bool is_elementwise(const RuleInstance& instance) {
-    const Term all = list(instance.pattern.context(), std::array{instance.pattern, instance.replacement, instance.guard});
+    const Term all = list(instance.pattern.context(),
+                          std::array{instance.pattern, instance.replacement, instance.guard});
     // An unknown function cannot be handed a row.
     const auto hides_row = [&](Term each) {
-        return each.is(Op::Lambda) && std::ranges::any_of(each[0].operands(), rank_of) && uses(instance.pattern, each[0][0]) &&
-               std::ranges::any_of(find_all(each[1], Op::Var), [&](Term variable) { return std::ranges::count(each[0].operands(), variable) == 0 && !is_constant_name(variable.name()); });
+        return each.is(Op::Lambda) && std::ranges::any_of(each[0].operands(), rank_of) &&
+               uses(instance.pattern, each[0][0]) &&
+               std::ranges::any_of(find_all(each[1], Op::Var), [&](Term variable) {
+                   return std::ranges::count(each[0].operands(), variable) == 0 &&
+                          !is_constant_name(variable.name());
+               });
     };
     return std::ranges::none_of(post_order(all), [&](Term each) {
-        return hides_row(each) || (is_array_op(each.op()) && each.op() > Op::Map && !each.is(Op::With));
+        return hides_row(each) ||
+               (is_array_op(each.op()) && each.op() > Op::Map && !each.is(Op::With));
     });
 }
 

@@ -17,14 +17,18 @@ constexpr int trials = 3000;
 constexpr int enough_trials = 100;
 
 std::string on_one_line(const Array& array) {
-        std::string text = array.shape().empty() ? to_string(array[0]) : to_string(array);
-        std::erase(text, '\n');
-        return text;
-    }
+    std::string text = array.shape().empty() ? to_string(array[0]) : to_string(array);
+    std::erase(text, '\n');
+    return text;
+}
 
 class Trial : public Memory {
 public:
-    Trial(const RuleInstance& instance, uint64_t seed) : instance_(instance), context_(instance.pattern.context()), random_(seed), usual_size_(below(4)) {
+    Trial(const RuleInstance& instance, uint64_t seed)
+        : instance_(instance),
+          context_(instance.pattern.context()),
+          random_(seed),
+          usual_size_(below(4)) {
         for (const Term each : post_order(instance.pattern)) {
             if (each.is(Op::Lambda)) note_parameters(each);
         }
@@ -36,7 +40,9 @@ public:
         }
     }
 
-    Scalar read(Term /*array*/, const Point& /*point*/, size_t /*part*/) override { throw std::logic_error("a rule holds no read"); }
+    Scalar read(Term /*array*/, const Point& /*point*/, size_t /*part*/) override {
+        throw std::logic_error("a rule holds no read");
+    }
     Scalar load(Term array, int64_t /*position*/) override { return read(array, {}, 0); }
 
     bool passes_guard() {
@@ -60,23 +66,35 @@ public:
     const std::string& choices() const { return choices_; }
 
 private:
-    static bool takes_function(Op op) { return op == Op::Apply || (op >= Op::Map && op <= Op::Hist && op != Op::Scatter); }
+    static bool takes_function(Op op) {
+        return op == Op::Apply || (op >= Op::Map && op <= Op::Hist && op != Op::Scatter);
+    }
     int64_t below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
-    Scalar small(Elem elem) { return *convert({Elem::Index, elem == Elem::Bool ? below(2) : (below(3) == 0 ? usual_size_ : below(6) - 1)}, elem); }
+    Scalar small(Elem elem) {
+        return *convert(
+            {Elem::Index,
+             elem == Elem::Bool ? below(2) : (below(3) == 0 ? usual_size_ : below(6) - 1)},
+            elem);
+    }
 
     // This captures parameters on purpose: a variable inside a function may mention them.
     Term filled(Term term) const {
-        return transform(term, Op::Var, [&](Term variable) { return chosen_.contains(variable) ? chosen_.at(variable) : variable; });
+        return transform(term, Op::Var, [&](Term variable) {
+            return chosen_.contains(variable) ? chosen_.at(variable) : variable;
+        });
     }
 
     void note_parameters(Term lambda) {
         parameters_.insert(lambda[0].operands().begin(), lambda[0].operands().end());
         for (const Term variable : find_all(lambda[1], Op::Var)) {
-            for (const Term parameter : lambda[0].operands()) in_scope_[variable].push_back(parameter);
+            for (const Term parameter : lambda[0].operands())
+                in_scope_[variable].push_back(parameter);
         }
     }
 
-    void describe(Term variable, const std::string& text) { choices_ += fmt::format("{}{} = {}", choices_.empty() ? "" : ", ", variable.name(), text); }
+    void describe(Term variable, const std::string& text) {
+        choices_ += fmt::format("{}{} = {}", choices_.empty() ? "" : ", ", variable.name(), text);
+    }
 
     // A small mix of the scalars.
     Term formula(Elem elem, Terms arguments) {
@@ -91,21 +109,28 @@ private:
         if (chosen_.contains(use[0])) return;
         const bool combines = use[1].is(Op::List);
         Values parameters;
-        for (const Term each : combines ? Values{use[0], use[0]} : values_of(use.operands().subspan(1)))
-            parameters.push_back(context_.variable(fmt::format("x{}", parameters.size()), each.elem()));
-        const Term function = Function{parameters, {{}, {formula(use[0].elem(), parameters)}}}.term(context_);
+        for (const Term each :
+             combines ? Values{use[0], use[0]} : values_of(use.operands().subspan(1)))
+            parameters.push_back(
+                context_.variable(fmt::format("x{}", parameters.size()), each.elem()));
+        const Term function =
+            Function{parameters, {{}, {formula(use[0].elem(), parameters)}}}.term(context_);
         describe(use[0], to_string(chosen_[use[0]] = function));
     }
 
     void choose_value(Term variable) {
         if (rank_of(variable) == 0) {
-            const bool varies = in_scope_.contains(variable) && !is_constant_name(variable.name()) && below(2) == 0;
-            chosen_[variable] = varies ? formula(variable.elem(), in_scope_.at(variable)) : context_.constant(small(variable.elem()));
+            const bool varies =
+                in_scope_.contains(variable) && !is_constant_name(variable.name()) && below(2) == 0;
+            chosen_[variable] = varies ? formula(variable.elem(), in_scope_.at(variable))
+                                       : context_.constant(small(variable.elem()));
             return describe(variable, expression_text(chosen_.at(variable)));
         }
         // Only a row tells the evaluator the sizes of an array of rows, so there is always one.
         std::vector<int64_t> shape(rank_of(variable));
-        for (int64_t& size : shape) size = std::max<int64_t>(below(3) == 0 ? below(5) : usual_size_, shape.size() > 1 ? 1 : 0);
+        for (int64_t& size : shape)
+            size =
+                std::max<int64_t>(below(3) == 0 ? below(5) : usual_size_, shape.size() > 1 ? 1 : 0);
         const auto array = std::make_shared<Array>(variable.elem(), shape);
         for (size_t i = 0; i < array->size(); i++) array->set(i, small(variable.elem()));
         arrays_.bind(variable, {{}, array});
@@ -130,11 +155,16 @@ StatementTest test_array_rule(const RuleInstance& instance) {
     int passed = 0;
     for (int seed = 0; seed < trials; seed++) {
         Trial trial(instance, seed);
-        const std::optional<Array> before = trial.passes_guard() ? trial.value_of(instance.pattern) : std::nullopt;
+        const std::optional<Array> before =
+            trial.passes_guard() ? trial.value_of(instance.pattern) : std::nullopt;
         if (!before) continue;
         passed++;
-        if (const std::optional<Array> after = trial.value_of(instance.replacement); after != before) {
-            return {fmt::format("with {}, the pattern is {} but the replacement {}", trial.choices(), on_one_line(*before), after ? "is " + on_one_line(*after) : "has no value"), true};
+        if (const std::optional<Array> after = trial.value_of(instance.replacement);
+            after != before) {
+            return {fmt::format("with {}, the pattern is {} but the replacement {}",
+                                trial.choices(), on_one_line(*before),
+                                after ? "is " + on_one_line(*after) : "has no value"),
+                    true};
         }
     }
     return {"", passed >= enough_trials};

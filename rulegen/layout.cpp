@@ -90,7 +90,9 @@ private:
                              "{}({})", parts[0],
                              boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
         case Form::Tuple: return "(" + boost::join(parts, ", ") + ")";
-        case Form::Index: return fmt::format("{}[{}]", parts[0], boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
+        case Form::Index:
+            return fmt::format("{}[{}]", parts[0],
+                               boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
         case Form::Subscript: return fmt::format("{}[{}]", parts[0], parts[1]);
         case Form::With: return fmt::format("{} with [{}] = {}", parts[0], parts[1], parts[2]);
         case Form::Lambda: return fmt::format("|{}| {}", parts[0], parts[1]);

@@ -35,12 +35,14 @@ std::string counterexample_text(const Query& query, const Assignment& values, bo
 }
 
 // For a rule that Z3 has not proved. Its model has unknown functions, so arrays are tried instead.
-std::pair<Status, std::string> judge_array_rule(const RuleInstance& instance, const Answer& answer) {
+std::pair<Status, std::string> judge_array_rule(const RuleInstance& instance,
+                                                const Answer& answer) {
     const StatementTest test = test_array_rule(instance);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
     if (!is_elementwise(instance) && test.is_thorough) return {Status::Tested, ""};
     const bool is_doubted = answer.has_abstract_model || answer.verdict == Verdict::No;
-    return {Status::Unknown, is_doubted ? "Z3 doubts it, and no generated array shows why" : "Z3 reached its limit"};
+    return {Status::Unknown,
+            is_doubted ? "Z3 doubts it, and no generated array shows why" : "Z3 reached its limit"};
 }
 
 std::pair<Status, std::string> decide(const Job& job, bool is_lemma, Solver& solver) {

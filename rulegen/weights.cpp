@@ -146,7 +146,9 @@ Polynomial Weights::application(Term term) {
 
 Polynomial Weights::weight(Term term) {
     // As in statements, scalars are free in a rule about arrays. A length is one of them.
-    const bool is_scalar = term.is(Op::Length) || (!term.contains(Op::Map) && !term.type().is_array()) || (term.is(Op::Lambda) && !term[1].contains(Op::Map));
+    const bool is_scalar = term.is(Op::Length) ||
+                           (!term.contains(Op::Map) && !term.type().is_array()) ||
+                           (term.is(Op::Lambda) && !term[1].contains(Op::Map));
     if (is_scalar && rewrite_->instance->is_about_arrays()) return {};
     if (term.is(Op::Lambda)) return weight(term[1]);
     if (is_constant_pattern(term)) return constant(term, false);

@@ -13,7 +13,8 @@ using Data = ArrayEvaluator::Data;
 using Extents = std::vector<int64_t>;
 
 void require(bool holds) {
-    if (!holds) throw Error("an array operation is handed an index or a size that is out of bounds");
+    if (!holds)
+        throw Error("an array operation is handed an index or a size that is out of bounds");
 }
 
 Extents extents_of(const Datum& datum) {
@@ -45,7 +46,8 @@ size_t position_of(const Extents& extents, const Point& point) {
     return position;
 }
 
-Datum tabulated(Elem elem, const Extents& extents, const std::function<Scalar(const Point&, size_t)>& element) {
+Datum tabulated(Elem elem, const Extents& extents,
+                const std::function<Scalar(const Point&, size_t)>& element) {
     if (extents.empty()) return {element({}, 0), nullptr};
     require(std::ranges::min(extents) >= 0);
     Datum result{{}, std::make_shared<Array>(elem, extents)};
@@ -61,7 +63,8 @@ Datum row_of(const Datum& whole, int64_t index) {
     const Extents& extents = whole.array->shape();
     const size_t first = position_of(extents, {index});
     if (extents.size() == 1) return {at(whole, first), nullptr};
-    return tabulated(whole.array->elem(), {extents.begin() + 1, extents.end()}, [&](const Point&, size_t i) { return at(whole, first + i); });
+    return tabulated(whole.array->elem(), {extents.begin() + 1, extents.end()},
+                     [&](const Point&, size_t i) { return at(whole, first + i); });
 }
 
 Data rows_of(const Data& arrays, int64_t index) {
@@ -79,7 +82,8 @@ void put(Array& array, const Point& point, const Datum& value) {
 Datum replicated(int64_t count, const Datum& value) {
     Extents extents = extents_of(value);
     extents.insert(extents.begin(), count);
-    return tabulated(value.array ? value.array->elem() : value.scalar.elem, extents, [&](const Point&, size_t i) { return at(value, i % size_of(value)); });
+    return tabulated(value.array ? value.array->elem() : value.scalar.elem, extents,
+                     [&](const Point&, size_t i) { return at(value, i % size_of(value)); });
 }
 
 }  // namespace
@@ -111,7 +115,8 @@ void ArrayEvaluator::add_into(Term item) {
     for (size_t d = 0; d < point.size(); d++) {
         if (point[d] < 0 || point[d] >= array.shape()[d]) return;
     }
-    const std::optional<Scalar> sum = apply(Op::Add, array[position_of(array.shape(), point)], amount);
+    const std::optional<Scalar> sum =
+        apply(Op::Add, array[position_of(array.shape(), point)], amount);
     if (!sum) throw Error("an index overflows in an accumulator");
     put(array, point, {*sum, nullptr});
 }
@@ -133,7 +138,8 @@ Data ArrayEvaluator::combined(Term function, Data left, const Data& right) {
 }
 
 Data ArrayEvaluator::evaluate(Term term) {
-    if (!term.contains(Op::Whole) && !term.type().is_array() && !term.is(Op::List)) return {{scalars_.value(term), nullptr}};
+    if (!term.contains(Op::Whole) && !term.type().is_array() && !term.is(Op::List))
+        return {{scalars_.value(term), nullptr}};
     if (!is_array_op(term.op()) && !term.is(Op::List)) return {in_rule(term)};
     if (is_view(term.op())) return {view(term)};
     switch (term.op()) {
@@ -144,12 +150,16 @@ Data ArrayEvaluator::evaluate(Term term) {
     case Op::Length: return {number(extents_of(one(term[0]))[term[1].payload()])};
     case Op::Apply: return call(term[0], evaluate_each(term.operands().subspan(1)));
     case Op::Higher:
-        if (!expansions_.contains(term)) expansions_[term] = (*term.context().higher_order(term.symbol()))(term);
+        if (!expansions_.contains(term))
+            expansions_[term] = (*term.context().higher_order(term.symbol()))(term);
         return evaluate(expansions_.at(term));
     case Op::Branch: return evaluate(term[index(term[0]) != 0 ? 1 : 2]);
     case Op::Repeat: return repeat(term);
     case Op::Sweep: return sweep(term);
-    case Op::Running: return running_[term] = combined(term[0], running_.contains(term) ? running_.at(term) : evaluate(term[1]), evaluate(term[2]));
+    case Op::Running:
+        return running_[term] = combined(
+                   term[0], running_.contains(term) ? running_.at(term) : evaluate(term[1]),
+                   evaluate(term[2]));
     case Op::With: {
         const Datum changed = copy_of(one(term[0]));
         put(*changed.array, point_of(term[1].operands()), one(term[2]));
@@ -172,7 +182,8 @@ Datum ArrayEvaluator::in_rule(Term term) {
         return {{}, arrays_.at(term)};
     }
     Values operands;
-    for (const Term each : term.operands()) operands.push_back(term.context().constant(one(each).scalar));
+    for (const Term each : term.operands())
+        operands.push_back(term.context().constant(one(each).scalar));
     return {scalars_.value(with_operands(term, operands)), nullptr};
 }
 
@@ -185,14 +196,18 @@ Point ArrayEvaluator::point_of(Terms coordinates) {
 Datum ArrayEvaluator::view(Term term) {
     if (term.is(Op::Whole)) return {{}, arrays_.at(term[0])};
     if (term.is(Op::Iota))
-        return tabulated(Elem::Index, {index(term[0])}, [](const Point& point, size_t) { return Scalar{Elem::Index, point[0]}; });
+        return tabulated(Elem::Index, {index(term[0])}, [](const Point& point, size_t) {
+            return Scalar{Elem::Index, point[0]};
+        });
     if (term.is(Op::Replicate)) return replicated(index(term[0]), one(term[1]));
     const Datum source = one(term[0]);
     const Extents had = extents_of(source);
     if (term.is(Op::Reshape)) {
         const Extents extents = point_of(term.operands().subspan(1));
-        require(std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies()) == static_cast<double>(size_of(source)));
-        return tabulated(term.elem(), extents, [&](const Point&, size_t i) { return at(source, i); });
+        require(std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies()) ==
+                static_cast<double>(size_of(source)));
+        return tabulated(term.elem(), extents,
+                         [&](const Point&, size_t i) { return at(source, i); });
     }
     Extents extents = had;
     const int64_t d = term.is(Op::Transpose) ? 0 : term[1].payload();
@@ -218,7 +233,8 @@ Datum ArrayEvaluator::view(Term term) {
 Datum ArrayEvaluator::stack(const Data& rows, const Layout& layout) {
     Extents extents{std::ssize(rows)};
     for (size_t d = 1; d < layout.shape.size(); d++)
-        extents.push_back(rows.empty() ? std::max<int64_t>(index(layout.shape[d]), 0) : rows[0].array->shape()[d - 1]);
+        extents.push_back(rows.empty() ? std::max<int64_t>(index(layout.shape[d]), 0)
+                                       : rows[0].array->shape()[d - 1]);
     Datum result{{}, std::make_shared<Array>(layout.elem, extents)};
     for (int64_t i = 0; i < std::ssize(rows); i++) put(*result.array, {i}, rows[i]);
     return result;
@@ -228,7 +244,8 @@ Data ArrayEvaluator::stacks(const std::vector<Data>& rows, Term operation) {
     Data results;
     for (const Layout& layout : layouts_of(operation)) {
         Data column;
-        for (size_t i = 0; i < rows.size() && !layout.shape.empty(); i++) column.push_back(rows[i][results.size()]);
+        for (size_t i = 0; i < rows.size() && !layout.shape.empty(); i++)
+            column.push_back(rows[i][results.size()]);
         results.push_back(layout.shape.empty() ? number(std::ssize(rows)) : stack(column, layout));
     }
     return results;
@@ -254,18 +271,22 @@ void ArrayEvaluator::feed(Term sink, Data& state, const Data& values, int64_t bi
 Data ArrayEvaluator::over_rows(Term operation) {
     const Op op = operation.op();
     const bool is_plain = op == Op::Map || op == Op::Filter;
-    const Data inputs = is_plain ? evaluate_each(operation.operands().subspan(1)) : evaluate(operation[2]);
-    const Datum indices = op == Op::Scatter || op == Op::Hist ? one(operation[op == Op::Hist ? 4 : 1]) : inputs[0];
+    const Data inputs =
+        is_plain ? evaluate_each(operation.operands().subspan(1)) : evaluate(operation[2]);
+    const Datum indices =
+        op == Op::Scatter || op == Op::Hist ? one(operation[op == Op::Hist ? 4 : 1]) : inputs[0];
     for (const Datum& each : inputs) require(length_of(each) == length_of(indices));
     Data state = is_plain ? Data() : start(operation);
     std::vector<Data> rows;
     for (int64_t i = 0; i < length_of(indices); i++) {
         const Data values = rows_of(inputs, i);
         if (op == Op::Map) rows.push_back(call(operation[0], values));
-        if (op == Op::Filter && call(operation[0], values)[0].scalar.bits != 0) rows.push_back(values);
+        if (op == Op::Filter && call(operation[0], values)[0].scalar.bits != 0)
+            rows.push_back(values);
         if (op == Op::Reduce || op == Op::Scan) state = combined(operation[0], state, values);
         if (op == Op::Scan) rows.push_back(state);
-        if (op == Op::Scatter || op == Op::Hist) feed(operation, state, values, at(indices, i).bits);
+        if (op == Op::Scatter || op == Op::Hist)
+            feed(operation, state, values, at(indices, i).bits);
     }
     return is_plain || op == Op::Scan ? stacks(rows, operation) : state;
 }
@@ -293,15 +314,18 @@ Data ArrayEvaluator::sweep(Term sweep) {
         for (size_t i = 0; i < states.size(); i++) {
             const Term sink = body.results[i];
             if (sink.is(Op::Each)) rows[i].push_back(evaluate(sink[0]));
-            if (sink.is(Op::Kept) && index(sink[0]) != 0) rows[i].push_back(evaluate_each(sink.operands().subspan(1)));
+            if (sink.is(Op::Kept) && index(sink[0]) != 0)
+                rows[i].push_back(evaluate_each(sink.operands().subspan(1)));
             if (sink.is(Op::Total)) states[i] = combined(sink[0], states[i], evaluate(sink[2]));
-            if (sink.is(Op::Scattered) || sink.is(Op::Binned)) feed(sink, states[i], evaluate(sink[2]), index(sink[sink.is(Op::Binned) ? 4 : 1]));
+            if (sink.is(Op::Scattered) || sink.is(Op::Binned))
+                feed(sink, states[i], evaluate(sink[2]), index(sink[sink.is(Op::Binned) ? 4 : 1]));
         }
     }
     Data results;
     for (size_t i = 0; i < states.size(); i++) {
         const Term alone = with_operand(sweep, 0, with_operand(sweep[0], 1, body.results[i]));
-        std::ranges::move(has_rows(body.results[i]) ? stacks(rows[i], alone) : states[i], std::back_inserter(results));
+        std::ranges::move(has_rows(body.results[i]) ? stacks(rows[i], alone) : states[i],
+                          std::back_inserter(results));
     }
     return results;
 }

@@ -17,9 +17,11 @@ public:
     };
     using Data = std::vector<Datum>;
 
-    ArrayEvaluator(Evaluator& scalars, std::function<void(Term)> run_check) : scalars_(scalars), run_check_(std::move(run_check)) {}
+    ArrayEvaluator(Evaluator& scalars, std::function<void(Term)> run_check)
+        : scalars_(scalars), run_check_(std::move(run_check)) {}
 
-    // These raise `Error` for a failed check, and for a size or index that a check should have caught.
+    // These raise `Error` for a failed check, and for a size or index that a check should have
+    // caught.
     void run(Term item);
     Data evaluate(Term term);
 

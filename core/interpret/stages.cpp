@@ -52,7 +52,8 @@ public:
     Arrays run() {
         for (const Term array : find_all(pipeline_.body, Op::Whole)) {
             if (pipeline_.is_input(array[0]))
-                arrays_.bind(array, {{}, std::make_shared<Array>(inputs_.at(std::string(array[0].name())))});
+                arrays_.bind(
+                    array, {{}, std::make_shared<Array>(inputs_.at(std::string(array[0].name())))});
         }
         for (const Term item : list_operands(Op::Block, pipeline_.body)) {
             if (item.is(Op::Define)) {
@@ -85,7 +86,7 @@ public:
                 part);
         }
         const Array* result = arrays_.find(array);
- const Array& input = result != nullptr ? *result : inputs_.at(std::string(array.name()));
+        const Array& input = result != nullptr ? *result : inputs_.at(std::string(array.name()));
         return input[position_in(array, point, Point(point.size()), input.shape())];
     }
 
@@ -97,7 +98,8 @@ private:
     void emit(Term item) {
         for (size_t part = 0; part + 1 < item.arity(); part++) {
             const auto [scalar, array] = arrays_.evaluate(item[part + 1])[0];
-            call_.outputs.at(argument_name(part_variable(item[0], part))) = array ? *array : Array(scalar);
+            call_.outputs.at(argument_name(part_variable(item[0], part))) =
+                array ? *array : Array(scalar);
         }
     }
 

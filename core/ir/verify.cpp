@@ -33,7 +33,8 @@ bool belongs_to(Level level, Op op) {
     case Op::Load:
     case Op::Store:
     case Op::FlatWindow: return level == Level::Flat;
-    default: return is_array_op(op) ? level == Level::Arrays : op < Op::Fold && op != Op::Substitute;
+    default:
+        return is_array_op(op) ? level == Level::Arrays : op < Op::Fold && op != Op::Substitute;
     }
 }
 
@@ -246,14 +247,17 @@ private:
     void check_array_scopes(Term term) {
         const size_t outer = array_scope_.size();
         if (term.is(Op::Bind)) check_array_scopes(term[1]);
-        for (const Term binder : term.is(Op::Bind) || term.is(Op::Lambda) ? term[0].operands() : Terms()) {
+        for (const Term binder :
+             term.is(Op::Bind) || term.is(Op::Lambda) ? term[0].operands() : Terms()) {
             bind(variable_of(binder));
             array_scope_.push_back(variable_of(binder).symbol());
         }
         for (const Term operand : term.operands().first(term.is(Op::Bind) ? 1 : term.arity())) {
             operand.contains(Op::Lambda) ? check_array_scopes(operand) : check_scopes(operand);
         }
-        for (; (term.is(Op::Lambda) || term.is(Op::Body)) && array_scope_.size() > outer; array_scope_.pop_back()) scope_.erase(array_scope_.back());
+        for (; (term.is(Op::Lambda) || term.is(Op::Body)) && array_scope_.size() > outer;
+             array_scope_.pop_back())
+            scope_.erase(array_scope_.back());
     }
 
     void check_scopes(Term term) {

@@ -65,7 +65,8 @@ Scalar Match::compute(std::string_view declared, Elem result, std::span<const Sc
 
 Term Match::build(Op op, Elem elem, bool is_wide, Terms operands, std::string_view declared) {
     if (op == Op::Substitute) return substitute(operands[2], operands[0], operands[1]);
-    if (op == Op::Var || op == Op::List || is_array_op(op)) return build_array(op, elem, operands, declared);
+    if (op == Op::Var || op == Op::List || is_array_op(op))
+        return build_array(op, elem, operands, declared);
     const Head head{op, Type(elem, is_wide ? lanes_ : 1),
                     declared.empty() ? 0 : static_cast<int64_t>(context_.intern(declared))};
     if (const Term term = canonical_.build(head, operands)) return term;
@@ -75,7 +76,8 @@ Term Match::build(Op op, Elem elem, bool is_wide, Terms operands, std::string_vi
 
 Term Match::build_array(Op op, Elem elem, Terms operands, std::string_view name) {
     // The subject cannot hold a name made from its own number, so nothing is captured.
-    if (op == Op::Var) return context_.variable(std::string(name) + ".v" + std::to_string(subject_.id()), elem);
+    if (op == Op::Var)
+        return context_.variable(std::string(name) + ".v" + std::to_string(subject_.id()), elem);
     if (op == Op::List) return list(context_, operands);
     if (op == Op::Lambda) return context_.make(op, operands[1].type(), operands);
     if (op != Op::Apply || !pure(operands[0])) return array_op(op, operands);

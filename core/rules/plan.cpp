@@ -83,10 +83,12 @@ private:
     // The prover takes a function for one that cannot fail, so it may hold nothing but arithmetic.
     void require_plain_functions() {
         for (const Term each : post_order(pattern_)) {
-            const bool takes_function = each.op() >= Op::Map && each.op() <= Op::Hist && !each.is(Op::Scatter);
+            const bool takes_function =
+                each.op() >= Op::Map && each.op() <= Op::Hist && !each.is(Op::Scatter);
             if (!takes_function) continue;
             for (const Term variable : find_all(each[0], Op::Var)) {
-                if (!variable.type().is_array() && !is_constant_pattern(variable)) guards_.push_back(each.context().make(Op::Pure, Elem::Bool, {variable}));
+                if (!variable.type().is_array() && !is_constant_pattern(variable))
+                    guards_.push_back(each.context().make(Op::Pure, Elem::Bool, {variable}));
             }
         }
     }
@@ -158,8 +160,11 @@ private:
     }
 
     void match_type(Term pattern, int term) {
-        if (!scalars.has(pattern.elem()) || (pattern.type().is_array() && !instance_.is_about_arrays())) return;
-        if (instance_.is_about_arrays()) emit({.action = Action::HasRank, .in = term, .number = pattern.type().rank});
+        if (!scalars.has(pattern.elem()) ||
+            (pattern.type().is_array() && !instance_.is_about_arrays()))
+            return;
+        if (instance_.is_about_arrays())
+            emit({.action = Action::HasRank, .in = term, .number = pattern.type().rank});
         const bool is_rule_type = pattern.elem() == instance_.type;
         if (is_rule_type && has_rule_type_)
             return emit({.action = Action::HasRuleType, .in = term});
@@ -189,10 +194,11 @@ private:
         }
         const bool is_sum = is_sum_pattern(pattern, collect_);
         const bool is_run = pattern.is(Op::Block) && term == 0 && pattern.arity() > 0;
-        if (!is_sum &&
-            (term != 0 || pattern.is(Op::Declared) || is_array_op(pattern.op()) || (pattern.is(Op::Block) && !is_run))) {
+        if (!is_sum && (term != 0 || pattern.is(Op::Declared) || is_array_op(pattern.op()) ||
+                        (pattern.is(Op::Block) && !is_run))) {
             Step test{.action = Action::IsOp, .in = term, .number = -1, .op = pattern.op()};
-            if (pattern.is(Op::Block) || pattern.is(Op::List) || is_array_op(pattern.op())) test.number = static_cast<int>(pattern.arity());
+            if (pattern.is(Op::Block) || pattern.is(Op::List) || is_array_op(pattern.op()))
+                test.number = static_cast<int>(pattern.arity());
             if (pattern.is(Op::Declared)) test.recipe.name = pattern.name();
             emit(test);
         }

@@ -51,7 +51,8 @@ public:
         }
         for (const Elem type : types(parts[1]).members()) {
             names_.restart(type);
-            if (!is_statement && (arrays_.is_about_arrays(parts[2]) || arrays_.is_about_arrays(parts[3]))) {
+            if (!is_statement &&
+                (arrays_.is_about_arrays(parts[2]) || arrays_.is_about_arrays(parts[3]))) {
                 add_array_instances(rule, type, node);
                 continue;
             }
@@ -169,12 +170,21 @@ private:
     void add_array_instances(Rule& rule, Elem type, NodeId node) {
         const std::vector<NodeId> parts = tree_.children(node);
         const std::vector<NodeId> guards = tree_.children(parts[4]);
-        for (const NodeId use : tree_.children(parts[5])) names_.fail(use, "a rule about arrays cannot use a lemma");
+        for (const NodeId use : tree_.children(parts[5]))
+            names_.fail(use, "a rule about arrays cannot use a lemma");
         const auto add = [&](size_t extra_rank) {
-            const auto [pattern, replacement, guard] = arrays_.read_rule(parts[2], parts[3], guards.empty() ? std::nullopt : std::optional(guards[0]), extra_rank);
-            const RuleInstance instance{type, with_guards_marked(pattern), with_guards_marked(replacement), with_guards_marked(guard), {}};
+            const auto [pattern, replacement, guard] = arrays_.read_rule(
+                parts[2], parts[3], guards.empty() ? std::nullopt : std::optional(guards[0]),
+                extra_rank);
+            const RuleInstance instance{type,
+                                        with_guards_marked(pattern),
+                                        with_guards_marked(replacement),
+                                        with_guards_marked(guard),
+                                        {}};
             check_well_formed(instance, tree_, node);
-            if (extra_rank == 0 || std::ranges::count(rule.instances, pattern, &RuleInstance::pattern) == 0) rule.instances.push_back(instance);
+            if (extra_rank == 0 ||
+                std::ranges::count(rule.instances, pattern, &RuleInstance::pattern) == 0)
+                rule.instances.push_back(instance);
         };
         ErrorList errors;
         const size_t before = rule.instances.size();

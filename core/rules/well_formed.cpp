@@ -113,7 +113,8 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
     for (const Term function : find_all(instance.replacement, Op::Lambda)) {
         for (const Term parameter : function[0].operands()) {
             if (parameter.type().is_array() && std::ranges::count(bound, parameter) == 0)
-                Part(tree, nodes[3]).fail(parameter.name(), "a function that a rule makes takes scalars");
+                Part(tree, nodes[3])
+                    .fail(parameter.name(), "a function that a rule makes takes scalars");
             bound.push_back(parameter);
         }
     }

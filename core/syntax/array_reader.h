@@ -35,14 +35,16 @@ public:
     void read_function(NodeId definition);
     // Each gives the items that do the work. The names then have a meaning for stages too.
     std::vector<Term> read_let(NodeId pattern, NodeId value);
-    std::vector<Term> read_outputs(NodeId pattern, const std::vector<Parameter>& outputs, NodeId value);
+    std::vector<Term> read_outputs(NodeId pattern, const std::vector<Parameter>& outputs,
+                                   NodeId value);
     std::vector<Term> read_check(NodeId check);
     // A stage's definition, with each read of an array of tuples as reads of its parts.
     Term with_parts(Term definition) const;
 
     // The pattern, replacement and guard of a rule. An array variable has as few dimensions as its
     // first use needs, and `extra_rank` more.
-    std::array<Term, 3> read_rule(NodeId pattern, NodeId replacement, std::optional<NodeId> guard, size_t extra_rank);
+    std::array<Term, 3> read_rule(NodeId pattern, NodeId replacement, std::optional<NodeId> guard,
+                                  size_t extra_rank);
 
     // The variables that the text names, and where.
     TermMap<Location> declared;
@@ -123,7 +125,8 @@ private:
     std::vector<Subscript> subscripts(Children nodes);
     Value indexed(NodeId node, NodeId word, Children nodes, size_t rank_hint);
     Value subscripted(NodeId node, Value arrays, const std::vector<Subscript>& subscripts);
-    Value stage_window(NodeId node, Term stage, std::span<const Subscript> rest, Values coordinates);
+    Value stage_window(NodeId node, Term stage, std::span<const Subscript> rest,
+                       Values coordinates);
     Value with(NodeId node, Children children);
     void add_into(Children children);
     Value view(NodeId node, Op op, Children arguments, size_t rank_hint);
@@ -132,8 +135,10 @@ private:
     static const Operation* operation_named(std::string_view name);
     bool is_array_call(std::string_view name);
     Value call(NodeId node, Children children, size_t rank_hint);
-    Closure closure(const Value& parameters, const std::function<Value()>& read, const Demand& demand);
-    Closure function(NodeId node, std::vector<Value> models, const Demand& demand, bool takes_accumulator = false);
+    Closure closure(const Value& parameters, const std::function<Value()>& read,
+                    const Demand& demand);
+    Closure function(NodeId node, std::vector<Value> models, const Demand& demand,
+                     bool takes_accumulator = false);
     Value call_named(NodeId node, const NamedFunction& function, const Value& arguments);
     Values combiner(NodeId function, NodeId neutral, const Value& rows);
     Value map(NodeId node, Op op, Children arguments);

@@ -6,8 +6,6 @@
 namespace pleat {
 namespace {
 
-
-
 template <typename Items, typename Show>
 std::string joined(const Items& items, Show show) {
     std::string text;

@@ -15,7 +15,7 @@ public:
           tree_(tree),
           names_(context, tree, FreeNames::Refused),
           statements_(names_),
- arrays_(names_) {}
+          arrays_(names_) {}
 
     Pipeline read() {
         const std::vector<NodeId> all = tree_.children(tree_.roots[0]);
@@ -30,7 +30,9 @@ public:
             pipeline_.body = read_stages(parts[4]);
             pipeline_.declared_at.insert(arrays_.declared.begin(), arrays_.declared.end());
         } else {
-            if (!items_.empty()) names_.fail(all[0], "only a program at the arrays level has constants that are arrays");
+            if (!items_.empty())
+                names_.fail(all[0],
+                            "only a program at the arrays level has constants that are arrays");
             for (const Parameter& output : pipeline_.outputs)
                 names_.bind(output.variable.name(), output.variable);
             pipeline_.body = statements_.statement(parts[4]);
@@ -43,7 +45,8 @@ public:
     }
 
 private:
-    // The top level's names are the words that open its declarations, and the coordinates of stages.
+    // The top level's names are the words that open its declarations, and the coordinates of
+    // stages.
     void reserve_names(const std::vector<NodeId>& parts) {
         const auto reserve = [&](NodeId root) {
             for (uint32_t at = tree_[root].first; at <= static_cast<uint32_t>(root); at++) {
@@ -54,7 +57,8 @@ private:
         for (const NodeId each : {parts[2], parts[3], parts[6]}) reserve(each);
         for (const NodeId group : {parts[0], parts[5]}) {
             for (const NodeId item : tree_.children(group)) {
-                const bool is_update = tree_.form(item) == Form::For || tree_.children(item).empty();
+                const bool is_update =
+                    tree_.form(item) == Form::For || tree_.children(item).empty();
                 reserve(is_update ? item : tree_.children(item)[0]);
             }
         }
@@ -64,7 +68,8 @@ private:
         if (tree_.form(node) != Form::Function) return read_array_let(node);
         const NodeId word = tree_.children(node)[0];
         require_new_name(word);
-        if (is_builtin_function(tree_.text(word))) names_.fail(word, fmt::format("'{}' is a built-in name", tree_.text(word)));
+        if (is_builtin_function(tree_.text(word)))
+            names_.fail(word, fmt::format("'{}' is a built-in name", tree_.text(word)));
         arrays_.read_function(node);
     }
 
@@ -120,7 +125,9 @@ private:
         for (const NodeId dimension : dimensions_of(declaration)) {
             shape.push_back(statements_.index(dimension));
             const std::vector<Term> variables = find_all(shape.back(), Op::Var);
-            if (shape.back().reads_memory() || std::ranges::any_of(variables, [&](Term each) { return arrays_.declared.contains(each); }))
+            if (shape.back().reads_memory() || std::ranges::any_of(variables, [&](Term each) {
+                    return arrays_.declared.contains(each);
+                }))
                 names_.fail(dimension, "a size cannot depend on the contents of an array");
         }
         return shape;
@@ -154,13 +161,15 @@ private:
                 read_array_item(node);
             } else if (const Term item = read_item(node)) {
                 if (++definitions > max_stages)
-                    names_.fail(node, fmt::format("a pipeline has at most {} definitions", max_stages));
+                    names_.fail(node,
+                                fmt::format("a pipeline has at most {} definitions", max_stages));
                 items_.push_back(arrays_.with_parts(item));
                 if (item.is(Op::Check)) arrays_.assume(item[0]);
             }
         }
         for (const Parameter& output : pipeline_.outputs) {
-            if (names_.lookup(output.variable.name()) != output.variable && !arrays_.has_meaning(output.variable.name())) {
+            if (names_.lookup(output.variable.name()) != output.variable &&
+                !arrays_.has_meaning(output.variable.name())) {
                 errors_.add(
                     {pipeline_.location_of(output.variable),
                      fmt::format("the output '{}' is never defined", output.variable.name()), ""});
@@ -175,7 +184,8 @@ private:
         case Form::Unpack: return true;
         case Form::Let: return arrays_.is_about_arrays(parts[1]);
         case Form::Require: return arrays_.is_about_arrays(node);
-        case Form::Check: return arrays_.is_about_arrays(node) || statements_.statement(node).reads_memory();
+        case Form::Check:
+            return arrays_.is_about_arrays(node) || statements_.statement(node).reads_memory();
         case Form::Assign:
             if (tree_.form(parts[0]) != Form::Name) return tree_.form(parts[0]) == Form::Group;
             return !names_.lookup(tree_.text(parts[0])) && arrays_.is_about_arrays(parts[1]);
@@ -192,8 +202,11 @@ private:
         for (const NodeId word : arrays_.words_of(parts[0])) {
             const std::string_view name = tree_.text(word);
             const Parameter* output = output_named(name);
-            if (output == nullptr) names_.fail(word, fmt::format("'{}' is not an output", name), "name an array with let");
-            if (names_.lookup(name) || arrays_.has_meaning(name) || std::ranges::count(outputs, output->variable, &Parameter::variable) > 0)
+            if (output == nullptr)
+                names_.fail(word, fmt::format("'{}' is not an output", name),
+                            "name an array with let");
+            if (names_.lookup(name) || arrays_.has_meaning(name) ||
+                std::ranges::count(outputs, output->variable, &Parameter::variable) > 0)
                 names_.fail(word, fmt::format("the output '{}' is already defined", name));
             outputs.push_back(*output);
         }
@@ -224,7 +237,9 @@ private:
         case Form::Check: {
             const Term requirement = statements_.statement(node);
             if (requirement.reads_memory())
-                names_.fail(node, "a requirement is about sizes and scalar inputs, not the contents of arrays");
+                names_.fail(
+                    node,
+                    "a requirement is about sizes and scalar inputs, not the contents of arrays");
             return requirement;
         }
         case Form::For: return read_update(node);
@@ -256,7 +271,9 @@ private:
     Term read_definition(NodeId target, NodeId value, std::optional<Type> extern_type) {
         const NodeId word = stage_word(target);
         const Parameter* output = output_named(tree_.text(word));
-        if (output == nullptr || names_.lookup(tree_.text(word)) || arrays_.has_meaning(tree_.text(word))) require_new_name(word);
+        if (output == nullptr || names_.lookup(tree_.text(word)) ||
+            arrays_.has_meaning(tree_.text(word)))
+            require_new_name(word);
         if (!extern_type) arrays_.refuse_operations(value);
         Define define;
         for (const NodeId each : coordinate_nodes(target)) {
@@ -315,7 +332,8 @@ private:
         Define update{{}, names_.array_named(stage_word(target)), {}};
         if (pipeline_.is_input(update.array)) names_.fail(target, "an input cannot be assigned to");
         if (arrays_.has_meaning(tree_.text(stage_word(target))))
-            names_.fail(target, "the result of an array operation cannot be assigned to", "xs with [i] = v gives a changed array");
+            names_.fail(target, "the result of an array operation cannot be assigned to",
+                        "xs with [i] = v gives a changed array");
         arrays_.refuse_operations(node);
         for (const NodeId each : coordinate_nodes(target)) {
             const std::string_view name = tree_.text(each);
@@ -336,7 +354,10 @@ private:
             names_.fail(line, "only a program of stages has a schedule");
         Directive directive;
         if (arrays_.has_meaning(tree_.text(parts[0])))
-            names_.fail(parts[0], fmt::format("'{}' is the result of an array operation, which has no schedule", tree_.text(parts[0])));
+            names_.fail(
+                parts[0],
+                fmt::format("'{}' is the result of an array operation, which has no schedule",
+                            tree_.text(parts[0])));
         directive.stage = names_.array_named(parts[0]);
         for (const NodeId number : tree_.children(parts[1])) {
             directive.definition = static_cast<int>(names_.expression(number, Elem::U16).payload());

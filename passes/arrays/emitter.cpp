@@ -19,7 +19,9 @@ constexpr int64_t work_of_copying = 8;
 
 Term sequence(std::span<const Step> steps, Term rest) {
     std::vector<Term> reversed{rest};
-    const auto so_far = [&] { return block(rest.context(), std::vector(reversed.rbegin(), reversed.rend())); };
+    const auto so_far = [&] {
+        return block(rest.context(), std::vector(reversed.rbegin(), reversed.rend()));
+    };
     for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
         if (step->wraps) {
             reversed = {with_operand(step->statement, step->statement.arity() - 1, so_far())};
@@ -34,16 +36,22 @@ Term place_at(Term place, Term index) {
     return rank_of(place) == 1 ? element(place, {index}) : row(place, index);
 }
 
-Emitter::Emitter(Compilation& compilation) : compilation_(compilation), context_(compilation.context()), frames_(1) {}
+Emitter::Emitter(Compilation& compilation)
+    : compilation_(compilation), context_(compilation.context()), frames_(1) {}
 
 void Emitter::add(Term statement) {
-    frames_.back().steps.push_back({frames_.size() == 1 && statement.contains(bit(Op::Read) | bit(Op::Provide)) ? checked(statement) : statement});
+    frames_.back().steps.push_back(
+        {frames_.size() == 1 && statement.contains(bit(Op::Read) | bit(Op::Provide))
+             ? checked(statement)
+             : statement});
 }
 
 void Emitter::wrap(Frame& frame, Term statement) {
     if (++wrappers_ > most_wrappers) {
-        throw Error(compilation_.pipeline.location_of(statement[0]), fmt::format("more than {} arrays and values would be kept at once", most_wrappers),
-                    "operations that fuse keep no arrays between them");
+        throw Error(
+            compilation_.pipeline.location_of(statement[0]),
+            fmt::format("more than {} arrays and values would be kept at once", most_wrappers),
+            "operations that fuse keep no arrays between them");
     }
     frame.steps.push_back({statement, true});
     frame.variables.insert(statement[0]);
@@ -62,7 +70,8 @@ Term Emitter::held(Term scalar, std::string_view name) {
 
 Term Emitter::storage(Term model, const Layout& layout, Storage kind) {
     const Type type = Type(layout.elem).array(layout.shape.size());
-    const bool keeps_name = kind == Storage::Program && model.type() == type && named_storage_.insert(model).second;
+    const bool keeps_name =
+        kind == Storage::Program && model.type() == type && named_storage_.insert(model).second;
     const Term array = keeps_name ? model : context_.fresh(model.name(), type);
     compilation_.pipeline.declared_at[array] = compilation_.pipeline.location_of(model);
     Region region;
@@ -70,12 +79,18 @@ Term Emitter::storage(Term model, const Layout& layout, Storage kind) {
     std::vector attributes{attribute(context_, Attribute::Bounded)};
     if (kind == Storage::Scratch) attributes.push_back(attribute(context_, Attribute::Scratch));
     // Two copies of one loop's code have storage of their own, but for one array of the program.
-    if (kind == Storage::Program && !keeps_name) attributes.push_back(attribute(context_, Attribute::PartOf, {label(context_, model.name())}));
+    if (kind == Storage::Program && !keeps_name)
+        attributes.push_back(
+            attribute(context_, Attribute::PartOf, {label(context_, model.name())}));
 
     const std::vector<Term> needed = find_all(list(context_, layout.shape), Op::Var);
     size_t home = frames_.size() - 1;
-    while (!layout.shape.empty() && frames_[home].is_loop && std::ranges::none_of(needed, [&](Term each) { return frames_[home].variables.contains(each); })) home--;
-    wrap(frames_[home], Realize{array, region, list(context_, attributes), nothing(context_)}.term());
+    while (!layout.shape.empty() && frames_[home].is_loop &&
+           std::ranges::none_of(needed,
+                                [&](Term each) { return frames_[home].variables.contains(each); }))
+        home--;
+    wrap(frames_[home],
+         Realize{array, region, list(context_, attributes), nothing(context_)}.term());
     return layout.shape.empty() ? read(array, {}) : whole(array, layout.shape);
 }
 
@@ -92,7 +107,9 @@ Term Emitter::output_place(const Parameter& output, size_t part) {
 Term Emitter::with_tuple_reads(Term scalar) const {
     return transform(scalar, Op::Read, [&](Term access) {
         const auto found = tuple_parts_.find(access[0]);
-        return found == tuple_parts_.end() ? access : part(read(found->second.first, coordinates_of(access)), found->second.second);
+        return found == tuple_parts_.end()
+                   ? access
+                   : part(read(found->second.first, coordinates_of(access)), found->second.second);
     });
 }
 
@@ -103,7 +120,9 @@ void Emitter::store(Term place, Term value) {
         provide.array = found->second.first;
         Values parts;
         for (const Elem elem : context_.parts(provide.array.type().element()))
-            parts.push_back(parts.size() == found->second.second ? provide.value : context_.make(Op::Undef, elem, {}));
+            parts.push_back(parts.size() == found->second.second
+                                ? provide.value
+                                : context_.make(Op::Undef, elem, {}));
         provide.value = tuple(parts);
     }
     add(provide.term());
@@ -113,11 +132,14 @@ void Emitter::copy(Term place, Term view) {
     if (place == view) return;
     const Shape shape = shape_of(place);
     const auto rows = [&](Term, Range range) {
-        loop("copy", range, [&](Term index) { serially([&] { store(place_at(place, index), place_at(view, index)); }); });
+        loop("copy", range, [&](Term index) {
+            serially([&] { store(place_at(place, index), place_at(view, index)); });
+        });
     };
     Term least = context_.index(chunk_work / work_of_copying);
     for (const Term size : Terms(shape).subspan(1)) least = least / max(size, 1);
-    if (!may_be_parallel() || compilation_.known(shape[0] <= least)) return rows({}, {context_.index(0), shape[0]});
+    if (!may_be_parallel() || compilation_.known(shape[0] <= least))
+        return rows({}, {context_.index(0), shape[0]});
     const Chunks all = chunks(shape[0], least);
     parallel(all, all.count, rows);
 }
@@ -131,7 +153,8 @@ Term Emitter::nested(Frame frame, const std::function<void()>& fill) {
     return sequence(steps, nothing(context_));
 }
 
-void Emitter::loop(std::string_view name, Range range, const std::function<void(Term)>& fill, Term attribute) {
+void Emitter::loop(std::string_view name, Range range, const std::function<void(Term)>& fill,
+                   Term attribute) {
     const Term index = context_.fresh(name);
     const bool is_serial = !attribute || kind_of(attribute) != Attribute::Parallel;
     const Term body = nested({{}, is_serial, {index}}, [&] { fill(index); });
@@ -144,7 +167,8 @@ void Emitter::serially(const std::function<void()>& fill) {
     serial_depth_--;
 }
 
-void Emitter::branch(Term condition, const std::function<void()>& then, const std::function<void()>& otherwise) {
+void Emitter::branch(Term condition, const std::function<void()>& then,
+                     const std::function<void()>& otherwise) {
     const Term first = nested({}, then);
     add(if_then(condition, first, otherwise ? nested({}, otherwise) : Term()));
 }

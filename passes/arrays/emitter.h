@@ -45,10 +45,12 @@ public:
     Term output_place(const Parameter& output, size_t part);
     void store(Term place, Term value);
 
-    void loop(std::string_view name, Range range, const std::function<void(Term index)>& fill, Term attribute = {});
+    void loop(std::string_view name, Range range, const std::function<void(Term index)>& fill,
+              Term attribute = {});
     // Nothing inside runs on the thread pool.
     void serially(const std::function<void()>& fill);
-    void branch(Term condition, const std::function<void()>& then, const std::function<void()>& otherwise = nullptr);
+    void branch(Term condition, const std::function<void()>& then,
+                const std::function<void()>& otherwise = nullptr);
 
     // Cuts a range into chunks of at least `least` iterations. How it does so depends on sizes
     // alone, so that no result depends on the number of threads.

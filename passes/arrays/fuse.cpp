@@ -12,10 +12,12 @@ namespace pleat {
 namespace {
 
 bool has_sweep(const Body& body) {
-    return std::ranges::any_of(body.items, [](Term item) { return binds_result_of(item, Op::Sweep); });
+    return std::ranges::any_of(body.items,
+                               [](Term item) { return binds_result_of(item, Op::Sweep); });
 }
 
-Body map_inner_bodies(Compilation& compilation, Body body, const std::function<Body(const Body&)>& change) {
+Body map_inner_bodies(Compilation& compilation, Body body,
+                      const std::function<Body(const Body&)>& change) {
     const FactScope facts(compilation.facts());
     for (Term& item : body.items) {
         if (item.is(Op::Check)) compilation.facts().assume(item[0]);
@@ -27,11 +29,15 @@ Body map_inner_bodies(Compilation& compilation, Body body, const std::function<B
 
 // Side by side comes last, since a sweep with several results can no longer be moved into a reader.
 Body after_one_step(const Fusion& fusion, const Body& body) {
-    const std::optional<Graph> graph = has_sweep(body) ? std::optional<Graph>(std::in_place, fusion.compilation, body) : std::nullopt;
+    const std::optional<Graph> graph =
+        has_sweep(body) ? std::optional<Graph>(std::in_place, fusion.compilation, body)
+                        : std::nullopt;
     for (const auto step : {fuse_vertically, sink_into_branches, pull_producers}) {
-        if (std::optional<Body> fused = graph ? step(fusion, body, *graph) : std::nullopt) return *fused;
+        if (std::optional<Body> fused = graph ? step(fusion, body, *graph) : std::nullopt)
+            return *fused;
     }
-    Body deeper = map_inner_bodies(fusion.compilation, body, [&](const Body& inner) { return after_one_step(fusion, inner); });
+    Body deeper = map_inner_bodies(
+        fusion.compilation, body, [&](const Body& inner) { return after_one_step(fusion, inner); });
     if (!graph || deeper.items != body.items || deeper.results != body.results) return deeper;
     return fuse_horizontally(fusion, body, *graph).value_or(body);
 }
@@ -41,7 +47,8 @@ void fuse_all(Compilation& compilation, UsersOperators operators) {
         normalise(compilation, operators);
         before = compilation.pipeline.body;
         const Fusion fusion{compilation, Labels(compilation.pipeline)};
-        compilation.pipeline.body = block(compilation.context(), after_one_step(fusion, top_level(compilation.pipeline)).items);
+        compilation.pipeline.body = block(
+            compilation.context(), after_one_step(fusion, top_level(compilation.pipeline)).items);
     }
 }
 
@@ -49,15 +56,25 @@ std::string obstacle(const Fusion& fusion, const Graph& graph, const Edge& edge)
     const std::string_view name = fusion.labels.of(edge.through);
     const Graph::Node& user = graph.nodes[edge.to];
     switch (edge.kind) {
-    case Dependence::Finished: return fmt::format("it needs '{}', which is complete only when its producer has finished", name);
-    case Dependence::Indexed: return fmt::format("it reads '{}' at other places than its own index, so work would be repeated, or it updates it", name);
+    case Dependence::Finished:
+        return fmt::format("it needs '{}', which is complete only when its producer has finished",
+                           name);
+    case Dependence::Indexed:
+        return fmt::format(
+            "it reads '{}' at other places than its own index, so work would be repeated, or it "
+            "updates it",
+            name);
     case Dependence::OtherWidth: return "their widths are not known to be equal";
     case Dependence::Update: return fmt::format("it updates '{}', which the other reads", name);
     case Dependence::Elementwise: break;
-    default: return user.item.is(Op::Define) ? "it is a stage" : "it is no operation over the same range";
+    default:
+        return user.item.is(Op::Define) ? "it is a stage"
+                                        : "it is no operation over the same range";
     }
-    const bool crosses_update = std::ranges::count(graph.nodes[edge.from].after, Dependence::Update, &Edge::kind) > 0;
-    return crosses_update ? "an array that the producer reads is updated in between" : "it also waits for a third operation, which would make a cycle";
+    const bool crosses_update =
+        std::ranges::count(graph.nodes[edge.from].after, Dependence::Update, &Edge::kind) > 0;
+    return crosses_update ? "an array that the producer reads is updated in between"
+                          : "it also waits for a third operation, which would make a cycle";
 }
 
 Body explained(const Fusion& fusion, const Body& body) {
@@ -67,13 +84,18 @@ Body explained(const Fusion& fusion, const Body& body) {
             std::set<size_t> users;
             for (const Edge& edge : node.is_sweep ? node.after : std::vector<Edge>()) {
                 const Term user = graph.nodes[edge.to].item;
-                const bool is_scalar_use = edge.kind == Dependence::Unswept && rank_of(edge.through) == 0;
+                const bool is_scalar_use =
+                    edge.kind == Dependence::Unswept && rank_of(edge.through) == 0;
                 if (user.is(Op::Emit) || is_scalar_use || !users.insert(edge.to).second) continue;
-                fusion.remark(node.item, fmt::format("{} is not fused into {}: {}", fusion.labels.of_item(node.item), fusion.labels.of_item(user), obstacle(fusion, graph, edge)));
+                fusion.remark(
+                    node.item,
+                    fmt::format("{} is not fused into {}: {}", fusion.labels.of_item(node.item),
+                                fusion.labels.of_item(user), obstacle(fusion, graph, edge)));
             }
         }
     }
-    return map_inner_bodies(fusion.compilation, body, [&](const Body& inner) { return explained(fusion, inner); });
+    return map_inner_bodies(fusion.compilation, body,
+                            [&](const Body& inner) { return explained(fusion, inner); });
 }
 
 }  // namespace

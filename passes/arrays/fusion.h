@@ -11,7 +11,8 @@ struct Fusion {
     Labels labels;
 
     void remark(Term item, std::string message) const {
-        compilation.remark(binders_of(item).empty() ? item : variable_of(item[0][0]), std::move(message));
+        compilation.remark(binders_of(item).empty() ? item : variable_of(item[0][0]),
+                           std::move(message));
     }
 };
 

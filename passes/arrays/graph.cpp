@@ -9,7 +9,8 @@ namespace {
 constexpr size_t most_compared_widths = 8;
 
 Term named_array(Term view) {
-    while (view.is(Op::Transpose) || view.is(Op::Reshape) || view.is(Op::Slice) || view.is(Op::At)) view = view[0];
+    while (view.is(Op::Transpose) || view.is(Op::Reshape) || view.is(Op::Slice) || view.is(Op::At))
+        view = view[0];
     return variable_of(view);
 }
 
@@ -35,10 +36,14 @@ Mentioned mentioned_in(Term term, Term index) {
             if (each.is(Op::Whole)) found.updated.push_back(each[0]);
         }
         const bool is_row = next.is(Op::At) && next[0].is(Op::Whole) && next[1].is_constant(0);
-        if (index && (next.is(Op::Read) || next.is(Op::At)) && named_array(next[0]).is(Op::Var) && uses(next, index)) found.indexed.push_back(named_array(next[0]));
-        if (index && ((next.is(Op::Read) && next.arity() > 1 && next[1] == index) || (is_row && next[2] == index))) {
+        if (index && (next.is(Op::Read) || next.is(Op::At)) && named_array(next[0]).is(Op::Var) &&
+            uses(next, index))
+            found.indexed.push_back(named_array(next[0]));
+        if (index && ((next.is(Op::Read) && next.arity() > 1 && next[1] == index) ||
+                      (is_row && next[2] == index))) {
             mention(variable_of(next[0]));
-            if (is_row) open.insert(open.end(), next[0].operands().begin() + 1, next[0].operands().end());
+            if (is_row)
+                open.insert(open.end(), next[0].operands().begin() + 1, next[0].operands().end());
             operands = operands.subspan(1);
         }
         open.insert(open.end(), operands.rbegin(), operands.rend());
@@ -67,14 +72,19 @@ size_t Graph::width_class(const Node& node) {
     size_t number = nodes.size();
     size_t compared = 0;
     const auto compare = [&](size_t other) {
-        if (number != nodes.size() || !nodes[other].is_sweep || compared++ >= most_compared_widths) return;
+        if (number != nodes.size() || !nodes[other].is_sweep || compared++ >= most_compared_widths)
+            return;
         const Term difference = compilation_.simplify(width - nodes[other].item[1][1]);
-        if (difference.is(Op::Const) ? difference.is_constant(0) : static_cast<bool>(compilation_.oracle.prove(eq(difference, 0)))) number = nodes[other].width;
+        if (difference.is(Op::Const)
+                ? difference.is_constant(0)
+                : static_cast<bool>(compilation_.oracle.prove(eq(difference, 0))))
+            number = nodes[other].width;
     };
     for (const Term array : node.mentioned.indexed) {
         if (sources_.contains(array)) compare(sources_.at(array).node);
         const std::vector<size_t>& siblings = sweeps_over_[array];
-        for (size_t i = siblings.size(); i-- > 0 && compared < most_compared_widths;) compare(siblings[i]);
+        for (size_t i = siblings.size(); i-- > 0 && compared < most_compared_widths;)
+            compare(siblings[i]);
     }
     return widths_[width] = number;
 }
@@ -84,7 +94,9 @@ void Graph::add(Term item) {
     Node& node = nodes.emplace_back();
     node.item = item;
     node.is_sweep = binds_result_of(item, Op::Sweep);
-    node.mentioned = mentioned_in(item.is(Op::Bind) ? list(item.context(), std::array{item[1], sizes_in(item)}) : item, node.is_sweep ? item[1][0][0][0] : Term());
+    node.mentioned = mentioned_in(
+        item.is(Op::Bind) ? list(item.context(), std::array{item[1], sizes_in(item)}) : item,
+        node.is_sweep ? item[1][0][0][0] : Term());
     if (node.is_sweep) node.width = width_class(node);
     for (const Term array : node.mentioned.indexed) sweeps_over_[array].push_back(own);
 
@@ -102,7 +114,8 @@ void Graph::add(Term item) {
     }
     // Readers stay before an update, so that it can reuse the array.
     for (const Term array : node.mentioned.updated) {
-        for (const size_t reader : std::exchange(readers_[array], {})) link(reader, Dependence::Update, array);
+        for (const size_t reader : std::exchange(readers_[array], {}))
+            link(reader, Dependence::Update, array);
     }
     for (const Term variable : node.mentioned.variables) {
         if (rank_of(variable) > 0) readers_[variable].push_back(own);
@@ -115,14 +128,16 @@ void Graph::add(Term item) {
 
     if (item.is(Op::Define)) sources_[item[1]] = {own, false};
     for (const Term binder : binders_of(item)) sources_[variable_of(binder)] = {own, false};
-    for (const Sweep::Sink& sink : node.is_sweep ? Sweep::of(item).sinks : std::vector<Sweep::Sink>()) {
+    for (const Sweep::Sink& sink :
+         node.is_sweep ? Sweep::of(item).sinks : std::vector<Sweep::Sink>()) {
         if (sink.term.is(Op::Each)) sources_[sink.binders[0][0]].is_mapped = true;
     }
 }
 
 Labels::Labels(const Pipeline& pipeline) {
     for (const Term item : top_level(pipeline).items) {
-        for (const Term part : item.is(Op::Emit) ? item.operands().subspan(1) : Terms()) outputs_.try_emplace(variable_of(part), item[0]);
+        for (const Term part : item.is(Op::Emit) ? item.operands().subspan(1) : Terms())
+            outputs_.try_emplace(variable_of(part), item[0]);
     }
 }
 
@@ -132,8 +147,10 @@ std::string_view Labels::of(Term variable) const {
 }
 
 std::string Labels::of_item(Term item) const {
-    if (item.is(Op::Define) || item.is(Op::Emit)) return "'" + std::string(item[item.is(Op::Emit) ? 0 : 1].name()) + "'";
-    if (binders_of(item).empty()) return item.is(Op::Check) ? "a check" : "an operation with no result";
+    if (item.is(Op::Define) || item.is(Op::Emit))
+        return "'" + std::string(item[item.is(Op::Emit) ? 0 : 1].name()) + "'";
+    if (binders_of(item).empty())
+        return item.is(Op::Check) ? "a check" : "an operation with no result";
     return "'" + std::string(of(variable_of(item[0][0]))) + "'";
 }
 

@@ -21,7 +21,8 @@ public:
     Joiner(const Fusion& fusion, const Graph& graph)
         : fusion_(fusion), nodes_(graph.nodes), levels_(nodes_.size()), groups_(nodes_.size()) {
         for (size_t n = 0; n < nodes_.size(); n++) {
-            for (const Edge& edge : nodes_[n].before) levels_[n] = std::max(levels_[n], levels_[edge.from] + rise(edge));
+            for (const Edge& edge : nodes_[n].before)
+                levels_[n] = std::max(levels_[n], levels_[edge.from] + rise(edge));
         }
     }
 
@@ -35,12 +36,21 @@ public:
         });
         for (const Graph::Node& node : nodes_) {
             for (const Edge& edge : node.before) {
-                if (edge.kind != Dependence::Elementwise || levels_[edge.from] != levels_[edge.to] || !join(edge.from, edge.to)) continue;
+                if (edge.kind != Dependence::Elementwise ||
+                    levels_[edge.from] != levels_[edge.to] || !join(edge.from, edge.to))
+                    continue;
                 const Graph::Node& producer = nodes_[edge.from];
-                const bool is_kept = producer.is_result || std::ranges::any_of(producer.after, [&](const Edge& other) {
-                    return other.through == edge.through && (other.kind != Dependence::Elementwise || levels_[other.to] != levels_[edge.to]);
-                });
-                fusion_.compilation.remark(edge.through, fmt::format("'{}' is fused into {}{}", fusion_.labels.of(edge.through), fusion_.labels.of_item(node.item), is_kept ? ", and also kept" : ""));
+                const bool is_kept = producer.is_result ||
+                                     std::ranges::any_of(producer.after, [&](const Edge& other) {
+                                         return other.through == edge.through &&
+                                                (other.kind != Dependence::Elementwise ||
+                                                 levels_[other.to] != levels_[edge.to]);
+                                     });
+                fusion_.compilation.remark(
+                    edge.through,
+                    fmt::format("'{}' is fused into {}{}", fusion_.labels.of(edge.through),
+                                fusion_.labels.of_item(node.item),
+                                is_kept ? ", and also kept" : ""));
             }
         }
     }
@@ -50,27 +60,37 @@ public:
         std::map<std::pair<uint32_t, size_t>, std::map<int, size_t>> siblings;
         const auto inputs_of = [&](size_t n) {
             // Sweeps that read no array at their index share that index.
-            return nodes_[n].mentioned.indexed.empty() ? std::vector{nodes_[n].item.context().index(0)} : nodes_[n].mentioned.indexed;
+            return nodes_[n].mentioned.indexed.empty()
+                       ? std::vector{nodes_[n].item.context().index(0)}
+                       : nodes_[n].mentioned.indexed;
         };
         delay([&](size_t n, int latest) {
             int level = INT_MAX;
             for (const Term input : inputs_of(n)) {
                 const std::map<int, size_t>& others = siblings[{input.id(), nodes_[n].width}];
-                if (const auto nearest = others.lower_bound(levels_[n]); nearest != others.end()) level = std::min(level, nearest->first);
+                if (const auto nearest = others.lower_bound(levels_[n]); nearest != others.end())
+                    level = std::min(level, nearest->first);
             }
             if (level > latest || level == INT_MAX) level = levels_[n];
             for (const Term input : inputs_of(n)) {
-                const size_t other = siblings[{input.id(), nodes_[n].width}].try_emplace(level, n).first->second;
+                const size_t other =
+                    siblings[{input.id(), nodes_[n].width}].try_emplace(level, n).first->second;
                 if (!join(n, other)) continue;
-                fusion_.remark(nodes_[n].item, fmt::format("{} is fused beside {}: {}", fusion_.labels.of_item(nodes_[n].item), fusion_.labels.of_item(nodes_[other].item),
-                                                           input.is(Op::Var) ? fmt::format("both read '{}'", fusion_.labels.of(input)) : "both count over one range"));
+                fusion_.remark(
+                    nodes_[n].item,
+                    fmt::format("{} is fused beside {}: {}", fusion_.labels.of_item(nodes_[n].item),
+                                fusion_.labels.of_item(nodes_[other].item),
+                                input.is(Op::Var)
+                                    ? fmt::format("both read '{}'", fusion_.labels.of(input))
+                                    : "both count over one range"));
             }
             return level;
         });
         // A producer that has come to its consumer's level must not be left outside its group.
         for (const Graph::Node& node : nodes_) {
             for (const Edge& edge : node.before) {
-                if (edge.kind == Dependence::Elementwise && levels_[edge.from] == levels_[edge.to]) join(edge.from, edge.to);
+                if (edge.kind == Dependence::Elementwise && levels_[edge.from] == levels_[edge.to])
+                    join(edge.from, edge.to);
             }
         }
     }
@@ -82,19 +102,23 @@ public:
         Body result{{}, body.results};
         for (const size_t n : in_order()) {
             const std::vector<size_t>& group = members[groups_.find_set(n)];
-            if (group[0] == n) result.items.push_back(group.size() == 1 ? nodes_[n].item : sweep_of(group));
+            if (group[0] == n)
+                result.items.push_back(group.size() == 1 ? nodes_[n].item : sweep_of(group));
         }
         return result;
     }
 
 private:
     // Within a level, the sweeps come after all other items.
-    int rise(const Edge& edge) const { return nodes_[edge.from].is_sweep && edge.kind != Dependence::Elementwise ? 1 : 0; }
+    int rise(const Edge& edge) const {
+        return nodes_[edge.from].is_sweep && edge.kind != Dependence::Elementwise ? 1 : 0;
+    }
 
     std::vector<size_t> in_order() const {
         std::vector<size_t> order(nodes_.size());
         std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_sort(order, {}, [&](size_t n) { return std::pair(levels_[n], nodes_[n].is_sweep); });
+        std::ranges::stable_sort(
+            order, {}, [&](size_t n) { return std::pair(levels_[n], nodes_[n].is_sweep); });
         return order;
     }
 
@@ -105,7 +129,8 @@ private:
         const int last = levels_[order.back()] + 1;
         for (auto n = order.rbegin(); n != order.rend(); ++n) {
             int latest = last;
-            for (const Edge& edge : nodes_[*n].after) latest = std::min(latest, levels_[edge.to] - rise(edge));
+            for (const Edge& edge : nodes_[*n].after)
+                latest = std::min(latest, levels_[edge.to] - rise(edge));
             levels_[*n] = nodes_[*n].is_sweep ? choose(*n, latest) : latest;
         }
     }
@@ -126,7 +151,10 @@ private:
             if (member.index != all.index) all.items.push_back(binding(member.index, all.index));
             all.items.insert(all.items.end(), member.items.begin(), member.items.end());
             for (const Sweep::Sink& sink : member.sinks) {
-                if (sink.term.is(Op::Each)) all.items.push_back(binding(sink.binders[0], array_op(Op::Replicate, {sink.binders[0][1], sink.term[0]})));
+                if (sink.term.is(Op::Each))
+                    all.items.push_back(
+                        binding(sink.binders[0],
+                                array_op(Op::Replicate, {sink.binders[0][1], sink.term[0]})));
                 all.sinks.push_back(sink);
             }
         }

@@ -23,10 +23,12 @@ Term Lowerer::lowered(Term value) const {
         return found == values_.end() ? otherwise : found->second;
     };
     return transform(
-        value, [](Term each) { return each.contains(Op::Var); }, [&](Term each) {
+        value, [](Term each) { return each.contains(Op::Var); },
+        [&](Term each) {
             if (each.is(Op::Var)) return each.type().is_array() ? each : meaning(each, each);
             if (each.is(Op::Whole)) return meaning(each[0], each);
-            if (each.is(Op::Read) && values_.contains(each[0])) return element(values_.at(each[0]), values_of(coordinates_of(each)));
+            if (each.is(Op::Read) && values_.contains(each[0]))
+                return element(values_.at(each[0]), values_of(coordinates_of(each)));
             return each;
         });
 }
@@ -37,7 +39,8 @@ Values Lowerer::lowered(Terms values) const {
     return all;
 }
 
-void Lowerer::run(const Body& body, const Destinations& wanted, const std::function<void(Term, const StoragePlan&)>& special) {
+void Lowerer::run(const Body& body, const Destinations& wanted,
+                  const std::function<void(Term, const StoragePlan&)>& special) {
     TermSet owned;
     for (const Term each : wanted.previous) {
         if (each && rank_of(each) > 0) owned.insert(each[0]);
@@ -61,9 +64,13 @@ void Lowerer::run_into(const Body& body, const Destinations& destinations) {
     Values results = lowered(body.results);
     for (size_t i = 0; i < results.size(); i++) {
         const Term source = rank_of(results[i]) > 0 ? storage_under(results[i]) : Term();
-        const auto is_overwritten = [&](size_t j) { return storage_under(places[j]) == source && results[j] != places[j] && j < destinations.previous.size() && destinations.previous[j]; };
+        const auto is_overwritten = [&](size_t j) {
+            return storage_under(places[j]) == source && results[j] != places[j] &&
+                   j < destinations.previous.size() && destinations.previous[j];
+        };
         bool is_at_risk = false;
-        for (size_t j = 0; j < places.size() && source && results[i] != places[i]; j++) is_at_risk |= is_overwritten(j);
+        for (size_t j = 0; j < places.size() && source && results[i] != places[i]; j++)
+            is_at_risk |= is_overwritten(j);
         if (!is_at_risk) continue;
         const Term saved = out.scratch("saved", layouts_of(results[i])[0]);
         out.store(saved, std::exchange(results[i], saved));
@@ -77,14 +84,18 @@ void Lowerer::combine_into(Term function, const Values& places, const Values& va
         take(parts.parameters[i], places[i]);
         take(parts.parameters[places.size() + i], values[i]);
     }
-    out.serially([&] { run_into(parts.body, {places, values_of(Terms(parts.parameters).first(places.size()))}); });
+    out.serially([&] {
+        run_into(parts.body, {places, values_of(Terms(parts.parameters).first(places.size()))});
+    });
 }
 
 Term Lowerer::place_for(Term binder, const StoragePlan& plan, Term first) {
     if (const Term reused = plan.reused(binder)) return lowered(reused);
     Term place = plan.wanted(binder);
     if (!place) {
-        place = out.storage(variable_of(binder), {binder.elem(), lowered(shape_of(binder))}, rank_of(binder) > 0 ? Emitter::Storage::Program : Emitter::Storage::Scratch);
+        place = out.storage(
+            variable_of(binder), {binder.elem(), lowered(shape_of(binder))},
+            rank_of(binder) > 0 ? Emitter::Storage::Program : Emitter::Storage::Scratch);
     }
     if (first) out.store(place, lowered(first));
     return place;
@@ -128,7 +139,8 @@ void Lowerer::repeat(Term item, const StoragePlan& plan) {
     const Term loop = item[1];
     const Function step = Function::of(loop[0]);
     Destinations state{{}, values_of(Terms(step.parameters).subspan(1))};
-    for (size_t i = 0; i < item[0].arity(); i++) state.places.push_back(place_for(item[0][i], plan, loop[1][i]));
+    for (size_t i = 0; i < item[0].arity(); i++)
+        state.places.push_back(place_for(item[0][i], plan, loop[1][i]));
     out.loop(step.parameters[0].name(), {lowered(loop[2]), lowered(loop[3])}, [&](Term index) {
         assign(step.parameters[0], index);
         for (size_t i = 0; i < state.places.size(); i++) take(state.previous[i], state.places[i]);
@@ -150,8 +162,11 @@ void Lowerer::add_into(Term item) {
     const Term array = lowered(item[0]);
     const Values indices = lowered(item[1].operands());
     Term is_inside = item.context().truth(true);
-    for (size_t d = 0; d < indices.size(); d++) is_inside = both(is_inside, both(0 <= indices[d], indices[d] < shape_of(array)[d]));
-    out.branch(is_inside, [&] { out.store(element(array, indices), element(array, indices) + lowered(item[2])); });
+    for (size_t d = 0; d < indices.size(); d++)
+        is_inside = both(is_inside, both(0 <= indices[d], indices[d] < shape_of(array)[d]));
+    out.branch(is_inside, [&] {
+        out.store(element(array, indices), element(array, indices) + lowered(item[2]));
+    });
 }
 
 ArrayLoops::ArrayLoops(Compilation& compilation) {
@@ -163,12 +178,16 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
     TermSet used_by_stages;
     for (const Term stage : find_all(pipeline.body, Op::Define)) {
         lowerer.stages.insert(stage[1]);
-        for (const Term variable : free_variables(stage.last())) (rank_of(variable) > 0 ? lowerer.pinned : used_by_stages).insert(variable);
+        for (const Term variable : free_variables(stage.last()))
+            (rank_of(variable) > 0 ? lowerer.pinned : used_by_stages).insert(variable);
     }
     StoragePlan plan(body, {}, lowerer.pinned);
-    const auto place_of = [&](Term emit, size_t part) { return lowerer.out.output_place(*pipeline.parameter(emit[0]), part); };
+    const auto place_of = [&](Term emit, size_t part) {
+        return lowerer.out.output_place(*pipeline.parameter(emit[0]), part);
+    };
     for (const Term item : body.items) {
-        for (size_t i = 1; item.is(Op::Emit) && i < item.arity(); i++) plan.want(item[i], place_of(item, i - 1), std::identity());
+        for (size_t i = 1; item.is(Op::Emit) && i < item.arity(); i++)
+            plan.want(item[i], place_of(item, i - 1), std::identity());
     }
 
     std::vector<Term> left;
@@ -176,10 +195,12 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
     for (const Term item : body.items) {
         const auto is_computed = [&](Term variable) { return computed.contains(variable); };
         if (item.is(Op::Define)) steps_before_[item[1]] = lowerer.out.top_level().size();
-        if (item.is(Op::Define) || (item.is(Op::Check) && std::ranges::none_of(find_all(item, Op::Var), is_computed))) {
+        if (item.is(Op::Define) ||
+            (item.is(Op::Check) && std::ranges::none_of(find_all(item, Op::Var), is_computed))) {
             left.push_back(item);
         } else if (item.is(Op::Emit)) {
-            for (size_t i = 1; i < item.arity(); i++) lowerer.out.store(place_of(item, i - 1), lowerer.lowered(item[i]));
+            for (size_t i = 1; i < item.arity(); i++)
+                lowerer.out.store(place_of(item, i - 1), lowerer.lowered(item[i]));
         } else {
             lowerer.lower_item(item, plan);
         }
@@ -190,7 +211,9 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
             computed.insert(variable);
             if (used_by_stages.contains(variable)) lowerer.out.let(variable, value);
             if (lowerer.pinned.contains(variable) && variable_of(value) != variable)
-                lowerer.out.store(lowerer.out.storage(variable, layouts_of(value)[0], Emitter::Storage::Program), value);
+                lowerer.out.store(
+                    lowerer.out.storage(variable, layouts_of(value)[0], Emitter::Storage::Program),
+                    value);
         }
     }
     steps_ = lowerer.out.top_level();

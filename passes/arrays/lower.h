@@ -40,15 +40,19 @@ public:
         Values previous = {};
     };
     // Lowers the items, then hands on the results. `wanted` are places that may hold them early.
-    void run(const Body& body, const Destinations& wanted, const std::function<void(Term item, const StoragePlan& plan)>& special = nullptr);
+    void run(const Body& body, const Destinations& wanted,
+             const std::function<void(Term item, const StoragePlan& plan)>& special = nullptr);
     void run_into(const Body& body, const Destinations& destinations);
     // Replaces what the places hold by the function of that and of the values.
     void combine_into(Term function, const Values& places, const Values& values);
 
-    // Where a result is to be kept: in the place of `first`, or else in one that holds a copy of it.
+    // Where a result is to be kept: in the place of `first`, or else in one that holds a copy of
+    // it.
     Term place_for(Term binder, const StoragePlan& plan, Term first = {});
     // Gives the binder the value that the place now holds.
-    void take(Term binder, Term place) { assign(binder, rank_of(place) > 0 ? place : out.held(place, variable_of(binder).name())); }
+    void take(Term binder, Term place) {
+        assign(binder, rank_of(place) > 0 ? place : out.held(place, variable_of(binder).name()));
+    }
 
     void lower_item(Term item, const StoragePlan& plan);
 

@@ -1,6 +1,6 @@
-// A sweep's loops. A large one is cut into chunks that run on the thread pool. Each chunk has totals
-// of its own, which are then combined in order; a scan first sums the chunks, to learn where each
-// one starts. Inside a chunk, plain arithmetic runs as vectors.
+// A sweep's loops. A large one is cut into chunks that run on the thread pool. Each chunk has
+// totals of its own, which are then combined in order; a scan first sums the chunks, to learn where
+// each one starts. Inside a chunk, plain arithmetic runs as vectors.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -51,8 +51,14 @@ Values places_at(const Values& places, Term index) {
 class SweepLowerer {
 public:
     SweepLowerer(Lowerer& lowerer, Term item)
-        : lowerer_(lowerer), out_(lowerer.out), compilation_(lowerer.compilation), context_(item.context()), item_(item), sweep_(Sweep::of(item)),
-          zero_(context_.index(0)), width_(lowerer.lowered(sweep_.width)) {}
+        : lowerer_(lowerer),
+          out_(lowerer.out),
+          compilation_(lowerer.compilation),
+          context_(item.context()),
+          item_(item),
+          sweep_(Sweep::of(item)),
+          zero_(context_.index(0)),
+          width_(lowerer.lowered(sweep_.width)) {}
 
     void run(const StoragePlan& plan) {
         Loops loops{sweep_.items, {}, {}};
@@ -63,16 +69,23 @@ public:
                 continue;
             }
             Values places;
-            for (const Term binder : binders) places.push_back(lowerer_.place_for(binder, plan, sink.is(Op::Scattered) ? sink[0] : Term()));
-            if (sink.is(Op::Each)) loops.writes.push_back({{}, sweep_.index, sink[0], places[0], true});
-            if (sink.is(Op::Scattered)) loops.writes.push_back({is_below(sink[1], shape_of(sink[0])[0]), sink[1], sink[2], places[0]});
-            if (sink.is(Op::Total) || sink.is(Op::Binned)) loops.folds.push_back({sink, binders, places});
+            for (const Term binder : binders)
+                places.push_back(
+                    lowerer_.place_for(binder, plan, sink.is(Op::Scattered) ? sink[0] : Term()));
+            if (sink.is(Op::Each))
+                loops.writes.push_back({{}, sweep_.index, sink[0], places[0], true});
+            if (sink.is(Op::Scattered))
+                loops.writes.push_back(
+                    {is_below(sink[1], shape_of(sink[0])[0]), sink[1], sink[2], places[0]});
+            if (sink.is(Op::Total) || sink.is(Op::Binned))
+                loops.folds.push_back({sink, binders, places});
             endings.emplace_back([this, places, names = binders] {
                 for (size_t i = 0; i < places.size(); i++) lowerer_.take(names[i], places[i]);
             });
         }
         for (const Term each : loops.items) {
-            if (binds_result_of(each, Op::Running)) loops.folds.push_back({each[1], values_of(binders_of(each))});
+            if (binds_result_of(each, Op::Running))
+                loops.folds.push_back({each[1], values_of(binders_of(each))});
         }
         const Term least = least_chunk(loops);
         if (out_.may_be_parallel() && !compilation_.known(width_ <= least) && can_be_split(loops)) {
@@ -94,7 +107,9 @@ private:
         const Term a = number("a");
         const Term b = number("b");
         const Term so_far = number("kept");
-        const Values operands{Function{{a, b}, {{}, {a + b}}}.term(context_), list(context_, std::array{like(a, 0)}), list(context_, std::array{cast(Elem::I64, sink[0])})};
+        const Values operands{Function{{a, b}, {{}, {a + b}}}.term(context_),
+                              list(context_, std::array{like(a, 0)}),
+                              list(context_, std::array{cast(Elem::I64, sink[0])})};
         loops.items.push_back(binding(so_far, array_op(Op::Running, operands)));
         const Term total = out_.scratch("count", {Elem::I64, {}});
         loops.folds.push_back({array_op(Op::Total, operands), {so_far}, {total}});
@@ -102,22 +117,31 @@ private:
         for (size_t i = 0; i + 1 < binders.size(); i++) {
             Shape shape = shape_of(binders[i]);
             shape[0] = sweep_.width;
-            const Term name = lowerer_.pinned.contains(binders[i][0]) ? context_.fresh(binders[i][0].name(), binders[i].type()) : binders[i][0];
-            places.push_back(out_.storage(name, {binders[i].elem(), lowerer_.lowered(shape)}, Emitter::Storage::Program));
-            loops.writes.push_back({sink[0], cast(Elem::Index, so_far - 1), sink[i + 1], places.back()});
+            const Term name = lowerer_.pinned.contains(binders[i][0])
+                                  ? context_.fresh(binders[i][0].name(), binders[i].type())
+                                  : binders[i][0];
+            places.push_back(out_.storage(name, {binders[i].elem(), lowerer_.lowered(shape)},
+                                          Emitter::Storage::Program));
+            loops.writes.push_back(
+                {sink[0], cast(Elem::Index, so_far - 1), sink[i + 1], places.back()});
         }
         return [=, this] {
             // The clamp changes nothing, but gives later loops their bounds.
-            const Term count = max(min(out_.held(cast(Elem::Index, total), binders.back().name()), width_), 0);
+            const Term count =
+                max(min(out_.held(cast(Elem::Index, total), binders.back().name()), width_), 0);
             lowerer_.assign(binders.back(), count);
-            for (size_t i = 0; i < places.size(); i++) lowerer_.assign(binders[i], array_op(Op::Slice, {places[i], zero_, zero_, count}));
+            for (size_t i = 0; i < places.size(); i++)
+                lowerer_.assign(binders[i], array_op(Op::Slice, {places[i], zero_, zero_, count}));
         };
     }
 
     // What each place of the fold starts as.
     Values neutral_of(const Fold& fold) const {
         Values values = lowerer_.lowered(fold.neutral());
-        for (Term& each : values) each = fold.term.is(Op::Binned) ? array_op(Op::Replicate, {lowerer_.lowered(fold.term[3]), each}) : each;
+        for (Term& each : values)
+            each = fold.term.is(Op::Binned)
+                       ? array_op(Op::Replicate, {lowerer_.lowered(fold.term[3]), each})
+                       : each;
         return values;
     }
 
@@ -146,16 +170,19 @@ private:
     // The operator's results for these arguments, if it is plain arithmetic.
     std::optional<Values> applied(const Fold& fold, Terms left, Terms right) {
         const Function function = Function::of(fold.function());
-        if (!function.body.items.empty() || std::ranges::any_of(function.parameters, rank_of)) return std::nullopt;
+        if (!function.body.items.empty() || std::ranges::any_of(function.parameters, rank_of))
+            return std::nullopt;
         TermMap<Term> arguments;
-        for (size_t i = 0; i < left.size(); i++) arguments.insert({{function.parameters[i], left[i]}, {function.parameters[left.size() + i], right[i]}});
+        for (size_t i = 0; i < left.size(); i++)
+            arguments.insert({{function.parameters[i], left[i]},
+                              {function.parameters[left.size() + i], right[i]}});
         Values results = function.body.results;
         for (Term& each : results) each = compilation_.simplify(substitute(each, arguments));
         return results;
     }
 
-    // Each chunk and lane starts from the neutral element, so one that is plainly not neutral, as in
-    // `reduce(|a, b| a + b, 10, xs)`, must be used only once.
+    // Each chunk and lane starts from the neutral element, so one that is plainly not neutral, as
+    // in `reduce(|a, b| a + b, 10, xs)`, must be used only once.
     bool can_start_again(const Fold& fold) {
         const std::optional<Values> twice = applied(fold, fold.neutral(), fold.neutral());
         return !twice || std::ranges::equal(*twice, fold.neutral());
@@ -175,26 +202,35 @@ private:
         TermSet later;
         bool is_guarded = false;
         for (const Term item : items) {
-            const bool waits = is_guarded || (!later.empty() && std::ranges::any_of(find_all(item, Op::Var), [&](Term each) { return later.contains(each); }));
+            const bool waits =
+                is_guarded ||
+                (!later.empty() && std::ranges::any_of(find_all(item, Op::Var), [&](Term each) {
+                    return later.contains(each);
+                }));
             const bool is_scan = binds_result_of(item, Op::Running);
             if (waits && is_scan) return std::nullopt;
             is_guarded |= waits && item.is(Op::Check);
             if (!waits && !is_scan) kept.push_back(item);
-            for (const Term binder : waits || is_scan ? binders_of(item) : Terms()) later.insert(variable_of(binder));
+            for (const Term binder : waits || is_scan ? binders_of(item) : Terms())
+                later.insert(variable_of(binder));
         }
         return kept;
     }
 
     bool can_be_split(const Loops& loops) {
         const auto scatters = [](const Sweep::Sink& sink) { return sink.term.is(Op::Scattered); };
-        const char* reason = std::ranges::any_of(sweep_.sinks, scatters) ? "the last write to an index must win"
-                             : has_effect(item_)                         ? "it adds into an accumulator"
-                             : !before_scans(loops.items)                ? "one of its scans needs another"
-                             : !std::ranges::all_of(loops.folds, [&](const Fold& each) { return can_start_again(each); }) ? "its first value is not known to be neutral"
-                                                                         : nullptr;
+        const char* reason =
+            std::ranges::any_of(sweep_.sinks, scatters) ? "the last write to an index must win"
+            : has_effect(item_)                         ? "it adds into an accumulator"
+            : !before_scans(loops.items)                ? "one of its scans needs another"
+            : !std::ranges::all_of(loops.folds,
+                                   [&](const Fold& each) { return can_start_again(each); })
+                ? "its first value is not known to be neutral"
+                : nullptr;
         if (reason != nullptr && !sweep_.sinks.empty()) {
             const Term name = variable_of(item_[0][0]);
-            compilation_.remark(name, fmt::format("'{}' is computed on one thread: {}", Labels(compilation_.pipeline).of(name), reason));
+            compilation_.remark(name, fmt::format("'{}' is computed on one thread: {}",
+                                                  Labels(compilation_.pipeline).of(name), reason));
         }
         return reason == nullptr;
     }
@@ -206,18 +242,25 @@ private:
         TermSet inner;
         TermMap<Values> nests;
         for (const Term each : post_order(item_[1][0])) {
-            work += is_transcendental(each.op()) ? work_of_library_call : (is_lanewise(each.op()) || each.is(Op::Read) ? 2 : 0);
-            for (const Term binder : each.is(Op::Lambda) || each.is(Op::Bind) ? each[0].operands() : Terms()) inner.insert(binder);
+            work += is_transcendental(each.op())
+                        ? work_of_library_call
+                        : (is_lanewise(each.op()) || each.is(Op::Read) ? 2 : 0);
+            for (const Term binder :
+                 each.is(Op::Lambda) || each.is(Op::Bind) ? each[0].operands() : Terms())
+                inner.insert(binder);
             Values deepest;
             for (const Term operand : each.operands()) {
-                if (nests.contains(operand) && nests.at(operand).size() > deepest.size()) deepest = nests.at(operand);
+                if (nests.contains(operand) && nests.at(operand).size() > deepest.size())
+                    deepest = nests.at(operand);
             }
-            if (each.is(Op::Sweep) || each.is(Op::Repeat)) deepest.push_back(each.is(Op::Sweep) ? each[1] : each[3] - each[2]);
+            if (each.is(Op::Sweep) || each.is(Op::Repeat))
+                deepest.push_back(each.is(Op::Sweep) ? each[1] : each[3] - each[2]);
             if (!deepest.empty()) nests[each] = deepest;
         }
         Term least = context_.index(chunk_work / (work + 8));
         for (const Term count : nests[item_[1][0]]) {
-            const bool varies = std::ranges::any_of(find_all(count, Op::Var), [&](Term each) { return inner.contains(each); });
+            const bool varies = std::ranges::any_of(
+                find_all(count, Op::Var), [&](Term each) { return inner.contains(each); });
             least = varies ? least / guessed_width : least / max(lowerer_.lowered(count), 1);
         }
         for (const Fold& fold : loops.folds) {
@@ -235,8 +278,13 @@ private:
             if (!binds_result_of(item, Op::Read)) return 0;
             const Terms coordinates = coordinates_of(item[1]);
             for (size_t d = 0; d < coordinates.size(); d++) {
-                const Term rest = d + 1 == coordinates.size() && uses(coordinates[d], sweep_.index) ? compilation_.simplify(coordinates[d] - sweep_.index) : coordinates[d];
-                if (std::ranges::any_of(find_all(rest, Op::Var), [&](Term each) { return each == sweep_.index || read_here.contains(each); })) return 0;
+                const Term rest = d + 1 == coordinates.size() && uses(coordinates[d], sweep_.index)
+                                      ? compilation_.simplify(coordinates[d] - sweep_.index)
+                                      : coordinates[d];
+                if (std::ranges::any_of(find_all(rest, Op::Var), [&](Term each) {
+                        return each == sweep_.index || read_here.contains(each);
+                    }))
+                    return 0;
             }
             read_here.insert(item[0][0]);
         }
@@ -246,11 +294,14 @@ private:
         for (const Fold& fold : loops.folds) {
             if (!fold.term.is(Op::Total) || !commutes(fold) || !can_start_again(fold)) return 0;
         }
-        for (const Term each : post_order(item_[1][0], [](Term part) { return !part.is(Op::Read) && !part.is(Op::List); })) {
-            if (scalars.has(each.elem()) && !each.is(Op::Const)) widest = std::max(widest, byte_width(each.elem()));
+        for (const Term each : post_order(
+                 item_[1][0], [](Term part) { return !part.is(Op::Read) && !part.is(Op::List); })) {
+            if (scalars.has(each.elem()) && !each.is(Op::Const))
+                widest = std::max(widest, byte_width(each.elem()));
             if (is_transcendental(each.op())) widest = 8;
         }
-        for (const Write& write : loops.writes) widest = std::max(widest, byte_width(write.value.elem()));
+        for (const Write& write : loops.writes)
+            widest = std::max(widest, byte_width(write.value.elem()));
         for (const Term each : read_here) widest = std::max(widest, byte_width(each.elem()));
         return std::min(vector_bytes / widest, 32);
     }
@@ -278,30 +329,46 @@ private:
         }
         lowerer_.run(body, {wanted}, [&](Term item, const StoragePlan& plan) {
             if (!binds_result_of(item, Op::Running)) return lowerer_.lower_item(item, plan);
-            const Fold& scan = *std::ranges::find_if(loops.folds, [&](const Fold& each) { return each.is_scan() && each.binders[0] == item[0][0]; });
-            lowerer_.combine_into(scan.function(), scan.places, lowerer_.lowered(scan.term[2].operands()));
-            for (size_t i = 0; i < scan.places.size(); i++) lowerer_.take(scan.binders[i], scan.places[i]);
+            const Fold& scan = *std::ranges::find_if(loops.folds, [&](const Fold& each) {
+                return each.is_scan() && each.binders[0] == item[0][0];
+            });
+            lowerer_.combine_into(scan.function(), scan.places,
+                                  lowerer_.lowered(scan.term[2].operands()));
+            for (size_t i = 0; i < scan.places.size(); i++)
+                lowerer_.take(scan.binders[i], scan.places[i]);
         });
         for (const Fold& fold : loops.folds) {
             if (fold.is_scan()) continue;
             const Term bin = fold.term.is(Op::Binned) ? lowerer_.lowered(fold.term[4]) : Term();
-            const auto add = [&] { lowerer_.combine_into(fold.function(), bin ? places_at(fold.places, bin) : fold.places, lowerer_.lowered(fold.term[2].operands())); };
+            const auto add = [&] {
+                lowerer_.combine_into(fold.function(),
+                                      bin ? places_at(fold.places, bin) : fold.places,
+                                      lowerer_.lowered(fold.term[2].operands()));
+            };
             bin ? out_.branch(is_below(bin, lowerer_.lowered(fold.term[3])), add) : add();
         }
         for (const Write& write : loops.writes) {
-            const auto store = [&] { out_.store(place_at(write.place, lowerer_.lowered(write.index)), lowerer_.lowered(write.value)); };
+            const auto store = [&] {
+                out_.store(place_at(write.place, lowerer_.lowered(write.index)),
+                           lowerer_.lowered(write.value));
+            };
             write.condition ? out_.branch(lowerer_.lowered(write.condition), store) : store();
         }
     }
 
-    Term marked(Attribute kind, int64_t count) const { return attribute(context_, kind, {context_.index(count)}); }
+    Term marked(Attribute kind, int64_t count) const {
+        return attribute(context_, kind, {context_.index(count)});
+    }
 
     void over(const Loops& loops, Range range) {
         const std::string_view name = sweep_.index.name();
         const auto each = [&](Term index) { iteration(loops, index); };
         const Term extent = compilation_.simplify(range.extent());
-        const bool is_innermost = std::ranges::all_of(loops.items, [](Term item) { return item.is(Op::Check) || binds_result_of(item, Op::Read); });
-        if (is_innermost && extent.is(Op::Const) && extent.payload() > 0 && extent.payload() <= most_unrolled_width)
+        const bool is_innermost = std::ranges::all_of(loops.items, [](Term item) {
+            return item.is(Op::Check) || binds_result_of(item, Op::Read);
+        });
+        if (is_innermost && extent.is(Op::Const) && extent.payload() > 0 &&
+            extent.payload() <= most_unrolled_width)
             return out_.loop(name, range, each, marked(Attribute::Unrolled, extent.payload()));
         const int lanes = lanes_for(loops);
         if (lanes == 0 || compilation_.known(extent < lanes)) return out_.loop(name, range, each);
@@ -311,7 +378,10 @@ private:
             Loops wide = loops;
             for (Fold& fold : wide.folds) {
                 fold.places = scratch_for(fold, {context_.index(lanes)});
-                out_.loop("lane", {zero_, context_.index(lanes)}, [&](Term lane) { store_all(places_at(fold.places, lane), neutral_of(fold)); }, marked(Attribute::Vectorized, lanes));
+                out_.loop(
+                    "lane", {zero_, context_.index(lanes)},
+                    [&](Term lane) { store_all(places_at(fold.places, lane), neutral_of(fold)); },
+                    marked(Attribute::Vectorized, lanes));
             }
             out_.loop(name, {zero_, groups}, [&](Term group) {
                 const auto in_lane = [&](Term lane) {
@@ -319,23 +389,32 @@ private:
                     for (Fold& fold : one.folds) fold.places = places_at(fold.places, lane);
                     iteration(one, range.begin + group * lanes + lane);
                 };
-                out_.loop("lane", {zero_, context_.index(lanes)}, in_lane, marked(Attribute::Vectorized, lanes));
+                out_.loop("lane", {zero_, context_.index(lanes)}, in_lane,
+                          marked(Attribute::Vectorized, lanes));
             });
             for (size_t i = 0; i < wide.folds.size(); i++) {
                 const Fold& fold = loops.folds[i];
-                out_.loop("lane", {zero_, context_.index(lanes)}, [&](Term lane) { lowerer_.combine_into(fold.function(), fold.places, places_at(wide.folds[i].places, lane)); },
-                          marked(Attribute::Unrolled, lanes));
+                out_.loop(
+                    "lane", {zero_, context_.index(lanes)},
+                    [&](Term lane) {
+                        lowerer_.combine_into(fold.function(), fold.places,
+                                              places_at(wide.folds[i].places, lane));
+                    },
+                    marked(Attribute::Unrolled, lanes));
             }
         });
-        out_.loop(name, {range.begin + groups * lanes, range.end}, each, attribute(context_, Attribute::Tail));
+        out_.loop(name, {range.begin + groups * lanes, range.end}, each,
+                  attribute(context_, Attribute::Tail));
     }
 
     // Runs a chunk, and leaves each of its totals in a row of `kept`. Scalars stay in registers
     // until the end.
-    void chunk(Loops loops, Range range, const std::vector<Values>& firsts, const std::vector<Values>& kept) {
+    void chunk(Loops loops, Range range, const std::vector<Values>& firsts,
+               const std::vector<Values>& kept) {
         for (size_t i = 0; i < loops.folds.size(); i++) {
             Fold& fold = loops.folds[i];
-            const bool is_in_place = !fold.is_scan() && std::ranges::all_of(kept[i], rank_of) && !fold.term.is(Op::Binned);
+            const bool is_in_place = !fold.is_scan() && std::ranges::all_of(kept[i], rank_of) &&
+                                     !fold.term.is(Op::Binned);
             fold.places = is_in_place ? kept[i] : Values();
             start(fold, firsts[i]);
         }
@@ -346,7 +425,8 @@ private:
     }
 
     // Row c of a scan's partial results becomes its value before chunk c.
-    void find_scan_starts(const Loops& loops, const Emitter::Chunks& chunks, const std::vector<Values>& partials) {
+    void find_scan_starts(const Loops& loops, const Emitter::Chunks& chunks,
+                          const std::vector<Values>& partials) {
         Loops sums;
         std::vector<Values> rows;
         std::vector<Values> firsts;
@@ -361,15 +441,21 @@ private:
         Body needed{before_scans(loops.items).value_or(Values()), {}};
         for (const Fold& each : sums.folds) needed.results.push_back(each.term[2]);
         sums.items = without_unused(context_, needed).items;
-        out_.parallel(chunks, chunks.count - 1, [&](Term number, Range range) { chunk(sums, range, firsts, at_row(rows, number + 1)); });
+        out_.parallel(chunks, chunks.count - 1, [&](Term number, Range range) {
+            chunk(sums, range, firsts, at_row(rows, number + 1));
+        });
         out_.serially([&] {
             for (size_t i = 0; i < rows.size(); i++) {
                 Fold& total = sums.folds[i];
                 start(total, firsts[i]);
-                out_.loop("chunk", {context_.index(1), chunks.count}, [&](Term number) {
-                    lowerer_.combine_into(total.function(), total.places, places_at(rows[i], number));
-                    store_all(places_at(rows[i], number), total.places);
-                }, attribute(context_, Attribute::Tail));
+                out_.loop(
+                    "chunk", {context_.index(1), chunks.count},
+                    [&](Term number) {
+                        lowerer_.combine_into(total.function(), total.places,
+                                              places_at(rows[i], number));
+                        store_all(places_at(rows[i], number), total.places);
+                    },
+                    attribute(context_, Attribute::Tail));
             }
         });
     }
@@ -382,7 +468,8 @@ private:
     void in_parallel(Loops& loops, const Emitter::Chunks& chunks) {
         std::vector<Values> partials;
         partials.reserve(loops.folds.size());
-        for (const Fold& fold : loops.folds) partials.push_back(scratch_for(fold, {max(chunks.count, 1)}));
+        for (const Fold& fold : loops.folds)
+            partials.push_back(scratch_for(fold, {max(chunks.count, 1)}));
         find_scan_starts(loops, chunks, partials);
         out_.parallel(chunks, chunks.count, [&](Term number, Range range) {
             const std::vector<Values> rows = at_row(partials, number);
@@ -403,8 +490,12 @@ private:
         start(fold, neutral_of(fold));
         const auto add_chunk = [&](Term number) {
             const Values rows = places_at(partials, number);
-            if (!fold.term.is(Op::Binned)) return lowerer_.combine_into(fold.function(), fold.places, rows);
-            out_.loop("bin", {zero_, lowerer_.lowered(fold.term[3])}, [&](Term bin) { lowerer_.combine_into(fold.function(), places_at(fold.places, bin), places_at(rows, bin)); });
+            if (!fold.term.is(Op::Binned))
+                return lowerer_.combine_into(fold.function(), fold.places, rows);
+            out_.loop("bin", {zero_, lowerer_.lowered(fold.term[3])}, [&](Term bin) {
+                lowerer_.combine_into(fold.function(), places_at(fold.places, bin),
+                                      places_at(rows, bin));
+            });
         };
         out_.loop("chunk", {zero_, count}, add_chunk, attribute(context_, Attribute::Tail));
     }
@@ -417,7 +508,8 @@ private:
     Sweep sweep_;
     Term zero_;
     Term width_;
-    bool reads_stage_ = std::ranges::any_of(find_all(item_, Op::Read), [&](Term each) { return lowerer_.stages.contains(each[0]); });
+    bool reads_stage_ = std::ranges::any_of(
+        find_all(item_, Op::Read), [&](Term each) { return lowerer_.stages.contains(each[0]); });
 };
 
 }  // namespace

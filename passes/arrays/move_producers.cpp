@@ -14,20 +14,25 @@ bool is_plain_map(Term item) {
     if (!binds_result_of(item, Op::Sweep) || item[0].arity() != 1) return false;
     const Sweep sweep = Sweep::of(item);
     return sweep.sinks[0].term.is(Op::Each) && !has_effect(item) &&
-           std::ranges::none_of(sweep.items, [](Term each) { return binds_result_of(each, Op::Running); });
+           std::ranges::none_of(sweep.items,
+                                [](Term each) { return binds_result_of(each, Op::Running); });
 }
 
 // Whether the map only gathers the rows that one inner map makes.
 bool is_nest(const Sweep& sweep) {
-    return !sweep.items.empty() && is_plain_map(sweep.items.back()) && sweep.items.back()[0][0] == sweep.sinks[0].term[0] &&
-           std::all_of(sweep.items.begin(), sweep.items.end() - 1, [](Term each) { return each.is(Op::Check) || binds_result_of(each, Op::Read); });
+    return !sweep.items.empty() && is_plain_map(sweep.items.back()) &&
+           sweep.items.back()[0][0] == sweep.sinks[0].term[0] &&
+           std::all_of(sweep.items.begin(), sweep.items.end() - 1, [](Term each) {
+               return each.is(Op::Check) || binds_result_of(each, Op::Read);
+           });
 }
 
 // Goes through the body backward, so that a producer is written out once, however long the chain
 // of producers behind it.
 class Puller {
 public:
-    Puller(const Fusion& fusion, const Body& body, const Graph& graph) : fusion_(fusion), compilation_(fusion.compilation), nodes_(graph.nodes) {
+    Puller(const Fusion& fusion, const Body& body, const Graph& graph)
+        : fusion_(fusion), compilation_(fusion.compilation), nodes_(graph.nodes) {
         TermMap<int> reads;
         TermSet otherwise_used;
         TermSet seen;
@@ -40,14 +45,18 @@ public:
         for (size_t n = 0; n < nodes_.size(); n++) {
             const Term item = nodes_[n].item;
             if (binds_result_of(item, Op::Read)) reads[item[1][0]]++;
-            if (item.is(Op::Define)) otherwise_used.insert(nodes_[n].mentioned.variables.begin(), nodes_[n].mentioned.variables.end());
+            if (item.is(Op::Define))
+                otherwise_used.insert(nodes_[n].mentioned.variables.begin(),
+                                      nodes_[n].mentioned.variables.end());
             post_order(item.is(Op::Bind) ? item[1] : item, note);
             for (const Term array : nodes_[n].mentioned.updated) updates_[array].push_back(n);
         }
         post_order(list(compilation_.context(), body.results), note);
         for (size_t n = 0; n < nodes_.size(); n++) {
             const Term item = nodes_[n].item;
-            if (is_plain_map(item) && reads[item[0][0][0]] == 1 && !otherwise_used.contains(item[0][0][0])) producers_[item[0][0][0]] = n;
+            if (is_plain_map(item) && reads[item[0][0][0]] == 1 &&
+                !otherwise_used.contains(item[0][0][0]))
+                producers_[item[0][0][0]] = n;
         }
     }
 
@@ -55,7 +64,8 @@ public:
         if (producers_.empty()) return std::nullopt;
         std::vector<Term> reversed;
         for (position_ = nodes_.size(); position_-- > 0;) {
-            if (!pulled_.contains(nodes_[position_].item)) rewrite({nodes_[position_].item}, reversed);
+            if (!pulled_.contains(nodes_[position_].item))
+                rewrite({nodes_[position_].item}, reversed);
         }
         if (pulled_.empty()) return std::nullopt;
         return Body{{reversed.rbegin(), reversed.rend()}, body.results};
@@ -71,7 +81,9 @@ private:
         while (!items.empty()) {
             const Term item = items.back();
             items.pop_back();
-            if (!binds_result_of(item, Op::Read) || !pull(item, items)) reversed.push_back(item.is(Op::Bind) ? with_operand(item, 1, entered(item[1])) : item);
+            if (!binds_result_of(item, Op::Read) || !pull(item, items))
+                reversed.push_back(item.is(Op::Bind) ? with_operand(item, 1, entered(item[1]))
+                                                     : item);
         }
     }
 
@@ -85,11 +97,14 @@ private:
             body.items.assign(reversed.rbegin(), reversed.rend());
             return body.term(value.context());
         };
-        if (value.is(Op::Branch)) return with_operands(value, std::array{value[0], inside(value[1]), inside(value[2])});
-        if (!value.is(Op::Sweep) && !value.is(Op::Repeat) && !value.is(Op::Accumulate)) return value;
+        if (value.is(Op::Branch))
+            return with_operands(value, std::array{value[0], inside(value[1]), inside(value[2])});
+        if (!value.is(Op::Sweep) && !value.is(Op::Repeat) && !value.is(Op::Accumulate))
+            return value;
         const Terms parameters = value[0][0].operands();
         const size_t outer = counters_.size();
-        if (value.is(Op::Sweep)) counters_.push_back({parameters[0], {value.context().index(0), value[1]}});
+        if (value.is(Op::Sweep))
+            counters_.push_back({parameters[0], {value.context().index(0), value[1]}});
         if (value.is(Op::Repeat)) counters_.push_back({parameters[0], {value[2], value[3]}});
         varying_.insert(parameters.begin(), parameters.end());
         const Term body = inside(value[0][1]);
@@ -98,7 +113,8 @@ private:
     }
 
     void note_inner(Terms items) {
-        for (const Term item : counters_.empty() ? Terms() : items) varying_.insert(binders_of(item).begin(), binders_of(item).end());
+        for (const Term item : counters_.empty() ? Terms() : items)
+            varying_.insert(binders_of(item).begin(), binders_of(item).end());
     }
 
     bool crosses_update(size_t producer) {
@@ -126,18 +142,23 @@ private:
         };
         if (std::ranges::all_of(counters_, is_plain)) return true;
         const Term point = list(context, coordinates);
-        const auto is_counter = [&](Term each) { return std::ranges::count(counters_, each, &Counter::variable) > 0; };
+        const auto is_counter = [&](Term each) {
+            return std::ranges::count(counters_, each, &Counter::variable) > 0;
+        };
         const std::vector<Term> used = varying_in(point);
         if (used.size() != counters_.size() || !std::ranges::all_of(used, is_counter)) return false;
 
         Term in_range = context.truth(true);
-        for (const auto& [variable, range] : counters_) in_range = both(in_range, both(range.begin <= variable, variable < range.end));
+        for (const auto& [variable, range] : counters_)
+            in_range = both(in_range, both(range.begin <= variable, variable < range.end));
         TermMap<Term> others;
-        for (const Term each : varying_in(in_range)) others[each] = context.variable(fmt::format("{}'", each.name()), each.type());
+        for (const Term each : varying_in(in_range))
+            others[each] = context.variable(fmt::format("{}'", each.name()), each.type());
         Term meet = both(in_range, substitute(in_range, others));
         for (const Term each : coordinates) meet = both(meet, eq(each, substitute(each, others)));
         Term are_one = context.truth(true);
-        for (const Counter& each : counters_) are_one = both(are_one, eq(each.variable, others.at(each.variable)));
+        for (const Counter& each : counters_)
+            are_one = both(are_one, eq(each.variable, others.at(each.variable)));
         return static_cast<bool>(compilation_.oracle.prove(implies(meet, are_one)));
     }
 
@@ -157,14 +178,20 @@ private:
         TermMap<Term> indices;
         for (const Sweep& each : nest) {
             indices.emplace(each.index, coordinates[indices.size()]);
-            inside.items.insert(inside.items.end(), each.items.begin(), each.items.end() - (&each == &nest.back() ? 0 : 1));
+            inside.items.insert(inside.items.end(), each.items.begin(),
+                                each.items.end() - (&each == &nest.back() ? 0 : 1));
         }
         inside = Body::of(substitute(inside.term(read.context()), indices));
         note_inner(inside.items);
         items.insert(items.end(), inside.items.begin(), inside.items.end());
-        items.push_back(with_operand(read, 1, element(inside.results[0], values_of(Terms(coordinates).subspan(nest.size())))));
+        items.push_back(with_operand(
+            read, 1,
+            element(inside.results[0], values_of(Terms(coordinates).subspan(nest.size())))));
         pulled_.insert(producer);
-        fusion_.remark(producer, fmt::format("{} is fused into {}, which reads each element at most once", fusion_.labels.of_item(producer), fusion_.labels.of_item(nodes_[position_].item)));
+        fusion_.remark(producer,
+                       fmt::format("{} is fused into {}, which reads each element at most once",
+                                   fusion_.labels.of_item(producer),
+                                   fusion_.labels.of_item(nodes_[position_].item)));
         return true;
     }
 
@@ -193,16 +220,21 @@ std::optional<Body> sink_into_branches(const Fusion& fusion, const Body& body, c
     for (size_t n = nodes.size(); n-- > 0;) {
         const Graph::Node& node = nodes[n];
         homes[n] = n;
-        if (!node.is_sweep || node.is_result || node.after.empty() || has_effect(node.item)) continue;
+        if (!node.is_sweep || node.is_result || node.after.empty() || has_effect(node.item))
+            continue;
         const size_t home = homes[node.after[0].to];
         const Term branch = nodes[home].item;
         const auto stays_inside = [&](const Edge& edge) {
-            return homes[edge.to] == home && !uses(branch[0], edge.through) && !uses(branch[1][0], edge.through);
+            return homes[edge.to] == home && !uses(branch[0], edge.through) &&
+                   !uses(branch[1][0], edge.through);
         };
-        if (!binds_result_of(branch, Op::Branch) || !std::ranges::all_of(node.after, stays_inside)) continue;
+        if (!binds_result_of(branch, Op::Branch) || !std::ranges::all_of(node.after, stays_inside))
+            continue;
         homes[n] = home;
         sunk[home].push_back(node.item);
-        fusion.remark(node.item, fmt::format("{} is moved into the branches of {}", fusion.labels.of_item(node.item), fusion.labels.of_item(branch)));
+        fusion.remark(node.item,
+                      fmt::format("{} is moved into the branches of {}",
+                                  fusion.labels.of_item(node.item), fusion.labels.of_item(branch)));
     }
     Body result{{}, body.results};
     for (size_t n = 0; n < nodes.size(); n++) {

@@ -18,8 +18,12 @@ constexpr int deepest_call = 2000;
 class Normaliser {
 public:
     Normaliser(Compilation& compilation, UsersOperators operators)
-        : compilation_(compilation), pipeline_(compilation.pipeline), context_(compilation.context()), operators_(operators),
-          stored_stages_(stages_with_storage(pipeline_)), terms_before_(context_.term_count()) {
+        : compilation_(compilation),
+          pipeline_(compilation.pipeline),
+          context_(compilation.context()),
+          operators_(operators),
+          stored_stages_(stages_with_storage(pipeline_)),
+          terms_before_(context_.term_count()) {
         for (const auto& [variable, shape] : pipeline_.inputs) {
             if (!shape.empty()) values_[variable] = whole(variable, shape);
             for (const Term size : shape) compilation.facts().assume(0 <= size);
@@ -31,7 +35,8 @@ public:
         std::vector<Term> outer = std::exchange(items_, {});
         const size_t mark = computed_order_.size();
         Values results = fill();
-        for (; computed_order_.size() > mark; computed_order_.pop_back()) computed_.erase(computed_order_.back());
+        for (; computed_order_.size() > mark; computed_order_.pop_back())
+            computed_.erase(computed_order_.back());
         return {std::exchange(items_, std::move(outer)), std::move(results)};
     }
 
@@ -45,7 +50,9 @@ public:
             operands.insert(operands.begin(), item[0]);
             return items_.push_back(with_operands(item, operands));
         }
-        default: items_.push_back(with_operands(item, std::array{value(item[0]), listed(item[1]), value(item[2])}));
+        default:
+            items_.push_back(
+                with_operands(item, std::array{value(item[0]), listed(item[1]), value(item[2])}));
         }
     }
 
@@ -54,13 +61,16 @@ private:
         throw Error(pipeline_.location_of(naming_), message, hint);
     }
 
-    Term simplified(Term scalar) { return scalar.arity() == 0 ? scalar : compilation_.simplify(scalar); }
+    Term simplified(Term scalar) {
+        return scalar.arity() == 0 ? scalar : compilation_.simplify(scalar);
+    }
 
     // Names.
 
     void set(Term variable, Term value) {
         const auto [entry, is_new] = values_.try_emplace(variable, value);
-        const bool changes = is_new ? pure_.contains(variable) : std::exchange(entry->second, value) != value;
+        const bool changes =
+            is_new ? pure_.contains(variable) : std::exchange(entry->second, value) != value;
         if (changes && rank_of(variable) == 0) pure_ = TermMap<Term>();
     }
 
@@ -70,24 +80,30 @@ private:
         for (size_t d = 0; d < shape.size(); d++) {
             const Term given = size(binder[d + 1]);
             if (given != collected_size(shape[d]))
-                value = array_op(Op::Slice, {value, context_.index(static_cast<int64_t>(d)), context_.index(0), given});
+                value = array_op(Op::Slice, {value, context_.index(static_cast<int64_t>(d)),
+                                             context_.index(0), given});
         }
         set(variable_of(binder), value);
     }
 
     Term new_variable(Term model, Type type) {
-        const Term variable = taken_.insert(model).second && model.type() == type ? model : context_.fresh(model.name(), type);
+        const Term variable = taken_.insert(model).second && model.type() == type
+                                  ? model
+                                  : context_.fresh(model.name(), type);
         taken_.insert(variable);
         const auto declared = pipeline_.declared_at.find(model);
         if (variable != model || declared == pipeline_.declared_at.end())
-            pipeline_.declared_at[variable] = pipeline_.location_of(declared == pipeline_.declared_at.end() ? naming_ : model);
+            pipeline_.declared_at[variable] =
+                pipeline_.location_of(declared == pipeline_.declared_at.end() ? naming_ : model);
         return variable;
     }
 
     Values parameters(Terms binders) {
         Values all;
         for (const Term binder : binders) {
-            set(variable_of(binder), all.emplace_back(whole(new_variable(variable_of(binder), binder.type()), sizes_of(binder))));
+            set(variable_of(binder),
+                all.emplace_back(
+                    whole(new_variable(variable_of(binder), binder.type()), sizes_of(binder))));
         }
         return all;
     }
@@ -96,7 +112,7 @@ private:
 
     Term scalar(Term root, bool checks_reads = false) {
         TermMap<Term> reading;
-        
+
         // A rule may leave an array operation inside arithmetic.
         const auto is_open = [&](Term each) {
             if (is_array_op(each.op())) reading[each] = value(each);
@@ -105,19 +121,25 @@ private:
         for (const Term term : post_order(root, is_open)) {
             if (!term.is(Op::Read)) continue;
             Values coordinates;
-            for (const Term each : coordinates_of(term)) coordinates.push_back(simplified(resolved(each, reading)));
+            for (const Term each : coordinates_of(term))
+                coordinates.push_back(simplified(resolved(each, reading)));
             reading[term] = read_of(term[0], coordinates, checks_reads);
         }
-        
+
         return resolved(root, reading);
     }
 
     Term resolved(Term root, TermMap<Term>& reading) {
-        const auto memo = [&](Term term) -> TermMap<Term>& { return term.reads_memory() ? reading : pure_; };
-        for (const Term term : post_order(root, [&](Term each) { return !memo(each).contains(each); })) {
+        const auto memo = [&](Term term) -> TermMap<Term>& {
+            return term.reads_memory() ? reading : pure_;
+        };
+        for (const Term term :
+             post_order(root, [&](Term each) { return !memo(each).contains(each); })) {
             Values operands;
             for (const Term each : term.operands()) operands.push_back(memo(each).at(each));
-            Term result = term.is(Op::Var) && values_.contains(term) ? values_.at(term) : with_operands(term, operands);
+            Term result = term.is(Op::Var) && values_.contains(term)
+                              ? values_.at(term)
+                              : with_operands(term, operands);
             if (term.is(Op::Part)) result = part(operands[0], term.payload());
             memo(term)[term] = result.is(Op::Part) ? named_read(result) : result;
         }
@@ -137,12 +159,14 @@ private:
         if (const auto view = values_.find(array); view != values_.end()) {
             const Shape shape = is_checked ? shape_of(view->second) : Shape();
             for (size_t d = 0; d < shape.size(); d++)
-                add_check(bounds_check(coordinates[d], shape[d], fmt::format("of '{}', which a stage reads,", array.name())));
+                add_check(bounds_check(coordinates[d], shape[d],
+                                       fmt::format("of '{}', which a stage reads,", array.name())));
             return element_of(view->second, coordinates);
         }
         const Term access = read(array, coordinates);
         const auto stage = inlined_stages_.find(array);
-        if (stage == inlined_stages_.end()) return access.elem() == Elem::Tuple ? access : named_read(access);
+        if (stage == inlined_stages_.end())
+            return access.elem() == Elem::Tuple ? access : named_read(access);
         if (!computed_.contains(access)) {
             // Stages share the names of their coordinates, so those of a reader are put back.
             const std::vector<Term>& names = stage->second.coordinates;
@@ -165,7 +189,8 @@ private:
 
     Term named_read(Term access) {
         if (!computed_.contains(access)) {
-            const Term name = read_name_ ? std::exchange(read_name_, {}) : context_.fresh("element", access.type());
+            const Term name = read_name_ ? std::exchange(read_name_, {})
+                                         : context_.fresh("element", access.type());
             remember(access, new_variable(name, access.type()));
             items_.push_back(binding(computed_.at(access), access));
         }
@@ -179,7 +204,8 @@ private:
 
     void require_room() const {
         if (context_.term_count() - terms_before_ > most_inlined_terms * 4)
-            fail(fmt::format("writing out functions and stages here makes more than {} terms", most_inlined_terms * 4),
+            fail(fmt::format("writing out functions and stages here makes more than {} terms",
+                             most_inlined_terms * 4),
                  "give a stage that this reads a schedule such as compute_root");
     }
 
@@ -195,8 +221,11 @@ private:
 
     void add_binding(Terms binders, Term value) {
         const Term outer = naming_;
-        if (!binders.empty() && pipeline_.declared_at.contains(variable_of(binders[0]))) naming_ = variable_of(binders[0]);
-        if (binders.size() == 1 && (value.is(Op::Read) || value.is(Op::Part)) && find_all(value, Op::Read).size() == 1) read_name_ = binders[0];
+        if (!binders.empty() && pipeline_.declared_at.contains(variable_of(binders[0])))
+            naming_ = variable_of(binders[0]);
+        if (binders.size() == 1 && (value.is(Op::Read) || value.is(Op::Part)) &&
+            find_all(value, Op::Read).size() == 1)
+            read_name_ = binders[0];
         const Values results = values(value, binders);
         read_name_ = {};
         for (size_t i = 0; i < binders.size(); i++) {
@@ -226,7 +255,9 @@ private:
 
     Values named(Term operation, Terms models) {
         Values binders = binders_for(operation, [&](size_t result, Type type) {
-            return new_variable(models.empty() ? context_.fresh(result_name_, type) : variable_of(models[result]), type);
+            return new_variable(
+                models.empty() ? context_.fresh(result_name_, type) : variable_of(models[result]),
+                type);
         });
         // A result keeps the sizes that it was given. Those of a filter name its count.
         for (size_t i = models.size(); i-- > 0;) {
@@ -243,7 +274,9 @@ private:
     Term listed(Term terms) { return list(context_, each_value(terms.operands())); }
     Values each_value(Terms terms) {
         Values all;
-        for (const Term each : terms) all.push_back(rank_of(each) > 0 || is_array_op(each.op()) ? value(each) : simplified(scalar(each)));
+        for (const Term each : terms)
+            all.push_back(rank_of(each) > 0 || is_array_op(each.op()) ? value(each)
+                                                                      : simplified(scalar(each)));
         return all;
     }
 
@@ -254,7 +287,8 @@ private:
     }
 
     Values call(Term function, const Values& arguments) {
-        if (++calls_ > deepest_call) fail(fmt::format("functions are nested more than {} deep", deepest_call), "");
+        if (++calls_ > deepest_call)
+            fail(fmt::format("functions are nested more than {} deep", deepest_call), "");
         require_room();
         for (size_t i = 0; i < function[0].arity(); i++) {
             if (rank_of(arguments[i]) == 0) set(function[0][i], arguments[i]);
@@ -272,22 +306,28 @@ private:
         return Function{own, body([&] {
                             if (assume) assume(own);
                             return inlined(lambda[1]);
-                        })}.term(context_);
+                        })}
+            .term(context_);
     }
 
-    void assume_within(Term index, Range range) { compilation_.facts().assume(both(range.begin <= index, index < range.end)); }
+    void assume_within(Term index, Range range) {
+        compilation_.facts().assume(both(range.begin <= index, index < range.end));
+    }
 
     Term view(Term term) {
         if (term.is(Op::Whole)) return values_.at(term[0]);
         Values operands;
         for (size_t i = 0; i < term.arity(); i++) {
             const bool is_source = i == (term.is(Op::Replicate) ? 1 : 0) && !term.is(Op::Iota);
-            operands.push_back(is_source ? each_value(term.operands().subspan(i, 1))[0] : size(term[i]));
+            operands.push_back(is_source ? each_value(term.operands().subspan(i, 1))[0]
+                                         : size(term[i]));
         }
         if (term.is(Op::At) && rank_of(term) == 0) return element_of(operands[0], {operands[2]});
         if (term.is(Op::At) && term[1].is_constant(0)) return row(operands[0], operands[2]);
         const Term result = with_operands(term, operands);
-        if (result.height() > most_nested_views) fail(fmt::format("views are nested more than {} deep", most_nested_views), "copy one with map");
+        if (result.height() > most_nested_views)
+            fail(fmt::format("views are nested more than {} deep", most_nested_views),
+                 "copy one with map");
         return result;
     }
 
@@ -302,11 +342,16 @@ private:
         case Op::Branch: return branch(term, models);
         case Op::Running: operation = with_operand(openings_.at(term), 2, listed(term[2])); break;
         case Op::Sweep: operation = sweep(term); break;
-        case Op::With: operation = with_operands(term, std::array{value(term[0]), listed(term[1]), each_value(term.operands().last(1))[0]}); break;
+        case Op::With:
+            operation = with_operands(term, std::array{value(term[0]), listed(term[1]),
+                                                       each_value(term.operands().last(1))[0]});
+            break;
         case Op::Repeat: {
             const Values range = each_value(term.operands().subspan(2));
             const Term first = listed(term[1]);
-            const Term step = function(term[0], [&](const Values& own) { assume_within(own[0], {range[0], range[1]}); });
+            const Term step = function(term[0], [&](const Values& own) {
+                assume_within(own[0], {range[0], range[1]});
+            });
             operation = with_operands(term, std::array{step, first, range[0], range[1]});
             break;
         }
@@ -322,7 +367,9 @@ private:
         default: operation = as_sweep(term);
         }
         const Term outer = naming_;
-        if (models.empty() && term[0].is(Op::Lambda) && pipeline_.declared_at.contains(variable_of(term[0][0][0]))) naming_ = variable_of(term[0][0][0]);
+        if (models.empty() && term[0].is(Op::Lambda) &&
+            pipeline_.declared_at.contains(variable_of(term[0][0][0])))
+            naming_ = variable_of(term[0][0][0]);
         result_name_ = result_name(term);
         Values binders = named(operation, models);
         naming_ = outer;
@@ -330,7 +377,8 @@ private:
     }
 
     Values expanded(Term use, Terms models) {
-        if (++calls_ > deepest_call) fail(fmt::format("the operator '{}' expands without end", use.name()), "");
+        if (++calls_ > deepest_call)
+            fail(fmt::format("the operator '{}' expands without end", use.name()), "");
         Values results = values((*context_.higher_order(use.symbol()))(use), models);
         calls_--;
         return results;
@@ -349,17 +397,24 @@ private:
         };
         const std::array arms{arm(1), arm(2)};
         const auto is_unsafe = [](Term each) {
-            const bool may_overflow = each.elem() == Elem::Index && each.op() >= Op::Add && each.op() <= Op::Abs && !each.is(Op::Min) && !each.is(Op::Max);
+            const bool may_overflow = each.elem() == Elem::Index && each.op() >= Op::Add &&
+                                      each.op() <= Op::Abs && !each.is(Op::Min) &&
+                                      !each.is(Op::Max);
             return rank_of(each) > 0 || may_overflow || is_transcendental(each.op());
         };
-        const Term results = list(context_, std::array{list(context_, arms[0].results), list(context_, arms[1].results)});
-        if (arms[0].items.empty() && arms[1].items.empty() && results.size() < 200 && std::ranges::none_of(post_order(results), is_unsafe)) {
+        const Term results = list(
+            context_, std::array{list(context_, arms[0].results), list(context_, arms[1].results)});
+        if (arms[0].items.empty() && arms[1].items.empty() && results.size() < 200 &&
+            std::ranges::none_of(post_order(results), is_unsafe)) {
             Values chosen(arms[0].results.size());
-            for (size_t i = 0; i < chosen.size(); i++) chosen[i] = select(decided, arms[0].results[i], arms[1].results[i]);
+            for (size_t i = 0; i < chosen.size(); i++)
+                chosen[i] = select(decided, arms[0].results[i], arms[1].results[i]);
             return chosen;
         }
         result_name_ = result_name(term);
-        return named(with_operands(term, std::array{condition, arms[0].term(context_), arms[1].term(context_)}), models);
+        return named(with_operands(term, std::array{condition, arms[0].term(context_),
+                                                    arms[1].term(context_)}),
+                     models);
     }
 
     // A sink or scan with those operands done that are the same throughout the sweep.
@@ -374,8 +429,11 @@ private:
     Term completed(Term sink) {
         Values operands = values_of(sink.operands());
         for (size_t i = 0; i < operands.size(); i++) {
-            const bool is_open = sink.is(Op::Each) || sink.is(Op::Kept) || i == 2 || i == (sink.is(Op::Scattered) ? 1 : 4);
-            if (is_open) operands[i] = sink[i].is(Op::List) ? listed(sink[i]) : each_value(sink.operands().subspan(i, 1))[0];
+            const bool is_open = sink.is(Op::Each) || sink.is(Op::Kept) || i == 2 ||
+                                 i == (sink.is(Op::Scattered) ? 1 : 4);
+            if (is_open)
+                operands[i] = sink[i].is(Op::List) ? listed(sink[i])
+                                                   : each_value(sink.operands().subspan(i, 1))[0];
         }
         return with_operands(sink, operands);
     }
@@ -406,18 +464,24 @@ private:
         const Op op = term.op();
         const bool is_plain = op == Op::Map || op == Op::Filter;
         const Term target = op == Op::Scatter ? value(term[0]) : Term();
-        const Values inputs = each_value(is_plain || target ? term.operands().subspan(1) : term[2].operands());
+        const Values inputs =
+            each_value(is_plain || target ? term.operands().subspan(1) : term[2].operands());
         const Term indices = op == Op::Hist ? value(term[4]) : Term();
-        const Term start = is_plain || target ? Term() : opening(context_.make(op == Op::Hist ? Op::Binned : Op::Total, Elem::None, term.operands()));
+        const Term start = is_plain || target
+                               ? Term()
+                               : opening(context_.make(op == Op::Hist ? Op::Binned : Op::Total,
+                                                       Elem::None, term.operands()));
         const Term width = collected_size(shape_of(indices ? indices : inputs[0])[0]);
         return swept(context_.fresh("i"), width, [&](Term index) {
             Values rows;
             for (const Term input : inputs) {
                 if (is_plain) read_name_ = variable_of(term[0][0][rows.size()]);
-                rows.push_back(rank_of(input) == 1 ? element_of(input, {index}) : row(input, index));
+                rows.push_back(rank_of(input) == 1 ? element_of(input, {index})
+                                                   : row(input, index));
                 read_name_ = {};
             }
-            if (op == Op::Scatter) return Values{array_op(Op::Scattered, {target, rows[0], rows[1]})};
+            if (op == Op::Scatter)
+                return Values{array_op(Op::Scattered, {target, rows[0], rows[1]})};
             if (op == Op::Filter) {
                 rows.insert(rows.begin(), call(term[0], rows)[0]);
                 return Values{array_op(Op::Kept, rows)};
@@ -426,7 +490,8 @@ private:
             if (op == Op::Reduce) return Values{sink};
             if (op == Op::Hist) return Values{with_operand(sink, 4, element_of(indices, {index}))};
             result_name_ = "prefix";
-            Values results = op == Op::Map ? call(term[0], rows) : named(array_op(Op::Running, sink.operands()), {});
+            Values results = op == Op::Map ? call(term[0], rows)
+                                           : named(array_op(Op::Running, sink.operands()), {});
             for (Term& each : results) each = array_op(Op::Each, {each});
             return results;
         });
@@ -456,7 +521,9 @@ private:
 }  // namespace
 
 bool has_array_code(const Pipeline& pipeline) {
-    return std::ranges::any_of(top_level(pipeline).items, [](Term item) { return !item.is(Op::Define) && item.reads_memory(); });
+    return std::ranges::any_of(top_level(pipeline).items, [](Term item) {
+        return !item.is(Op::Define) && item.reads_memory();
+    });
 }
 
 void normalise(Compilation& compilation, UsersOperators operators) {
@@ -466,10 +533,12 @@ void normalise(Compilation& compilation, UsersOperators operators) {
         for (const Term item : top_level(compilation.pipeline).items) normaliser.add(item);
         return Values();
     });
-    compilation.pipeline.body = block(compilation.context(), without_unused(compilation.context(), body).items);
+    compilation.pipeline.body =
+        block(compilation.context(), without_unused(compilation.context(), body).items);
 }
 
-Term map_bodies(Compilation& compilation, Term term, const std::function<Body(const Body&)>& change) {
+Term map_bodies(Compilation& compilation, Term term,
+                const std::function<Body(const Body&)>& change) {
     if (!is_array_op(term.op()) || is_view(term.op())) return term;
     Values operands = values_of(term.operands());
     for (size_t i = 0; i < operands.size(); i++) {
@@ -481,7 +550,8 @@ Term map_bodies(Compilation& compilation, Term term, const std::function<Body(co
         } else if (term[i].is(Op::Lambda)) {
             const Term index = term[i][0][0];
             if (term.is(Op::Sweep)) compilation.facts().assume(both(0 <= index, index < term[1]));
-            if (term.is(Op::Repeat)) compilation.facts().assume(both(term[2] <= index, index < term[3]));
+            if (term.is(Op::Repeat))
+                compilation.facts().assume(both(term[2] <= index, index < term[3]));
             operands[i] = with_operand(term[i], 1, changed(term[i][1]));
         } else {
             operands[i] = map_bodies(compilation, term[i], change);
@@ -493,7 +563,8 @@ Term map_bodies(Compilation& compilation, Term term, const std::function<Body(co
 void combine(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
     if (!has_array_code(pipeline)) return;
-    pipeline.body = Rewriter(compilation.context(), array_rules(), compilation.oracle)(pipeline.body);
+    pipeline.body =
+        Rewriter(compilation.context(), array_rules(), compilation.oracle)(pipeline.body);
     normalise(compilation);
 }
 

@@ -24,7 +24,8 @@ Body without_unused(Context& context, const Body& body);
 // A list of the sizes of what the item binds, which it needs as it needs its operands.
 inline Term sizes_in(Term item) {
     Values sizes;
-    for (const Term binder : binders_of(item)) std::ranges::copy(shape_of(binder), std::back_inserter(sizes));
+    for (const Term binder : binders_of(item))
+        std::ranges::copy(shape_of(binder), std::back_inserter(sizes));
     return list(item.context(), sizes);
 }
 
@@ -32,10 +33,13 @@ inline Term sizes_in(Term item) {
 bool has_array_code(const Pipeline& pipeline);
 
 inline Body top_level(const Pipeline& pipeline) {
-    return {pipeline.body.is(Op::Block) ? values_of(pipeline.body.operands()) : Values{pipeline.body}, {}};
+    return {
+        pipeline.body.is(Op::Block) ? values_of(pipeline.body.operands()) : Values{pipeline.body},
+        {}};
 }
 
 // The term with `change` applied to each body directly inside it, under the facts that hold there.
-Term map_bodies(Compilation& compilation, Term term, const std::function<Body(const Body&)>& change);
+Term map_bodies(Compilation& compilation, Term term,
+                const std::function<Body(const Body&)>& change);
 
 }  // namespace pleat

@@ -27,8 +27,10 @@ Term origin(const Body& body, Term result) {
 Values originals(Term item) {
     const Term value = item[1];
     Values all = updated_by(value);
-    for (const Sweep::Sink& sink : value.is(Op::Sweep) ? Sweep::of(item).sinks : std::vector<Sweep::Sink>())
-        all.resize(all.size() + sink.binders.size(), sink.term.is(Op::Scattered) ? sink.term[0] : Term());
+    for (const Sweep::Sink& sink :
+         value.is(Op::Sweep) ? Sweep::of(item).sinks : std::vector<Sweep::Sink>())
+        all.resize(all.size() + sink.binders.size(),
+                   sink.term.is(Op::Scattered) ? sink.term[0] : Term());
     all.resize(item[0].arity());
     for (size_t arm = 1; arm <= 2 && value.is(Op::Branch); arm++) {
         const Body body = Body::of(value[arm]);
@@ -43,11 +45,13 @@ Values originals(Term item) {
 
 }  // namespace
 
-StoragePlan::StoragePlan(const Body& body, TermSet owned, const TermSet& pinned) : body_(body), pinned_(pinned), owned_(std::move(owned)) {
+StoragePlan::StoragePlan(const Body& body, TermSet owned, const TermSet& pinned)
+    : body_(body), pinned_(pinned), owned_(std::move(owned)) {
     const size_t end = body.items.size();
     for (size_t n = 0; n < end; n++) {
         const Term item = body.items[n];
-        for (const Term array : arrays_in(item.is(Op::Bind) ? item[1] : item)) last_uses_[array] = std::max(last_uses_[array], item.is(Op::Emit) ? end : n);
+        for (const Term array : arrays_in(item.is(Op::Bind) ? item[1] : item))
+            last_uses_[array] = std::max(last_uses_[array], item.is(Op::Emit) ? end : n);
     }
     for (const Term result : body.results) {
         for (const Term array : arrays_in(result)) last_uses_[array] = end;
@@ -63,7 +67,9 @@ StoragePlan::StoragePlan(const Body& body, TermSet owned, const TermSet& pinned)
             definitions_[result] = n;
             if (!pinned.contains(result)) owned_.insert(result);
             const Term source = sources[i];
-            if (source && dies_at(source[0], n) && std::ranges::count(sources, source) == 1 && is_only_updated(source, item)) reused_[result] = source;
+            if (source && dies_at(source[0], n) && std::ranges::count(sources, source) == 1 &&
+                is_only_updated(source, item))
+                reused_[result] = source;
         }
     }
 }
@@ -81,7 +87,8 @@ bool StoragePlan::is_only_updated(Term array, Term item) const {
         const Body inside = Body::of(value[0][1]);
         others = inside.items;
         for (const Term sink : inside.results) {
-            const Terms operands = sink.operands().subspan(sink.is(Op::Scattered) && sink[0] == array ? 1 : 0);
+            const Terms operands =
+                sink.operands().subspan(sink.is(Op::Scattered) && sink[0] == array ? 1 : 0);
             others.insert(others.end(), operands.begin(), operands.end());
         }
     } else if (value.is(Op::Repeat)) {
@@ -100,14 +107,17 @@ void StoragePlan::want(Term value, Term place, const std::function<Term(Term)>& 
             // The place is seen through the inverse of the view.
             Values operands = value.is(Op::Reshape) ? shape_of(value[0]) : Shape();
             const auto is_inner = [&](Term item) {
-                return std::ranges::any_of(binders_of(item), [&](Term each) { return uses(list(value.context(), operands), variable_of(each)); });
+                return std::ranges::any_of(binders_of(item), [&](Term each) {
+                    return uses(list(value.context(), operands), variable_of(each));
+                });
             };
             if (!operands.empty() && std::ranges::any_of(body_.items, is_inner)) return;
             std::ranges::transform(operands, operands.begin(), lowered_size);
             operands.insert(operands.begin(), place);
             place = array_op(value.op(), operands);
             value = value[0];
-        } else if (!value.is(Op::Whole) || !definitions_.contains(value[0]) || pinned_.contains(value[0]) || !wanted_.emplace(value[0], place).second) {
+        } else if (!value.is(Op::Whole) || !definitions_.contains(value[0]) ||
+                   pinned_.contains(value[0]) || !wanted_.emplace(value[0], place).second) {
             return;
         } else if (reused_.contains(value[0])) {
             value = reused_.at(value[0]);
@@ -118,13 +128,18 @@ void StoragePlan::want(Term value, Term place, const std::function<Term(Term)>& 
 }
 
 void StoragePlan::allow_overwriting(Term result, Term array) {
-    if (!result.is(Op::Whole) || rank_of(result) != 1 || !definitions_.contains(result[0]) || reused_.contains(result[0])) return;
+    if (!result.is(Op::Whole) || rank_of(result) != 1 || !definitions_.contains(result[0]) ||
+        reused_.contains(result[0]))
+        return;
     const size_t position = definitions_.at(result[0]);
     const Term item = body_.items[position];
     if (!item[1].is(Op::Sweep) || !dies_at(array[0], position)) return;
     const Sweep sweep = Sweep::of(item);
-    const bool is_mapped = std::ranges::any_of(sweep.sinks, [&](const Sweep::Sink& sink) { return sink.term.is(Op::Each) && sink.binders[0] == result; });
-    if (is_mapped && !mentioned_in(item[1], sweep.index).elsewhere.contains(array[0])) reused_[result[0]] = array;
+    const bool is_mapped = std::ranges::any_of(sweep.sinks, [&](const Sweep::Sink& sink) {
+        return sink.term.is(Op::Each) && sink.binders[0] == result;
+    });
+    if (is_mapped && !mentioned_in(item[1], sweep.index).elsewhere.contains(array[0]))
+        reused_[result[0]] = array;
 }
 
 Term StoragePlan::reused(Term binder) const {

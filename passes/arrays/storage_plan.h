@@ -13,7 +13,8 @@ public:
 
     // Asks for the value to be computed in the place, where nothing else is kept meanwhile.
     void want(Term value, Term place, const std::function<Term(Term)>& lowered_size);
-    // Lets a map write a result over the array that it replaces, if it reads that element by element.
+    // Lets a map write a result over the array that it replaces, if it reads that element by
+    // element.
     void allow_overwriting(Term result, Term array);
 
     // The named array whose storage a result takes over, or null.

@@ -16,7 +16,10 @@ public:
         for (auto each = body.items.rbegin(); each != body.items.rend(); ++each) {
             const Terms binders = binders_of(*each);
             if (!binders.empty() && !is_any_needed(binders) && !has_effect(*each)) continue;
-            const Term item = binds_result_of(*each, Op::Sweep) ? with_needed_sinks(*each) : (binds_result_of(*each, Op::Branch) ? with_needed_results(*each) : *each);
+            const Term item =
+                binds_result_of(*each, Op::Sweep)
+                    ? with_needed_sinks(*each)
+                    : (binds_result_of(*each, Op::Branch) ? with_needed_results(*each) : *each);
             kept(sizes_in(item));
             items.push_back(item.is(Op::Bind) ? with_operand(item, 1, kept(item[1])) : kept(item));
         }
@@ -25,7 +28,8 @@ public:
 
 private:
     bool is_any_needed(Terms binders) const {
-        return std::ranges::any_of(binders, [&](Term each) { return needed_.contains(variable_of(each)); });
+        return std::ranges::any_of(binders,
+                                   [&](Term each) { return needed_.contains(variable_of(each)); });
     }
 
     // Prunes the bodies inside the term, and notes what it needs.
@@ -44,7 +48,8 @@ private:
 
     Term with_needed_sinks(Term item) {
         Sweep sweep = Sweep::of(item);
-        std::erase_if(sweep.sinks, [&](const Sweep::Sink& sink) { return !is_any_needed(sink.binders); });
+        std::erase_if(sweep.sinks,
+                      [&](const Sweep::Sink& sink) { return !is_any_needed(sink.binders); });
         return sweep.item();
     }
 
@@ -57,7 +62,8 @@ private:
             binders.push_back(item[0][i]);
         }
         for (Body& arm : arms) arm.results.resize(binders.size());
-        return binding(binders, array_op(Op::Branch, {item[1][0], arms[0].term(context_), arms[1].term(context_)}));
+        return binding(binders, array_op(Op::Branch, {item[1][0], arms[0].term(context_),
+                                                      arms[1].term(context_)}));
     }
 
     Context& context_;

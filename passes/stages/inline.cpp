@@ -7,7 +7,6 @@
 
 namespace pleat {
 
-
 TermSet stages_with_storage(const Pipeline& pipeline) {
     TermSet kept;
     for (const Parameter& output : pipeline.outputs) kept.insert(output.variable);
@@ -28,10 +27,10 @@ void inline_stages(Compilation& compilation) {
         const auto found = inlined.find(read[0]);
         if (found == inlined.end()) return read;
         if (compilation.context().term_count() - terms_before > most_inlined_terms) {
-            throw Error(
-                pipeline.location_of(read[0]),
-                fmt::format("inlining '{}' makes more than {} terms", read[0].name(), most_inlined_terms),
-                "give it, or a stage that it reads, a schedule such as compute_root");
+            throw Error(pipeline.location_of(read[0]),
+                        fmt::format("inlining '{}' makes more than {} terms", read[0].name(),
+                                    most_inlined_terms),
+                        "give it, or a stage that it reads, a schedule such as compute_root");
         }
         TermMap<Term> values;
         for (size_t d = 0; d < found->second.coordinates.size(); d++)
