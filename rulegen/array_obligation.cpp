@@ -38,24 +38,32 @@ Term is_below(Term index, Term size) {
     return both(0 <= index, index < size);
 }
 
+// The parameters that each variable inside a function of the pattern may mention.
+TermMap<Values> dependencies_in(const RuleInstance& instance) {
+    const std::vector<Term> guards = conjuncts(instance.guard);
+    const std::vector<Term> functions = find_all(instance.pattern, Op::Lambda);
+    TermSet parameters;
+    for (const Term function : functions)
+        parameters.insert(function[0].operands().begin(), function[0].operands().end());
+    TermMap<Values> dependencies;
+    for (const Term function : functions) {
+        for (const Term variable : find_all(function[1], Op::Var)) {
+            if (parameters.contains(variable) || is_constant_name(variable.name())) continue;
+            for (const Term parameter : function[0].operands()) {
+                const Term is_unused =
+                    negation(variable.context().make(Op::Uses, Elem::Bool, {variable, parameter}));
+                if (std::ranges::count(guards, is_unused) == 0)
+                    dependencies[variable].push_back(parameter);
+            }
+        }
+    }
+    return dependencies;
+}
+
 class Semantics {
 public:
     explicit Semantics(const RuleInstance& instance)
-        : instance_(instance), context_(instance.pattern.context()), truth_(context_.truth(true)) {
-        // Inside a function of the pattern, a variable may mention that function's parameters.
-        for (const Term lambda : find_all(instance.pattern, Op::Lambda)) {
-            for (const Term variable : find_all(lambda[1], Op::Var)) {
-                for (const Term parameter : lambda[0].operands()) {
-                    if (std::ranges::count(conjuncts(instance.guard),
-                                           negation(context_.make(Op::Uses, Elem::Bool,
-                                                                  {variable, parameter}))) == 0 &&
-                        rank_of(parameter) == 0)
-                        dependencies_[variable].push_back(parameter);
-                }
-            }
-            parameters_.insert(lambda[0].operands().begin(), lambda[0].operands().end());
-        }
-    }
+        : instance_(instance), context_(instance.pattern.context()), truth_(context_.truth(true)) {}
 
     Query query() {
         const Symbolic left = meaning(instance_.pattern, {}, truth_);
@@ -102,7 +110,7 @@ private:
     Symbolic variable(Term name, const Environment& environment, Term when) {
         if (environment.contains(name.symbol())) return environment.at(name.symbol());
         Values outer;
-        for (const Term parameter : parameters_.contains(name) ? Values() : dependencies_[name])
+        for (const Term parameter : dependencies_[name])
             outer.push_back(scalar(parameter, environment, when));
         Shape shape;
         for (size_t d = 0; d < rank_of(name); d++) {
@@ -258,8 +266,7 @@ private:
     Term truth_;
     Term needed_ = truth_;
     Term axioms_ = truth_;
-    TermMap<Values> dependencies_;
-    TermSet parameters_;
+    TermMap<Values> dependencies_ = dependencies_in(instance_);
     int unknowns_ = 0;
 };
 
@@ -268,18 +275,12 @@ private:
 bool is_elementwise(const RuleInstance& instance) {
     const Term all = list(instance.pattern.context(),
                           std::array{instance.pattern, instance.replacement, instance.guard});
-    // An unknown function cannot be handed a row.
-    const auto hides_row = [&](Term each) {
-        return each.is(Op::Lambda) && std::ranges::any_of(each[0].operands(), rank_of) &&
-               uses(instance.pattern, each[0][0]) &&
-               std::ranges::any_of(find_all(each[1], Op::Var), [&](Term variable) {
-                   return std::ranges::count(each[0].operands(), variable) == 0 &&
-                          !is_constant_name(variable.name());
-               });
-    };
-    return std::ranges::none_of(post_order(all), [&](Term each) {
-        return hides_row(each) ||
-               (is_array_op(each.op()) && each.op() > Op::Map && !each.is(Op::With));
+    // An unknown function cannot be handed a row, nor can an array's sizes vary with a parameter.
+    for (const auto& [variable, parameters] : dependencies_in(instance)) {
+        if (rank_of(variable) > 0 || std::ranges::any_of(parameters, rank_of)) return false;
+    }
+    return std::ranges::none_of(post_order(all), [](Term each) {
+        return is_array_op(each.op()) && each.op() > Op::Map && !each.is(Op::With);
     });
 }
 

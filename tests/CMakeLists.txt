@@ -3,7 +3,8 @@ find_package(doctest REQUIRED)
 find_program(PLEAT_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 add_library(pleat_test_support STATIC
-  support/differential.cpp support/random_pipeline.cpp support/random_term.cpp)
+  support/differential.cpp support/random_arrays.cpp support/random_pipeline.cpp
+  support/random_term.cpp)
 target_link_libraries(pleat_test_support PUBLIC pleat_passes pleat_backend doctest::doctest)
 target_compile_definitions(pleat_test_support PUBLIC PLEAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

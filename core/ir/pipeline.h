@@ -40,6 +40,8 @@ struct Pipeline {
     std::vector<Parameter> outputs;
     Term body;
     std::vector<Directive> schedule;
+    // How much of an array operation is worth handing to another thread, in operators evaluated.
+    int64_t chunk_work = 1 << 19;
 
     // Where the pipeline and each of its arrays were declared, if they came from text.
     Location where;

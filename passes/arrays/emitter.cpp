@@ -136,7 +136,7 @@ void Emitter::copy(Term place, Term view) {
             serially([&] { store(place_at(place, index), place_at(view, index)); });
         });
     };
-    Term least = context_.index(chunk_work / work_of_copying);
+    Term least = context_.index(compilation_.pipeline.chunk_work / work_of_copying);
     for (const Term size : Terms(shape).subspan(1)) least = least / max(size, 1);
     if (!may_be_parallel() || compilation_.known(shape[0] <= least))
         return rows({}, {context_.index(0), shape[0]});

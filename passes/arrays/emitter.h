@@ -78,7 +78,4 @@ private:
     TermMap<std::pair<Term, size_t>> tuple_parts_;
 };
 
-// Work worth handing to another thread, in operators evaluated.
-inline constexpr int64_t chunk_work = 1 << 19;
-
 }  // namespace pleat

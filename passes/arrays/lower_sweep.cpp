@@ -12,6 +12,7 @@ namespace pleat {
 namespace {
 
 constexpr int64_t work_of_library_call = 40;
+constexpr int64_t work_per_partial_row = 1 << 14;
 constexpr int64_t guessed_width = 16;
 constexpr int64_t most_unrolled_width = 8;
 constexpr int vector_bytes = 64;
@@ -257,15 +258,17 @@ private:
                 deepest.push_back(each.is(Op::Sweep) ? each[1] : each[3] - each[2]);
             if (!deepest.empty()) nests[each] = deepest;
         }
+        const int64_t chunk_work = compilation_.pipeline.chunk_work;
         Term least = context_.index(chunk_work / (work + 8));
         for (const Term count : nests[item_[1][0]]) {
             const bool varies = std::ranges::any_of(
                 find_all(count, Op::Var), [&](Term each) { return inner.contains(each); });
             least = varies ? least / guessed_width : least / max(lowerer_.lowered(count), 1);
         }
+        const int64_t rows = 1 + chunk_work / work_per_partial_row;
         for (const Fold& fold : loops.folds) {
-            if (fold.term.is(Op::Binned)) least = max(least, lowerer_.lowered(fold.term[3]) * 32);
-            if (std::ranges::any_of(fold.neutral(), rank_of)) least = max(least, 32);
+            if (fold.term.is(Op::Binned)) least = max(least, lowerer_.lowered(fold.term[3]) * rows);
+            if (std::ranges::any_of(fold.neutral(), rank_of)) least = max(least, rows);
         }
         return compilation_.simplify(least);
     }

@@ -6,6 +6,7 @@
 #include <regex>
 #include <sstream>
 
+#include "core/ir/arrays.h"
 #include "core/syntax/elaborate.h"
 #include "core/syntax/program.h"
 #include "tests/support/differential.h"
@@ -51,8 +52,11 @@ public:
     explicit Judge(SourcePtr source) : source_(std::move(source)) {
         try {
             const Pipeline pipeline = parse_pipeline(context_, source_);
-            result_ = compare_levels(pipeline, inputs_of(pipeline, *source_),
-                                     {values_of(*source_, "without"), std::nullopt});
+            const Arrays inputs = inputs_of(pipeline, *source_);
+            result_ =
+                compare_levels(pipeline, inputs, {values_of(*source_, "without"), std::nullopt});
+            if (count_soacs(pipeline.body) > 0 && result_.fault.empty())
+                result_.fault = compare_levels(pipeline, inputs, {{"fuse"}, std::nullopt}).fault;
         } catch (const Error& error) {
             result_.refusal = error.what();
         }
@@ -78,6 +82,10 @@ public:
             }
         }
         for (const std::string& claim : values_of(*source_, "count")) require_count(claim);
+        require_number("soacs", result_.ir.contains("fuse") ? "fuse" : "inline",
+                       [](const Pipeline& pipeline) { return count_soacs(pipeline.body); });
+        require_number("temporaries", "lower_arithmetic",
+                       [](const Pipeline& pipeline) { return temporaries(pipeline).size(); });
         const std::regex key(R"(\n# (?!given|without)[a-z_ ]+: )");
         const auto keys = std::distance(
             std::sregex_iterator(source_->text.begin(), source_->text.end(), key), {});
@@ -99,6 +107,20 @@ private:
             checks_++;
             require(std::regex_search(text, std::regex(pattern)),
                     fmt::format("{}: '{}' is not in:\n{}", key, pattern, text));
+        }
+    }
+
+    void require_number(const std::string& key, const std::string& pass,
+                        size_t (*measure)(const Pipeline&)) {
+        for (const std::string& wanted :
+             result_.ir.contains(pass) ? values_of(*source_, key) : std::vector<std::string>()) {
+            Context context;
+            const size_t found =
+                measure(parse_pipeline(context, make_source("ir", result_.ir.at(pass))));
+            checks_++;
+            require(std::to_string(found) == wanted,
+                    fmt::format("{}: {}, but there are {} in:\n{}", key, wanted, found,
+                                result_.ir.at(pass)));
         }
     }
 
