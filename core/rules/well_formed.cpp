@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/rules/pattern.h"
 
 namespace pleat {
@@ -112,9 +114,13 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
     std::vector<Term> bound = find_all(instance.pattern, Op::Var);
     for (const Term function : find_all(instance.replacement, Op::Lambda)) {
         for (const Term parameter : function[0].operands()) {
-            if (parameter.type().is_array() && std::ranges::count(bound, parameter) == 0)
+            const auto is_namesake = [&](Term other) {
+                return other != parameter && other.symbol() == parameter.symbol();
+            };
+            if (parameter.type().is_array() || std::ranges::any_of(bound, is_namesake))
                 Part(tree, nodes[3])
-                    .fail(parameter.name(), "a function that a rule makes takes scalars");
+                    .fail(parameter.name(),
+                          "a function that a rule makes takes scalars, each name at one type");
             bound.push_back(parameter);
         }
     }

@@ -143,6 +143,9 @@ ArrayReader::Closure ArrayReader::function(NodeId node, std::vector<Value> model
             if (tree_.text(word) != "_" && std::ranges::any_of(words, is_same))
                 names_.fail(word, "duplicate name of a parameter");
             parameters.push_back(parameters_like(tree_.text(words.emplace_back(word)), parts[j]));
+            // A guard names the parameter too, from outside the function.
+            if (names_.in_pattern())
+                rule_variables_.try_emplace(tree_.text(word), parameters.back()[0]);
             if (!is_trial_) declared[variable_of(parameters.back()[0].term)] = tree_.where(node);
         }
     }
