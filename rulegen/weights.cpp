@@ -122,8 +122,10 @@ Polynomial Weights::application(Term term) {
         return (operands[0] + slack) * (operands[1] + slack) * 2;
     }
     const std::string name =
-        is_array_op(term.op()) ? fmt::format("{} of {}", info(term.op()).enumerator, term.arity()) : fmt::format("{} {} {}", info(term.op()).enumerator,
-term.is(Op::Declared) ? term.name() : "", floats.has(term.elem()));
+        is_array_op(term.op())
+            ? fmt::format("{} of {}", info(term.op()).enumerator, term.arity())
+            : fmt::format("{} {} {}", info(term.op()).enumerator,
+                          term.is(Op::Declared) ? term.name() : "", floats.has(term.elem()));
     const bool is_steep = family_ == Family::Steep;
     // Folding makes a constant of it, which must be no heavier.
     Polynomial total = constant_weight() + parameter(name + " offset", is_steep ? 7 : 4);

@@ -3,6 +3,7 @@
 #include "core/simplify.h"
 #include "core/syntax/print.h"
 #include "core/syntax/program.h"
+#include "passes/arrays/dot.h"
 #include "passes/passes.h"
 #include "tools/commands.h"
 #include "tools/lowering.h"
@@ -14,12 +15,23 @@ struct Options : LoweringOptions {
     std::vector<std::string> passes;
     std::string after;
     bool time = false;
+    bool dot = false;
 };
+
+void draw(const Options& options, Compilation& compilation) {
+    options.run(compilation, {pass_named("combine"), pass_named("inline")});
+    const std::string before = dot_cluster(compilation, "before");
+    compilation.remarks.clear();
+    options.run(compilation, {pass_named("fuse")});
+    fmt::print("digraph \"{}\" {{\n{}{}}}\n", compilation.pipeline.name, before,
+               dot_cluster(compilation, "after"));
+}
 
 void lower(const Options& options) {
     Context context;
     simplifier_rules().declare_operators(context);
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
+    if (options.dot) return draw(options, compilation);
     std::vector<Pass> passes = !options.passes.empty()
                                    ? std::vector<Pass>()
                                    : options.passes_from(compilation.pipeline.level);
@@ -66,6 +78,10 @@ void add_lower_command(CLI::App& app) {
         ->excludes("--without");
     command->add_option("--after", options->after, "Stop after this pass");
     command->add_flag("--time", options->time, "Print the time of each pass, on standard error");
+    command
+        ->add_flag("--dot", options->dot,
+                   "Draw the array operations before and after fusion, for Graphviz")
+        ->excludes("--passes", "--after", "--without", "--time");
     command->callback([options] { lower(*options); });
 }
 

@@ -10,6 +10,7 @@ struct Rules::State {
     std::vector<Ruleset> rulesets;
     std::string operators;
     Guards guards;
+    std::map<std::string, std::function<Term(Term use)>> higher_order = {};
 };
 
 struct Reasoner::State {
@@ -56,6 +57,11 @@ struct Access {
         return program.state_;
     }
     static const Rules::State& state(const Rules& rules);
+    static Rules rules(Rules::State state) {
+        Rules made;
+        made.state_ = std::make_shared<Rules::State>(std::move(state));
+        return made;
+    }
 
     // A Reasoner over terms and facts that belong to another.
     static std::unique_ptr<Reasoner> borrowing(Context& context, Oracle& oracle,

@@ -41,6 +41,8 @@ Term checked(Expr expression, const Context& context, ElemSet allowed, std::stri
     const Term term = Access::term(expression);
     if (&term.context() != &context)
         throw Error(fmt::format("{} was given a term of another Reasoner", use));
+    if (term.type().is_array())
+        throw Error(fmt::format("type clash: {} is not defined on an array", use));
     if (!allowed.has(term.elem()))
         throw Error(fmt::format("type clash: {} is not defined on {}", use, name_of(term.type())));
     return term;

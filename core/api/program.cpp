@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/api/access.h"
+#include "core/ir/arrays.h"
 #include "core/ir/verify.h"
 #include "core/simplify.h"
 #include "core/syntax/print.h"
@@ -10,8 +11,11 @@
 namespace pleat {
 namespace {
 
-Pipeline read_with(const Ruleset& rules, Context& context, const SourcePtr& source) {
-    rules.declare_operators(context);
+Pipeline read_with(const Rules& rules, const Ruleset& simplifier, Context& context,
+                   const SourcePtr& source) {
+    simplifier.declare_operators(context);
+    for (const auto& [name, expand] : Access::state(rules).higher_order)
+        context.define_higher_order(context.intern(name), expand);
     return parse_pipeline(context, source);
 }
 
@@ -23,6 +27,9 @@ Term with_values_changed(Term statement, Facts& facts, const std::function<Term(
     const auto change_if_value = [&](Term each) {
         return scalars.has(each.elem()) && !each.type().is_array() ? change(each) : each;
     };
+    if (is_array_op(statement.op()))
+        return with_scalars_changed(
+            statement, [&](Term value) { return transform(value, nullptr, change_if_value); });
     const FactScope scope(facts);
     const size_t mark = facts.mark();
     std::vector<Term> operands(statement.operands().begin(), statement.operands().end());
@@ -40,7 +47,7 @@ Term with_values_changed(Term statement, Facts& facts, const std::function<Term(
 
 Program::State::State(const SourcePtr& source, const Rules& rules)
     : simplifier(with_additions(statement_simplifier_rules(), rules)),
-      compilation(read_with(simplifier, context, source), simplifier),
+      compilation(read_with(rules, simplifier, context, source), simplifier),
       reasoner(Access::borrowing(context, compilation.oracle, rules)) {
     simplifier = Access::state(*reasoner).with_guards(simplifier);
 }

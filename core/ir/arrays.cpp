@@ -188,6 +188,17 @@ Term row(Term array, Term index) {
     return array_op(Op::At, {array, array.context().index(0), index});
 }
 
+Term applied(Term function, Terms arguments) {
+    if (function.is(Op::Lambda) && !function[1].reads_memory()) {
+        TermMap<Term> values;
+        for (size_t i = 0; i < arguments.size(); i++) values[function[0][i]] = arguments[i];
+        return substitute(function[1], values);
+    }
+    Values operands{function};
+    operands.insert(operands.end(), arguments.begin(), arguments.end());
+    return array_op(Op::Apply, operands);
+}
+
 Term element(Term view, Values coordinates) {
     for (; !view.is(Op::Whole) && is_view(view.op()); view = view[view.is(Op::Replicate) ? 1 : 0]) {
         switch (view.op()) {
@@ -289,6 +300,19 @@ bool has_effect(Term term) {
         if (each.is(Op::Accumulate)) open -= static_cast<int>(accumulators.count(each[0][0][0][0]));
     }
     return open > 0;
+}
+
+Term with_scalars_changed(Term term, const std::function<Term(Term)>& change) {
+    if (term.is(Op::Whole)) return term;
+    if (!is_array_op(term.op()) && !term.is(Op::List) && !term.is(Op::Check)) return change(term);
+    Values operands = values_of(term.operands());
+    for (size_t i = 0; i < operands.size(); i++) {
+        const bool is_binder =
+            i == 0 && (term.is(Op::Lambda) || term.is(Op::Bind) || term.is(Op::Emit));
+        const bool is_dimension = i == 1 && (term.is(Op::Slice) || term.is(Op::At));
+        if (!is_binder && !is_dimension) operands[i] = with_scalars_changed(operands[i], change);
+    }
+    return with_operands(term, operands);
 }
 
 size_t count_soacs(Term body) {

@@ -70,6 +70,9 @@ inline Term array_op(Op op, std::initializer_list<Term> operands) {
 // The row or element at an index of the first dimension.
 Term row(Term array, Term index);
 
+// A function that is only arithmetic is written out; any other stays an `Apply`.
+Term applied(Term function, Terms arguments);
+
 constexpr bool is_view(Op op) {
     return op == Op::Whole || (op >= Op::Iota && op <= Op::At);
 }
@@ -128,6 +131,9 @@ Values updated_by(Term value);
 
 // Whether the term adds into an accumulator that it does not make.
 bool has_effect(Term term);
+
+// The term with each of its scalar expressions changed. Binders and their sizes stay as they are.
+Term with_scalars_changed(Term term, const std::function<Term(Term)>& change);
 
 // How many operations loop over an array, at any depth.
 size_t count_soacs(Term body);

@@ -80,10 +80,7 @@ Term Match::build_array(Op op, Elem elem, Terms operands, std::string_view name)
         return context_.variable(std::string(name) + ".v" + std::to_string(subject_.id()), elem);
     if (op == Op::List) return list(context_, operands);
     if (op == Op::Lambda) return context_.make(op, operands[1].type(), operands);
-    if (op != Op::Apply || !operands[0].is(Op::Lambda) || !pure(operands[0])) return array_op(op, operands);
-    TermMap<Term> arguments;
-    for (size_t i = 1; i < operands.size(); i++) arguments[operands[0][0][i - 1]] = operands[i];
-    return substitute(operands[0][1], arguments);
+    return op == Op::Apply ? applied(operands[0], operands.subspan(1)) : array_op(op, operands);
 }
 
 Term Match::rest(const OperandList& list) {

@@ -438,6 +438,8 @@ ArrayReader::Value ArrayReader::sweep(NodeId node, Children children) {
     Value like;
     const auto sinks = [&](NodeId last) {
         Value all;
+        // An operation that only adds into an accumulator may come last.
+        if (tree_.form(last) >= Form::Branch && value(last).empty()) return all;
         for (const NodeId each :
              tree_.form(last) == Form::Tuple ? tree_.children(last) : std::vector{last})
             all.push_back({sink(each, like), {}});

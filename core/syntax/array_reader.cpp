@@ -14,6 +14,13 @@ std::string part_name(std::string_view name, size_t part, size_t parts) {
     return parts == 1 ? std::string(name) : fmt::format("{}.part{}", name, part);
 }
 
+// Arithmetic, or a view of named arrays.
+bool is_free(Term value) {
+    if (value.is(Op::Whole) || !value.reads_memory()) return true;
+    return is_view(value.op()) && rank_of(value) > 0 &&
+           std::ranges::all_of(value.operands(), is_free);
+}
+
 }  // namespace
 
 ArrayReader::ArrayReader(Elaborator& names)
@@ -510,10 +517,7 @@ ArrayReader::Value ArrayReader::results(NodeId node, Term operation, const Value
 // Makes the value cheap to mention more than once.
 ArrayReader::Value ArrayReader::shared(NodeId node, Value value) {
     for (Leaf& leaf : names_.in_pattern() ? std::span<Leaf>() : value) {
-        Term source = leaf.term;
-        while (source.is(Op::Transpose) || source.is(Op::Slice)) source = source[0];
-        if (source.reads_memory() && !source.is(Op::Whole))
-            leaf = bound(node, leaf.term, {leaf})[0];
+        if (!is_free(leaf.term)) leaf = bound(node, leaf.term, {leaf})[0];
     }
     return value;
 }

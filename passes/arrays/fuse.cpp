@@ -1,5 +1,6 @@
 // Fuses every body until no step finds work. That ends: a step either leaves fewer sweeps, or moves
-// one into the arms of a branch, and no step makes a branch or takes a sweep out of one.
+// one into the arms of a branch, and none takes one out again. Only a step of the first kind makes
+// a branch.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -32,7 +33,7 @@ Body after_one_step(const Fusion& fusion, const Body& body) {
     const std::optional<Graph> graph =
         has_sweep(body) ? std::optional<Graph>(std::in_place, fusion.compilation, body)
                         : std::nullopt;
-    for (const auto step : {fuse_vertically, sink_into_branches, pull_producers}) {
+    for (const auto step : {fuse_vertically, fuse_filters, sink_into_branches, pull_producers}) {
         if (std::optional<Body> fused = graph ? step(fusion, body, *graph) : std::nullopt)
             return *fused;
     }

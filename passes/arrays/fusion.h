@@ -11,8 +11,7 @@ struct Fusion {
     Labels labels;
 
     void remark(Term item, std::string message) const {
-        compilation.remark(binders_of(item).empty() ? item : variable_of(item[0][0]),
-                           std::move(message));
+        compilation.remark(subject_of(item), std::move(message));
     }
 };
 
@@ -21,6 +20,9 @@ std::optional<Body> fuse_vertically(const Fusion& fusion, const Body& body, cons
 
 // Joins independent sweeps that share an input.
 std::optional<Body> fuse_horizontally(const Fusion& fusion, const Body& body, const Graph& graph);
+
+// Joins a filter with the one sweep that reads what it keeps.
+std::optional<Body> fuse_filters(const Fusion& fusion, const Body& body, const Graph& graph);
 
 // Moves a sweep into the arms of the branch that alone uses it.
 std::optional<Body> sink_into_branches(const Fusion& fusion, const Body& body, const Graph& graph);

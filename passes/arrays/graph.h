@@ -66,6 +66,11 @@ private:
     std::optional<size_t> last_check_;
 };
 
+// The variable by which a `Bind` is found in the text.
+inline Term subject_of(Term item) {
+    return binders_of(item).empty() ? item : variable_of(item[0][0]);
+}
+
 // What to call each item in a remark: an output that it computes, or else its first result.
 class Labels {
 public:

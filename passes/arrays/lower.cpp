@@ -15,7 +15,8 @@ Term storage_under(Term view) {
 
 }  // namespace
 
-Lowerer::Lowerer(Compilation& compilation) : compilation(compilation), out(compilation) {}
+Lowerer::Lowerer(Compilation& compilation)
+    : compilation(compilation), out(compilation), labels(compilation.pipeline) {}
 
 Term Lowerer::lowered(Term value) const {
     const auto meaning = [&](Term variable, Term otherwise) {

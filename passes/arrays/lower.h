@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/arrays/emitter.h"
+#include "passes/arrays/graph.h"
 
 namespace pleat {
 
@@ -28,6 +29,7 @@ public:
 
     Compilation& compilation;
     Emitter out;
+    Labels labels;
 
     // A scalar or a view, over the variables and storage of the loops.
     Term lowered(Term value) const;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "passes/arrays/lower.h"
+#include "passes/arrays/operators.h"
 #include "passes/arrays/storage_plan.h"
 
 namespace pleat {
@@ -168,35 +169,6 @@ private:
 
     // Decisions.
 
-    // The operator's results for these arguments, if it is plain arithmetic.
-    std::optional<Values> applied(const Fold& fold, Terms left, Terms right) {
-        const Function function = Function::of(fold.function());
-        if (!function.body.items.empty() || std::ranges::any_of(function.parameters, rank_of))
-            return std::nullopt;
-        TermMap<Term> arguments;
-        for (size_t i = 0; i < left.size(); i++)
-            arguments.insert({{function.parameters[i], left[i]},
-                              {function.parameters[left.size() + i], right[i]}});
-        Values results = function.body.results;
-        for (Term& each : results) each = compilation_.simplify(substitute(each, arguments));
-        return results;
-    }
-
-    // Each chunk and lane starts from the neutral element, so one that is plainly not neutral, as
-    // in `reduce(|a, b| a + b, 10, xs)`, must be used only once.
-    bool can_start_again(const Fold& fold) {
-        const std::optional<Values> twice = applied(fold, fold.neutral(), fold.neutral());
-        return !twice || std::ranges::equal(*twice, fold.neutral());
-    }
-
-    bool commutes(const Fold& fold) {
-        const Terms parameters = fold.function()[0].operands();
-        const Terms a = parameters.first(parameters.size() / 2);
-        const Terms b = parameters.last(a.size());
-        const std::optional<Values> forward = applied(fold, a, b);
-        return forward && forward == applied(fold, b, a);
-    }
-
     // The items that need no scan. Anything after a check may rely on it.
     static std::optional<std::vector<Term>> before_scans(const std::vector<Term>& items) {
         std::vector<Term> kept;
@@ -218,22 +190,26 @@ private:
         return kept;
     }
 
+    // Empty if the sweep can be cut into chunks.
+    std::string_view need_for_order(const Loops& loops) {
+        if (std::ranges::any_of(
+                sweep_.sinks, [](const Sweep::Sink& sink) { return sink.term.is(Op::Scattered); }))
+            return "the last write to an index must win";
+        if (has_effect(item_)) return "it adds into an accumulator";
+        if (!before_scans(loops.items)) return "one of its scans needs another";
+        const bool can_restart = std::ranges::all_of(loops.folds, [&](const Fold& each) {
+            return can_start_again(compilation_, each.term);
+        });
+        return can_restart ? "" : "its first value is not known to be neutral";
+    }
+
     bool can_be_split(const Loops& loops) {
-        const auto scatters = [](const Sweep::Sink& sink) { return sink.term.is(Op::Scattered); };
-        const char* reason =
-            std::ranges::any_of(sweep_.sinks, scatters) ? "the last write to an index must win"
-            : has_effect(item_)                         ? "it adds into an accumulator"
-            : !before_scans(loops.items)                ? "one of its scans needs another"
-            : !std::ranges::all_of(loops.folds,
-                                   [&](const Fold& each) { return can_start_again(each); })
-                ? "its first value is not known to be neutral"
-                : nullptr;
-        if (reason != nullptr && !sweep_.sinks.empty()) {
-            const Term name = variable_of(item_[0][0]);
-            compilation_.remark(name, fmt::format("'{}' is computed on one thread: {}",
-                                                  Labels(compilation_.pipeline).of(name), reason));
-        }
-        return reason == nullptr;
+        const std::string_view reason = need_for_order(loops);
+        if (!reason.empty())
+            compilation_.remark(subject_of(item_),
+                                fmt::format("{} is computed on one thread: {}",
+                                            lowerer_.labels.of_item(item_), reason));
+        return reason.empty();
     }
 
     // Enough iterations to be worth a task, and worth the arrays that each chunk must combine.
@@ -295,7 +271,9 @@ private:
             if (!write.is_mapped || rank_of(write.value) > 0) return 0;
         }
         for (const Fold& fold : loops.folds) {
-            if (!fold.term.is(Op::Total) || !commutes(fold) || !can_start_again(fold)) return 0;
+            if (!fold.term.is(Op::Total) || !is_commutative(compilation_, fold.term) ||
+                !can_start_again(compilation_, fold.term))
+                return 0;
         }
         for (const Term each : post_order(
                  item_[1][0], [](Term part) { return !part.is(Op::Read) && !part.is(Op::List); })) {

@@ -14,6 +14,32 @@ namespace {
 
 constexpr int most_nested_views = 2000;
 constexpr int deepest_call = 2000;
+constexpr size_t most_speculated = 64;
+
+// Whether a branch can be a `select`, which vectors can make: what only one arm computes is little,
+// and cannot fail.
+bool is_cheap_choice(Term condition, const std::array<Body, 2>& arms) {
+    if (!arms[0].items.empty() || !arms[1].items.empty()) return false;
+    std::array<TermSet, 2> computed;
+    for (size_t i = 0; i < arms.size(); i++) {
+        if (std::ranges::any_of(arms[i].results, rank_of)) return false;
+        const std::vector<Term> terms =
+            post_order(appended(list(condition.context(), arms[i].results), condition));
+        computed[i].insert(terms.begin(), terms.end());
+    }
+    size_t speculated = 0;
+    for (size_t i = 0; i < arms.size(); i++) {
+        for (const Term each : computed[i]) {
+            if (computed[1 - i].contains(each)) continue;
+            const bool may_overflow = each.elem() == Elem::Index && each.op() >= Op::Add &&
+                                      each.op() <= Op::Abs && !each.is(Op::Min) &&
+                                      !each.is(Op::Max);
+            if (may_overflow || is_transcendental(each.op()) || ++speculated > most_speculated)
+                return false;
+        }
+    }
+    return true;
+}
 
 class Normaliser {
 public:
@@ -384,7 +410,6 @@ private:
         return results;
     }
 
-    // A choice between cheap scalars that cannot fail is a `select`, which vectors can make.
     Values branch(Term term, Terms models) {
         const Term condition = collected_size(scalar(term[0]));
         const Term decided = simplified(condition);
@@ -396,16 +421,7 @@ private:
             });
         };
         const std::array arms{arm(1), arm(2)};
-        const auto is_unsafe = [](Term each) {
-            const bool may_overflow = each.elem() == Elem::Index && each.op() >= Op::Add &&
-                                      each.op() <= Op::Abs && !each.is(Op::Min) &&
-                                      !each.is(Op::Max);
-            return rank_of(each) > 0 || may_overflow || is_transcendental(each.op());
-        };
-        const Term results = list(
-            context_, std::array{list(context_, arms[0].results), list(context_, arms[1].results)});
-        if (arms[0].items.empty() && arms[1].items.empty() && results.size() < 200 &&
-            std::ranges::none_of(post_order(results), is_unsafe)) {
+        if (is_cheap_choice(decided, arms)) {
             Values chosen(arms[0].results.size());
             for (size_t i = 0; i < chosen.size(); i++)
                 chosen[i] = select(decided, arms[0].results[i], arms[1].results[i]);

@@ -1,0 +1,37 @@
+#include "passes/arrays/operators.h"
+
+#include <algorithm>
+
+namespace pleat {
+namespace {
+
+// The operator's results for these arguments, if it is plain arithmetic.
+std::optional<Values> results_for(Compilation& compilation, Term fold, Terms left, Terms right) {
+    const Function function = Function::of(fold[0]);
+    if (!function.body.items.empty() || std::ranges::any_of(function.parameters, rank_of))
+        return std::nullopt;
+    TermMap<Term> arguments;
+    for (size_t i = 0; i < left.size(); i++)
+        arguments.insert(
+            {{function.parameters[i], left[i]}, {function.parameters[left.size() + i], right[i]}});
+    Values results = function.body.results;
+    for (Term& each : results) each = compilation.simplify(substitute(each, arguments));
+    return results;
+}
+
+}  // namespace
+
+bool can_start_again(Compilation& compilation, Term fold) {
+    const Terms neutral = fold[1].operands();
+    const std::optional<Values> twice = results_for(compilation, fold, neutral, neutral);
+    return !twice || std::ranges::equal(*twice, neutral);
+}
+
+bool is_commutative(Compilation& compilation, Term fold) {
+    const Terms a = fold[0][0].operands().first(fold[1].arity());
+    const Terms b = fold[0][0].operands().last(a.size());
+    const std::optional<Values> forward = results_for(compilation, fold, a, b);
+    return forward && forward == results_for(compilation, fold, b, a);
+}
+
+}  // namespace pleat
