@@ -23,9 +23,13 @@ std::string type_code(Elem elem) {
 }
 
 // The header is a Python dictionary, whose keys may come in any order.
-std::string field(const std::string& header, const std::string& key, const std::string& pattern) {
+std::string field(const std::string& header, const std::string& key) {
+    static const std::map<std::string, std::regex> patterns{
+        {"descr", std::regex(R"(['"]descr['"] *: *['"]([<>|=][!-&(-~]*)['"])")},
+        {"shape", std::regex(R"(['"]shape['"] *: *\(([0-9, ]*)\))")},
+        {"fortran_order", std::regex(R"(['"]fortran_order['"] *: *(True|False))")}};
     std::smatch match;
-    if (!std::regex_search(header, match, std::regex("['\"]" + key + "['\"] *: *" + pattern))) {
+    if (!std::regex_search(header, match, patterns.at(key))) {
         throw Error(key == "descr" ? "only arrays of plain numbers can be read, not records"
                                    : fmt::format("the header has no valid '{}'", key));
     }
@@ -33,7 +37,7 @@ std::string field(const std::string& header, const std::string& key, const std::
 }
 
 std::vector<int64_t> shape_in(const std::string& header) {
-    const std::string text = field(header, "shape", R"(\(([0-9, ]*)\))");
+    const std::string text = field(header, "shape");
     std::vector<int64_t> shape;
     for (size_t at = 0; (at = text.find_first_not_of(", ", at)) != std::string::npos;) {
         const auto [end, failure] =
@@ -61,7 +65,7 @@ Array from_npy(std::string_view bytes) {
     const std::string header(bytes.substr(0, length));
     bytes.remove_prefix(length);
 
-    const std::string descr = field(header, "descr", "['\"]([<>|=][!-&(-~]*)['\"]");
+    const std::string descr = field(header, "descr");
     const std::vector<Elem> elems = (sized_ints | floats | only_bool).members();
     const auto elem = std::ranges::find(elems, descr.substr(1), type_code);
     if (elem == elems.end())
@@ -77,7 +81,7 @@ Array from_npy(std::string_view bytes) {
 
     Array array(*elem, shape);
     char* to = array.bytes().data();
-    if (field(header, "fortran_order", "(True|False)") == "False") {
+    if (field(header, "fortran_order") == "False") {
         std::ranges::copy(bytes, to);
     } else {
         for_each_point(Point(shape.size()), shape, [&](const Point& point) {
