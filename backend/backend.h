@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/interpret/arguments.h"
+#include "core/registers.h"
 
 namespace pleat {
 
@@ -43,6 +44,8 @@ enum class Emit : uint8_t { Object, Assembly, LlvmIr };
 
 // An empty triple means this machine, with all of its instructions.
 std::string emit_code(const Pipeline& pipeline, Emit kind, const std::string& triple = "");
+
+Registers registers_of(const std::string& triple = "");
 
 // Declares the function in that object. Raises `Error` if the pipeline's name is not fit for C.
 std::string c_header(const Pipeline& pipeline);

@@ -1,6 +1,7 @@
 // Targets, LLVM's passes, and machine code.
 #include <fmt/core.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/TargetSelect.h>
@@ -18,7 +19,8 @@ namespace {
 // Pleat has already simplified, shared and hoisted. What is left is tidying, and vectorising the
 // loops that the schedule says nothing about.
 constexpr const char* llvm_passes =
-    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),loop-"
+    "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),"
+    "loop-"
     "vectorize,"
     "sroa,instcombine<no-verify-fixpoint>,simplifycfg)";
 
@@ -53,6 +55,14 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& triple) {
     return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
         parsed.str(), triple.empty() ? llvm::sys::getHostCPUName() : "", features.getString(),
         options, llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Default));
+}
+
+Registers registers_of(const std::string& triple) {
+    const std::unique_ptr<llvm::TargetMachine> machine = make_machine(triple);
+    if (!machine->getTargetTriple().isX86()) return {32, 16};
+    const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();
+    if (features.checkFeatures("+avx512f")) return {32, 64};
+    return {16, features.checkFeatures("+avx") ? 32 : 16};
 }
 
 void optimise(llvm::Module& module, llvm::TargetMachine& machine) {

@@ -132,6 +132,35 @@ Value* on_integers(Builder& builder, Term term, Value* a, Value* b) {
     }
 }
 
+// LLVM's own saturating conversion takes a vector apart, lane by lane.
+Value* saturated(Builder& builder, Value* value, Elem to, llvm::Type* type) {
+    const auto real = [&](Wide whole) {
+        return llvm::ConstantFP::get(value->getType(), static_cast<double>(whole));
+    };
+    const auto whole = [&](Wide bits) {
+        return llvm::ConstantInt::get(type, static_cast<uint64_t>(bits), is_signed(to));
+    };
+    if (bit_width(to) < 32) {
+        // Both ends are exact as floats. A NaN fails every comparison.
+        Value* clamped = builder.CreateSelect(builder.CreateFCmpOGT(value, real(lowest(to))), value,
+                                              real(lowest(to)));
+        clamped = builder.CreateSelect(builder.CreateFCmpOLT(clamped, real(highest(to))), clamped,
+                                       real(highest(to)));
+        if (is_signed(to))
+            clamped = builder.CreateSelect(builder.CreateFCmpORD(value, value), clamped, real(0));
+        return builder.CreateTrunc(builder.CreateFPToSI(clamped, type->getWithNewBitWidth(32)),
+                                   type);
+    }
+    Value* is_above = builder.CreateFCmpOGE(value, real(highest(to) + 1));
+    Value* is_below = builder.CreateFCmpOLE(value, real(lowest(to)));
+    // Where the conversion gives poison, it is not chosen.
+    Value* result =
+        is_signed(to) ? builder.CreateFPToSI(value, type) : builder.CreateFPToUI(value, type);
+    result = builder.CreateSelect(is_above, whole(highest(to)), result);
+    result = builder.CreateSelect(is_below, whole(lowest(to)), result);
+    return builder.CreateSelect(builder.CreateFCmpORD(value, value), result, whole(0));
+}
+
 Value* converted(Builder& builder, Term cast, Value* value) {
     const Elem from = cast[0].elem();
     const Elem to = cast.elem();
@@ -142,9 +171,7 @@ Value* converted(Builder& builder, Term cast, Value* value) {
                                 : builder.CreateICmpNE(value, zero);
     if (floats.has(from)) {
         if (floats.has(to)) return builder.CreateFPCast(value, type);
-        return builder.CreateIntrinsic(
-            is_signed(to) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {type, value->getType()},
-            {value});
+        return saturated(builder, value, to, type);
     }
     if (floats.has(to))
         return is_signed(from) ? builder.CreateSIToFP(value, type)

@@ -1,5 +1,7 @@
 #include "backend/values.h"
 
+#include <llvm/Analysis/VectorUtils.h>
+
 #include <algorithm>
 
 namespace pleat {
@@ -12,8 +14,23 @@ Type stored_type(Type type) {
     return type.elem == Elem::Bool ? type.with(Elem::U8) : type;
 }
 
-bool is_dense(Term position) {
-    return position.is(Op::Ramp) && position[1].is_constant(1);
+// How an access reaches its lanes.
+enum class Reach : uint8_t {
+    Dense,
+    Shuffled,  // A load of all that lies between them.
+    Stepped,   // One by one, along a ramp.
+    Gathered,
+};
+
+Reach reach_of(Term access, const std::optional<Spread>& spread) {
+    if (spread && spread->is_dense()) return Reach::Dense;
+    if (!access.last().is_constant(1)) return Reach::Gathered;
+    if (spread && access.is(Op::Load)) return Reach::Shuffled;
+    return access[1].is(Op::Ramp) ? Reach::Stepped : Reach::Gathered;
+}
+
+Term lane_along(Term ramp, uint64_t lane) {
+    return ramp[0] + ramp[1] * static_cast<int64_t>(lane);
 }
 
 // The operands of a chain of one associative operator, which may be combined in any order.
@@ -31,7 +48,14 @@ std::vector<Term> links_of(Term term) {
 
 // What must have a value before the term can. An access takes its own position apart.
 std::vector<Term> needs_of(Term term) {
-    if (term.is(Op::Load)) return {is_dense(term[1]) ? term[1][0] : term[1], term[2]};
+    if (term.is(Op::Load)) {
+        const std::optional<Spread> spread = spread_of(term[1]);
+        switch (reach_of(term, spread)) {
+        case Reach::Gathered: return {term[1], term[2]};
+        case Reach::Stepped: return {term[1][0], term[1][1]};
+        default: return {spread->base, term[2]};
+        }
+    }
     if (associates(term.op(), term.elem())) return links_of(term);
     return {term.operands().begin(), term.operands().end()};
 }
@@ -141,7 +165,7 @@ Values::Placed Values::element(Term array, Term position) {
 
 Value* Values::address(Term array, Term position) {
     entered_++;
-    Value* result = element(array, is_dense(position) ? position[0] : position).value;
+    Value* result = element(array, position).value;
     entered_--;
     // Forgets the reads, if this was the whole of a statement.
     (*this)[array];
@@ -164,21 +188,56 @@ void Values::count(Term array, Term predicate, size_t offset) {
                              llvm::Align(8), llvm::AtomicOrdering::Monotonic);
 }
 
+// Whole vectors cover the span. The last overlaps the one before it, so as not to pass the end.
+Value* Values::shuffled_load(Term array, const Spread& spread) {
+    const int64_t width = std::min<int64_t>(std::ssize(spread.offsets), spread.span());
+    auto* type = llvm::FixedVectorType::get(
+        llvm_type(builder_.getContext(), stored_type(array.elem())), width);
+    const int64_t last = spread.span() - width;
+    std::vector<Value*> pieces;
+    for (int64_t first = 0; first < spread.span(); first += width) {
+        pieces.push_back(tagged(
+            builder_.CreateAlignedLoad(type, address(array, spread.base + std::min(first, last)),
+                                       llvm::Align(byte_width(array.elem()))),
+            array));
+    }
+    const int64_t last_piece = (std::ssize(pieces) - 1) * width;
+    std::vector<int> lanes;
+    for (const int64_t each : spread.offsets)
+        lanes.push_back(static_cast<int>(each < last_piece ? each : each - last + last_piece));
+    return builder_.CreateShuffleVector(
+        pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(builder_, pieces), lanes);
+}
+
 Value* Values::load(Term load) {
     const Term array = load[0];
     const Term position = load[1];
     const Term predicate = load[2];
     llvm::Type* type = llvm_type(builder_.getContext(), stored_type(load.type()));
     const llvm::Align align(byte_width(load.elem()));
-    Value* from = address(array, position);
+    const std::optional<Spread> spread = spread_of(position);
+    const Reach reach = reach_of(load, spread);
     Value* value = nullptr;
     count(array, predicate, offsetof(pleat_counters, loads));
-    if (position.type().is_vector() && !is_dense(position)) {
-        value = tagged(builder_.CreateMaskedGather(type, from, align, (*this)[predicate],
-                                                   llvm::Constant::getNullValue(type)),
-                       array);
+    if (reach == Reach::Shuffled) {
+        value = shuffled_load(array, *spread);
+    } else if (reach == Reach::Stepped) {
+        value = llvm::PoisonValue::get(type);
+        for (uint64_t lane = 0; lane < load.type().lanes; lane++) {
+            Value* from = address(array, lane_along(position, lane));
+            value = builder_.CreateInsertElement(
+                value,
+                tagged(builder_.CreateAlignedLoad(type->getScalarType(), from, align), array),
+                lane);
+        }
+    } else if (reach == Reach::Gathered) {
+        value = tagged(
+            builder_.CreateMaskedGather(type, address(array, position), align, (*this)[predicate],
+                                        llvm::Constant::getNullValue(type)),
+            array);
     } else if (predicate.is_constant(1)) {
-        value = tagged(builder_.CreateAlignedLoad(type, from, align), array);
+        value =
+            tagged(builder_.CreateAlignedLoad(type, address(array, spread->base), align), array);
     } else {
         // A scalar under a predicate is a vector of one lane.
         auto* vector = llvm::FixedVectorType::get(type->getScalarType(), load.type().lanes);
@@ -186,7 +245,7 @@ Value* Values::load(Term load) {
             (*this)[predicate],
             llvm::FixedVectorType::get(builder_.getInt1Ty(), load.type().lanes));
         value = builder_.CreateBitCast(
-            tagged(builder_.CreateMaskedLoad(vector, from, align, mask,
+            tagged(builder_.CreateMaskedLoad(vector, address(array, spread->base), align, mask,
                                              llvm::Constant::getNullValue(vector)),
                    array),
             type);
@@ -206,11 +265,23 @@ void Values::store(Term store) {
     Value* value = (*this)[store[2]];
     if (array.elem() == Elem::Bool)
         value = builder_.CreateZExt(value, llvm_type(builder_.getContext(), stored));
-    Value* to = address(array, position);
+    const std::optional<Spread> spread = spread_of(position);
+    const Reach reach = reach_of(store, spread);
+    std::vector<Value*> places;
+    for (uint64_t lane = 0; reach == Reach::Stepped && lane < stored.lanes; lane++)
+        places.push_back(address(array, lane_along(position, lane)));
+    if (places.empty())
+        places.push_back(address(array, reach == Reach::Dense ? spread->base : position));
+    Value* to = places[0];
     count(array, predicate, offsetof(pleat_counters, stores));
     entered_--;
     Value* mask = (*this)[predicate];
-    if (stored.is_vector() && !is_dense(position)) {
+    if (reach == Reach::Stepped) {
+        for (uint64_t lane = 0; lane < stored.lanes; lane++)
+            tagged(builder_.CreateAlignedStore(builder_.CreateExtractElement(value, lane),
+                                               places[lane], align),
+                   array);
+    } else if (reach == Reach::Gathered) {
         tagged(builder_.CreateMaskedScatter(value, to, align, mask), array);
     } else if (predicate.is_constant(1)) {
         tagged(builder_.CreateAlignedStore(value, to, align), array);

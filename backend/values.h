@@ -4,6 +4,7 @@
 
 #include "backend/module.h"
 #include "backend/operators.h"
+#include "backend/spread.h"
 
 namespace pleat {
 
@@ -50,6 +51,7 @@ private:
     Placed chain(Term term);
     Placed element(Term array, Term position);
     llvm::Value* load(Term load);
+    llvm::Value* shuffled_load(Term array, const Spread& spread);
     llvm::Value* tagged(llvm::Instruction* access, Term array) const;
     void count(Term array, Term predicate, size_t offset);
 

@@ -1,6 +1,8 @@
 // Lays arrays out in memory, last dimension contiguous, and turns coordinates into positions.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "passes/analysis/entry.h"
 #include "passes/passes.h"
 
@@ -17,6 +19,35 @@ struct Axis {
         return factor ? (coordinate - begin) % factor : coordinate - begin;
     }
 };
+
+constexpr int64_t cache_line = 64;
+// In cache lines. Padding adds at most a sixteenth to a row.
+constexpr int64_t shortest_padded_row = 16;
+
+// Whether it is a circular buffer of whole rows, which vectors fill. That stays in the cache, where
+// a vector that crosses a line takes twice as long.
+bool holds_vector_rows(const Realize& realize) {
+    bool has_folded_rows = false;
+    for (const Term each : realize.attributes.operands()) {
+        if (kind_of(each) != Attribute::Folded) continue;
+        if (each[0].payload() + 1 == std::ssize(realize.region)) return false;
+        has_folded_rows = true;
+    }
+    const auto fills_it = [&](Term each) {
+        return each.is(Op::For) && Loop::of(each).has(Attribute::Vectorized) &&
+               std::ranges::count(find_all(each, Op::Provide), realize.array,
+                                  [](Term provide) { return provide[0]; }) > 0;
+    };
+    const auto may_mention = [&](Term each) {
+        return is_statement(each) && (each.variable_bits() & realize.array.variable_bits()) != 0;
+    };
+    return has_folded_rows && std::ranges::any_of(post_order(realize.body, may_mention), fills_it);
+}
+
+Term padded(Term row, Elem elem) {
+    const int64_t line = cache_line / byte_width(elem);
+    return select(row < line * shortest_padded_row, row, (row + (line - 1)) / line * line);
+}
 
 class Flattener {
 public:
@@ -109,6 +140,8 @@ private:
              {Attribute::Fold, Attribute::FoldBackward, Attribute::Folded, Attribute::Carries,
               Attribute::Async, Attribute::Ring, Attribute::Bounded})
             allocate.attributes = without_attribute(allocate.attributes, done);
+        if (holds_vector_rows(realize))
+            axes.back().extent = padded(axes.back().extent, realize.array.elem());
         for (const Axis& axis : axes) allocate.extents.push_back(axis.extent);
         lay_out(realize.array, axes);
         allocate.body = statement(realize.body);

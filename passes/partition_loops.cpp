@@ -14,6 +14,8 @@ namespace {
 
 constexpr int64_t typical_size = 1000;
 constexpr int deepest_partition = 2;
+// Looking at a loop costs as much as all that is around and inside it.
+constexpr int deepest_nest = 32;
 
 // The number of lanes or copies, or 0 for a loop that will stay a loop.
 int64_t copies_of(const Loop& loop) {
@@ -34,16 +36,22 @@ public:
         }
     }
 
-    Term visit(Term statement, int depth) {
+    Term visit(Term statement, int depth, int loops_around = 0) {
+        if (loops_around == deepest_nest) return statement;
         const Loop loop = Loop::of(statement);
         const auto inside = [&](Term each, int inner_depth) {
-            return compilation_.rewrite_inside(
-                each, Op::For, [&](Term inner) { return visit(inner, inner_depth); });
+            return compilation_.rewrite_inside(each, Op::For, [&](Term inner) {
+                return visit(inner, inner_depth, loops_around + 1);
+            });
         };
         note_midpoint(loop);
+        // A clamp breaks no chain of carried loads, but each part would fill its chains anew.
+        const bool is_plain =
+            (loop.body.contains(Op::For) ? without_attribute(loop.attributes, Attribute::Carry)
+                                         : loop.attributes)
+                .arity() == 0;
         const bool is_eligible =
-            without_attribute(loop.attributes, Attribute::Carry).arity() == 0 &&
-            depth < deepest_partition && !loop.range.extent().reads_memory();
+            is_plain && depth < deepest_partition && !loop.range.extent().reads_memory();
         const Bounds steady = is_eligible ? steady_range(loop) : Bounds();
         if (!steady.low && !steady.high) return inside(statement, depth);
 

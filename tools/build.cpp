@@ -26,7 +26,8 @@ void build(const Options& options) {
     simplifier_rules().declare_operators(context);
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
     const std::string declaration = c_header(compilation.pipeline);
-    options.run(compilation, options.passes_from(compilation.pipeline.level));
+    options.run(compilation,
+                options.passes_from(compilation.pipeline.level, registers_of(options.target)));
 
     const std::string code = emit_code(compilation.pipeline, kind, options.target);
     if (options.output.empty()) {

@@ -26,8 +26,8 @@ void LoweringOptions::add_to(CLI::App& command) {
                      "Say what the passes decided and why, on standard error");
 }
 
-std::vector<Pass> LoweringOptions::passes_from(Level level) const {
-    std::vector<Pass> passes = standard_passes(level);
+std::vector<Pass> LoweringOptions::passes_from(Level level, Registers registers) const {
+    std::vector<Pass> passes = standard_passes(level, registers);
     for (const std::string& name : without) {
         if (!pass_argument("--without", name).is_optional)
             throw CLI::ValidationError(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pass.h"
+#include "core/registers.h"
 #include "tools/command_line.h"
 
 namespace pleat {
@@ -14,7 +15,7 @@ struct LoweringOptions {
     void add_to(CLI::App& command);
 
     // The standard passes for IR of this level, less those that are not wanted.
-    std::vector<Pass> passes_from(Level level) const;
+    std::vector<Pass> passes_from(Level level, Registers registers = {}) const;
     // Prints the remarks, if they were asked for, also when a pass fails.
     void run(Compilation& compilation, const std::vector<Pass>& passes,
              const PassHooks& hooks = {}) const;

@@ -175,12 +175,13 @@ void run(const Options& options) {
     const SourcePtr text = read_source(options.file);
     Context context;
     Pipeline source;
+    std::vector<Pass> passes;
     Json report;
     report["compile_seconds"] = seconds([&] {
         simplifier_rules().declare_operators(context);
         source = parse_pipeline(context, text);
+        passes = options.passes_from(source.level, registers_of());
     });
-    const std::vector<Pass> passes = options.passes_from(source.level);
     const std::vector<std::string> names = output_names(source);
     const std::map<std::string, std::string> paths = assignments(options.outputs, names, "output");
     const Arrays inputs = read_inputs(source, options.inputs);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/align/aligned_allocator.hpp>
+
 #include <map>
 #include <span>
 #include <string>
@@ -33,7 +35,8 @@ public:
 private:
     Elem elem_ = Elem::Bool;
     std::vector<int64_t> shape_;
-    std::vector<char> bytes_;
+    // So that a vector at the start of a row need not cross a cache line.
+    std::vector<char, boost::alignment::aligned_allocator<char, 64>> bytes_;
 };
 
 // By name. The parts of a tuple output `t` are `t.0`, `t.1` and so on.

@@ -128,22 +128,26 @@ class CarryPlanner {
 public:
     CarryPlanner(Compilation& compilation, Registers registers)
         : compilation_(compilation), registers_(registers) {
+        std::vector<std::pair<std::string_view, std::string_view>> parts;
         for (const Term storage : find_all(compilation.pipeline.body, Op::Allocate)) {
             for (const Term each : storage[2].operands()) {
                 if (kind_of(each) == Attribute::Alias)
-                    aliased_.insert(aliased_.end(), {storage[0].name(), each[0].name()});
+                    around_.aliased.insert(around_.aliased.end(),
+                                           {storage[0].name(), each[0].name()});
             }
             if (const Term owner = find_attribute(storage[2], Attribute::PartOf))
-                parts_.emplace_back(storage[0].name(), owner[0].name());
+                parts.emplace_back(storage[0].name(), owner[0].name());
         }
-        for (const auto& [part, owner] : parts_) {
-            if (std::ranges::count(aliased_, owner) > 0) aliased_.push_back(part);
+        for (const auto& [part, owner] : parts) {
+            if (std::ranges::count(around_.aliased, owner) > 0) around_.aliased.push_back(part);
         }
     }
 
     Term visit(Term statement) {
+        around_.loops.push_back(Loop::of(statement));
         const Term given = compilation_.rewrite_inside(statement, Op::For,
                                                        [&](Term inner) { return visit(inner); });
+        around_.loops.pop_back();
         Loop loop = Loop::of(given);
         const bool is_asked = static_cast<bool>(loop.has(Attribute::Carry));
         // Across an inner loop a register is worth more than the one load that it saves.
@@ -152,7 +156,7 @@ public:
             (!is_asked && (loop.has(Attribute::Tail) || loop.body.contains(Op::For))))
             return given;
         loop.body = without_pure_lets(loop.body);
-        Chains found = find_chains(compilation_, loop, aliased_);
+        Chains found = find_chains(compilation_, loop, around_);
         if (found.chains.empty()) {
             if (is_asked)
                 remark(loop.variable, loop,
@@ -221,8 +225,7 @@ private:
 
     Compilation& compilation_;
     Registers registers_;
-    std::vector<std::string_view> aliased_;
-    std::vector<std::pair<std::string_view, std::string_view>> parts_;
+    Surroundings around_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "passes/carry/chains.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/ir/evaluate.h"
 #include "passes/analysis/entry.h"
@@ -8,8 +9,7 @@
 namespace pleat {
 namespace {
 
-// Values of the loop's variable at which positions are compared before anything is proved.
-constexpr std::array<int64_t, 4> sampled_iterations{5, 0, 62, 4099};
+constexpr int64_t typical_size = 5000;
 
 // A load or store, and the others that mean the same.
 struct Access {
@@ -26,15 +26,16 @@ Type type_of(Term access) {
 
 class ChainFinder {
 public:
-    ChainFinder(Compilation& compilation, const Loop& loop,
-                const std::vector<std::string_view>& aliased)
+    ChainFinder(Compilation& compilation, const Loop& loop, const Surroundings& around)
         : compilation_(compilation),
           loop_(loop),
-          aliased_(aliased),
+          around_(around),
           tier_(loop.has(Attribute::Carry) ? Tier::Solver : Tier::Facts) {}
 
     Chains find() {
         gather(loop_.body);
+        if (certain_.size() < 2) return {};
+        choose_samples();
         const FactScope scope(compilation_.facts());
         compilation_.facts().enter_operand(loop_.term(), 4);
         std::vector<Access> accesses = candidates();
@@ -92,7 +93,8 @@ private:
     bool is_predictable(Term access) {
         const std::vector<Term>& stores = stores_[access[0]];
         if (stores.size() > 1 || (stores.size() == 1 && !stores[0]) ||
-            std::ranges::count(aliased_, access[0].name()) > 0 || !uses(access[1], loop_.variable))
+            std::ranges::count(around_.aliased, access[0].name()) > 0 ||
+            !uses(access[1], loop_.variable))
             return false;
         return std::ranges::none_of(
             std::array{access[0], access[1], access.last()}, [&](Term part) {
@@ -113,8 +115,8 @@ private:
             if (same_array < 2 || !is_predictable(each) || (is_after_store && is_spoiled(each)))
                 continue;
             const Access access{{each},
-                                sample(each[1], sampled_iterations[0]),
-                                sample(each[1], sampled_iterations[0] + 1)};
+                                sample(each[1], sampled_iterations_[0]),
+                                sample(each[1], sampled_iterations_[0] + 1)};
             const auto same = std::ranges::find_if(accesses, [&](const Access& other) {
                 return each.is(Op::Load) && other.term().is(Op::Load) &&
                        other.position_now == access.position_now && agree(each, 0, other.term());
@@ -131,20 +133,41 @@ private:
         return accesses;
     }
 
-    std::optional<Scalar> sample(Term position, int64_t iteration) const {
+    // Positions are compared at a few points before anything is proved. They were simplified under
+    // the ranges of the loops, so the points are to lie in those.
+    void choose_samples() {
+        for (const Term size : compilation_.pipeline.sizes())
+            sampled_[size] = {Elem::Index, typical_size + static_cast<int64_t>(size.hash() % 997)};
+        const auto inside = [&](Range range) {
+            const int64_t first = sample(range.begin).value_or(Scalar()).bits;
+            const int64_t last = std::max(sample(range.end - 2).value_or(Scalar()).bits, first);
+            return std::array{std::midpoint(first, last), first, last};
+        };
+        for (const Loop& outer : around_.loops)
+            sampled_[outer.variable] = {Elem::Index, inside(outer.range)[0]};
+        sampled_iterations_ = inside(loop_.range);
+    }
+
+    std::optional<Scalar> sample(Term term) const {
+        if (term.reads_memory()) return std::nullopt;
         TermMap<Scalar> values;
-        for (const Term each : find_all(position, Op::Var)) {
-            const auto arbitrary = static_cast<int64_t>(each.hash() % 997) + 100;
-            values[each] = *convert({Elem::Index, each == loop_.variable ? iteration : arbitrary},
-                                    each.elem());
+        for (const Term each : find_all(term, Op::Var)) {
+            const Scalar arbitrary{Elem::Index, static_cast<int64_t>(each.hash() % 61) + 20};
+            values[each] =
+                sampled_.contains(each) ? sampled_.at(each) : *convert(arbitrary, each.elem());
         }
-        return evaluate(position, values);
+        return evaluate(term, values);
+    }
+
+    std::optional<Scalar> sample(Term position, int64_t iteration) {
+        sampled_[loop_.variable] = {Elem::Index, iteration};
+        return sample(position);
     }
 
     // Whether `a`, so many iterations on, touches just what `b` does.
     bool agree(Term a, int64_t steps, Term b) {
         if (a[0] != b[0] || type_of(a) != type_of(b)) return false;
-        for (const int64_t iteration : sampled_iterations) {
+        for (const int64_t iteration : sampled_iterations_) {
             if (sample(a[1], iteration + steps) != sample(b[1], iteration)) return false;
         }
         const auto is_same = [&](Term of_a, Term of_b) {
@@ -193,7 +216,9 @@ private:
 
     Compilation& compilation_;
     const Loop& loop_;
-    const std::vector<std::string_view>& aliased_;
+    const Surroundings& around_;
+    TermMap<Scalar> sampled_;
+    std::array<int64_t, 3> sampled_iterations_{};
     Tier tier_;
     std::vector<Term> certain_;
     TermMap<std::vector<Term>> stores_;  // By array. Null for one that might not run.
@@ -204,9 +229,8 @@ private:
 
 }  // namespace
 
-Chains find_chains(Compilation& compilation, const Loop& loop,
-                   const std::vector<std::string_view>& aliased) {
-    return ChainFinder(compilation, loop, aliased).find();
+Chains find_chains(Compilation& compilation, const Loop& loop, const Surroundings& around) {
+    return ChainFinder(compilation, loop, around).find();
 }
 
 }  // namespace pleat

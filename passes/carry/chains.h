@@ -25,8 +25,12 @@ inline bool is_unconditional(Term statement) {
     return statement.is(Op::Block) || statement.is(Op::Let) || statement.is(Op::Allocate);
 }
 
-// Works under the facts outside the loop. Nothing is taken from an array whose name is `aliased`.
-Chains find_chains(Compilation& compilation, const Loop& loop,
-                   const std::vector<std::string_view>& aliased);
+struct Surroundings {
+    std::vector<Loop> loops;                // Outermost first.
+    std::vector<std::string_view> aliased;  // Nothing is taken from the arrays of these names.
+};
+
+// Works under the facts outside the loop.
+Chains find_chains(Compilation& compilation, const Loop& loop, const Surroundings& around);
 
 }  // namespace pleat
