@@ -1,7 +1,6 @@
 """Pleat's benchmarks. Run them through ./dev bench; docs/performance.md says what each measures."""
 
 import argparse
-import json
 import re
 import shutil
 import statistics
@@ -10,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import Callable
+
+from pipelines import compare
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -83,15 +84,8 @@ class Benchmarks:
             short, long = seconds(10, coordinate), seconds(100, coordinate)
             print(f"chain: 100 stages that read [{coordinate}] lower in {long * 1000:.0f} ms, {long / short:.1f} times as long as 10")
 
-    def blur(self) -> None:
-        picture, report = self.scratch / "rings.npy", self.scratch / "report.json"
-        run(self.pleat, "run", "examples/rings.pleat", "size=2048", "-o", f"out={picture}")
-        seconds = {}
-        for threads in (1, 2):
-            run(self.pleat, "run", "examples/blur.pleat", f"src={picture}", "-o", f"out={self.scratch}/out.npy",
-                "--threads", threads, "--repeat", 200, "--report", report)
-            seconds[threads] = json.loads(report.read_text())["run_seconds"]
-        print(f"blur: {seconds[2] * 1000:.2f} ms on two threads, {seconds[1] / seconds[2]:.2f} times as fast as on one")
+    def pipelines(self) -> None:
+        compare(lambda *command: run(*command).stdout, self.pleat, self.scratch)
 
     def proofs(self) -> None:
         print(f"proofs: the shipped rules are proved from cold in {timed(self.pleat_rules, 'verify', '--no-cache', 'rules'):.1f} s")
@@ -123,7 +117,7 @@ class Benchmarks:
 
 
 def main() -> None:
-    names = ["corpus", "scaling", "chain", "blur", "proofs", "rebuild", "many_rules"]
+    names = ["corpus", "scaling", "chain", "pipelines", "proofs", "rebuild", "many_rules"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="any of: " + ", ".join(names))
     parser.add_argument("--corpus", type=Path, help="a file of expressions, one a line")
