@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/ir/evaluate.h"
+
 namespace pleat {
 namespace {
 
@@ -18,19 +20,26 @@ Type stored_type(Type type) {
 enum class Reach : uint8_t {
     Dense,
     Shuffled,  // A load of all that lies between them.
-    Stepped,   // One by one, along a ramp.
+    Stepped,   // One by one, each at a position that is computed as a scalar.
     Gathered,
 };
+
+bool is_polynomial(Term node) {
+    return node.is(Op::Ramp) || node.is(Op::Broadcast) || node.is(Op::Const) || node.is(Op::Add) ||
+           node.is(Op::Sub) || node.is(Op::Mul);
+}
 
 Reach reach_of(Term access, const std::optional<Spread>& spread) {
     if (spread && spread->is_dense()) return Reach::Dense;
     if (!access.last().is_constant(1)) return Reach::Gathered;
     if (spread && access.is(Op::Load)) return Reach::Shuffled;
-    return access[1].is(Op::Ramp) ? Reach::Stepped : Reach::Gathered;
+    const std::vector<Term> vectors =
+        post_order(access[1], [](Term each) { return each.type().is_vector(); });
+    return std::ranges::all_of(vectors, is_polynomial) ? Reach::Stepped : Reach::Gathered;
 }
 
-Term lane_along(Term ramp, uint64_t lane) {
-    return ramp[0] + ramp[1] * static_cast<int64_t>(lane);
+Term lane_along(Term position, uint64_t lane) {
+    return lane_of(position, position.context().index(static_cast<int64_t>(lane)));
 }
 
 // The operands of a chain of one associative operator, which may be combined in any order.
@@ -52,7 +61,7 @@ std::vector<Term> needs_of(Term term) {
         const std::optional<Spread> spread = spread_of(term[1]);
         switch (reach_of(term, spread)) {
         case Reach::Gathered: return {term[1], term[2]};
-        case Reach::Stepped: return {term[1][0], term[1][1]};
+        case Reach::Stepped: return {lane_along(term[1], 0)};
         default: return {spread->base, term[2]};
         }
     }
