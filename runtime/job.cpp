@@ -1,6 +1,8 @@
 // Calls, errors and memory.
 #include "runtime/job.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
@@ -13,8 +15,16 @@ constexpr size_t alignment = 64;
 // No machine has this much, and positions within it cannot overflow.
 constexpr int64_t largest_allocation = int64_t{1} << 48;
 
+constexpr size_t huge_page = size_t{2} << 20;
+
+// Large arrays come fresh from the kernel, where a fault for each small page costs more than
+// filling it.
 void* default_allocate(size_t bytes) {
-    return std::aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
+    const size_t unit = bytes < 2 * huge_page ? alignment : huge_page;
+    const size_t size = (bytes + unit - 1) / unit * unit;
+    void* memory = std::aligned_alloc(unit, size);
+    if (memory != nullptr && unit == huge_page) madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
 }
 
 std::atomic<void* (*)(size_t)> allocate_hook{default_allocate};
