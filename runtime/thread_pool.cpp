@@ -24,6 +24,7 @@ constexpr int most_threads = 1024;
 // About what it costs to fall asleep and be woken. Watching for that long first at most doubles
 // the cost of a wait, and saves all of it where the wait is short.
 constexpr std::chrono::microseconds longest_watch{100};
+constexpr int most_in_vain = 6;
 
 // The iterations of a parallel loop, or the two sides of a fork.
 struct Work {
@@ -157,14 +158,23 @@ private:
         Pool* pool_;
     };
 
-    // Not while another task wants the seat, or the core.
+    // Not while another task wants the seat, or the core. On a busy machine the task that is waited
+    // for may not be running at all, so each watch in vain doubles the time until the next.
     template <typename Condition>
     bool watch(Condition holds) const {
+        thread_local int in_vain = 0;
+        thread_local int skipped = 0;
+        if (holds()) return true;
+        skipped = std::min(skipped + 1, 1 << in_vain);
+        if (skipped < (1 << in_vain)) return false;
         for (const auto deadline = Clock::now() + longest_watch; !holds();) {
-            if (threads_ == 1 || seated_ > cores_ || is_crowded_ || Clock::now() > deadline)
-                return false;
-            std::this_thread::yield();
+            if (threads_ == 1 || seated_ > cores_ || is_crowded_) return false;
+            if (Clock::now() < deadline) continue;
+            in_vain = std::min(in_vain + 1, most_in_vain);
+            skipped = 0;
+            return false;
         }
+        in_vain = skipped = 0;
         return true;
     }
 

@@ -79,8 +79,8 @@ private:
     bool choose_window(const Box& box) {
         std::vector<size_t> order(box.size());
         std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_partition(order,
-                                      [&](size_t d) { return static_cast<bool>(factor_of(d)); });
+        std::stable_partition(order.begin(), order.end(),
+                              [&](size_t d) { return static_cast<bool>(factor_of(d)); });
         for (auto loop = nest_.loops.rbegin(); loop != nest_.loops.rend(); ++loop) {
             for (const size_t d : order) {
                 if (!box[d].is_bounded()) continue;
