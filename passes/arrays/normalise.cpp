@@ -16,6 +16,12 @@ constexpr int most_nested_views = 2000;
 constexpr int deepest_call = 2000;
 constexpr size_t most_speculated = 64;
 
+int view_depth(Term view) {
+    int depth = 0;
+    for (; is_view(view.op()); depth++) view = view[view.is(Op::Replicate) ? 1 : 0];
+    return depth;
+}
+
 // Whether a branch can be a `select`, which vectors can make: what only one arm computes is little,
 // and cannot fail.
 bool is_cheap_choice(Term condition, const std::array<Body, 2>& arms) {
@@ -351,7 +357,7 @@ private:
         if (term.is(Op::At) && rank_of(term) == 0) return element_of(operands[0], {operands[2]});
         if (term.is(Op::At) && term[1].is_constant(0)) return row(operands[0], operands[2]);
         const Term result = with_operands(term, operands);
-        if (result.height() > most_nested_views)
+        if (view_depth(result) > most_nested_views)
             fail(fmt::format("views are nested more than {} deep", most_nested_views),
                  "copy one with map");
         return result;

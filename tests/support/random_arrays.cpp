@@ -23,15 +23,17 @@ public:
     std::string program() {
         std::string body;
         std::vector<std::string> outputs;
+        // Operations of one shape have most to do with each other.
+        const Sizes usual = random_.one_in(4) ? Sizes{"h", "w"} : Sizes{"n"};
         for (int left = random_.between(2, 7); left > 0; left--) {
-            const Sizes sizes = any_sizes();
+            const Sizes sizes = random_.one_in(3) ? any_sizes() : usual;
             if (random_.one_in(9)) body += stage();
-            if (left > 1 && !random_.one_in(5)) {
-                body += "    " + let(sizes, 2) + "\n";
+            if (left > 1 && !random_.one_in(3)) {
+                body += "    " + let(sizes, random_.one_in(3) ? 2 : 1) + "\n";
                 continue;
             }
             const std::string output = name("out");
-            body += format("    {} = {}\n", output, value(sizes, 2));
+            body += format("    {} = {}\n", output, value(sizes, random_.between(1, 2)));
             outputs.push_back(output + ": i32" +
                               (sizes.empty() ? "" : format("[{}]", fmt::join(sizes, ", "))));
             scope_.push_back({output, sizes});
@@ -220,7 +222,7 @@ private:
         if (depth <= 0) return sizes.empty() ? scalar(0) : leaf(sizes);
         const std::string width = any_size();
         const int choice = random_.between(0, 19);
-        if (choice == 0)
+        if (choice == 0 || choice == 13)
             return filled(
                 "(if $0 % 2 == 0 $1 else $2)",
                 {scalar(depth - 1), within({}, sizes, depth), within({}, sizes, depth - 1)});
