@@ -87,9 +87,12 @@ ArrayReader::Closure ArrayReader::closure(const Value& parameters,
     std::vector<Term> outer = std::exchange(items_, {});
     const std::optional<size_t> sweep_start = std::exchange(sweep_start_, std::nullopt);
     const size_t mark = local_names_.size();
+    const size_t checks = checked_order_.size();
     Value results = read();
     if (demand) demand(results, first_inner);
     unbind_after(mark);
+    for (; checked_order_.size() > checks; checked_order_.pop_back())
+        checked_.erase(checked_order_.back());
     sweep_start_ = sweep_start;
     const Function function{terms_of(parameters),
                             {std::exchange(items_, std::move(outer)), terms_of(results)}};
@@ -392,7 +395,7 @@ ArrayReader::Value ArrayReader::branch(NodeId node, Children children) {
     const Term condition = shared(children[0], {{scalar(children[0], Elem::Bool), {}}})[0].term;
     const auto arm = [&](size_t number) {
         const FactScope facts(oracle_.facts());
-        if (!is_trial_) assume(number == 1 ? condition : negation(condition));
+        if (!is_trial_) oracle_.facts().assume(number == 1 ? condition : negation(condition));
         return closure(
             {}, [&] { return number < children.size() ? value(children[number]) : Value(); },
             regular(children[std::min(number, children.size() - 1)]));

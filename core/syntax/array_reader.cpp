@@ -79,7 +79,7 @@ void ArrayReader::refuse_operations(NodeId root) {
 void ArrayReader::add_parameter(const Parameter& parameter, bool is_input) {
     if (is_input) stored_.insert(parameter.variable);
     shapes_[parameter.variable] = parameter.shape;
-    for (const Term size : parameter.shape) assume(0 <= size);
+    for (const Term size : parameter.shape) oracle_.facts().assume(0 <= size);
 }
 
 std::vector<Term> ArrayReader::read_twice(NodeId first, NodeId last,
@@ -431,7 +431,10 @@ ArrayReader::Value ArrayReader::let(NodeId pattern, NodeId value) {
 }
 
 std::vector<NodeId> ArrayReader::words_of(NodeId pattern) const {
-    return tree_.form(pattern) == Form::Group ? tree_.children(pattern) : std::vector{pattern};
+    if (tree_.form(pattern) != Form::Group) return {pattern};
+    if (tree_.children(pattern).empty())
+        names_.fail(pattern, "expected a name between the brackets");
+    return tree_.children(pattern);
 }
 
 std::vector<ArrayReader::Value> ArrayReader::taken_apart(NodeId pattern, const Value& value) const {

@@ -29,7 +29,7 @@ public:
     // Keeps inner variables from taking a name that the top level uses.
     void reserve(std::string_view name) { taken_.emplace(name); }
     void add_parameter(const Parameter& parameter, bool is_input);
-    void assume(Term requirement) { oracle_.facts().assume(requirement); }
+    void assume(Term requirement);
     bool has_meaning(std::string_view name) const;
 
     void read_function(NodeId definition);
@@ -176,6 +176,8 @@ private:
     std::unordered_map<NodeId, NodeId> patterns_;  // What a `let` calls the results of a node.
     std::unordered_set<NodeId> top_level_words_;
     std::unordered_set<std::string> taken_;
+    TermSet checked_;  // The conditions of the checks in scope.
+    std::vector<Term> checked_order_;
     TermMap<size_t> born_;  // In order.
     TermMap<Shape> shapes_;
     TermSet stored_;  // Inputs and results. Any other array is a stage.

@@ -19,12 +19,15 @@ std::string ArrayReader::at_line(NodeId node) {
 
 void ArrayReader::add_check(Term check) {
     if (is_trial_ || names_.in_pattern()) return;
-    // IR that was printed has its checks already, each shortly before what needs it.
-    constexpr size_t nearby = 8;
-    const Terms recent = Terms(items_).last(std::min(items_.size(), nearby));
-    if (std::ranges::none_of(recent,
-                             [&](Term item) { return item.is(Op::Check) && item[0] == check[0]; }))
-        items_.push_back(check);
+    // IR that was printed has its checks already.
+    if (!checked_.insert(check[0]).second) return;
+    checked_order_.push_back(check[0]);
+    items_.push_back(check);
+}
+
+void ArrayReader::assume(Term requirement) {
+    checked_.insert(requirement);
+    oracle_.facts().assume(requirement);
 }
 
 void ArrayReader::check_reads(NodeId node, Term scalar) {
@@ -103,8 +106,7 @@ ArrayReader::Demand ArrayReader::regular(NodeId node) {
                     names_.fail(node,
                                 fmt::format("the size of this result, {}, is known only inside it",
                                             expression_text(size)),
-                                "the rows of an array have one size; reduce the result, or slice "
-                                "it to a size from outside");
+                                "reduce the result, or slice it to a size from outside");
             }
         }
     };

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int most_nested_views = 2000;
 constexpr int deepest_call = 2000;
+constexpr int deepest_function = 32;
 constexpr size_t most_speculated = 64;
 
 int view_depth(Term view) {
@@ -333,17 +334,24 @@ private:
         return results;
     }
 
-    Term function(Term lambda, const std::function<void(const Values&)>& assume = nullptr) {
-        const Values own = parameters(lambda[0].operands());
-        return Function{own, body([&] {
-                            if (assume) assume(own);
-                            return inlined(lambda[1]);
-                        })}
-            .term(context_);
+    // With a range, the first parameter counts through it.
+    Term function(Terms binders, std::optional<Range> range,
+                  const std::function<Values(Term first)>& fill) {
+        if (++functions_ > deepest_function)
+            fail(fmt::format("array operations are nested more than {} deep", deepest_function),
+                 "compute inner ones first, with let");
+        const Values own = parameters(binders);
+        const Body inside = body([&] {
+            if (range)
+                compilation_.facts().assume(both(range->begin <= own[0], own[0] < range->end));
+            return fill(own[0]);
+        });
+        functions_--;
+        return Function{own, inside}.term(context_);
     }
 
-    void assume_within(Term index, Range range) {
-        compilation_.facts().assume(both(range.begin <= index, index < range.end));
+    Term function(Term lambda, std::optional<Range> range = std::nullopt) {
+        return function(lambda[0].operands(), range, [&](Term) { return inlined(lambda[1]); });
     }
 
     Term view(Term term) {
@@ -381,9 +389,7 @@ private:
         case Op::Repeat: {
             const Values range = each_value(term.operands().subspan(2));
             const Term first = listed(term[1]);
-            const Term step = function(term[0], [&](const Values& own) {
-                assume_within(own[0], {range[0], range[1]});
-            });
+            const Term step = function(term[0], Range{range[0], range[1]});
             operation = with_operands(term, std::array{step, first, range[0], range[1]});
             break;
         }
@@ -461,12 +467,8 @@ private:
     }
 
     Term swept(Term index, Term width, const std::function<Values(Term index)>& sinks) {
-        const Term own = parameters(std::array{index})[0];
-        const Function function{{own}, body([&] {
-                                    assume_within(own, {context_.index(0), width});
-                                    return sinks(own);
-                                })};
-        return array_op(Op::Sweep, {function.term(context_), width});
+        return array_op(Op::Sweep,
+                        {function({&index, 1}, Range{context_.index(0), width}, sinks), width});
     }
 
     Term sweep(Term term) {
@@ -538,6 +540,7 @@ private:
     Term read_name_;
     std::string_view result_name_;
     int calls_ = 0;
+    int functions_ = 0;
 };
 
 }  // namespace

@@ -24,7 +24,9 @@ namespace fs = std::filesystem;
 template <typename T>
 std::vector<T> read(const fs::path& path) {
     std::vector<T> values(fs::file_size(path) / sizeof(T));
-    std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(values.data()), static_cast<std::streamsize>(values.size() * sizeof(T)));
+    std::ifstream(path, std::ios::binary)
+        .read(reinterpret_cast<char*>(values.data()),
+              static_cast<std::streamsize>(values.size() * sizeof(T)));
     return values;
 }
 
@@ -34,15 +36,21 @@ void measure(const fs::path& folder, int repeats, std::vector<T>& result, Work w
     for (int i = 0; i < repeats; i++) {
         const auto start = std::chrono::steady_clock::now();
         work();
-        fastest = std::min(fastest, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+        fastest = std::min(
+            fastest,
+            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     }
-    std::ofstream(folder / "result.raw", std::ios::binary).write(reinterpret_cast<const char*>(result.data()), static_cast<std::streamsize>(result.size() * sizeof(T)));
+    std::ofstream(folder / "result.raw", std::ios::binary)
+        .write(reinterpret_cast<const char*>(result.data()),
+               static_cast<std::streamsize>(result.size() * sizeof(T)));
     std::printf("%.9f\n", fastest);
 }
 
 float normal(float d) {
     const float k = 1 / (1 + 0.2316419F * std::abs(d));
-    const float series = k * (0.31938153F + k * (-0.356563782F + k * (1.781477937F + k * (-1.821255978F + k * 1.330274429F))));
+    const float series =
+        k * (0.31938153F +
+             k * (-0.356563782F + k * (1.781477937F + k * (-1.821255978F + k * 1.330274429F))));
     const float tail = 0.39894228F * std::exp(-0.5F * d * d) * series;
     return d > 0 ? 1 - tail : tail;
 }
@@ -59,7 +67,9 @@ void black_scholes(const fs::path& folder, int repeats) {
         OPENMP(omp parallel for)
         for (size_t i = 0; i < spot.size(); i++) {
             const float spread = volatility * std::sqrt(years[i]);
-            const float d1 = (std::log(spot[i] / strike[i]) + (rate + 0.5F * volatility * volatility) * years[i]) / spread;
+            const float d1 = (std::log(spot[i] / strike[i]) +
+                              (rate + 0.5F * volatility * volatility) * years[i]) /
+                             spread;
             const float discounted = strike[i] * std::exp(-rate * years[i]);
             calls[i] = spot[i] * normal(d1) - discounted * normal(d1 - spread);
             puts[i] = calls[i] - spot[i] + discounted;
@@ -87,7 +97,9 @@ void k_means(const fs::path& folder, int repeats) {
             int64_t nearest = 0;
             for (int64_t c = 0; c < k; c++) {
                 float distance = 0;
-                for (int64_t j = 0; j < d; j++) distance += (points[i * d + j] - centres[c * d + j]) * (points[i * d + j] - centres[c * d + j]);
+                for (int64_t j = 0; j < d; j++)
+                    distance += (points[i * d + j] - centres[c * d + j]) *
+                                (points[i * d + j] - centres[c * d + j]);
                 nearest = distance < best ? c : nearest;
                 best = std::min(best, distance);
             }
@@ -112,7 +124,9 @@ struct Segment {
 };
 
 Segment joined(Segment a, Segment b) {
-    return {std::max({a.best, b.best, a.at_end + b.at_start}), std::max(a.at_start, a.total + b.at_start), std::max(b.at_end, a.at_end + b.total), a.total + b.total};
+    return {std::max({a.best, b.best, a.at_end + b.at_start}),
+            std::max(a.at_start, a.total + b.at_start), std::max(b.at_end, a.at_end + b.total),
+            a.total + b.total};
 }
 
 void max_segment_sum(const fs::path& folder, int repeats) {
@@ -141,7 +155,8 @@ void max_segment_sum(const fs::path& folder, int repeats) {
 int main(int argc, char** argv) try {
     if (argc != 4) return 2;
     const std::string name = argv[1];
-    (name == "black_scholes" ? black_scholes : (name == "k_means" ? k_means : max_segment_sum))(argv[2], std::stoi(argv[3]));
+    (name == "black_scholes" ? black_scholes : (name == "k_means" ? k_means : max_segment_sum))(
+        argv[2], std::stoi(argv[3]));
 } catch (const std::exception& error) {
     std::puts(error.what());
     return 1;
