@@ -124,6 +124,7 @@ std::vector<Layout> layouts_of(Term value) {
 }
 
 Term collected_size(Term size) {
+    if (size.arity() == 0) return size;
     Canonicaliser canonical(size.context());
     return transform(
         size, [](Term each) { return is_lanewise(each.op()); },
@@ -144,6 +145,7 @@ bool is_count(Term operation, size_t result) {
 }
 
 Shape shape_of(Term value) {
+    if (value.is(Op::Whole)) return values_of(value.operands().subspan(1));
     return value.type().is_array() ? layouts_of(value)[0].shape : Shape();
 }
 

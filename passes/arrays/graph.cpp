@@ -94,9 +94,7 @@ void Graph::add(Term item) {
     Node& node = nodes.emplace_back();
     node.item = item;
     node.is_sweep = binds_result_of(item, Op::Sweep);
-    node.mentioned = mentioned_in(
-        item.is(Op::Bind) ? list(item.context(), std::array{item[1], sizes_in(item)}) : item,
-        node.is_sweep ? item[1][0][0][0] : Term());
+    node.mentioned = mentioned_in(item, node.is_sweep ? item[1][0][0][0] : Term());
     if (node.is_sweep) node.width = width_class(node);
     for (const Term array : node.mentioned.indexed) sweeps_over_[array].push_back(own);
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -11,6 +14,8 @@
 
 namespace pleat {
 namespace {
+
+using Meanings = boost::unordered_flat_map<Term, Term, std::hash<Term>>;
 
 constexpr int most_nested_views = 2000;
 constexpr int deepest_call = 2000;
@@ -104,7 +109,7 @@ private:
         const auto [entry, is_new] = values_.try_emplace(variable, value);
         const bool changes =
             is_new ? pure_.contains(variable) : std::exchange(entry->second, value) != value;
-        if (changes && rank_of(variable) == 0) pure_ = TermMap<Term>();
+        if (changes && rank_of(variable) == 0) pure_ = Meanings();
     }
 
     // An array keeps the sizes that its name was given, which a check has found equal to its own.
@@ -144,7 +149,8 @@ private:
     // Scalars.
 
     Term scalar(Term root, bool checks_reads = false) {
-        TermMap<Term> reading;
+        if (root.arity() == 0) return values_.contains(root) ? values_.at(root) : root;
+        Meanings reading;
 
         // A rule may leave an array operation inside arithmetic.
         const auto is_open = [&](Term each) {
@@ -162,8 +168,8 @@ private:
         return resolved(root, reading);
     }
 
-    Term resolved(Term root, TermMap<Term>& reading) {
-        const auto memo = [&](Term term) -> TermMap<Term>& {
+    Term resolved(Term root, Meanings& reading) {
+        const auto memo = [&](Term term) -> Meanings& {
             return term.reads_memory() ? reading : pure_;
         };
         for (const Term term :
@@ -174,7 +180,8 @@ private:
                               ? values_.at(term)
                               : with_operands(term, operands);
             if (term.is(Op::Part)) result = part(operands[0], term.payload());
-            memo(term)[term] = result.is(Op::Part) ? named_read(result) : result;
+            if (result.is(Op::Part)) result = named_read(result);
+            memo(term)[term] = result;
         }
         return memo(root).at(root);
     }
@@ -529,13 +536,13 @@ private:
     size_t terms_before_;
 
     std::vector<Term> items_;  // Of the innermost body.
-    TermMap<Term> values_;     // What each variable of the old code stands for.
-    TermMap<Term> pure_;       // Likewise its scalars that read no memory.
-    TermMap<Term> computed_;   // The reads and conditions that are in scope in the new code.
+    Meanings values_;          // What each variable of the old code stands for.
+    Meanings pure_;            // Likewise its scalars that read no memory.
+    Meanings computed_;        // The reads and conditions that are in scope in the new code.
     std::vector<Term> computed_order_;
-    TermMap<Term> openings_;
+    Meanings openings_;
     TermMap<Define> inlined_stages_;
-    TermSet taken_;
+    boost::unordered_flat_set<Term, std::hash<Term>> taken_;
     Term naming_ = context_.index(0);  // The nearest variable that has a place in the text.
     Term read_name_;
     std::string_view result_name_;
@@ -588,8 +595,11 @@ Term map_bodies(Compilation& compilation, Term term,
 void combine(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
     if (!has_array_code(pipeline)) return;
-    pipeline.body =
-        Rewriter(compilation.context(), array_rules(), compilation.oracle)(pipeline.body);
+    Rewriter rewriter(compilation.context(), array_rules(), compilation.oracle);
+    // One at a time, since in a block every check that is not yet simplified would become a fact.
+    std::vector<Term> items = top_level(pipeline).items;
+    for (Term& item : items) item = rewriter(item);
+    pipeline.body = block(compilation.context(), items);
     normalise(compilation);
 }
 

@@ -4,8 +4,6 @@
 // - nothing is computed twice in one scope, and nothing that is not used.
 #pragma once
 
-#include <algorithm>
-
 #include "core/ir/arrays.h"
 #include "core/pass.h"
 
@@ -20,14 +18,6 @@ void normalise(Compilation& compilation, UsersOperators operators = UsersOperato
 
 // Drops the items, and the results of sweeps and branches, that nothing needs.
 Body without_unused(Context& context, const Body& body);
-
-// A list of the sizes of what the item binds, which it needs as it needs its operands.
-inline Term sizes_in(Term item) {
-    Values sizes;
-    for (const Term binder : binders_of(item))
-        std::ranges::copy(shape_of(binder), std::back_inserter(sizes));
-    return list(item.context(), sizes);
-}
 
 // Whether the body of a pipeline has more than stages and the requirements on its arguments.
 bool has_array_code(const Pipeline& pipeline);

@@ -20,33 +20,55 @@ public:
                 binds_result_of(*each, Op::Sweep)
                     ? with_needed_sinks(*each)
                     : (binds_result_of(*each, Op::Branch) ? with_needed_results(*each) : *each);
-            kept(sizes_in(item));
+            for (const Term binder : binders_of(item)) need(binder);
             items.push_back(item.is(Op::Bind) ? with_operand(item, 1, kept(item[1])) : kept(item));
         }
         return {{items.rbegin(), items.rend()}, body.results};
     }
 
 private:
+    bool is_needed(Term term) const { return term.id() < needed_.size() && needed_[term.id()]; }
+
+    void need(Term root) {
+        for (open_.assign(1, root); !open_.empty();) {
+            const Term term = open_.back();
+            open_.pop_back();
+            if (is_needed(term)) continue;
+            if (term.id() >= needed_.size()) needed_.resize(2 * context_.term_count());
+            needed_[term.id()] = true;
+            open_.insert(open_.end(), term.operands().begin(), term.operands().end());
+        }
+    }
+
     bool is_any_needed(Terms binders) const {
         return std::ranges::any_of(binders,
-                                   [&](Term each) { return needed_.contains(variable_of(each)); });
+                                   [&](Term each) { return is_needed(variable_of(each)); });
+    }
+
+    Term pruned(Term body) {
+        const Body before = Body::of(body);
+        const Body after = pruned(before);
+        return after.items == before.items && after.results == before.results
+                   ? body
+                   : after.term(context_);
     }
 
     // Prunes the bodies inside the term, and notes what it needs.
     Term kept(Term term) {
         if (!is_array_op(term.op()) || is_view(term.op())) {
-            post_order(term, [&](Term each) { return needed_.insert(each).second; });
+            need(term);
             return term;
         }
         Values operands = values_of(term.operands());
         for (size_t i = 0; i < operands.size(); i++) {
             const bool is_body = (term.is(Op::Lambda) && i == 1) || (term.is(Op::Branch) && i > 0);
-            operands[i] = is_body ? pruned(Body::of(term[i])).term(context_) : kept(term[i]);
+            operands[i] = is_body ? pruned(term[i]) : kept(term[i]);
         }
         return with_operands(term, operands);
     }
 
     Term with_needed_sinks(Term item) {
+        if (item[0].arity() == 1 && is_any_needed(binders_of(item))) return item;
         Sweep sweep = Sweep::of(item);
         std::erase_if(sweep.sinks,
                       [&](const Sweep::Sink& sink) { return !is_any_needed(sink.binders); });
@@ -67,7 +89,8 @@ private:
     }
 
     Context& context_;
-    TermSet needed_;
+    std::vector<bool> needed_;
+    std::vector<Term> open_;
 };
 
 }  // namespace
