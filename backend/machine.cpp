@@ -20,9 +20,7 @@ namespace {
 // loops that the schedule says nothing about.
 constexpr const char* llvm_passes =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),"
-    "loop-"
-    "vectorize,"
-    "sroa,instcombine<no-verify-fixpoint>,simplifycfg)";
+    "loop-vectorize,sroa,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 }  // namespace
 
