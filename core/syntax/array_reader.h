@@ -131,7 +131,7 @@ private:
     void add_into(Children children);
     Value view(NodeId node, Op op, Children arguments, size_t rank_hint);
 
-    // array_operations.cpp: whatever takes a function or a block.
+    // array_operations.cpp: functions, and whatever takes one.
     static const Operation* operation_named(std::string_view name);
     bool is_array_call(std::string_view name);
     Value call(NodeId node, Children children, size_t rank_hint);
@@ -148,6 +148,8 @@ private:
     Value stream(NodeId node, Op op, Children arguments);
     Value accumulate(NodeId node, Op op, Children arguments);
     Value apply(NodeId node, Op op, Children arguments);
+
+    // array_control.cpp: branches, loops and sweeps.
     Value running(NodeId node, Op op, Children arguments);
     Value branch(NodeId node, Children children);
     Value repeat(NodeId node, Children children);

@@ -54,7 +54,7 @@ std::optional<Guarded> guarded(Compilation& compilation, Term sink) {
         result = {values_of(sink.operands()), zeros(sink.operands())};
     } else if (sink.is(Op::Scattered)) {
         result = {{sink[1], sink[2]}, {like(sink[1], -1), zeros(sink.operands().last(1))[0]}};
-    } else if (sink.is(Op::Binned) || (sink.is(Op::Total) && can_start_again(compilation, sink))) {
+    } else if (sink.is(Op::Binned) || (sink.is(Op::Total) && can_pad(compilation, sink))) {
         result = {values_of(sink[2].operands()), values_of(sink[1].operands())};
     }
     if (sink.is(Op::Binned)) {

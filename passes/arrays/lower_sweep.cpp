@@ -198,7 +198,7 @@ private:
         if (has_effect(item_)) return "it adds into an accumulator";
         if (!before_scans(loops.items)) return "one of its scans needs another";
         const bool can_restart = std::ranges::all_of(loops.folds, [&](const Fold& each) {
-            return can_start_again(compilation_, each.term);
+            return (each.term.is(Op::Binned) ? can_pad : can_start_again)(compilation_, each.term);
         });
         return can_restart ? "" : "its first value is not known to be neutral";
     }

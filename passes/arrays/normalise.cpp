@@ -8,8 +8,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/simplify.h"
-#include "passes/passes.h"
 #include "passes/stages/inline.h"
 
 namespace pleat {
@@ -552,12 +550,6 @@ private:
 
 }  // namespace
 
-bool has_array_code(const Pipeline& pipeline) {
-    return std::ranges::any_of(top_level(pipeline).items, [](Term item) {
-        return !item.is(Op::Define) && item.reads_memory();
-    });
-}
-
 void normalise(Compilation& compilation, UsersOperators operators) {
     const FactScope facts(compilation.facts());
     Normaliser normaliser(compilation, operators);
@@ -567,40 +559,6 @@ void normalise(Compilation& compilation, UsersOperators operators) {
     });
     compilation.pipeline.body =
         block(compilation.context(), without_unused(compilation.context(), body).items);
-}
-
-Term map_bodies(Compilation& compilation, Term term,
-                const std::function<Body(const Body&)>& change) {
-    if (!is_array_op(term.op()) || is_view(term.op())) return term;
-    Values operands = values_of(term.operands());
-    for (size_t i = 0; i < operands.size(); i++) {
-        const FactScope scope(compilation.facts());
-        const auto changed = [&](Term body) { return change(Body::of(body)).term(term.context()); };
-        if (term.is(Op::Branch) && i > 0) {
-            compilation.facts().assume(i == 1 ? term[0] : negation(term[0]));
-            operands[i] = changed(term[i]);
-        } else if (term[i].is(Op::Lambda)) {
-            const Term index = term[i][0][0];
-            if (term.is(Op::Sweep)) compilation.facts().assume(both(0 <= index, index < term[1]));
-            if (term.is(Op::Repeat))
-                compilation.facts().assume(both(term[2] <= index, index < term[3]));
-            operands[i] = with_operand(term[i], 1, changed(term[i][1]));
-        } else {
-            operands[i] = map_bodies(compilation, term[i], change);
-        }
-    }
-    return with_operands(term, operands);
-}
-
-void combine(Compilation& compilation) {
-    Pipeline& pipeline = compilation.pipeline;
-    if (!has_array_code(pipeline)) return;
-    Rewriter rewriter(compilation.context(), array_rules(), compilation.oracle);
-    // One at a time, since in a block every check that is not yet simplified would become a fact.
-    std::vector<Term> items = top_level(pipeline).items;
-    for (Term& item : items) item = rewriter(item);
-    pipeline.body = block(compilation.context(), items);
-    normalise(compilation);
 }
 
 }  // namespace pleat

@@ -27,6 +27,13 @@ bool can_start_again(Compilation& compilation, Term fold) {
     return !twice || std::ranges::equal(*twice, neutral);
 }
 
+bool can_pad(Compilation& compilation, Term fold) {
+    const Terms so_far = fold[0][0].operands().first(fold[1].arity());
+    const std::optional<Values> padded = results_for(compilation, fold, so_far, fold[1].operands());
+    return can_start_again(compilation, fold) &&
+           (!padded || std::ranges::equal(*padded, so_far) || is_commutative(compilation, fold));
+}
+
 bool is_commutative(Compilation& compilation, Term fold) {
     const Terms a = fold[0][0].operands().first(fold[1].arity());
     const Terms b = fold[0][0].operands().last(a.size());

@@ -10,6 +10,9 @@ namespace pleat {
 // one that is plainly broken, as in `reduce(|a, b| a + b, 10, xs)`, is not relied on.
 bool can_start_again(Compilation& compilation, Term fold);
 
+// Whether the first value may also stand in for a missing one. `|a, b| b` has none that can.
+bool can_pad(Compilation& compilation, Term fold);
+
 bool is_commutative(Compilation& compilation, Term fold);
 
 }  // namespace pleat

@@ -49,8 +49,8 @@ TEST_CASE("random array programs give the reference's result, with fusion and wi
     // Agreement means little if most programs fail, or fusion has no work to do.
     CHECK(seen["ran"] > all.size() * 2 / 3);
     CHECK(seen["is fused into"] > all.size() / 3);
-    CHECK(seen["fused beside"] > all.size() / 20);
-    CHECK(seen["at most once"] > all.size() / 20);
+    CHECK(seen["fused beside"] > all.size() / 40);
+    CHECK(seen["at most once"] > all.size() / 40);
 }
 
 }  // namespace pleat::test
