@@ -69,7 +69,7 @@ public:
 
     // With the earlier task going first at each choice, and with the later.
     std::string outcome(Term side) const {
-        const std::string first = outcome(side, [](size_t) { return 0; });
+        std::string first = outcome(side, [](size_t) { return 0; });
         if (!side.contains(Op::Fork)) return first;
         const std::string last = outcome(side, [](size_t count) { return count - 1; });
         return first == last ? first : std::min(first, last) + " or " + std::max(first, last);
