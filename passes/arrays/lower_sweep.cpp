@@ -254,7 +254,8 @@ private:
         TermSet read_here;
         int widest = 1;
         for (const Term item : loops.items) {
-            if (!binds_result_of(item, Op::Read)) return 0;
+            // A stage's region is read off the loops, and the arithmetic of lanes would blur it.
+            if (!binds_result_of(item, Op::Read) || lowerer_.stages.contains(item[1][0])) return 0;
             const Terms coordinates = coordinates_of(item[1]);
             for (size_t d = 0; d < coordinates.size(); d++) {
                 const Term rest = d + 1 == coordinates.size() && uses(coordinates[d], sweep_.index)
@@ -289,15 +290,7 @@ private:
 
     // Loops.
 
-    // The region of a stage is read off the loops, and the arithmetic of chunks would blur it.
     void iteration(const Loops& loops, Term index) {
-        if (!reads_stage_) return iteration_at(loops, index);
-        const Term named = context_.fresh(sweep_.index.name());
-        out_.let(named, index);
-        out_.branch(is_below(named, width_), [&] { iteration_at(loops, named); });
-    }
-
-    void iteration_at(const Loops& loops, Term index) {
         lowerer_.assign(sweep_.index, index);
         Body body{loops.items, {}};
         Values wanted;
@@ -489,8 +482,6 @@ private:
     Sweep sweep_;
     Term zero_;
     Term width_;
-    bool reads_stage_ = std::ranges::any_of(
-        find_all(item_, Op::Read), [&](Term each) { return lowerer_.stages.contains(each[0]); });
 };
 
 }  // namespace
