@@ -107,7 +107,8 @@ void k_means(const fs::path& folder, int repeats) {
             for (int64_t j = 0; j < d; j++) sums[nearest * d + j] += points[i * d + j];
         }
         for (int64_t at = 0; at < k * d; at++) {
-            if (counts[at / d] > 0) centres[at] = sums[at] / static_cast<float>(counts[at / d]);
+            const int count = counts[at / d];
+            if (count > 0) centres[at] = sums[at] / static_cast<float>(count);
         }
     };
     measure(folder, repeats, centres, [&] {
