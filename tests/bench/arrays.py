@@ -1,4 +1,4 @@
-"""The benchmarks of array operations; docs/arrays.md says what each measures."""
+"""The benchmarks of array operations; docs/performance.md says what each measures."""
 
 import json
 import re

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from typing import Callable
 
+from arrays import against_loop_nests, fusion_scaling
 from pipelines import compare
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -87,6 +88,12 @@ class Benchmarks:
     def pipelines(self) -> None:
         compare(lambda *command: run(*command).stdout, self.pleat, self.scratch)
 
+    def arrays(self) -> None:
+        against_loop_nests(run, self.pleat, self.scratch)
+
+    def fusion(self) -> None:
+        fusion_scaling(run, self.pleat, self.scratch)
+
     def proofs(self) -> None:
         print(f"proofs: the shipped rules are proved from cold in {timed(self.pleat_rules, 'verify', '--no-cache', 'rules'):.1f} s")
 
@@ -117,7 +124,7 @@ class Benchmarks:
 
 
 def main() -> None:
-    names = ["corpus", "scaling", "chain", "pipelines", "proofs", "rebuild", "many_rules"]
+    names = ["corpus", "scaling", "chain", "pipelines", "arrays", "fusion", "proofs", "rebuild", "many_rules"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="any of: " + ", ".join(names))
     parser.add_argument("--corpus", type=Path, help="a file of expressions, one a line")
