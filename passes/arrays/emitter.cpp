@@ -17,7 +17,7 @@ constexpr int64_t work_of_copying = 8;
 
 }  // namespace
 
-Term sequence(std::span<const Step> steps, Term rest) {
+Term sequence(std::span<const OpenStatement> steps, Term rest) {
     std::vector<Term> reversed{rest};
     const auto so_far = [&] {
         return block(rest.context(), std::vector(reversed.rbegin(), reversed.rend()));
@@ -147,9 +147,9 @@ void Emitter::copy(Term place, Term view) {
 Term Emitter::nested(Frame frame, const std::function<void()>& fill) {
     frames_.push_back(std::move(frame));
     fill();
-    const std::vector<Step> steps = std::move(frames_.back().steps);
+    const std::vector<OpenStatement> steps = std::move(frames_.back().steps);
     frames_.pop_back();
-    wrappers_ -= static_cast<int>(std::ranges::count(steps, true, &Step::wraps));
+    wrappers_ -= static_cast<int>(std::ranges::count(steps, true, &OpenStatement::wraps));
     return sequence(steps, nothing(context_));
 }
 

@@ -8,11 +8,11 @@
 namespace pleat {
 
 // A statement, or a `let` or `realize` whose body is all that follows.
-struct Step {
+struct OpenStatement {
     Term statement;
     bool wraps = false;
 };
-Term sequence(std::span<const Step> steps, Term rest);
+Term sequence(std::span<const OpenStatement> steps, Term rest);
 
 // The place of a row or element.
 Term place_at(Term place, Term index);
@@ -30,7 +30,7 @@ public:
 
     explicit Emitter(Compilation& compilation);
 
-    const std::vector<Step>& top_level() const { return frames_[0].steps; }
+    const std::vector<OpenStatement>& top_level() const { return frames_[0].steps; }
     // Whether a loop here may use the thread pool.
     bool may_be_parallel() const { return serial_depth_ == 0; }
 
@@ -59,7 +59,7 @@ public:
 
 private:
     struct Frame {
-        std::vector<Step> steps;
+        std::vector<OpenStatement> steps;
         bool is_loop = false;  // Storage whose size does not vary is kept outside a serial loop.
         TermSet variables;
     };

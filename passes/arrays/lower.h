@@ -19,7 +19,7 @@ public:
     Term around(Term rest, Term stage = {});
 
 private:
-    std::vector<Step> steps_;
+    std::vector<OpenStatement> steps_;
     TermMap<size_t> steps_before_;
 };
 
