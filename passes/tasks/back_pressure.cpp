@@ -51,9 +51,12 @@ public:
         if (!proof) return with_counters();
         const std::string grounds = fmt::format("(proved by {})", name_of(proof.tier));
         if (!is_folded) return {"never: its rounds write apart " + grounds};
+        // In a loop that starts early the first head may lie before the tail. No acquire can be of
+        // fewer than no permits, so the reader gives the difference.
+        const Term head_start = max(-now.extent(), 0);
         return with_amounts("by amounts known in advance " + grounds, room(),
                             select(is_first, now.extent(), now.end - last.end),
-                            select(is_first, context_.index(0), now.begin - last.begin));
+                            select(is_first, head_start, now.begin - last.begin));
     }
 
 private:
