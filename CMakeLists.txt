@@ -5,6 +5,7 @@ project(Pleat VERSION 0.1.0 LANGUAGES C CXX
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
@@ -15,6 +16,8 @@ endif()
 option(PLEAT_WERROR "Treat warnings as errors" OFF)
 # Constant folding must round exactly as the compiled code does.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${PLEAT_WERROR}>:-Werror>)
+# Otherwise code that is fit for a shared library could not be inlined.
+add_compile_options(-fno-semantic-interposition)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Rules.cmake)

@@ -16,16 +16,16 @@ std::string c_type(Elem elem) {
 
 bool is_reserved(std::string_view name) {
     constexpr std::string_view words =
-        " alignas alignof and asm auto bool break case catch char class concept const constexpr "
-        "continue default delete do double"
-        " enum explicit export extern false float friend goto inline int long main mutable "
-        "namespace new noexcept not nullptr operator"
-        " or private protected public register requires restrict return short signed sizeof static "
-        "struct switch template this throw"
-        " true try typedef typeid typename typeof union unsigned using virtual void volatile while "
-        "xor ";
+        " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class "
+        "co_await co_return co_yield compl concept const const_cast consteval constexpr constinit "
+        "continue decltype default delete do double dynamic_cast enum explicit export extern false "
+        "float friend goto inline int long main mutable namespace new noexcept not not_eq nullptr "
+        "operator or or_eq private protected public register reinterpret_cast requires restrict "
+        "return short signed sizeof static static_assert static_cast struct switch template this "
+        "thread_local throw true try typedef typeid typename typeof union unsigned using virtual "
+        "void volatile while xor xor_eq ";
     return words.find(fmt::format(" {} ", name)) != std::string_view::npos ||
-           name.starts_with("pleat_") || name.ends_with("_t") ||
+           name.starts_with("pleat_") || name.starts_with("__") || name.ends_with("_t") ||
            name.find('.') != std::string_view::npos;
 }
 
@@ -51,8 +51,7 @@ std::string c_header(const Pipeline& pipeline) {
     for (const Parameter& input : pipeline.inputs) add(input, "const ");
     for (const Term size : pipeline.sizes()) add({size, {}}, "");
     for (const auto& [array, shape] : pipeline.outputs) {
-        for (size_t i = 0; i < pipeline.context().parts(array.type()).size(); i++)
-            add({part_variable(array, i), shape}, "");
+        for (const Term part : part_variables(array)) add({part, shape}, "");
     }
     std::string list;
     for (const auto& each : parameters)

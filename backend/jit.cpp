@@ -39,7 +39,7 @@ orc::SymbolMap host_symbols(orc::LLJIT& jit, const Pipeline& pipeline, const Ext
     add("pleat_count_storage", pleat_count_storage);
     for (const Term call : find_all(pipeline.body, Op::Extern)) {
         const auto function = externs.find(call.name());
-        if (function == externs.end())
+        if (function == externs.end() || function->second == nullptr)
             throw Error(pipeline.location_of(call.last()[0]),
                         fmt::format("the extern function '{}' was not supplied", call.name()));
         add(call.name(), function->second);

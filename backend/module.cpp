@@ -16,23 +16,14 @@ using llvm::Value;
 // Arrays are distinct unless marked otherwise. A type of its own for each tells LLVM so.
 ArrayFacts array_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
     std::vector<Term> arrays = argument_order(pipeline);
-    std::set<std::string_view> aliased;
-    TermMap<std::string_view> owners;
-    for (const Term allocation : find_all(pipeline.body, Op::Allocate)) {
+    for (const Term allocation : find_all(pipeline.body, Op::Allocate))
         arrays.push_back(allocation[0]);
-        for (const Term each : allocation[2].operands()) {
-            if (kind_of(each) == Attribute::Alias)
-                aliased.insert({allocation[0].name(), each[0].name()});
-            if (kind_of(each) == Attribute::PartOf) owners[allocation[0]] = each[0].name();
-        }
-    }
+    const std::set<std::string_view> aliased = aliased_arrays(pipeline.body);
     llvm::MDBuilder metadata(context);
     llvm::MDNode* root = metadata.createTBAARoot("pleat");
     ArrayFacts facts;
     for (const Term array : arrays) {
-        if (aliased.contains(array.name()) ||
-            (owners.contains(array) && aliased.contains(owners.at(array))))
-            continue;
+        if (aliased.contains(array.name())) continue;
         llvm::MDNode* type = metadata.createTBAAScalarTypeNode(array.name(), root);
         facts.alias_tags[array] = metadata.createTBAAStructTagNode(type, type, 0);
     }
@@ -51,7 +42,7 @@ llvm::Function* emit_body(llvm::Module& module, const Pipeline& pipeline,
     llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
     llvm::Function* function = new_function(module, body_name, {pointer, pointer});
     FunctionEmitter emitter(function, arrays);
-    Builder& builder = emitter.builder();
+    IrBuilder& builder = emitter.builder();
     const std::vector<Term> arguments = argument_order(pipeline);
     for (size_t i = 0; i < arguments.size(); i++) {
         Value* value =
@@ -98,7 +89,7 @@ void emit_c_entry(llvm::Module& module, const Pipeline& pipeline, llvm::Function
                                 pipeline.name));
     llvm::Function* entry = new_function(module, pipeline.name, types);
     entry->setLinkage(llvm::Function::ExternalLinkage);
-    Builder builder(llvm::BasicBlock::Create(context, "", entry));
+    IrBuilder builder(llvm::BasicBlock::Create(context, "", entry));
     Value* table = builder.CreateAlloca(pointer, builder.getInt64(arguments.size()));
     for (unsigned i = 0; i < arguments.size(); i++) {
         Value* address = arguments[i].type().is_array() ? static_cast<Value*>(entry->getArg(i))

@@ -20,7 +20,7 @@ bool is_signed(Elem elem) {
 }
 
 // The C library's own function, lane by lane, so that results match the evaluator's to the bit.
-Value* library_call(Builder& builder, Term term, llvm::ArrayRef<Value*> operands) {
+Value* library_call(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operands) {
     llvm::Type* scalar = operands[0]->getType()->getScalarType();
     const std::string name =
         std::string(info(term.op()).spelling) + (term.elem() == Elem::F32 ? "f" : "");
@@ -44,7 +44,7 @@ Value* library_call(Builder& builder, Term term, llvm::ArrayRef<Value*> operands
     return result;
 }
 
-Value* on_floats(Builder& builder, Term term, llvm::ArrayRef<Value*> operands) {
+Value* on_floats(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operands) {
     Value* a = operands.front();
     Value* b = operands.back();
     switch (term.op()) {
@@ -72,7 +72,7 @@ Value* on_floats(Builder& builder, Term term, llvm::ArrayRef<Value*> operands) {
 }
 
 // The machine traps on a zero divisor, and on the most negative value over -1.
-Value* truncating(Builder& builder, Term term, Value* a, Value* b) {
+Value* truncating(IrBuilder& builder, Term term, Value* a, Value* b) {
     const bool has_sign = is_signed(term.elem());
     llvm::Constant* zero = llvm::Constant::getNullValue(a->getType());
     Value* by_zero = builder.CreateICmpEQ(b, zero);
@@ -89,7 +89,7 @@ Value* truncating(Builder& builder, Term term, Value* a, Value* b) {
     return builder.CreateSelect(is_special, builder.CreateMul(a, b), quotient);
 }
 
-Value* shifted(Builder& builder, Term term, Value* a, Value* b) {
+Value* shifted(IrBuilder& builder, Term term, Value* a, Value* b) {
     llvm::Constant* widest = llvm::ConstantInt::get(a->getType(), bit_width(term.elem()) - 1);
     Value* fits = builder.CreateICmpULE(b, widest);
     Value* amount = builder.CreateSelect(fits, b, widest);
@@ -99,7 +99,7 @@ Value* shifted(Builder& builder, Term term, Value* a, Value* b) {
         llvm::Constant::getNullValue(a->getType()));
 }
 
-Value* on_integers(Builder& builder, Term term, Value* a, Value* b) {
+Value* on_integers(IrBuilder& builder, Term term, Value* a, Value* b) {
     const bool has_sign = is_signed(term[0].elem());
     switch (term.op()) {
     case Op::Add: return builder.CreateAdd(a, b);
@@ -133,7 +133,7 @@ Value* on_integers(Builder& builder, Term term, Value* a, Value* b) {
 }
 
 // LLVM's own saturating conversion takes a vector apart, lane by lane.
-Value* saturated(Builder& builder, Value* value, Elem to, llvm::Type* type) {
+Value* saturated(IrBuilder& builder, Value* value, Elem to, llvm::Type* type) {
     const auto real = [&](Wide whole) {
         return llvm::ConstantFP::get(value->getType(), static_cast<double>(whole));
     };
@@ -161,7 +161,7 @@ Value* saturated(Builder& builder, Value* value, Elem to, llvm::Type* type) {
     return builder.CreateSelect(builder.CreateFCmpORD(value, value), result, whole(0));
 }
 
-Value* converted(Builder& builder, Term cast, Value* value) {
+Value* converted(IrBuilder& builder, Term cast, Value* value) {
     const Elem from = cast[0].elem();
     const Elem to = cast.elem();
     llvm::Type* type = llvm_type(builder.getContext(), cast.type());
@@ -195,7 +195,7 @@ llvm::Constant* llvm_constant(llvm::LLVMContext& context, Term constant) {
     return llvm::ConstantInt::get(type, constant.payload(), is_signed(constant.elem()));
 }
 
-Value* emit_operator(Builder& builder, Term term, llvm::ArrayRef<Value*> operands) {
+Value* emit_operator(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operands) {
     const int lanes = term.type().lanes;
     switch (term.op()) {
     case Op::Select: return builder.CreateSelect(operands[0], operands[1], operands[2]);

@@ -7,12 +7,12 @@
 
 namespace pleat {
 
-using Builder = llvm::IRBuilder<>;
+using IrBuilder = llvm::IRBuilder<>;
 
 llvm::Type* llvm_type(llvm::LLVMContext& context, Type type);
 llvm::Constant* llvm_constant(llvm::LLVMContext& context, Term constant);
 
 // For a list such as a sum, one step of it: `operands` are then two.
-llvm::Value* emit_operator(Builder& builder, Term term, llvm::ArrayRef<llvm::Value*> operands);
+llvm::Value* emit_operator(IrBuilder& builder, Term term, llvm::ArrayRef<llvm::Value*> operands);
 
 }  // namespace pleat

@@ -25,7 +25,7 @@ FunctionEmitter::FunctionEmitter(llvm::Function* function, const ArrayFacts& arr
       builder_(BasicBlock::Create(function->getContext(), "", function)),
       values_(builder_, arrays),
       on_failure_(new_block()) {
-    Builder(on_failure_).CreateRet(builder_.getInt32(1));
+    IrBuilder(on_failure_).CreateRet(builder_.getInt32(1));
 }
 
 Value* FunctionEmitter::call(const char* name, llvm::Type* result,
@@ -55,7 +55,7 @@ void FunctionEmitter::leave_unless(Value* holds, const std::function<void()>& re
 Value* FunctionEmitter::on_stack(llvm::Type* type, int64_t count) {
     BasicBlock& entry = function_->getEntryBlock();
     llvm::AllocaInst* memory =
-        Builder(&entry, entry.begin()).CreateAlloca(type, builder_.getInt64(count));
+        IrBuilder(&entry, entry.begin()).CreateAlloca(type, builder_.getInt64(count));
     if (count > 1) memory->setAlignment(llvm::Align(32));
     return memory;
 }
@@ -81,7 +81,7 @@ Value* FunctionEmitter::packed_indices(Terms terms) {
 void FunctionEmitter::with_cleanup(Term body, const std::function<void()>& cleanup) {
     BasicBlock* outer = std::exchange(on_failure_, new_block());
     {
-        const Builder::InsertPointGuard guard(builder_);
+        const IrBuilder::InsertPointGuard guard(builder_);
         builder_.SetInsertPoint(on_failure_);
         cleanup();
         builder_.CreateBr(outer);

@@ -10,8 +10,8 @@ public:
     // The function's first parameter is the job. It returns nonzero if that has failed.
     FunctionEmitter(llvm::Function* function, const ArrayFacts& arrays);
 
-    Builder& builder() { return builder_; }
-    Values& values() { return values_; }
+    IrBuilder& builder() { return builder_; }
+    ValueEmitter& values() { return values_; }
     llvm::Value* job() const { return function_->getArg(0); }
 
     void emit(Term statement);
@@ -44,8 +44,8 @@ private:
 
     llvm::Function* function_;
     const ArrayFacts& arrays_;
-    Builder builder_;
-    Values values_;
+    IrBuilder builder_;
+    ValueEmitter values_;
     llvm::BasicBlock* on_failure_;
 };
 

@@ -71,41 +71,41 @@ std::vector<Term> needs_of(Term term) {
 
 }  // namespace
 
-Value* ArrayFacts::counter_address(Builder& builder, Term array, size_t offset) const {
+Value* ArrayFacts::counter_address(IrBuilder& builder, Term array, size_t offset) const {
     return builder.CreateIntToPtr(
         builder.getInt64(reinterpret_cast<uintptr_t>(&(*counters)[array]) + offset),
         builder.getPtrTy());
 }
 
-void Values::open_scope(llvm::BasicBlock* before_loop) {
+void ValueEmitter::open_scope(llvm::BasicBlock* before_loop) {
     scopes_.push_back({before_loop, {}});
 }
 
-void Values::close_scope() {
+void ValueEmitter::close_scope() {
     for (const Term each : scopes_.back().known) known_.erase(each);
     scopes_.pop_back();
 }
 
 // The scope just outside the first loop that is inside the given one.
-size_t Values::home_of(size_t scope) const {
+size_t ValueEmitter::home_of(size_t scope) const {
     while (scope + 1 < scopes_.size() && scopes_[scope + 1].before_loop == nullptr) scope++;
     return scope;
 }
 
-void Values::remember(Term term, Placed placed) {
+void ValueEmitter::remember(Term term, Placed placed) {
     known_[term] = placed;
     (term.reads_memory() ? read_ : scopes_[home_of(placed.scope)].known).push_back(term);
 }
 
-Values::Placed Values::place(size_t scope, const std::function<Value*()>& emit) {
+ValueEmitter::Placed ValueEmitter::place(size_t scope, const std::function<Value*()>& emit) {
     const size_t home = home_of(scope);
     if (home + 1 == scopes_.size()) return {emit(), scope};
-    const Builder::InsertPointGuard guard(builder_);
+    const IrBuilder::InsertPointGuard guard(builder_);
     builder_.SetInsertPoint(scopes_[home + 1].before_loop->getTerminator());
     return {emit(), scope};
 }
 
-Value* Values::operator[](Term expression) {
+Value* ValueEmitter::operator[](Term expression) {
     entered_++;
     for (std::vector<Term> open{expression}; !open.empty();) {
         const Term term = open.back();
@@ -126,7 +126,7 @@ Value* Values::operator[](Term expression) {
     return result;
 }
 
-Values::Placed Values::computed(Term term) {
+ValueEmitter::Placed ValueEmitter::computed(Term term) {
     if (term.is(Op::Const)) return {llvm_constant(builder_.getContext(), term), 0};
     if (term.is(Op::Load)) return {load(term), scopes_.size() - 1};
     if (associates(term.op(), term.elem())) return chain(term);
@@ -140,7 +140,7 @@ Values::Placed Values::computed(Term term) {
 }
 
 // Outer operands are combined first, so that the partial result leaves the inner loops.
-Values::Placed Values::chain(Term term) {
+ValueEmitter::Placed ValueEmitter::chain(Term term) {
     std::vector<Placed> links;
     for (const Term each : links_of(term)) links.push_back(known_.at(each));
     std::ranges::stable_sort(links, {}, &Placed::scope);
@@ -155,7 +155,7 @@ Values::Placed Values::chain(Term term) {
 
 // Likewise an address is built up from its outer summands, with a constant last, where it costs
 // nothing.
-Values::Placed Values::element(Term array, Term position) {
+ValueEmitter::Placed ValueEmitter::element(Term array, Term position) {
     llvm::Type* type = llvm_type(builder_.getContext(), stored_type(array.elem()));
     std::vector<Placed> links;
     for (const Term each : position.is(Op::Add) ? links_of(position) : std::vector{position}) {
@@ -172,7 +172,7 @@ Values::Placed Values::element(Term array, Term position) {
     return address;
 }
 
-Value* Values::address(Term array, Term position) {
+Value* ValueEmitter::address(Term array, Term position) {
     entered_++;
     Value* result = element(array, position).value;
     entered_--;
@@ -181,13 +181,13 @@ Value* Values::address(Term array, Term position) {
     return result;
 }
 
-Value* Values::tagged(llvm::Instruction* access, Term array) const {
+Value* ValueEmitter::tagged(llvm::Instruction* access, Term array) const {
     if (const auto tag = arrays_.alias_tags.find(array); tag != arrays_.alias_tags.end())
         access->setMetadata(llvm::LLVMContext::MD_tbaa, tag->second);
     return access;
 }
 
-void Values::count(Term array, Term predicate, size_t offset) {
+void ValueEmitter::count(Term array, Term predicate, size_t offset) {
     if (arrays_.counters == nullptr) return;
     Value* lanes = builder_.CreateZExt(
         (*this)[predicate], llvm_type(builder_.getContext(), predicate.type().with(Elem::I64)));
@@ -198,7 +198,7 @@ void Values::count(Term array, Term predicate, size_t offset) {
 }
 
 // Whole vectors cover the span. The last overlaps the one before it, so as not to pass the end.
-Value* Values::shuffled_load(Term array, const Spread& spread) {
+Value* ValueEmitter::shuffled_load(Term array, const Spread& spread) {
     const int64_t width = std::min<int64_t>(std::ssize(spread.offsets), spread.span());
     auto* type = llvm::FixedVectorType::get(
         llvm_type(builder_.getContext(), stored_type(array.elem())), width);
@@ -218,7 +218,7 @@ Value* Values::shuffled_load(Term array, const Spread& spread) {
         pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(builder_, pieces), lanes);
 }
 
-Value* Values::load(Term load) {
+Value* ValueEmitter::load(Term load) {
     const Term array = load[0];
     const Term position = load[1];
     const Term predicate = load[2];
@@ -264,7 +264,7 @@ Value* Values::load(Term load) {
                : value;
 }
 
-void Values::store(Term store) {
+void ValueEmitter::store(Term store) {
     const Term array = store[0];
     const Term position = store[1];
     const Term predicate = store[3];

@@ -13,12 +13,12 @@ struct ArrayFacts {
     TermMap<llvm::MDNode*> alias_tags;  // An array without one may be any memory.
     TermMap<pleat_counters>* counters = nullptr;
 
-    llvm::Value* counter_address(Builder& builder, Term array, size_t offset) const;
+    llvm::Value* counter_address(IrBuilder& builder, Term array, size_t offset) const;
 };
 
-class Values {
+class ValueEmitter {
 public:
-    Values(Builder& builder, const ArrayFacts& arrays)
+    ValueEmitter(IrBuilder& builder, const ArrayFacts& arrays)
         : builder_(builder), arrays_(arrays), scopes_(1) {}
 
     llvm::Value* operator[](Term expression);
@@ -55,7 +55,7 @@ private:
     llvm::Value* tagged(llvm::Instruction* access, Term array) const;
     void count(Term array, Term predicate, size_t offset);
 
-    Builder& builder_;
+    IrBuilder& builder_;
     const ArrayFacts& arrays_;
     std::vector<Scope> scopes_;
     TermMap<Placed> known_;

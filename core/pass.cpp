@@ -27,8 +27,7 @@ Term Compilation::map_children(Term statement, const std::function<Term(Term)>& 
         operands[i] = change(operands[i]);
     }
     if (std::ranges::equal(operands, statement.operands())) return statement;
-    return statement.is(Op::Block) ? block(context(), operands)
-                                   : with_operands(statement, operands);
+    return with_children(statement, operands);
 }
 
 Term Compilation::rewrite(Term statement, Op op, const std::function<Term(Term)>& change) {

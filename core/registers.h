@@ -8,4 +8,6 @@ struct Registers {
     int bytes = 32;
 };
 
+inline constexpr int cache_line_bytes = 64;
+
 }  // namespace pleat

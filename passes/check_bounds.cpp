@@ -54,7 +54,7 @@ public:
             for (const Parameter& parameter : *group) {
                 if (parameter.shape.empty()) continue;
                 for (const Touch& touch :
-                     footprint(compilation_, shadow, parameter.variable, Access::Both))
+                     footprint(compilation_, shadow, parameter.variable, Accesses::Both))
                     add_entry_checks(parameter, touch, checks);
             }
         }
@@ -78,9 +78,9 @@ private:
                                        [&](Term variable) { return in_loops_.contains(variable); });
         };
         return depends_on_data(coordinate) ||
-               std::ranges::any_of(
-                   post_order(coordinate, [](Term each) { return each.contains(rough); }),
-                   varies_roughly);
+               std::ranges::any_of(post_order(expand_declared(coordinate),
+                                              [](Term each) { return each.contains(rough); }),
+                                   varies_roughly);
     }
 
     void add_check(Term condition, Term array, Term size, size_t dimension,
@@ -99,8 +99,8 @@ private:
         const Parameter* parameter = pipeline_.parameter(array);
         for (size_t d = 0; parameter != nullptr && d < coordinates.size(); d++) {
             if (is_checked_each_time(coordinates[d]))
-                add_check(both(0 <= coordinates[d], coordinates[d] < parameter->shape[d]), array,
-                          parameter->shape[d], d, checks);
+                add_check(is_below(coordinates[d], parameter->shape[d]), array, parameter->shape[d],
+                          d, checks);
         }
         for (size_t d = 0; bounded_.contains(array) && d < coordinates.size(); d++)
             add_bounded_check(array, d, {coordinates[d], coordinates[d] + 1}, checks);

@@ -99,19 +99,21 @@ public:
         std::vector<Term> checks;
         TermMap<Reach> reaches;
         for (const Term expression : own_expressions(statement)) {
+            const Term expanded = expand_declared(expression);
             for (const Term each :
-                 post_order(expression, [&](Term term) { return !reaches.contains(term); })) {
+                 post_order(expanded, [&](Term term) { return !reaches.contains(term); })) {
                 reaches[each] = integers.has(each.elem()) && !each.type().is_array()
                                     ? checked_reach(each, reaches, checks)
                                     : Reach();
             }
         }
+        const auto of = [&](Term bound) { return reaches[expand_declared(bound)]; };
         const Terms variables = bound_variables(statement);
         if (statement.is(Op::For))
-            variables_[statement[0]] = {reaches[statement[1]].below, reaches[statement[2]].above};
-        if (statement.is(Op::Let)) variables_[statement[0]] = reaches[statement[1]];
+            variables_[statement[0]] = {of(statement[1]).below, of(statement[2]).above};
+        if (statement.is(Op::Let)) variables_[statement[0]] = of(statement[1]);
         for (size_t i = 0; statement.is(Op::Produce) && i < variables.size(); i++)
-            variables_[variables[i]] = reaches[statement[2][i]];
+            variables_[variables[i]] = of(statement[2][i]);
         if (statement.is(Op::Atomic) && statement[0].is(Op::Provide))
             return after_checks(checks, statement);
         return after_checks(checks, compilation_.map_children(

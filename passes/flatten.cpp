@@ -20,7 +20,6 @@ struct Axis {
     }
 };
 
-constexpr int64_t cache_line = 64;
 // In cache lines. Padding adds at most a sixteenth to a row.
 constexpr int64_t shortest_padded_row = 16;
 
@@ -45,7 +44,7 @@ bool holds_vector_rows(const Realize& realize) {
 }
 
 Term padded(Term row, Elem elem) {
-    const int64_t line = cache_line / byte_width(elem);
+    const int64_t line = cache_line_bytes / byte_width(elem);
     return select(row < line * shortest_padded_row, row, (row + (line - 1)) / line * line);
 }
 
@@ -72,17 +71,12 @@ public:
             return store(node[0], position(node[0], expression(node[1]).operands()),
                          expression(node[2]), context_.truth(true));
         case Op::Extern: return extern_call(node);
-        case Op::Produce: {
-            Term body = statement(node.last());
-            for (size_t i = node[0].arity(); i-- > 0;)
-                body = let(node[0][i], expression(node[2][i]), body);
-            return body;
-        }
+        case Op::Produce: return statement(Produce::of(node).as_lets());
         default: {
             std::vector<Term> operands;
             for (const Term each : node.operands())
                 operands.push_back(is_statement(each) ? statement(each) : expression(each));
-            return node.is(Op::Block) ? block(context_, operands) : with_operands(node, operands);
+            return with_children(node, operands);
         }
         }
     }

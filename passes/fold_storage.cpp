@@ -89,7 +89,7 @@ private:
         auto [entry, is_new] = windows_.try_emplace(count);
         if (is_new)
             entry->second = footprint_box(compilation_, end_of(realize_.body, path_into(count)),
-                                          array_, Access::Both);
+                                          array_, Accesses::Both);
         if (!entry->second || !(*entry->second)[dimension].is_bounded()) return std::nullopt;
         return compilation_.simplify(nest_.resolved((*entry->second)[dimension].range()));
     }
@@ -154,7 +154,7 @@ private:
         for (const Term each : relevant) {
             if (!each.is(Op::For) || !Loop::of(each).has(Attribute::Vectorized)) continue;
             const std::optional<Box> box =
-                footprint_box(compilation_, each.last(), array_, Access::Both);
+                footprint_box(compilation_, each.last(), array_, Accesses::Both);
             if (box && (!(*box)[dimension].low || uses((*box)[dimension].low, each[0])))
                 return "vectors run along that dimension";
         }

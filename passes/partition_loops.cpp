@@ -109,10 +109,7 @@ private:
                     return bound_inside.contains(each);
                 }))
                 continue;
-            const Bounds allowed = solutions(0 <= room, loop.variable).value_or(Bounds());
-            if (allowed.low) steady.low = steady.low ? max(steady.low, allowed.low) : allowed.low;
-            if (allowed.high)
-                steady.high = steady.high ? min(steady.high, allowed.high) : allowed.high;
+            steady = meet(steady, solutions(0 <= room, loop.variable).value_or(Bounds()));
         }
         return steady;
     }

@@ -25,21 +25,12 @@ void tighten_forks(Compilation& compilation) {
         ruleset_pass(*shipped_ruleset("tighten_forks")).run(compilation);
 }
 
-// This is the step at which `index` stops being a mathematical integer, so no rule can state it.
-Term as_machine_division(Term division) {
-    if (division.elem() != Elem::Index) return division;
-    return cast(Elem::Index,
-                make(division.op(), {cast(Elem::I64, division[0]), cast(Elem::I64, division[1])}));
-}
-
 void lower_arithmetic(Compilation& compilation) {
-    const Ruleset rules = *shipped_ruleset("lower_arithmetic");
+    Ruleset rules = *shipped_ruleset("lower_arithmetic");
+    // It is asked only about what the program computes, and check_overflow has seen to that.
+    rules.set_guard("machine.holds", [](Terms) { return true; });
     Rewriter rewriter(compilation.context(), rules, compilation.oracle);
-    const auto lower = [&](Term& term) {
-        term = expand_declared(term);
-        for (const Op op : {Op::Div, Op::Mod}) term = transform(term, op, as_machine_division);
-        term = rewriter(term);
-    };
+    const auto lower = [&](Term& term) { term = rewriter(expand_declared(term)); };
     Pipeline& pipeline = compilation.pipeline;
     lower(pipeline.body);
     // The backend computes shapes too, to see whether arguments overlap.

@@ -101,7 +101,7 @@ private:
         }
         // An update may write outside the region, and spoil what earlier iterations left there.
         const std::vector<Touch> writes =
-            footprint(compilation_, produce.body, produce.array, Access::Writes);
+            footprint(compilation_, produce.body, produce.array, Accesses::Writes);
         std::vector<bool> is_tidy;
         for (size_t d = 0; d < produce.region.size(); d++)
             is_tidy.push_back(stays_within(compilation_, writes, d, produce.variables[d]));
@@ -131,8 +131,7 @@ private:
                                     InnerLoops inner, std::string& refusal) {
         const FactScope scope(compilation_.facts());
         for (const Loop& each : nest.loops)
-            compilation_.facts().assume(
-                both(each.range.begin <= each.variable, each.variable < each.range.end));
+            compilation_.facts().assume(each.range.holds(each.variable));
         const Iteration earlier = nest.before(loop, inner);
         const Term counter = nest.loops[loop].variable;
         const Term has_previous = compilation_.simplify(both(
@@ -295,7 +294,7 @@ private:
         });
         for (size_t i = 0; i < plans.size(); i++) {
             const std::vector<Touch> reads =
-                footprint(compilation_, loop.body, plans[i].produce.array, Access::Reads);
+                footprint(compilation_, loop.body, plans[i].produce.array, Accesses::Reads);
             if (!stays_within(compilation_, reads, plans[i].slides[0].dimension, valid[i]))
                 return {};
         }

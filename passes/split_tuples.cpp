@@ -13,17 +13,6 @@ bool is_tuple(Term term) {
     return term.elem() == Elem::Tuple;
 }
 
-size_t part_count(Term array) {
-    return array.context().parts(array.type()).size();
-}
-
-Term with_reads_split(Term term) {
-    return transform(term, Op::Part, [](Term each) {
-        if (!each[0].is(Op::Read)) return part(each[0], each.payload());
-        return read(part_variable(each[0][0], each.payload()), coordinates_of(each[0]));
-    });
-}
-
 // One store of a tuple's `Provide`.
 struct PartStore {
     Term array;
@@ -32,9 +21,10 @@ struct PartStore {
 
 std::vector<PartStore> stores_of(const Provide& provide) {
     std::vector<PartStore> stores;
-    for (size_t i = 0; i < part_count(provide.array); i++) {
+    const std::vector<Term> arrays = part_variables(provide.array);
+    for (size_t i = 0; i < arrays.size(); i++) {
         const Term value = with_reads_split(part(provide.value, i));
-        if (!value.is(Op::Undef)) stores.push_back({part_variable(provide.array, i), value});
+        if (!value.is(Op::Undef)) stores.push_back({arrays[i], value});
     }
     return stores;
 }
@@ -48,9 +38,9 @@ public:
         Pipeline& pipeline = compilation_.pipeline;
         std::vector<Parameter> outputs;
         for (const Parameter& output : pipeline.outputs) {
-            for (size_t i = 0; i < part_count(output.variable); i++) {
-                outputs.push_back({part_variable(output.variable, i), output.shape});
-                live_.insert(outputs.back().variable);
+            for (const Term each : part_variables(output.variable)) {
+                outputs.push_back({each, output.shape});
+                live_.insert(each);
             }
         }
         pipeline.outputs = outputs;
@@ -95,8 +85,7 @@ private:
 
     std::vector<Term> live_parts(Term array) {
         std::vector<Term> parts;
-        for (size_t i = 0; i < part_count(array); i++) {
-            const Term each = part_variable(array, i);
+        for (const Term each : part_variables(array)) {
             if (live_.contains(each)) parts.push_back(each);
             compilation_.pipeline.declared_at.emplace(each,
                                                       compilation_.pipeline.location_of(array));
@@ -113,20 +102,17 @@ private:
         if (statement.is(Op::Realize) && is_tuple(statement[0]))
             return split_storage(Realize::of(statement));
         if (statement.is(Op::Consume) && is_tuple(statement[0])) return statement.last();
-        if (!statement.is(Op::Produce) || !is_tuple(statement[1])) return statement;
-        Term body = statement.last();
-        for (size_t i = statement[0].arity(); i-- > 0;)
-            body = let(statement[0][i], statement[2][i], body);
-        return body;
+        return statement.is(Op::Produce) && is_tuple(statement[1])
+                   ? Produce::of(statement).as_lets()
+                   : statement;
     }
 
     Term split_storage(const Realize& whole) {
         const std::vector<Term> parts = live_parts(whole.array);
-        if (parts.size() < part_count(whole.array)) {
-            compilation_.remark(
-                whole.array,
-                fmt::format("only {} of the {} parts of '{}' are read, and kept", parts.size(),
-                            part_count(whole.array), whole.array.name()));
+        if (const size_t all = part_variables(whole.array).size(); parts.size() < all) {
+            compilation_.remark(whole.array,
+                                fmt::format("only {} of the {} parts of '{}' are read, and kept",
+                                            parts.size(), all, whole.array.name()));
         }
         const Term attributes =
             appended(whole.attributes,

@@ -34,10 +34,6 @@ Symbolic part_at(const Symbolic& whole, int64_t dimension, Term index) {
             }};
 }
 
-Term is_below(Term index, Term size) {
-    return both(0 <= index, index < size);
-}
-
 // The parameters that each variable inside a function of the pattern may mention.
 TermMap<Values> dependencies_in(const RuleInstance& instance) {
     const std::vector<Term> guards = conjuncts(instance.guard);

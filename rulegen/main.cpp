@@ -40,7 +40,8 @@ struct Arguments {
         RuleBook book = read_rules(context, files);
         for (const RulesetText& ruleset : book.rulesets) {
             if (extends_shipped(ruleset) && ruleset.options != RulesetOptions())
-                throw Error("additions to the ruleset simplify cannot change its options");
+                throw Error(ruleset.options_at,
+                            "additions to the ruleset simplify cannot change its options");
         }
         return book;
     }

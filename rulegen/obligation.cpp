@@ -42,7 +42,7 @@ Query obligation(const RuleInstance& instance) {
     hypothesis = transform(hypothesis, nullptr, [&](Term each) {
         return each.type().is_vector() ? lane_of(each, lane) : each;
     });
-    const Term in_range = both(both(0 <= lane, lane < lanes), both(2 <= lanes, lanes <= max_lanes));
+    const Term in_range = both(is_below(lane, lanes), both(2 <= lanes, lanes <= max_lanes));
     hypothesis = both(hypothesis, both(in_range, has_lanes(left, lanes)));
     const Term keeps_lanes = both(has_lanes(right, lanes), has_lanes(instance.guard, lanes));
     const Term left_lane = lane_of(left, lane);

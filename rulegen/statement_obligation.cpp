@@ -179,8 +179,7 @@ private:
             const Term counter = unknown("counter");
             const Term state = unknown("state");
             const Term expected = other == nullptr ? state : iteration(*other, counter, state);
-            return both(both(range.begin <= counter, counter < range.end),
-                        ne(iteration(loop, counter, state), expected));
+            return both(range.holds(counter), ne(iteration(loop, counter, state), expected));
         };
         axioms_ = both(axioms_, implies(eq(end, begin + 1),
                                         eq(loop.after, iteration(loop, begin, loop.before))));

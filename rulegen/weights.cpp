@@ -15,14 +15,6 @@ namespace {
 // Unknowns from here on are the weights of a rule's variables.
 constexpr int first_variable = 1 << 20;
 
-Term canonical_term(Term term, Collect collect) {
-    Canonicaliser canonical(term.context(), collect);
-    return transform(term, nullptr, [&](Term each) {
-        const Term built = canonical.build(Head::of(each), each.operands());
-        return built ? built : each;
-    });
-}
-
 }  // namespace
 
 Polynomial Weights::parameter(const std::string& name, int width) {
@@ -38,7 +30,7 @@ Polynomial Weights::constant_weight() {
 // False if that value fails the guard, or makes the two sides equal.
 bool Weights::can_fire_with(Term variable, int64_t value) const {
     const auto given = [&](Term term) {
-        return canonical_term(substitute(plain(term), variable, like(variable, value)), collect_);
+        return canonicalised(substitute(plain(term), variable, like(variable, value)), collect_);
     };
     const RuleInstance& instance = *rewrite_->instance;
     return given(instance.pattern) != given(instance.replacement) &&
@@ -121,11 +113,13 @@ Polynomial Weights::application(Term term) {
         const int slack = side_ == Side::Replacement ? 1 : 0;
         return (operands[0] + slack) * (operands[1] + slack) * 2;
     }
-    const std::string name =
-        is_array_op(term.op())
-            ? fmt::format("{} of {}", info(term.op()).enumerator, term.arity())
-            : fmt::format("{} {} {}", info(term.op()).enumerator,
-                          term.is(Op::Declared) ? term.name() : "", floats.has(term.elem()));
+    // Lowering may put an operator on `index` in terms of the same one on a sized type.
+    const bool is_unlowered = collect_ == Collect::No && term.elem() == Elem::Index;
+    const std::string name = is_array_op(term.op())
+                                 ? fmt::format("{} of {}", info(term.op()).enumerator, term.arity())
+                                 : fmt::format("{} {} {} {}", info(term.op()).enumerator,
+                                               term.is(Op::Declared) ? term.name() : "",
+                                               floats.has(term.elem()), is_unlowered);
     const bool is_steep = family_ == Family::Steep;
     // Folding makes a constant of it, which must be no heavier.
     Polynomial total = constant_weight() + parameter(name + " offset", is_steep ? 7 : 4);

@@ -40,7 +40,8 @@ typedef struct {
     const pleat_dimension* dimensions;
 } pleat_window;
 
-/* The windows are the arguments as written, then the region to fill. Nonzero is a failure. */
+/* The windows are the arguments as written, then the region to fill. Nonzero is a failure.
+   It must not throw. */
 typedef int (*pleat_extern)(const pleat_window* windows);
 
 #ifdef __cplusplus

@@ -94,8 +94,8 @@ Arrays read_inputs(const Pipeline& pipeline, const std::vector<std::string>& wor
 std::vector<std::string> output_names(const Pipeline& pipeline) {
     std::vector<std::string> names;
     for (const Parameter& output : pipeline.outputs) {
-        for (size_t i = 0; i < pipeline.context().parts(output.variable.type()).size(); i++)
-            names.push_back(argument_name(part_variable(output.variable, i)));
+        for (const Term part : part_variables(output.variable))
+            names.push_back(argument_name(part));
     }
     return names;
 }

@@ -20,9 +20,7 @@ Term tighter(Op op, Term a, Term b) {
 Bounds negated(Bounds a) {
     return {a.high ? -a.high : Term(), a.low ? -a.low : Term()};
 }
-Bounds meet(Bounds a, Bounds b) {
-    return {tighter(Op::Max, a.low, b.low), tighter(Op::Min, a.high, b.high)};
-}
+
 bool is_point(Bounds a) {
     return a.low && a.low == a.high;
 }
@@ -79,6 +77,7 @@ private:
             return meet(result, at_crossing(term));
         }
         if (term.is(Op::Select)) return of_select(term);
+        if (term.is(Op::Declared)) return of(canonicalised(expand_declared(term)));
         const bool is_cast = term.is(Op::Cast) && integers.has(term[0].elem());
         const bool never_wraps =
             oracle_.facts().unwrapped_interval(term).within(Interval::of(term.elem()));
@@ -226,6 +225,10 @@ private:
 };
 
 }  // namespace
+
+Bounds meet(Bounds a, Bounds b) {
+    return {tighter(Op::Max, a.low, b.low), tighter(Op::Min, a.high, b.high)};
+}
 
 Bounds hull(Bounds a, Bounds b) {
     return {a.low == b.low ? a.low : combine(Op::Min, a.low, b.low),

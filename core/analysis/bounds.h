@@ -23,6 +23,7 @@ struct Bounds {
 };
 
 Bounds hull(Bounds a, Bounds b);
+Bounds meet(Bounds a, Bounds b);
 
 // Terms that read no memory.
 Bounds bounds_of(Term term, Oracle& oracle);

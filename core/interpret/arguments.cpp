@@ -8,8 +8,6 @@
 namespace pleat {
 namespace {
 
-constexpr std::string_view part_marker = ".part";
-
 std::vector<int64_t> shape_of(const Pipeline& pipeline, const Parameter& parameter,
                               const TermMap<Scalar>& scalars) {
     std::vector<int64_t> shape;
@@ -30,20 +28,6 @@ std::vector<int64_t> shape_of(const Pipeline& pipeline, const Parameter& paramet
 }
 
 }  // namespace
-
-Term part_variable(Term array, size_t number) {
-    if (array.elem() != Elem::Tuple) return array;
-    Context& context = array.context();
-    const Type part = context.parts(array.type().element())[number];
-    return context.variable(fmt::format("{}{}{}", array.name(), part_marker, number),
-                            part.array(array.type().rank));
-}
-
-std::string argument_name(Term variable) {
-    std::string name(variable.name());
-    const size_t marker = name.rfind(part_marker);
-    return marker == std::string::npos ? name : name.replace(marker, part_marker.size(), ".");
-}
 
 Call prepare_call(const Pipeline& pipeline, const Arrays& inputs) {
     Call call;
@@ -81,8 +65,7 @@ Call prepare_call(const Pipeline& pipeline, const Arrays& inputs) {
     }
     for (const Parameter& output : pipeline.outputs) {
         const std::vector<int64_t> shape = shape_of(pipeline, output, call.scalars);
-        for (size_t i = 0; i < pipeline.context().parts(output.variable.type()).size(); i++) {
-            const Term part = part_variable(output.variable, i);
+        for (const Term part : part_variables(output.variable)) {
             try {
                 call.outputs[argument_name(part)] = Array(part.elem(), shape);
             } catch (const std::bad_alloc&) {

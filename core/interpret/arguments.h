@@ -9,12 +9,6 @@ namespace pleat {
 
 using Externs = std::map<std::string, pleat_extern, std::less<>>;
 
-// The variable for one part of a tuple array; any other array is its own one part.
-Term part_variable(Term array, size_t number);
-
-// The name under which users know an input or output.
-std::string argument_name(Term variable);
-
 struct Call {
     TermMap<Scalar> scalars;  // Scalar inputs and sizes.
     Arrays outputs;           // Of the right shapes, and all zero.

@@ -20,6 +20,7 @@ void Machine::run_check(Term check) {
     for (const Scalar holds : evaluator_.values(check[0])) {
         if (holds.bits == 0)
             throw Error(
+                pipeline_.where,
                 filled_message(check.name(), evaluator_.point(check.operands().subspan(1))));
     }
 }

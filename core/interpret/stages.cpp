@@ -64,10 +64,9 @@ public:
         }
         for (const Parameter& output : pipeline_.outputs) {
             if (!stages_.contains(output.variable)) continue;
-            for (size_t part = 0; part < pipeline_.context().parts(output.variable.type()).size();
-                 part++) {
-                Array& array =
-                    call_.outputs.at(argument_name(part_variable(output.variable, part)));
+            const std::vector<Term> parts = part_variables(output.variable);
+            for (size_t part = 0; part < parts.size(); part++) {
+                Array& array = call_.outputs.at(argument_name(parts[part]));
                 size_t position = 0;
                 for_each_point(Point(array.shape().size()), array.shape(), [&](const Point& point) {
                     array.set(position++, read(output.variable, point, part));
@@ -98,7 +97,7 @@ private:
     void emit(Term item) {
         for (size_t part = 0; part + 1 < item.arity(); part++) {
             const auto [scalar, array] = arrays_.evaluate(item[part + 1])[0];
-            call_.outputs.at(argument_name(part_variable(item[0], part))) =
+            call_.outputs.at(argument_name(part_variables(item[0])[part])) =
                 array ? *array : Array(scalar);
         }
     }
@@ -110,11 +109,9 @@ private:
             return;
         }
         Update update{define, {}, {}};
-        const Provide provide = Provide::of(find_all(define.value, Op::Provide)[0]);
-        for (const Term variable : define.coordinates) {
-            update.pure_dimensions.push_back(std::ranges::find(provide.coordinates, variable) -
-                                             provide.coordinates.begin());
-        }
+        const Provide provide = define.provide();
+        for (const Term variable : define.coordinates)
+            update.pure_dimensions.push_back(provide.dimension_of(variable));
         stage.updates.push_back(std::move(update));
     }
 

@@ -61,7 +61,7 @@ public:
             Buffer& buffer = *buffers_.at(output.variable);
             for (size_t part = 0; part < buffer.parts; part++) {
                 Array& array =
-                    call_.outputs.at(argument_name(part_variable(output.variable, part)));
+                    call_.outputs.at(argument_name(part_variables(output.variable)[part]));
                 for (size_t i = 0; i < array.size(); i++)
                     array.set(i, fetch(output.variable, buffer.cells[i * buffer.parts + part]));
             }

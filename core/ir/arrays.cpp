@@ -124,14 +124,7 @@ std::vector<Layout> layouts_of(Term value) {
 }
 
 Term collected_size(Term size) {
-    if (size.arity() == 0) return size;
-    Canonicaliser canonical(size.context());
-    return transform(
-        size, [](Term each) { return is_lanewise(each.op()); },
-        [&](Term each) {
-            const Term built = canonical.build(Head::of(each), each.operands());
-            return built ? built : each;
-        });
+    return size.arity() == 0 ? size : canonicalised(size);
 }
 
 bool is_count(Term operation, size_t result) {
@@ -201,8 +194,14 @@ Term applied(Term function, Terms arguments) {
     return array_op(Op::Apply, operands);
 }
 
+Term array_under(Term view) {
+    while (is_view(view.op()) && !view.is(Op::Whole)) view = source_of(view);
+    const Term variable = variable_of(view);
+    return variable.is(Op::Var) && variable.type().is_array() ? variable : Term();
+}
+
 Term element(Term view, Values coordinates) {
-    for (; !view.is(Op::Whole) && is_view(view.op()); view = view[view.is(Op::Replicate) ? 1 : 0]) {
+    for (; !view.is(Op::Whole) && is_view(view.op()); view = source_of(view)) {
         switch (view.op()) {
         case Op::Iota: return coordinates[0];
         case Op::Replicate: coordinates.erase(coordinates.begin()); break;
@@ -229,7 +228,7 @@ Term element(Term view, Values coordinates) {
 }
 
 Term bounds_check(Term index, Term size, std::string_view place) {
-    return check(both(0 <= index, index < size),
+    return check(is_below(index, size),
                  "the index {} " + std::string(place) + " is out of bounds: the size is {}",
                  {index, size});
 }

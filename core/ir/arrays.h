@@ -76,6 +76,12 @@ Term applied(Term function, Terms arguments);
 constexpr bool is_view(Op op) {
     return op == Op::Whole || (op >= Op::Iota && op <= Op::At);
 }
+// What a view other than `Whole` or `Iota` is of.
+inline Term source_of(Term view) {
+    return view[view.is(Op::Replicate) ? 1 : 0];
+}
+// The variable of the array whose elements a view shows. Null if it shows those of none.
+Term array_under(Term view);
 // An element of a view of named arrays: a `Read`, or a scalar that the view holds.
 Term element(Term view, Values coordinates);
 
@@ -107,6 +113,10 @@ inline Term binding(Term binder, Term value) {
 inline Terms binders_of(Term item) {
     return item.is(Op::Bind) ? item[0].operands() : Terms();
 }
+// Those, or the parameters of a function.
+inline Terms names_made_by(Term term) {
+    return term.is(Op::Lambda) ? term[0].operands() : binders_of(term);
+}
 inline bool binds_result_of(Term item, Op op) {
     return item.is(Op::Bind) && item[1].is(op);
 }
@@ -126,6 +136,10 @@ struct Sweep {
     Term item() const;
 };
 
+// Whether the first operand is a function of the elements.
+constexpr bool takes_function(Op op) {
+    return op >= Op::Map && op <= Op::Hist && op != Op::Scatter;
+}
 // The arrays of which an operation itself makes a changed version.
 Values updated_by(Term value);
 

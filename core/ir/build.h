@@ -59,6 +59,10 @@ inline Term implies(Term a, Term b) {
     return either(negation(a), b);
 }
 
+inline Term is_below(Term index, Term size) {
+    return both(0 <= index, index < size);
+}
+
 Term cast(Elem to, Term value);
 Term ramp(Term base, Term stride, int lanes);
 // With one lane, the value itself.

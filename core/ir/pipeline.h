@@ -4,6 +4,7 @@
 
 #include "core/ir/statement.h"
 #include "core/ir/traverse.h"
+#include "core/ir/tuples.h"
 #include "core/syntax/diagnostic.h"
 
 namespace pleat {

@@ -1,6 +1,8 @@
 #include "core/ir/statement.h"
 
-#include "core/ir/canonical.h"
+#include <algorithm>
+
+#include "core/ir/traverse.h"
 
 namespace pleat {
 namespace {
@@ -60,6 +62,11 @@ Term label(Context& context, std::string_view name) {
 
 Term block(Context& context, Terms statements) {
     return Canonicaliser(context).build({Op::Block, Elem::Statement}, statements);
+}
+
+Term with_children(Term statement, Terms operands) {
+    return statement.is(Op::Block) ? block(statement.context(), operands)
+                                   : with_operands(statement, operands);
 }
 
 Term let(Term variable, Term value, Term body) {
@@ -130,12 +137,27 @@ Term serial_loop(Term variable, Range range, Term body) {
     return Loop{variable, range, list(body.context(), Terms()), body}.term();
 }
 
+Term serial_loops(Terms variables, const Region& region, Term body) {
+    for (size_t d = region.size(); d-- > 0;) body = serial_loop(variables[d], region[d], body);
+    return body;
+}
+
 Define Define::of(Term define) {
     return {items_of(define[0]), define[1], define[2]};
 }
 
 Term Define::term() const {
     return statement(Op::Define, {list(array.context(), coordinates), array, value});
+}
+
+Provide Define::provide() const {
+    Term inner = value;
+    while (inner.is(Op::For)) inner = inner.last();
+    return is_update() ? Provide::of(inner) : Provide{array, coordinates, value};
+}
+
+size_t Provide::dimension_of(Term coordinate) const {
+    return std::ranges::find(coordinates, coordinate) - coordinates.begin();
 }
 
 Provide Provide::of(Term provide) {
@@ -164,12 +186,36 @@ Term Produce::term() const {
     return statement(Op::Produce, {list(context, variables), array, list(context, region), body});
 }
 
+Term Produce::as_lets() const {
+    Term result = body;
+    for (size_t d = region.size(); d-- > 0;)
+        result =
+            let(variables[d].begin, region[d].begin, let(variables[d].end, region[d].end, result));
+    return result;
+}
+
 Allocate Allocate::of(Term allocate) {
     return {allocate[0], items_of(allocate[1]), allocate[2], allocate[3]};
 }
 
 Term Allocate::term() const {
     return statement(Op::Allocate, {array, list(array.context(), extents), attributes, body});
+}
+
+std::set<std::string_view> aliased_arrays(Term statement) {
+    const std::vector<Term> allocations = find_all(statement, Op::Allocate);
+    std::set<std::string_view> names;
+    for (const Term storage : allocations) {
+        for (const Term each : storage[2].operands()) {
+            if (kind_of(each) == Attribute::Alias)
+                names.insert({storage[0].name(), each[0].name()});
+        }
+    }
+    for (const Term storage : allocations) {
+        const Term owner = find_attribute(storage[2], Attribute::PartOf);
+        if (owner && names.contains(owner[0].name())) names.insert(storage[0].name());
+    }
+    return names;
 }
 
 }  // namespace pleat

@@ -1,6 +1,7 @@
 // Statements as terms: a constructor and a named view for each kind.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "core/ir/build.h"
@@ -12,6 +13,7 @@ struct Range {
     Term begin;
     Term end;
     Term extent() const { return end - begin; }
+    Term holds(Term value) const { return both(begin <= value, value < end); }
     bool operator==(const Range&) const = default;
 };
 using Region = std::vector<Range>;
@@ -78,6 +80,8 @@ Term block(Context& context, Terms statements);
 inline Term block(std::initializer_list<Term> statements) {
     return block(statements.begin()->context(), Terms(statements.begin(), statements.size()));
 }
+// As `with_operands`, but a block takes in the blocks among them.
+Term with_children(Term statement, Terms operands);
 inline Term nothing(Context& context) {
     return block(context, {});
 }
@@ -138,6 +142,19 @@ struct Loop {
     bool is_serial() const { return !has(Attribute::Parallel) && !has(Attribute::Vectorized); }
 };
 Term serial_loop(Term variable, Range range, Term body);
+// Outermost first.
+Term serial_loops(Terms variables, const Region& region, Term body);
+
+struct Provide {
+    Term array;
+    std::vector<Term> coordinates;
+    Term value;
+
+    static Provide of(Term provide);
+    Term term() const;
+    // The first dimension that has just this coordinate.
+    size_t dimension_of(Term coordinate) const;
+};
 
 // A stage's value at all coordinates: an expression or an extern call. Or an update: loops around
 // a `Provide`, run for all values of those of its coordinates that are plain variables.
@@ -148,15 +165,8 @@ struct Define {
 
     static Define of(Term define);
     bool is_update() const { return value.is(Op::For) || value.is(Op::Provide); }
-    Term term() const;
-};
-
-struct Provide {
-    Term array;
-    std::vector<Term> coordinates;
-    Term value;
-
-    static Provide of(Term provide);
+    // The assignment inside the loops of an update, or that which a first definition amounts to.
+    Provide provide() const;
     Term term() const;
 };
 
@@ -181,6 +191,8 @@ struct Produce {
 
     static Produce of(Term produce);
     Term term() const;
+    // The body, with only the variables bound around it.
+    Term as_lets() const;
 };
 
 // Storage for the product of `extents` elements, which loads and stores number from zero.
@@ -193,5 +205,8 @@ struct Allocate {
     static Allocate of(Term allocate);
     Term term() const;
 };
+
+// The names of the arrays that may be the same memory as another, and of their parts.
+std::set<std::string_view> aliased_arrays(Term statement);
 
 }  // namespace pleat

@@ -166,6 +166,14 @@ Term substitute(Term term, const TermMap<Term>& values) {
     return done.contains(term) ? done.at(term) : term;
 }
 
+Term canonicalised(Term term, Collect collect) {
+    Canonicaliser canonical(term.context(), collect);
+    return transform(term, nullptr, [&](Term each) {
+        const Term built = canonical.build(Head::of(each), each.operands());
+        return built ? built : each;
+    });
+}
+
 Term expand_declared(Term term) {
     return transform(term, Op::Declared, [](Term call) {
         for (const Definition& definition : call.context().definitions(call.symbol())) {

@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "core/ir/term.h"
+#include "core/ir/canonical.h"
 
 namespace pleat {
 
@@ -37,6 +37,9 @@ Term substitute(Term term, const TermMap<Term>& values);
 inline Term substitute(Term term, Term variable, Term value) {
     return substitute(term, {{variable, value}});
 }
+
+// In canonical form, except where a coefficient would overflow.
+Term canonicalised(Term term, Collect collect = Collect::Yes);
 
 // Replaces each declared operator by its definition.
 Term expand_declared(Term term);

@@ -219,14 +219,13 @@ private:
 
     // Each value of a plain coordinate must have a slice of the stage to itself.
     void check_update(const Define& update) const {
-        const Provide provide = Provide::of(find_all(update.value, Op::Provide)[0]);
+        const Provide provide = update.provide();
         for (const Term loop : find_all(update.value, Op::For)) {
             if (uses(loop[1], update.array) || uses(loop[2], update.array))
                 fail(update.array, "is read in the range of its own update");
         }
         for (const Term variable : update.coordinates) {
-            const size_t d =
-                std::ranges::find(provide.coordinates, variable) - provide.coordinates.begin();
+            const size_t d = provide.dimension_of(variable);
             for (const Term each : find_all(update.value, Op::Read)) {
                 if (each[0] != update.array || coordinates_of(each)[d] == variable) continue;
                 fail(update.array,
@@ -247,8 +246,7 @@ private:
     void check_array_scopes(Term term) {
         const size_t outer = array_scope_.size();
         if (term.is(Op::Bind)) check_array_scopes(term[1]);
-        for (const Term binder :
-             term.is(Op::Bind) || term.is(Op::Lambda) ? term[0].operands() : Terms()) {
+        for (const Term binder : names_made_by(term)) {
             bind(variable_of(binder));
             array_scope_.push_back(variable_of(binder).symbol());
         }

@@ -12,7 +12,8 @@
 namespace pleat {
 namespace {
 
-constexpr size_t default_step_budget = 100'000;
+// The budget of one call is this, and a share for each term that the context already holds.
+constexpr size_t step_budget = 100'000;
 constexpr size_t steps_per_term = 20;
 
 // Rewriting an arm of a `select` again under its condition is done only for small arms, since
@@ -71,7 +72,6 @@ public:
     }
 
     std::function<void(const Firing&)> observer;
-    size_t step_budget = default_step_budget;
 
     Term run(Term root) {
         const FactScope scope(facts_);
@@ -335,9 +335,6 @@ Term Rewriter::operator()(Term term) {
 }
 void Rewriter::observe(std::function<void(const Firing&)> observer) {
     driver_->observer = std::move(observer);
-}
-void Rewriter::set_step_budget(size_t steps) {
-    driver_->step_budget = steps;
 }
 
 }  // namespace pleat

@@ -29,9 +29,6 @@ public:
 
     void observe(std::function<void(const Firing&)> observer);
 
-    // The budget of one call is this, plus a share for each term that the context already holds.
-    void set_step_budget(size_t steps);
-
 private:
     class Driver;
     std::unique_ptr<Driver> driver_;

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 
+#include "core/ir/arrays.h"
 #include "core/ir/build.h"
 #include "core/ir/traverse.h"
 #include "core/rules/pattern.h"
@@ -83,9 +84,7 @@ private:
     // The prover takes a function for one that cannot fail, so it may hold nothing but arithmetic.
     void require_plain_functions() {
         for (const Term each : post_order(pattern_)) {
-            const bool takes_function =
-                each.op() >= Op::Map && each.op() <= Op::Hist && !each.is(Op::Scatter);
-            if (!takes_function) continue;
+            if (!takes_function(each.op())) continue;
             for (const Term variable : find_all(each[0], Op::Var)) {
                 if (!variable.type().is_array() && !is_constant_pattern(variable))
                     guards_.push_back(each.context().make(Op::Pure, Elem::Bool, {variable}));

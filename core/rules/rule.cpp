@@ -351,6 +351,7 @@ private:
                 throw Error(tree.where(parts[0]), "this ruleset was given other options before");
             }
             book_.rulesets[number].options = options;
+            book_.rulesets[number].options_at = tree.where(parts[1]);
         });
         return number;
     }

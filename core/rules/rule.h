@@ -45,6 +45,7 @@ struct RulesetText {
     std::string name;
     RulesetOptions options;
     std::vector<Rule> rules;
+    Location options_at = {};
 };
 
 struct RuleBook {

@@ -156,7 +156,8 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
             .fail("",
                   fmt::format("type clash: nothing in the pattern is of type {}",
                               name_of(instance.type)),
-                  "after 'for', list the types of the variables");
+                  "after 'for', list the types of the variables; an op or guard with no such list "
+                  "takes index");
     }
 }
 

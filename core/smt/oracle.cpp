@@ -39,7 +39,7 @@ Proof Oracle::ask_solver(Term claim) {
     }
     const Term lane = context.variable("lane'");
     if (claim.type().is_vector())
-        hypothesis = both(hypothesis, both(0 <= lane, lane < claim.type().lanes));
+        hypothesis = both(hypothesis, is_below(lane, context.index(claim.type().lanes)));
     if (!solver_) solver_ = std::make_unique<Solver>();
     Answer answer = solver_->decide(
         {expand_declared(hypothesis), lane_of(expand_declared(claim), lane), context.truth(true)},

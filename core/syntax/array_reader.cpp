@@ -10,10 +10,6 @@ namespace {
 
 constexpr int deepest_expression = 2 * max_nesting;
 
-std::string part_name(std::string_view name, size_t part, size_t parts) {
-    return parts == 1 ? std::string(name) : fmt::format("{}.part{}", name, part);
-}
-
 // Arithmetic, or a view of named arrays.
 bool is_free(Term value) {
     if (value.is(Op::Whole) || !value.reads_memory()) return true;

@@ -90,8 +90,7 @@ void ArrayReader::require_alike(NodeId node, const Value& wanted, const Value& g
 bool ArrayReader::mentions_inner(Term term, size_t first_inner) const {
     TermSet own;
     for (const Term each : post_order(term)) {
-        if (!each.is(Op::Lambda) && !each.is(Op::Bind)) continue;
-        for (const Term binder : each[0].operands()) own.insert(variable_of(binder));
+        for (const Term binder : names_made_by(each)) own.insert(variable_of(binder));
     }
     return !is_trial_ && std::ranges::any_of(find_all(term, Op::Var), [&](Term each) {
         return born_.contains(each) && born_.at(each) >= first_inner && !own.contains(each);

@@ -22,6 +22,8 @@ bool is_constant_name(std::string_view name);
 // Whether the language gives the name a meaning as a function.
 bool is_builtin_function(std::string_view name);
 
+Error unknown_type(Location where, std::string_view name);
+
 class Elaborator {
 public:
     Elaborator(Context& context, const Tree& tree, FreeNames free_names);

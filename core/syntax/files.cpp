@@ -39,6 +39,8 @@ void write_file(const fs::path& path, std::string_view content) {
     std::ofstream out(draft, std::ios::binary);
     out << content;
     out.close();
+    if (const fs::file_status old = fs::status(target, failure); fs::is_regular_file(old))
+        fs::permissions(draft, old.permissions(), failure);
     if (out && (in_place || std::rename(draft.c_str(), target.c_str()) == 0)) return;
     const std::string reason = std::strerror(errno);
     if (!in_place) fs::remove(draft, failure);

@@ -38,6 +38,13 @@ bool is_builtin_function(std::string_view name) {
     return name == "clamp" || op_spelled(name, Notation::Call) || type_named(name);
 }
 
+Error unknown_type(Location where, std::string_view name) {
+    return {std::move(where), fmt::format("unknown type '{}'", name),
+            fmt::format("the types are index, i8 to i64, u8 to u64, f32, f64 and bool, and vectors "
+                        "of 2 to {} lanes, such as u8x16",
+                        max_lanes)};
+}
+
 Elaborator::Elaborator(Context& context, const Tree& tree, FreeNames free_names)
     : context_(context), tree_(tree), free_names_(free_names) {
     bind("true", context.truth(true));
@@ -105,10 +112,7 @@ Term Elaborator::array_named(NodeId word) {
 Type Elaborator::type_named_by(NodeId word) const {
     if (in_pattern() && tree_.text(word) == "T") return default_elem_;
     const std::optional<Type> type = type_named(tree_.text(word));
-    if (!type) {
-        fail(word, fmt::format("unknown type '{}'", tree_.text(word)),
-             "the types are index, i8 to i64, u8 to u64, f32, f64 and bool");
-    }
+    if (!type) throw unknown_type(tree_.where(word), tree_.text(word));
     return *type;
 }
 

@@ -24,7 +24,7 @@ Box hull(Box a, const Box& b) {
 // Works from the accesses outwards, removing each variable as it leaves that variable's scope.
 class FootprintFinder {
 public:
-    FootprintFinder(Compilation& compilation, Term array, Access access)
+    FootprintFinder(Compilation& compilation, Term array, Accesses access)
         : compilation_(compilation),
           oracle_(compilation.oracle),
           array_(array),
@@ -51,7 +51,7 @@ public:
     }
 
 private:
-    bool wants(Access kind) const {
+    bool wants(Accesses kind) const {
         return (static_cast<int>(access_) & static_cast<int>(kind)) != 0;
     }
 
@@ -70,10 +70,10 @@ private:
     }
 
     void add_accesses(Term statement, Term operand, Touches& all) {
-        if (statement.is(Op::Provide) && operand == array_ && wants(Access::Writes))
+        if (statement.is(Op::Provide) && operand == array_ && wants(Accesses::Writes))
             add_point(all, statement[1].operands());
         if (operand.is(Op::Window) && operand[0] == array_ &&
-            wants(operand == statement.last() ? Access::Writes : Access::Reads)) {
+            wants(operand == statement.last() ? Accesses::Writes : Accesses::Reads)) {
             Box box;
             for (const Range& range : window_region(operand)) {
                 box.push_back(
@@ -81,7 +81,7 @@ private:
             }
             add(all, {always_, box});
         }
-        if (!wants(Access::Reads)) return;
+        if (!wants(Accesses::Reads)) return;
         for (const Term read : find_all(operand, Op::Read)) {
             if (read[0] == array_) add_point(all, coordinates_of(read));
         }
@@ -111,13 +111,8 @@ private:
 
     // What the touch's condition says about the variable narrows its range.
     static Bounds narrowed(const Touch& touch, Term variable, Bounds range) {
-        for (const Term each : conjuncts(touch.condition)) {
-            const std::optional<Bounds> allowed = solutions(each, variable);
-            if (allowed && allowed->low)
-                range.low = range.low ? max(range.low, allowed->low) : allowed->low;
-            if (allowed && allowed->high)
-                range.high = range.high ? min(range.high, allowed->high) : allowed->high;
-        }
+        for (const Term each : conjuncts(touch.condition))
+            range = meet(range, solutions(each, variable).value_or(Bounds()));
         return range;
     }
 
@@ -165,7 +160,7 @@ private:
     Compilation& compilation_;
     Oracle& oracle_;
     Term array_;
-    Access access_;
+    Accesses access_;
     Mentions mentions_;
     Term always_;
 };
@@ -183,12 +178,13 @@ bool Mentions::in(Term term) {
     return known_[term] = result;
 }
 
-std::vector<Touch> footprint(Compilation& compilation, Term statement, Term array, Access access) {
+std::vector<Touch> footprint(Compilation& compilation, Term statement, Term array,
+                             Accesses access) {
     return FootprintFinder(compilation, array, access).of(statement);
 }
 
 std::optional<Box> footprint_box(Compilation& compilation, Term statement, Term array,
-                                 Access access) {
+                                 Accesses access) {
     std::optional<Box> all;
     for (const Touch& touch : footprint(compilation, statement, array, access))
         all = all ? hull(*all, touch.box) : touch.box;

@@ -14,15 +14,15 @@ struct Touch {
     Box box;
 };
 
-enum class Access : uint8_t { Reads = 1, Writes = 2, Both = 3 };
+enum class Accesses : uint8_t { Reads = 1, Writes = 2, Both = 3 };
 
 // The boxes may be larger than what is touched, never smaller. The bounds are simplified under the
 // facts in scope.
-std::vector<Touch> footprint(Compilation& compilation, Term statement, Term array, Access access);
+std::vector<Touch> footprint(Compilation& compilation, Term statement, Term array, Accesses access);
 
 // One box around all of that. Empty if the statement has no such access.
 std::optional<Box> footprint_box(Compilation& compilation, Term statement, Term array,
-                                 Access access);
+                                 Accesses access);
 
 // Empty if a side of the box has no bound.
 std::optional<Region> region_of(Compilation& compilation, const Box& box);

@@ -73,9 +73,9 @@ Term self_contained_production(Compilation& compilation, Term uses, Term array) 
         !std::ranges::all_of(path, always_runs))
         return {};
     const Term readers = block(uses.context(), Terms(first + 1, items.end()));
-    if (!footprint(compilation, readers, array, Access::Writes).empty()) return {};
+    if (!footprint(compilation, readers, array, Accesses::Writes).empty()) return {};
     const Region region = Produce::of(production).region;
-    const std::vector<Touch> reads = footprint(compilation, readers, array, Access::Reads);
+    const std::vector<Touch> reads = footprint(compilation, readers, array, Accesses::Reads);
     for (size_t d = 0; d < region.size(); d++) {
         if (!stays_within(compilation, reads, d, region[d], Tier::Solver)) return {};
     }
@@ -107,8 +107,7 @@ Iteration Nest::before(size_t loop, InnerLoops inner) const {
     for (size_t i = loop + 1; i < loops.size(); i++) {
         const Range range = earlier.at(loops[i].range);
         const Term value = inner == InnerLoops::Last ? range.end - 1 : loops[i].variable;
-        earlier.is_in_range =
-            both(earlier.is_in_range, both(range.begin <= value, value < range.end));
+        earlier.is_in_range = both(earlier.is_in_range, range.holds(value));
         earlier.counters[loops[i].variable] = value;
     }
     for (const Term each : conditions_) earlier.has_run = both(earlier.has_run, earlier.at(each));

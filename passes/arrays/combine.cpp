@@ -25,9 +25,9 @@ Term map_bodies(Compilation& compilation, Term term,
             operands[i] = changed(term[i]);
         } else if (term[i].is(Op::Lambda)) {
             const Term index = term[i][0][0];
-            if (term.is(Op::Sweep)) compilation.facts().assume(both(0 <= index, index < term[1]));
+            if (term.is(Op::Sweep)) compilation.facts().assume(is_below(index, term[1]));
             if (term.is(Op::Repeat))
-                compilation.facts().assume(both(term[2] <= index, index < term[3]));
+                compilation.facts().assume(Range{term[2], term[3]}.holds(index));
             operands[i] = with_operand(term[i], 1, changed(term[i][1]));
         } else {
             operands[i] = map_bodies(compilation, term[i], change);

@@ -99,7 +99,7 @@ Term Emitter::scratch(std::string_view name, const Layout& layout) {
 }
 
 Term Emitter::output_place(const Parameter& output, size_t part) {
-    const Term array = part_variable(output.variable, part);
+    const Term array = part_variables(output.variable)[part];
     if (array != output.variable) tuple_parts_[array] = {output.variable, part};
     return output.shape.empty() ? read(array, {}) : whole(array, output.shape);
 }

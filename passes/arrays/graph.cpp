@@ -8,12 +8,6 @@ namespace {
 // How many other widths a sweep's is put to the oracle against. More would be quadratic.
 constexpr size_t most_compared_widths = 8;
 
-Term named_array(Term view) {
-    while (view.is(Op::Transpose) || view.is(Op::Reshape) || view.is(Op::Slice) || view.is(Op::At))
-        view = view[0];
-    return variable_of(view);
-}
-
 }  // namespace
 
 Mentioned mentioned_in(Term term, Term index) {
@@ -36,9 +30,9 @@ Mentioned mentioned_in(Term term, Term index) {
             if (each.is(Op::Whole)) found.updated.push_back(each[0]);
         }
         const bool is_row = next.is(Op::At) && next[0].is(Op::Whole) && next[1].is_constant(0);
-        if (index && (next.is(Op::Read) || next.is(Op::At)) && named_array(next[0]).is(Op::Var) &&
+        if (index && (next.is(Op::Read) || next.is(Op::At)) && array_under(next[0]) &&
             uses(next, index))
-            found.indexed.push_back(named_array(next[0]));
+            found.indexed.push_back(array_under(next[0]));
         if (index && ((next.is(Op::Read) && next.arity() > 1 && next[1] == index) ||
                       (is_row && next[2] == index))) {
             mention(variable_of(next[0]));

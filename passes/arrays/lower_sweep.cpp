@@ -100,18 +100,10 @@ public:
     }
 
 private:
-    static Term is_below(Term index, Term size) { return both(0 <= index, index < size); }
-
-    // A filter is a scan that counts, and a write at that count. The count is an i64, whose sums
-    // need no check.
+    // A filter is a scan that counts, and a write at that count.
     std::function<void()> add_filter(Loops& loops, Term sink, const Values& binders) {
-        const auto number = [&](std::string_view name) { return context_.fresh(name, Elem::I64); };
-        const Term a = number("a");
-        const Term b = number("b");
-        const Term so_far = number("kept");
-        const Values operands{Function{{a, b}, {{}, {a + b}}}.term(context_),
-                              list(context_, std::array{like(a, 0)}),
-                              list(context_, std::array{cast(Elem::I64, sink[0])})};
+        const Values operands = counting(sink[0]);
+        const Term so_far = context_.fresh("kept", Elem::I64);
         loops.items.push_back(binding(so_far, array_op(Op::Running, operands)));
         const Term total = out_.scratch("count", {Elem::I64, {}});
         loops.folds.push_back({array_op(Op::Total, operands), {so_far}, {total}});
@@ -128,9 +120,8 @@ private:
                 {sink[0], cast(Elem::Index, so_far - 1), sink[i + 1], places.back()});
         }
         return [=, this] {
-            // The clamp changes nothing, but gives later loops their bounds.
             const Term count =
-                max(min(out_.held(cast(Elem::Index, total), binders.back().name()), width_), 0);
+                as_count(out_.held(cast(Elem::Index, total), binders.back().name()), width_);
             lowerer_.assign(binders.back(), count);
             for (size_t i = 0; i < places.size(); i++)
                 lowerer_.assign(binders[i], array_op(Op::Slice, {places[i], zero_, zero_, count}));
@@ -222,9 +213,7 @@ private:
             work += is_transcendental(each.op())
                         ? work_of_library_call
                         : (is_lanewise(each.op()) || each.is(Op::Read) ? 2 : 0);
-            for (const Term binder :
-                 each.is(Op::Lambda) || each.is(Op::Bind) ? each[0].operands() : Terms())
-                inner.insert(binder);
+            for (const Term binder : names_made_by(each)) inner.insert(binder);
             Values deepest;
             for (const Term operand : each.operands()) {
                 if (nests.contains(operand) && nests.at(operand).size() > deepest.size())

@@ -150,7 +150,7 @@ private:
 
         Term in_range = context.truth(true);
         for (const auto& [variable, range] : counters_)
-            in_range = both(in_range, both(range.begin <= variable, variable < range.end));
+            in_range = both(in_range, range.holds(variable));
         TermMap<Term> others;
         for (const Term each : varying_in(in_range))
             others[each] = context.variable(fmt::format("{}'", each.name()), each.type());

@@ -22,7 +22,7 @@ constexpr size_t most_speculated = 64;
 
 int view_depth(Term view) {
     int depth = 0;
-    for (; is_view(view.op()); depth++) view = view[view.is(Op::Replicate) ? 1 : 0];
+    for (; is_view(view.op()); depth++) view = source_of(view);
     return depth;
 }
 
@@ -205,19 +205,25 @@ private:
         const auto stage = inlined_stages_.find(array);
         if (stage == inlined_stages_.end())
             return access.elem() == Elem::Tuple ? access : named_read(access);
-        if (!computed_.contains(access)) {
-            // Stages share the names of their coordinates, so those of a reader are put back.
-            const std::vector<Term>& names = stage->second.coordinates;
-            Values outer;
-            for (size_t d = 0; d < names.size(); d++) {
-                outer.push_back(values_.contains(names[d]) ? values_.at(names[d]) : names[d]);
-                set(names[d], coordinates[d]);
-            }
-            remember(access, scalar(stage->second.value, true));
-            for (size_t d = 0; d < names.size(); d++) set(names[d], outer[d]);
-            require_room();
-        }
+        if (!computed_.contains(access)) remember(access, stage_value(stage->second, coordinates));
         return computed_.at(access);
+    }
+
+    Term stage_value(const Define& stage, const Values& coordinates) {
+        if (open_stages_++ == 0) terms_before_stage_ = context_.term_count();
+        // Stages share the names of their coordinates, so those of a reader are put back.
+        const std::vector<Term>& names = stage.coordinates;
+        Values outer;
+        for (size_t d = 0; d < names.size(); d++) {
+            outer.push_back(values_.contains(names[d]) ? values_.at(names[d]) : names[d]);
+            set(names[d], coordinates[d]);
+        }
+        const Term value = scalar(stage.value, true);
+        for (size_t d = 0; d < names.size(); d++) set(names[d], outer[d]);
+        open_stages_--;
+        require_room_to_inline(pipeline_, stage.array, terms_before_stage_);
+        require_room();
+        return value;
     }
 
     Term element_of(Term view, const Values& coordinates) {
@@ -303,6 +309,8 @@ private:
             if (models[i].is(Op::Whole)) binders[i] = whole(binders[i][0], sizes_of(models[i]));
         }
         items_.push_back(binding(binders, operation));
+        if (is_count(operation, binders.size() - 1))
+            compilation_.facts().assume(0 <= binders.back());
         return binders;
     }
 
@@ -347,8 +355,7 @@ private:
                  "compute inner ones first, with let");
         const Values own = parameters(binders);
         const Body inside = body([&] {
-            if (range)
-                compilation_.facts().assume(both(range->begin <= own[0], own[0] < range->end));
+            if (range) compilation_.facts().assume(range->holds(own[0]));
             return fill(own[0]);
         });
         functions_--;
@@ -422,7 +429,14 @@ private:
     Values expanded(Term use, Terms models) {
         if (++calls_ > deepest_call)
             fail(fmt::format("the operator '{}' expands without end", use.name()), "");
-        Values results = values((*context_.higher_order(use.symbol()))(use), models);
+        Term meaning;
+        try {
+            meaning = (*context_.higher_order(use.symbol()))(use);
+        } catch (const Error& error) {
+            throw Error(pipeline_.location_of(variable_of(use[0][0][0])),
+                        error.diagnostics()[0].message, error.diagnostics()[0].hint);
+        }
+        Values results = values(meaning, models);
         calls_--;
         return results;
     }
@@ -532,6 +546,7 @@ private:
     UsersOperators operators_;
     TermSet stored_stages_;
     size_t terms_before_;
+    size_t terms_before_stage_ = 0;  // The outermost that is being inlined.
 
     std::vector<Term> items_;  // Of the innermost body.
     Meanings values_;          // What each variable of the old code stands for.
@@ -544,6 +559,7 @@ private:
     Term naming_ = context_.index(0);  // The nearest variable that has a place in the text.
     Term read_name_;
     std::string_view result_name_;
+    int open_stages_ = 0;
     int calls_ = 0;
     int functions_ = 0;
 };

@@ -41,4 +41,12 @@ bool is_commutative(Compilation& compilation, Term fold) {
     return forward && forward == results_for(compilation, fold, b, a);
 }
 
+Values counting(Term condition) {
+    Context& context = condition.context();
+    const Term a = context.fresh("a", Elem::I64);
+    const Term b = context.fresh("b", Elem::I64);
+    return {Function{{a, b}, {{}, {a + b}}}.term(context), list(context, std::array{like(a, 0)}),
+            list(context, std::array{cast(Elem::I64, condition)})};
+}
+
 }  // namespace pleat

@@ -1,4 +1,5 @@
-// What is plain to see about the operator of a `Total`, `Binned` or `Running`.
+// The operator of a `Total`, `Binned` or `Running`: what is plain to see about it, and one that
+// counts.
 #pragma once
 
 #include "core/ir/arrays.h"
@@ -14,5 +15,13 @@ bool can_start_again(Compilation& compilation, Term fold);
 bool can_pad(Compilation& compilation, Term fold);
 
 bool is_commutative(Compilation& compilation, Term fold);
+
+// The operands of a `Total` or `Running` that counts where the condition holds. The count is an
+// i64, whose sums need no check.
+Values counting(Term condition);
+// The clamp changes nothing, but gives later loops their bounds.
+inline Term as_count(Term total, Term width) {
+    return max(min(total, width), 0);
+}
 
 }  // namespace pleat

@@ -13,17 +13,6 @@ namespace {
 // The rest are for the loop's own arithmetic.
 constexpr int carrying_quarters = 3;
 
-// So that positions can be compared, and can be computed before the loop.
-Term without_pure_lets(Term statement) {
-    if (statement.is(Op::Let) && !statement[1].reads_memory())
-        return without_pure_lets(substitute(statement.last(), statement[0], statement[1]));
-    if (!is_unconditional(statement) || !statement.contains(Op::Let)) return statement;
-    std::vector<Term> operands;
-    for (const Term each : statement.operands()) operands.push_back(without_pure_lets(each));
-    return statement.is(Op::Block) ? block(statement.context(), operands)
-                                   : with_operands(statement, operands);
-}
-
 // One chain's array: a slot for each link.
 struct Slots {
     Term array;
@@ -98,8 +87,7 @@ private:
         if (is_unconditional(statement)) {
             std::vector<Term> operands;
             for (const Term each : statement.operands()) operands.push_back(with_values(each));
-            return statement.is(Op::Block) ? block(context_, operands)
-                                           : with_operands(statement, operands);
+            return with_children(statement, operands);
         }
         const Term result = transform(
             statement, [](Term each) { return each.contains(Op::Load) && !each.is(Op::Prefetch); },
@@ -127,21 +115,9 @@ private:
 class CarryPlanner {
 public:
     CarryPlanner(Compilation& compilation, Registers registers)
-        : compilation_(compilation), registers_(registers) {
-        std::vector<std::pair<std::string_view, std::string_view>> parts;
-        for (const Term storage : find_all(compilation.pipeline.body, Op::Allocate)) {
-            for (const Term each : storage[2].operands()) {
-                if (kind_of(each) == Attribute::Alias)
-                    around_.aliased.insert(around_.aliased.end(),
-                                           {storage[0].name(), each[0].name()});
-            }
-            if (const Term owner = find_attribute(storage[2], Attribute::PartOf))
-                parts.emplace_back(storage[0].name(), owner[0].name());
-        }
-        for (const auto& [part, owner] : parts) {
-            if (std::ranges::count(around_.aliased, owner) > 0) around_.aliased.push_back(part);
-        }
-    }
+        : compilation_(compilation),
+          registers_(registers),
+          around_{{}, aliased_arrays(compilation.pipeline.body)} {}
 
     Term visit(Term statement) {
         around_.loops.push_back(Loop::of(statement));
@@ -155,7 +131,7 @@ public:
             loop.range.extent().reads_memory() ||
             (!is_asked && (loop.has(Attribute::Tail) || loop.body.contains(Op::For))))
             return given;
-        loop.body = without_pure_lets(loop.body);
+        loop.body = without_pure_lets(loop);
         Chains found = find_chains(compilation_, loop, around_);
         if (found.chains.empty()) {
             if (is_asked)
@@ -177,6 +153,16 @@ public:
 private:
     void remark(Term array, const Loop& loop, const std::string& text) {
         compilation_.remark(array, fmt::format("the loop '{}' {}", loop.variable.name(), text));
+    }
+
+    // So that positions can be compared, and can be computed before the loop.
+    Term without_pure_lets(const Loop& loop) {
+        if (std::ranges::all_of(find_all(loop.body, Op::Let),
+                                [](Term each) { return each[1].reads_memory(); }))
+            return loop.body;
+        return compilation_
+            .map_children(loop.term(), [&](Term body) { return compilation_.simplify(body); })
+            .last();
     }
 
     // Why carrying might slow the loop down; empty if it would not.

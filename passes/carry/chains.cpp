@@ -93,8 +93,7 @@ private:
     bool is_predictable(Term access) {
         const std::vector<Term>& stores = stores_[access[0]];
         if (stores.size() > 1 || (stores.size() == 1 && !stores[0]) ||
-            std::ranges::count(around_.aliased, access[0].name()) > 0 ||
-            !uses(access[1], loop_.variable))
+            around_.aliased.contains(access[0].name()) || !uses(access[1], loop_.variable))
             return false;
         return std::ranges::none_of(
             std::array{access[0], access[1], access.last()}, [&](Term part) {

@@ -26,8 +26,8 @@ inline bool is_unconditional(Term statement) {
 }
 
 struct Surroundings {
-    std::vector<Loop> loops;                // Outermost first.
-    std::vector<std::string_view> aliased;  // Nothing is taken from the arrays of these names.
+    std::vector<Loop> loops;             // Outermost first.
+    std::set<std::string_view> aliased;  // Nothing is taken from the arrays of these names.
 };
 
 // Works under the facts outside the loop.

@@ -35,7 +35,7 @@ public:
         const Site compute = stage_.compute.value_or(stage_.store.value_or(Site()));
         const Site store = stage_.store.value_or(compute);
         body = at(compute, body, [&](Term readers) {
-            return block({produced(region(readers, Access::Reads)), consume(array_, readers)});
+            return block({produced(region(readers, Accesses::Reads)), consume(array_, readers)});
         });
         require_inside(body, Op::Consume, compute,
                        "is read outside the loop in which it is computed");
@@ -52,7 +52,7 @@ private:
                     fmt::format("'{}' {}", array_.name(), message), std::move(hint));
     }
 
-    Region region(Term statement, Access access) {
+    Region region(Term statement, Accesses access) {
         const std::optional<Box> box = footprint_box(compilation_, statement, array_, access);
         const std::optional<Region> found = box ? region_of(compilation_, *box) : std::nullopt;
         const auto is_plausible = [&](const Range& range) {
@@ -97,7 +97,7 @@ private:
             attributes.push_back(attribute(users.context(), Attribute::Hoisted,
                                            {label(users.context(), stage_.hoist->loop)}));
         if (stage_.store) require_no_race(users);
-        return Realize{array_, region(users, Access::Both), list(users.context(), attributes),
+        return Realize{array_, region(users, Accesses::Both), list(users.context(), attributes),
                        users}
             .term();
     }
@@ -109,7 +109,7 @@ private:
         for (const Term size : output.shape) shape.push_back({context.index(0), size});
         Region needed = shape;
         if (mentions_.in(body)) {
-            const Region read = region(body, Access::Reads);
+            const Region read = region(body, Accesses::Reads);
             for (size_t d = 0; d < shape.size(); d++)
                 needed[d] =
                     compilation_.simplify(hull(Bounds::of(shape[d]), Bounds::of(read[d])).range());
@@ -119,7 +119,7 @@ private:
         bool fits = true;
         if (stage_.definitions.size() > 1 || needed != shape) {
             const std::vector<Touch> touches =
-                footprint(compilation_, production, array_, Access::Both);
+                footprint(compilation_, production, array_, Accesses::Both);
             for (size_t d = 0; d < shape.size(); d++)
                 fits = fits && stays_within(compilation_, touches, d, shape[d], Tier::Solver);
         }
@@ -141,12 +141,12 @@ private:
         std::vector<Term> point;
         for (size_t d = 0; d < shape.size(); d++)
             point.push_back(loop_variable(whole, fmt::format("copy{}", d)));
-        Term copy = Provide{array_, point, read(whole, point)}.term();
-        for (size_t d = shape.size(); d-- > 0;) copy = serial_loop(point[d], shape[d], copy);
+        const Term copy =
+            serial_loops(point, shape, Provide{array_, point, read(whole, point)}.term());
         const Term users = block({substitute(production, array_, whole), consume(whole, copy),
                                   substitute(body, array_, whole)});
         array_ = whole;
-        return Realize{whole, region(users, Access::Both), list(context, Terms()), users}.term();
+        return Realize{whole, region(users, Accesses::Both), list(context, Terms()), users}.term();
     }
 
     // Applies `change` to the shortest run of statements that holds every use, looking into blocks

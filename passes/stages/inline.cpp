@@ -6,6 +6,32 @@
 #include "passes/passes.h"
 
 namespace pleat {
+namespace {
+
+constexpr int largest_simplified = 10'000;
+
+// Simplifying lets reads of one element, reached by different routes, become one term. In a large
+// value, which each further stage would simplify again, only the coordinates get that care.
+Term value_at(Compilation& compilation, Term value, const TermMap<Term>& coordinates) {
+    if (value.size() <= largest_simplified)
+        return compilation.simplify(substitute(value, coordinates));
+    Canonicaliser canonical(value.context());
+    return transform(value, nullptr, [&](Term each) {
+        if (each.is(Op::Var)) return coordinates.contains(each) ? coordinates.at(each) : each;
+        if (each.elem() == Elem::Index) return compilation.simplify(each);
+        return canonical.build(Head::of(each), each.operands());
+    });
+}
+
+}  // namespace
+
+void require_room_to_inline(const Pipeline& pipeline, Term stage, size_t terms_before) {
+    if (stage.context().term_count() - terms_before <= most_inlined_terms) return;
+    throw Error(
+        pipeline.location_of(stage),
+        fmt::format("inlining '{}' makes more than {} terms", stage.name(), most_inlined_terms),
+        "give it, or a stage that it reads, a schedule such as compute_root");
+}
 
 TermSet stages_with_storage(const Pipeline& pipeline) {
     TermSet kept;
@@ -26,17 +52,11 @@ void inline_stages(Compilation& compilation) {
     const auto expand = [&](Term read) {
         const auto found = inlined.find(read[0]);
         if (found == inlined.end()) return read;
-        if (compilation.context().term_count() - terms_before > most_inlined_terms) {
-            throw Error(pipeline.location_of(read[0]),
-                        fmt::format("inlining '{}' makes more than {} terms", read[0].name(),
-                                    most_inlined_terms),
-                        "give it, or a stage that it reads, a schedule such as compute_root");
-        }
+        require_room_to_inline(pipeline, read[0], terms_before);
         TermMap<Term> values;
         for (size_t d = 0; d < found->second.coordinates.size(); d++)
             values[found->second.coordinates[d]] = coordinates_of(read)[d];
-        // Simplifying lets reads of one element, reached by different routes, become one term.
-        return compilation.simplify(substitute(found->second.value, values));
+        return value_at(compilation, found->second.value, values);
     };
     std::vector<Term> items;
     for (const Term item : list_operands(Op::Block, pipeline.body)) {

@@ -180,15 +180,11 @@ Term only_within(const Region& region, const Define& update, Provide provide) {
     Term is_needed = provide.array.context().truth(true);
     for (size_t d = 0; d < region.size(); d++) {
         const auto own = std::ranges::find(update.coordinates, provide.coordinates[d]);
-        if (own != update.coordinates.end() &&
-            std::ranges::find(provide.coordinates, *own) ==
-                provide.coordinates.begin() + static_cast<ptrdiff_t>(d))
-            continue;
+        if (own != update.coordinates.end() && provide.dimension_of(*own) == d) continue;
         places.emplace_back(loop_variable(provide.array, fmt::format("place{}", d)),
                             provide.coordinates[d]);
         provide.coordinates[d] = places.back().first;
-        is_needed = both(is_needed, both(region[d].begin <= places.back().first,
-                                         places.back().first < region[d].end));
+        is_needed = both(is_needed, region[d].holds(places.back().first));
     }
     if (places.empty()) return provide.term();
     provide.value = transform(provide.value, Op::Read, [&](Term each) {
@@ -203,14 +199,10 @@ Term definition_loops(Compilation& compilation, const ScheduledDefinition& defin
                       const Region& region, bool skips_unneeded = true) {
     const Define& define = definition.define;
     if (define.value.is(Op::Extern)) return extern_call(compilation, define, region);
-    Provide provide{define.array, define.coordinates, define.value};
-    if (define.is_update()) provide = Provide::of(find_all(define.value, Op::Provide)[0]);
+    const Provide provide = define.provide();
     std::vector<std::pair<Term, Range>> loops;
-    for (const Term variable : define.coordinates) {
-        loops.emplace_back(
-            variable,
-            region[std::ranges::find(provide.coordinates, variable) - provide.coordinates.begin()]);
-    }
+    for (const Term variable : define.coordinates)
+        loops.emplace_back(variable, region[provide.dimension_of(variable)]);
     for (Term loop = define.value; loop.is(Op::For); loop = loop.last())
         loops.emplace_back(loop[0], Loop::of(loop).range);
     Term body = define.is_update() && skips_unneeded ? only_within(region, define, provide)
@@ -237,7 +229,7 @@ Produce produce_stage(Compilation& compilation, const Stage& stage) {
         check_update_order(compilation, stage, stage.definitions[i],
                            definition_loops(compilation, stage.definitions[i], region, false));
         const std::vector<Touch> touches =
-            footprint(compilation, nests[i], stage.array, Access::Both);
+            footprint(compilation, nests[i], stage.array, Accesses::Both);
         for (size_t d = 0; d < region.size(); d++) {
             if (stays_within(compilation, touches, d, region[d])) continue;
             Bounds all = Bounds::of(region[d]);

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
+#include "core/registers.h"
 #include "passes/analysis/footprint.h"
 
 namespace pleat {
 namespace {
-
-constexpr int cache_line_bytes = 64;
 
 Term prefetch_loops(const Region& region, Term array, Term loop) {
     Context& context = array.context();
@@ -24,10 +23,8 @@ Term prefetch_loops(const Region& region, Term array, Term loop) {
         point.push_back(region[d].begin + counters[d] * step);
         ranges.push_back({context.index(0), (region[d].extent() + (step - 1)) / step});
     }
-    Term statement = context.make(Op::Prefetch, Elem::Statement, {read(array, point)});
-    for (size_t d = region.size(); d-- > 0;)
-        statement = serial_loop(counters[d], ranges[d], statement);
-    return statement;
+    return serial_loops(counters, ranges,
+                        context.make(Op::Prefetch, Elem::Statement, {read(array, point)}));
 }
 
 }  // namespace
@@ -45,7 +42,7 @@ Term with_prefetch(Compilation& compilation, Term body, const PrefetchRequest& r
         return compilation.map_children(statement, [&](Term inside) {
             if (!uses(inside, request.array)) return inside;
             const std::optional<Box> box =
-                footprint_box(compilation, inside, request.array, Access::Reads);
+                footprint_box(compilation, inside, request.array, Accesses::Reads);
             const std::optional<Region> region = box ? region_of(compilation, *box) : std::nullopt;
             if (!box) return inside;
             if (!region) fail("the coordinates at which it is read have no bounds");

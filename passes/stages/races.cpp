@@ -3,17 +3,80 @@
 
 #include <algorithm>
 
-#include "core/interpret/arguments.h"
+#include "passes/analysis/entry.h"
 #include "passes/analysis/footprint.h"
 #include "passes/stages/loop_nest.h"
 
 namespace pleat {
 namespace {
 
+// Float `min` and `max` take any grouping too, which Z3 is slow to see.
+TermSet links_of(Op op, Term chain) {
+    TermSet links;
+    for (const Term each : post_order(chain, [op](Term link) { return link.is(op); })) {
+        for (const Term operand : each.operands()) {
+            if (!operand.is(op)) links.insert(operand);
+        }
+    }
+    return links;
+}
+
+bool are_one_extreme(Term a, Term b) {
+    return (a.is(Op::Min) || a.is(Op::Max)) && links_of(a.op(), a) == links_of(a.op(), b);
+}
+
+// An element that a statement reads or writes, for the values of its loops that meet the condition.
+struct Visit {
+    Term condition;
+    std::vector<Term> coordinates;
+};
+
+// For the nest of an update, whose one write comes last. Each let is written out.
+void add_visits(Term statement, Term array, Term condition, std::vector<Visit>& visits) {
+    if (statement.is(Op::Atomic)) statement = statement[0];
+    for (const Term expression : own_expressions(statement)) {
+        for (const Term each : find_all(expression, Op::Read)) {
+            if (each[0] == array)
+                visits.push_back(
+                    {condition, {coordinates_of(each).begin(), coordinates_of(each).end()}});
+        }
+    }
+    switch (statement.op()) {
+    case Op::Let:
+        return add_visits(substitute(statement.last(), statement[0], statement[1]), array,
+                          condition, visits);
+    case Op::If: return add_visits(statement[1], array, both(condition, statement[0]), visits);
+    case Op::For:
+        return add_visits(statement.last(), array,
+                          both(condition, Loop::of(statement).range.holds(statement[0])), visits);
+    default: visits.push_back({condition, Provide::of(statement).coordinates});
+    }
+}
+
+// Whether no iteration of an update's loop touches the element that another writes. Unlike their
+// boxes, this tells the row that is read from the row that is written.
+bool writes_are_private(Compilation& compilation, const Loop& loop, Term array) {
+    Context& context = compilation.context();
+    std::vector<Visit> visits;
+    add_visits(loop.term(), array, context.truth(true), visits);
+    TermMap<Term> others;
+    for (const Term each : find_all(loop.term(), Op::For))
+        others[each[0]] = context.variable(fmt::format("{}'", each[0].name()));
+    const Visit write = visits.back();
+    return std::ranges::all_of(visits, [&](const Visit& visit) {
+        Term meet = both(write.condition, substitute(visit.condition, others));
+        for (size_t d = 0; d < write.coordinates.size(); d++)
+            meet = both(meet, eq(write.coordinates[d], substitute(visit.coordinates[d], others)));
+        // The solver takes an array for a function, which one that is being updated is not.
+        return !uses(meet, array) &&
+               compilation.oracle.prove(implies(meet, eq(loop.variable, others.at(loop.variable))));
+    });
+}
+
 // Whether two iterations that update one place give the same result in either order.
 bool update_commutes(const Define& update) {
     Context& context = update.array.context();
-    const Provide provide = Provide::of(find_all(update.value, Op::Provide)[0]);
+    const Provide provide = update.provide();
     const Term place = read(update.array, provide.coordinates);
     if (uses(list(context, provide.coordinates), update.array)) return false;
     for (const Term each : find_all(provide.value, Op::Read)) {
@@ -23,13 +86,10 @@ bool update_commutes(const Define& update) {
         TermMap<Term> counters;
         for (const Term loop : find_all(update.value, Op::For))
             counters[loop[0]] = context.variable(fmt::format("{}'{}", loop[0].name(), iteration));
-        const Term value = transform(provide.value, nullptr, [&](Term each) {
-            if (each == place) return tuple(state);
-            if (!each.is(Op::Part)) return each;
-            // The solver knows arrays of one value, so each part gets an array of its own.
-            if (!each[0].is(Op::Read)) return part(each[0], each.payload());
-            return read(part_variable(each[0][0], each.payload()), coordinates_of(each[0]));
-        });
+        // The solver knows arrays of one value, so each part gets an array of its own.
+        const Term value = with_reads_split(transform(provide.value, Op::Read, [&](Term each) {
+            return each == place ? tuple(state) : each;
+        }));
         std::vector<Term> next = state;
         for (size_t i = 0; i < state.size(); i++) {
             if (!part(value, i).is(Op::Undef)) next[i] = part(value, i);
@@ -45,8 +105,9 @@ bool update_commutes(const Define& update) {
     const std::vector<Term> other_way = step(step(start, "b"), "a");
     Solver solver;
     for (size_t i = 0; i < start.size(); i++) {
-        if (solver.decide({context.truth(true), one_way[i], other_way[i]}, Effort::Compiling)
-                .verdict != Verdict::Yes)
+        if (!are_one_extreme(one_way[i], other_way[i]) &&
+            solver.decide({context.truth(true), one_way[i], other_way[i]}, Effort::Compiling)
+                    .verdict != Verdict::Yes)
             return false;
     }
     return true;
@@ -57,7 +118,7 @@ bool update_commutes(const Define& update) {
 bool iterations_are_disjoint(Compilation& compilation, const Loop& loop, Term array) {
     const FactScope scope(compilation.facts());
     compilation.facts().enter_operand(loop.term(), 4);
-    const std::optional<Box> box = footprint_box(compilation, loop.body, array, Access::Both);
+    const std::optional<Box> box = footprint_box(compilation, loop.body, array, Accesses::Both);
     if (!box) return true;
     const Term later = compilation.context().variable("later'");
     compilation.facts().assume(both(loop.variable < later, later < loop.range.end));
@@ -92,14 +153,16 @@ void check_update_order(Compilation& compilation, const Stage& stage,
             });
         const bool is_in_question =
             dimension.is_reduction && (!loop.is_serial() || update.reordered_reduction);
-        if (is_in_question && !iterations_are_disjoint(compilation, loop, stage.array)) {
+        if (is_in_question && !iterations_are_disjoint(compilation, loop, stage.array) &&
+            !writes_are_private(compilation, loop, stage.array)) {
             shared_loops++;
             const std::string problem =
                 fmt::format("iterations of '{}' may touch the same element", dimension.name);
             if (!loop.is_serial() && !update.atomic) {
-                throw Error(dimension.scheduled_at,
-                            fmt::format("this would race: {} of '{}'", problem, stage.array.name()),
-                            "keep the loop serial, or add the directive atomic");
+                throw Error(
+                    dimension.scheduled_at,
+                    fmt::format("this would race: {} of '{}'", problem, stage.array.name()),
+                    "keep the loop serial, or if its iterations commute add the directive atomic");
             }
             if (!loop.is_serial()) require_commuting(dimension.scheduled_at, problem);
         }

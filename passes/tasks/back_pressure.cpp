@@ -31,7 +31,7 @@ public:
 
     BackPressure plan() {
         const std::optional<Box> box =
-            footprint_box(compilation_, round_, storage_.array, Access::Both);
+            footprint_box(compilation_, round_, storage_.array, Accesses::Both);
         if (!box || list(context_, storage_.region).reads_memory() || !choose_window(*box))
             return with_amounts("one round at a time", context_.index(0), context_.index(1),
                                 context_.index(1));
@@ -116,7 +116,8 @@ private:
     // That the head has not gone back, and all that is written lies beyond where it was.
     Term moves_on(Term last_head) {
         Term claim = last_head <= window_.end;
-        for (const Touch& write : footprint(compilation_, round_, storage_.array, Access::Writes)) {
+        for (const Touch& write :
+             footprint(compilation_, round_, storage_.array, Accesses::Writes)) {
             const Bounds bounds = write.box[dimension_];
             const Term is_beyond = bounds.is_bounded() ? last_head <= oriented(bounds.range()).begin
                                                        : context_.truth(false);

@@ -209,9 +209,8 @@ private:
             has_work |= !is_nothing(operands[(*child)->operand] = project(**child, task));
         }
         if (!has_work && (!is_own || place.is_shareable())) return nothing(context_);
-        Term body = operands.back();
+        const Term body = operands.back();
         switch (statement.op()) {
-        case Op::Block: return block(context_, operands);
         case Op::Consume: return narrowed_consume(statement[0], body);
         case Op::Realize:
             operands[2] = without_attribute(operands[2], Attribute::Async);
@@ -221,12 +220,10 @@ private:
             });
         case Op::Produce:
             if (is_own) break;
-            for (size_t i = statement[0].arity(); i-- > 0;)
-                body = let(statement[0][i], statement[2][i], body);
-            return body;
+            return Produce::of(with_operands(statement, operands)).as_lets();
         default: break;
         }
-        return with_operands(statement, operands);
+        return with_children(statement, operands);
     }
 
     using Site = std::pair<const Place*, const Task*>;

@@ -15,9 +15,7 @@ Term copy_of(Term to, Term from, const Region& region) {
     std::vector<Term> point;
     for (size_t d = 0; d < region.size(); d++)
         point.push_back(to.context().fresh(fmt::format("{}.copy", to.name())));
-    Term copy = Provide{to, point, read(from, point)}.term();
-    for (size_t d = region.size(); d-- > 0;) copy = serial_loop(point[d], region[d], copy);
-    return copy;
+    return serial_loops(point, region, Provide{to, point, read(from, point)}.term());
 }
 
 // An extern function must see the array's own coordinates, so it is handed copies.

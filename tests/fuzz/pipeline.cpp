@@ -9,7 +9,7 @@ void pleat::try_input(const std::string& input) {
     require_stable(to_string(first), [&](const std::string& text) {
         Context other;
         const std::string again = to_string(parse_pipeline(other, make_source("fuzz", text)));
-        // Each reading of an array operation adds its checks, so such text need only be accepted.
+        // Reading array code may rename and add checks, so such text need only be accepted.
         return first.body.contains(Op::Whole) ? text : again;
     });
 }
