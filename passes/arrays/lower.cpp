@@ -5,15 +5,6 @@
 #include "passes/arrays/storage_plan.h"
 
 namespace pleat {
-namespace {
-
-// The array whose memory a place or view is of, if any.
-Term storage_under(Term view) {
-    while (is_view(view.op()) && !view.is(Op::Whole)) view = view[view.is(Op::Replicate) ? 1 : 0];
-    return view.is(Op::Whole) ? view[0] : Term();
-}
-
-}  // namespace
 
 Lowerer::Lowerer(Compilation& compilation)
     : compilation(compilation), out(compilation), labels(compilation.pipeline) {}
@@ -40,8 +31,9 @@ Values Lowerer::lowered(Terms values) const {
     return all;
 }
 
-void Lowerer::run(const Body& body, const Destinations& wanted,
+void Lowerer::run(const Body& given, const Destinations& wanted,
                   const std::function<void(Term, const StoragePlan&)>& special) {
+    const Body body = with_reads_first(given);
     TermSet owned;
     for (const Term each : wanted.previous) {
         if (each && rank_of(each) > 0) owned.insert(each[0]);
@@ -64,9 +56,9 @@ void Lowerer::run_into(const Body& body, const Destinations& destinations) {
     const Values& places = destinations.places;
     Values results = lowered(body.results);
     for (size_t i = 0; i < results.size(); i++) {
-        const Term source = rank_of(results[i]) > 0 ? storage_under(results[i]) : Term();
+        const Term source = rank_of(results[i]) > 0 ? array_under(results[i]) : Term();
         const auto is_overwritten = [&](size_t j) {
-            return storage_under(places[j]) == source && results[j] != places[j] &&
+            return array_under(places[j]) == source && results[j] != places[j] &&
                    j < destinations.previous.size() && destinations.previous[j];
         };
         bool is_at_risk = false;
@@ -164,7 +156,7 @@ void Lowerer::add_into(Term item) {
     const Values indices = lowered(item[1].operands());
     Term is_inside = item.context().truth(true);
     for (size_t d = 0; d < indices.size(); d++)
-        is_inside = both(is_inside, both(0 <= indices[d], indices[d] < shape_of(array)[d]));
+        is_inside = both(is_inside, is_below(indices[d], shape_of(array)[d]));
     out.branch(is_inside, [&] {
         out.store(element(array, indices), element(array, indices) + lowered(item[2]));
     });
@@ -174,7 +166,7 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
     if (!has_array_code(pipeline)) return;
     normalise(compilation, UsersOperators::Expand);
-    const Body body = top_level(pipeline);
+    const Body body = with_reads_first(top_level(pipeline));
     Lowerer lowerer(compilation);
     TermSet used_by_stages;
     for (const Term stage : find_all(pipeline.body, Op::Define)) {

@@ -42,7 +42,7 @@ public:
         Values previous = {};
     };
     // Lowers the items, then hands on the results. `wanted` are places that may hold them early.
-    void run(const Body& body, const Destinations& wanted,
+    void run(const Body& given, const Destinations& wanted,
              const std::function<void(Term item, const StoragePlan& plan)>& special = nullptr);
     void run_into(const Body& body, const Destinations& destinations);
     // Replaces what the places hold by the function of that and of the values.

@@ -45,6 +45,28 @@ Values originals(Term item) {
 
 }  // namespace
 
+Body with_reads_first(Body body) {
+    std::vector<Term> items;
+    std::vector<Term> waiting;
+    TermSet waiting_results;
+    for (const Term item : body.items) {
+        if (binds_result_of(item, Op::With) && rank_of(item[1][2]) == 0) {
+            waiting.push_back(item);
+            waiting_results.insert(item[0][0][0]);
+            continue;
+        }
+        const bool may_pass = item.is(Op::Check) || (binds_result_of(item, Op::Read) &&
+                                                     !waiting_results.contains(item[1][0]));
+        if (!may_pass) {
+            std::ranges::move(std::exchange(waiting, {}), std::back_inserter(items));
+            waiting_results.clear();
+        }
+        items.push_back(item);
+    }
+    std::ranges::move(waiting, std::back_inserter(items));
+    return {std::move(items), std::move(body.results)};
+}
+
 StoragePlan::StoragePlan(const Body& body, TermSet owned, const TermSet& pinned)
     : body_(body), pinned_(pinned), owned_(std::move(owned)) {
     const size_t end = body.items.size();

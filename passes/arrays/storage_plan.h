@@ -5,6 +5,10 @@
 
 namespace pleat {
 
+// Lets each update of an element wait for the reads that follow it and do not need it, so that in
+// a swap the old array is dead and need not be copied.
+Body with_reads_first(Body body);
+
 class StoragePlan {
 public:
     // `owned` are the arrays from outside that the body may overwrite once it has read them for the
