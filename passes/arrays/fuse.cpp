@@ -1,6 +1,6 @@
-// Fuses every body until no step finds work. That ends: a step either leaves fewer sweeps, or moves
-// one into the arms of a branch, and none takes one out again. Only a step of the first kind makes
-// a branch.
+// Fuses every body until no step finds work. That ends: a step leaves fewer sweeps or fewer
+// filters, or moves a sweep into the arms of a branch, and none takes one out again. Only a step of
+// the first kind makes a branch.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "passes/arrays/fusion.h"
 #include "passes/arrays/operators.h"
@@ -10,14 +12,41 @@
 namespace pleat {
 namespace {
 
-bool is_plain_filter(const Graph::Node& node) {
-    if (!node.is_sweep || node.is_result || node.after.empty() || has_effect(node.item))
-        return false;
-    const Sweep sweep = Sweep::of(node.item);
-    return sweep.sinks.size() == 1 && sweep.sinks[0].term.is(Op::Kept) &&
-           std::ranges::all_of(node.after, [&](const Edge& edge) {
-               return edge.to == node.after[0].to && edge.kind == Dependence::Finished;
-           });
+bool is_plain_filter(Term item) {
+    if (!binds_result_of(item, Op::Sweep) || has_effect(item)) return false;
+    const Sweep sweep = Sweep::of(item);
+    return sweep.sinks.size() == 1 && sweep.sinks[0].term.is(Op::Kept);
+}
+
+// The items that use a filter's results.
+struct Users {
+    std::set<size_t> of_elements;
+    std::set<size_t> of_count_alone;
+};
+
+// Empty if the elements must be stored, or the filter must stay ahead of an update.
+std::optional<Users> users_of(const Graph::Node& filter, const Body& body) {
+    const Terms binders = binders_of(filter.item);
+    const Term results = list(filter.item.context(), body.results);
+    for (const Term array : binders.first(binders.size() - 1)) {
+        if (uses(results, array[0])) return std::nullopt;
+    }
+    Users users;
+    for (const Edge& edge : filter.after) {
+        if (edge.through != binders.back() && edge.kind != Dependence::Finished)
+            return std::nullopt;
+        (edge.through == binders.back() ? users.of_count_alone : users.of_elements).insert(edge.to);
+    }
+    for (const size_t each : users.of_elements) users.of_count_alone.erase(each);
+    return users.of_elements.size() > 1 ? std::nullopt : std::optional(users);
+}
+
+// The sweep with one more result, and after it the filter's count. Unless that is used, both go.
+std::vector<Term> with_count(Sweep sweep, const Sweep::Sink& kept) {
+    const Term count = kept.binders.back();
+    const Term total = count.context().fresh(count.name(), Elem::I64);
+    sweep.sinks.push_back({array_op(Op::Total, counting(kept.term[0])), {total}});
+    return {sweep.item(), binding(count, as_count(cast(Elem::Index, total), sweep.width))};
 }
 
 // Whether the sweep needs nothing of the filter but the kept element of each iteration.
@@ -74,8 +103,17 @@ Term with_values(Term sink, Terms values) {
     return sink.is(Op::Binned) ? with_operand(sink, 4, values.back()) : sink;
 }
 
-// Null if the two cannot be joined.
-Term joined(Compilation& compilation, Sweep filter, Sweep consumer) {
+// Where the joined sweep can stand: after all that either part needs, and before all that need it.
+std::optional<size_t> meeting_place(const Graph& graph, size_t filter, const Users& users) {
+    const size_t reader = *users.of_elements.begin();
+    if (users.of_count_alone.empty() || *users.of_count_alone.begin() > reader) return reader;
+    const auto is_in_between = [&](const Edge& edge) { return edge.from > filter; };
+    return std::ranges::any_of(graph.nodes[reader].before, is_in_between) ? std::nullopt
+                                                                          : std::optional(filter);
+}
+
+// Empty if the two cannot be joined.
+std::optional<Sweep> joined(Compilation& compilation, Sweep filter, Sweep consumer) {
     Context& context = compilation.context();
     const Sweep::Sink kept = filter.sinks[0];
     if (!only_reads_kept(consumer, kept) || std::ranges::any_of(consumer.items, [](Term each) {
@@ -103,29 +141,49 @@ Term joined(Compilation& compilation, Sweep filter, Sweep consumer) {
         binders,
         array_op(Op::Branch, {kept.term[0], arms[0].term(context), arms[1].term(context)})));
     filter.sinks = consumer.sinks;
-    return filter.item();
+    return filter;
 }
 
 }  // namespace
 
 std::optional<Body> fuse_filters(const Fusion& fusion, const Body& body, const Graph& graph) {
-    Body result = body;
+    std::map<size_t, std::vector<Term>> replaced;
     for (size_t n = 0; n < graph.nodes.size(); n++) {
         const Graph::Node& node = graph.nodes[n];
-        if (!is_plain_filter(node)) continue;
-        // The filter's own `Bind` is left for `normalise` to drop.
-        Term& consumer = result.items[node.after[0].to];
-        const Term fused =
-            result.items[n] == node.item && consumer == body.items[node.after[0].to]
-                ? joined(fusion.compilation, Sweep::of(node.item), Sweep::of(consumer))
-                : Term();
+        const std::optional<Users> users = is_plain_filter(node.item) && !replaced.contains(n)
+                                               ? users_of(node, body)
+                                               : std::nullopt;
+        if (!users) continue;
+        const Sweep filter = Sweep::of(node.item);
+        if (users->of_elements.empty()) {
+            fusion.remark(node.item, fusion.labels.of_item(node.item) + " is only counted");
+            replaced[n] =
+                with_count({filter.index, filter.width, filter.items, {}}, filter.sinks[0]);
+            continue;
+        }
+        const size_t reader = *users->of_elements.begin();
+        const Term consumer = graph.nodes[reader].item;
+        const std::optional<size_t> place = meeting_place(graph, n, *users);
+        const std::optional<Sweep> fused =
+            place && !replaced.contains(reader)
+                ? joined(fusion.compilation, filter, Sweep::of(consumer))
+                : std::nullopt;
         if (!fused) continue;
+        // A sweep that moves up does so alone, since what it needs might be moving down.
+        if (place == n && !replaced.empty()) break;
         fusion.remark(node.item, fmt::format("{} is fused into {}, which skips what it drops",
                                              fusion.labels.of_item(node.item),
                                              fusion.labels.of_item(consumer)));
-        consumer = fused;
+        replaced[n] = replaced[reader] = {};
+        replaced[*place] = with_count(*fused, filter.sinks[0]);
+        if (place == n) break;
     }
-    return result.items == body.items ? std::nullopt : std::optional(result);
+    if (replaced.empty()) return std::nullopt;
+    Body result{{}, body.results};
+    for (size_t n = 0; n < body.items.size(); n++)
+        std::ranges::copy(replaced.contains(n) ? replaced.at(n) : Values{body.items[n]},
+                          std::back_inserter(result.items));
+    return result;
 }
 
 }  // namespace pleat

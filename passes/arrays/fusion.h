@@ -21,7 +21,7 @@ std::optional<Body> fuse_vertically(const Fusion& fusion, const Body& body, cons
 // Joins independent sweeps that share an input.
 std::optional<Body> fuse_horizontally(const Fusion& fusion, const Body& body, const Graph& graph);
 
-// Joins a filter with the one sweep that reads what it keeps.
+// Joins a filter with the one sweep that reads what it keeps. With none, it is only counted.
 std::optional<Body> fuse_filters(const Fusion& fusion, const Body& body, const Graph& graph);
 
 // Moves a sweep into the arms of the branch that alone uses it.

@@ -132,7 +132,7 @@ private:
 
     std::string scalar(int depth) {
         const std::string size = any_size();
-        switch (depth <= 0 ? random_.between(0, 3) : random_.between(2, 8)) {
+        switch (depth <= 0 ? random_.between(0, 3) : random_.between(2, 9)) {
         case 0: return format("i32({})", random_.between(-3, 9));
         case 1:
         case 2: {
@@ -158,6 +158,14 @@ private:
         case 7:
             return filled("reduce(|a, b| a + b, 0, map(|$0| $0 * 2, filter(|$0| $0 > 20, $1)))",
                           {name("x"), value({size}, depth - 1)});
+        case 8:
+            return filled("{ let $0 = filter(|$1| $1 % 2 == 0, $2); " +
+                              random_.word({"i32(length($0))",
+                                            "reduce(|a, b| a + b, 0, $0) / i32(length($0))",
+                                            "reduce(|a, b| a + b, 0, map(|i| i32(i), "
+                                            "iota(length($0)))) - reduce(|a, b| a ^ b, 0, $0)"}) +
+                              " }",
+                          {name("kept"), name("x"), value({size}, depth - 1)});
         default:
             return filled("stream(|$0, $1| $0 * 3 + reduce(|a, b| a + b, 0, $1), i32(1), 4, $2)",
                           {name("state"), name("chunk"), value({size}, depth - 1)});
