@@ -121,6 +121,25 @@ private:
     const Tree& tree_;
 };
 
+// A `;` and the end of a line are alike.
+std::string without_layout(std::string_view text) {
+    std::string tokens(text);
+    std::erase_if(tokens, boost::is_any_of(" \t\n;"));
+    return tokens;
+}
+
+// As written, if the layout has no place for a part of it, such as a comment.
+std::string laid_out(const Tree& tree, NodeId declaration) {
+    const std::string_view written = tree.text(declaration);
+    const bool is_small =
+        static_cast<uint32_t>(declaration) - tree[declaration].first <= 4 * largest_rule;
+    const std::string text = is_small && written.find('#') == std::string_view::npos
+                                 ? Layout(tree).declaration(declaration)
+                                 : "";
+    return without_layout(text) == without_layout(written) ? text
+                                                           : boost::join(lines_of(written), "\n");
+}
+
 // The comments between two declarations, with no run of blank lines.
 std::string between(std::string_view gap, bool follows_declaration) {
     const std::vector<std::string> lines = lines_of(gap);
@@ -170,10 +189,7 @@ std::string formatted(const SourcePtr& file) {
     size_t done = 0;
     for (const NodeId root : tree.roots) {
         out += between(text.substr(done, tree[root].begin - done), done > 0);
-        const std::string_view written = tree.text(root);
-        const bool is_kept = written.find('#') != std::string_view::npos ||
-                             static_cast<uint32_t>(root) - tree[root].first > 4 * largest_rule;
-        out += is_kept ? boost::join(lines_of(written), "\n") : Layout(tree).declaration(root);
+        out += laid_out(tree, root);
         done = tree[root].end;
     }
     out = boost::trim_right_copy(out + between(text.substr(done), done > 0));
