@@ -6,6 +6,7 @@
 #include <random>
 
 #include "core/interpret/array_evaluator.h"
+#include "core/smt/counterexample.h"
 #include "core/syntax/elaborate.h"
 #include "core/syntax/print.h"
 #include "rulegen/obligation.h"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr int trials = 3000;
 constexpr int enough_trials = 100;
+constexpr int64_t most_elements = 2000;
 
 std::string on_one_line(const Array& array) {
     std::string text = array.shape().empty() ? to_string(array[0]) : to_string(array);
@@ -24,11 +26,13 @@ std::string on_one_line(const Array& array) {
 
 class Trial : public Memory {
 public:
-    Trial(const RuleInstance& instance, uint64_t seed)
+    Trial(const RuleInstance& instance, const Thresholds& thresholds, uint64_t seed)
         : instance_(instance),
           context_(instance.pattern.context()),
           random_(seed),
-          usual_size_(below(4)) {
+          usual_size_(below(16) == 0 ? thresholds.sizes[below(std::ssize(thresholds.sizes))]
+                                     : below(4)),
+          has_extremes_(below(4) == 0) {
         for (const Term each : post_order(instance.pattern)) {
             if (each.is(Op::Lambda)) note_parameters(each);
         }
@@ -56,8 +60,8 @@ public:
     // Empty if the evaluation fails.
     std::optional<Array> value_of(Term term) {
         try {
-            const auto [scalar, array] = arrays_.evaluate(plain(filled(term)))[0];
-            return array ? *array : Array(scalar);
+            const auto [value, array] = arrays_.evaluate(plain(filled(term)))[0];
+            return array ? *array : Array(value);
         } catch (const Error&) {
             return std::nullopt;
         }
@@ -66,11 +70,12 @@ public:
     const std::string& choices() const { return choices_; }
 
 private:
-    static bool takes_function(Op op) {
-        return op == Op::Apply || (op >= Op::Map && op <= Op::Hist && op != Op::Scatter);
-    }
     int64_t below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
-    Scalar small(Elem elem) {
+    Scalar scalar(Elem elem) {
+        if (has_extremes_ && elem != Elem::Index && below(2) == 0) {
+            const std::vector<Scalar> edges = edge_values(elem);
+            return edges[below(std::ssize(edges))];
+        }
         return *convert(
             {Elem::Index,
              elem == Elem::Bool ? below(2) : (below(3) == 0 ? usual_size_ : below(6) - 1)},
@@ -98,7 +103,7 @@ private:
 
     // A small mix of the scalars.
     Term formula(Elem elem, Terms arguments) {
-        Term total = context_.constant(small(Elem::I32));
+        Term total = context_.constant(scalar(Elem::I32));
         for (const Term each : arguments) {
             if (rank_of(each) == 0) total = total + cast(Elem::I32, each) * (1 + below(3));
         }
@@ -123,16 +128,19 @@ private:
             const bool varies =
                 in_scope_.contains(variable) && !is_constant_name(variable.name()) && below(2) == 0;
             chosen_[variable] = varies ? formula(variable.elem(), in_scope_.at(variable))
-                                       : context_.constant(small(variable.elem()));
+                                       : context_.constant(scalar(variable.elem()));
             return describe(variable, expression_text(chosen_.at(variable)));
         }
         // Only a row tells the evaluator the sizes of an array of rows, so there is always one.
         std::vector<int64_t> shape(rank_of(variable));
-        for (int64_t& size : shape)
-            size =
-                std::max<int64_t>(below(3) == 0 ? below(5) : usual_size_, shape.size() > 1 ? 1 : 0);
+        int64_t elements = 1;
+        for (int64_t& size : shape) {
+            const bool is_usual = below(3) != 0 && elements * usual_size_ <= most_elements;
+            elements *= size =
+                std::max<int64_t>(is_usual ? usual_size_ : below(5), shape.size() > 1 ? 1 : 0);
+        }
         const auto array = std::make_shared<Array>(variable.elem(), shape);
-        for (size_t i = 0; i < array->size(); i++) array->set(i, small(variable.elem()));
+        for (size_t i = 0; i < array->size(); i++) array->set(i, scalar(variable.elem()));
         arrays_.bind(variable, {{}, array});
         describe(variable, on_one_line(*array));
     }
@@ -141,6 +149,7 @@ private:
     Context& context_;
     std::mt19937_64 random_;
     int64_t usual_size_;  // Most sizes and many scalars are this, so that they often agree.
+    bool has_extremes_;
     Evaluator scalars_{*this};
     ArrayEvaluator arrays_{scalars_, nullptr};
     TermSet parameters_;
@@ -151,10 +160,11 @@ private:
 
 }  // namespace
 
-StatementTest test_array_rule(const RuleInstance& instance) {
+TestOutcome test_array_rule(const RuleInstance& instance) {
+    const Thresholds thresholds(instance);
     int passed = 0;
     for (int seed = 0; seed < trials; seed++) {
-        Trial trial(instance, seed);
+        Trial trial(instance, thresholds, seed);
         const std::optional<Array> before =
             trial.passes_guard() ? trial.value_of(instance.pattern) : std::nullopt;
         if (!before) continue;
@@ -167,7 +177,7 @@ StatementTest test_array_rule(const RuleInstance& instance) {
                     true};
         }
     }
-    return {"", passed >= enough_trials};
+    return {"", passed >= enough_trials && thresholds.are_in_reach};
 }
 
 }  // namespace pleat

@@ -1,10 +1,10 @@
 // Evaluates both sides of a rule about arrays on generated arrays and functions.
 #pragma once
 
-#include "rulegen/statement_tester.h"
+#include "rulegen/trials.h"
 
 namespace pleat {
 
-StatementTest test_array_rule(const RuleInstance& instance);
+TestOutcome test_array_rule(const RuleInstance& instance);
 
 }  // namespace pleat

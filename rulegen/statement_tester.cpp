@@ -9,6 +9,7 @@
 #include "core/ir/canonical.h"
 #include "core/ir/evaluate.h"
 #include "core/rules/pattern.h"
+#include "core/smt/counterexample.h"
 #include "core/syntax/print.h"
 #include "rulegen/obligation.h"
 
@@ -24,8 +25,9 @@ constexpr std::string_view failure = "a failure";
 // Programs over a small array, whose statements do not commute and whose expressions notice them.
 class Trial {
 public:
-    Trial(const RuleInstance& instance, std::minstd_rand& random)
+    Trial(const RuleInstance& instance, const Thresholds& thresholds, std::minstd_rand& random)
         : context_(instance.pattern.context()),
+          thresholds_(thresholds),
           random_(random),
           memory_(context_.variable("memory", Type(Elem::Index).array(1))) {
         for (const Term each : post_order(instance.pattern)) {
@@ -42,14 +44,15 @@ public:
                 semaphores_.push_back(
                     {each[0], context_.index(below(7)), context_.index(below(4))});
             }
-            if (each.is(Op::Allocate) || each.is(Op::Realize)) {
-                const size_t bounds = each.is(Op::Allocate) ? 1 : 2;
-                values_[each[1].symbol()] =
-                    list(context_, std::vector<Term>(bounds, context_.index(1)));
-            }
         }
-        for (const Term variable : binders_)
-            outer_[variable] = context_.constant(*convert(small().value(), variable.elem()));
+        for (const Term each : post_order(instance.pattern)) {
+            if (!each.is(Op::Allocate) && !each.is(Op::Realize)) continue;
+            const std::array bounds{context_.index(0),
+                                    below(2) == 0 ? context_.index(1) : expression()};
+            values_[each[1].symbol()] =
+                list(context_, Terms(bounds).last(each.is(Op::Allocate) ? 1 : 2));
+        }
+        for (const Term variable : binders_) outer_[variable] = number(variable.elem());
         for (const Term variable : find_all(instance.pattern, Op::Var))
             values_.try_emplace(variable.symbol(), value_for(variable));
     }
@@ -109,6 +112,13 @@ private:
 
     int below(size_t limit) { return static_cast<int>(random_() % limit); }
     Term small() { return context_.index(below(5) - 1); }
+    Term number(Elem elem) {
+        if (below(8) != 0) return context_.constant(*convert(small().value(), elem));
+        if (elem == Elem::Index)
+            return context_.index(thresholds_.sizes[below(thresholds_.sizes.size())]);
+        const std::vector<Scalar> edges = edge_values(elem);
+        return context_.constant(edges[below(edges.size())]);
+    }
     Term cell() { return read(memory_, std::array{context_.index(below(cells))}); }
 
     Term expression() {
@@ -116,13 +126,12 @@ private:
         if (kind == 0) return cell() % 4;
         return kind == 1 && !binders_.empty()
                    ? cast(Elem::Index, binders_[below(binders_.size())]) % 5
-                   : small();
+                   : number(Elem::Index);
     }
 
     Term value_for(Term variable) {
         if (variable.elem() == Elem::None) return list(context_, Terms());
-        if (is_constant_pattern(variable))
-            return context_.constant(*convert(small().value(), variable.elem()));
+        if (is_constant_pattern(variable)) return number(variable.elem());
         if (!is_statement(variable))
             return variable.elem() == Elem::Bool ? expression() < 2
                                                  : cast(variable.elem(), expression());
@@ -141,8 +150,13 @@ private:
         const std::vector<Term> origin{context_.index(0)};
         const Term fill = Provide{array, origin, cast(array.elem(), other)}.term();
         const Term use = update(cast(Elem::Index, read(array, origin)));
-        const int kind = below(4);
-        return kind == 0 ? fill : (kind == 1 ? use : block({fill, use}));
+        switch (below(5)) {
+        case 0: return fill;
+        case 1: return use;
+        // What one iteration leaves there, a later one may need.
+        case 2: return block({if_then(expression() < 1, fill), use});
+        default: return block({fill, use});
+        }
     }
 
     Term filled(Term term) const {
@@ -153,6 +167,7 @@ private:
     }
 
     Context& context_;
+    const Thresholds& thresholds_;
     std::minstd_rand& random_;
     Term memory_;
     std::vector<Term> binders_;
@@ -173,12 +188,13 @@ std::string on_one_line(Term statement) {
 
 }  // namespace
 
-StatementTest test_statement_rule(const RuleInstance& instance) {
+TestOutcome test_statement_rule(const RuleInstance& instance) {
+    const Thresholds thresholds(instance);
     std::minstd_rand random(1);
     int passing = 0;
     for (int attempt = 0; attempt < (passing < enough_passing ? most_attempts : usual_attempts);
          attempt++) {
-        Trial trial(instance, random);
+        Trial trial(instance, thresholds, random);
         if (!trial.passes(instance.guard)) continue;
         const std::string before = trial.outcome(instance.pattern);
         passing += before == failure ? 0 : 1;
@@ -189,7 +205,7 @@ StatementTest test_statement_rule(const RuleInstance& instance) {
                             on_one_line(trial.program(instance.replacement)), after),
                 true};
     }
-    return {"", passing >= enough_passing};
+    return {"", passing >= enough_passing && thresholds.are_in_reach};
 }
 
 }  // namespace pleat

@@ -37,7 +37,7 @@ std::string counterexample_text(const Query& query, const Assignment& values, bo
 // For a rule that Z3 has not proved. Its model has unknown functions, so arrays are tried instead.
 std::pair<Status, std::string> judge_array_rule(const RuleInstance& instance,
                                                 const Answer& answer) {
-    const StatementTest test = test_array_rule(instance);
+    const TestOutcome test = test_array_rule(instance);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
     if (!is_elementwise(instance) && test.is_thorough) return {Status::Tested, ""};
     const bool is_doubted = answer.has_abstract_model || answer.verdict == Verdict::No;
@@ -58,7 +58,7 @@ std::pair<Status, std::string> decide(const Job& job, bool is_lemma, Solver& sol
                                        "about, or fails only beyond 64 bits"
                                      : "Z3 reached its limit"};
     }
-    const StatementTest test = test_statement_rule(*job.instance);
+    const TestOutcome test = test_statement_rule(*job.instance);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
     // Only loops and tasks are described incompletely. Without them, Z3's model is a real
     // objection.
