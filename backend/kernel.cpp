@@ -16,8 +16,20 @@ void require_type(std::string_view name, Elem elem, std::string_view given) {
         throw Error(fmt::format("type clash: '{}' holds {}, not {}", name, name_of(elem), given));
 }
 
+bool needs_lowering(Term term) {
+    return term.contains(Op::Declared) || term.contains(Op::Mod) ||
+           std::ranges::any_of(find_all(term, Op::Div),
+                               [](Term each) { return !floats.has(each.elem()); });
+}
+
 const Pipeline& lowered_pipeline(const Program& program) {
-    if (Access::state(program)->is_lowered) return Access::state(program)->compilation.pipeline;
+    const Pipeline& pipeline = Access::state(program)->compilation.pipeline;
+    bool is_lowered = pipeline.level == Level::Flat && !needs_lowering(pipeline.body);
+    for (const auto* group : {&pipeline.inputs, &pipeline.outputs}) {
+        for (const Parameter& each : *group)
+            is_lowered &= std::ranges::none_of(each.shape, needs_lowering);
+    }
+    if (is_lowered) return pipeline;
     throw Error({}, "the program is not lowered",
                 "hand it to Compiler::lower, and keep the last standard pass last");
 }
@@ -34,8 +46,11 @@ struct Kernel::State {
             if (each.variable.name() == name) return each.variable;
             names.emplace_back(each.variable.name());
         }
+        const std::vector<Term> sizes = program->compilation.pipeline.sizes();
         throw Error({}, fmt::format("the pipeline has no input '{}'", name),
-                    suggestion(name, names));
+                    std::ranges::count(sizes, name, &Term::name) > 0
+                        ? "it is a size, which the shape of an input gives"
+                        : suggestion(name, names));
     }
 
     const Array& output(std::string_view name) const {
@@ -56,44 +71,53 @@ Kernel::Kernel(const Program& lowered, const std::map<std::string, pleat_extern>
     options.externs.insert(externs.begin(), externs.end());
     state_ = std::make_unique<State>(lowered, options);
 }
+Kernel::State& Kernel::state() const {
+    if (!state_) throw Error("the Kernel has been moved from");
+    return *state_;
+}
+
 Kernel::~Kernel() = default;
 Kernel::Kernel(Kernel&&) noexcept = default;
 Kernel& Kernel::operator=(Kernel&&) noexcept = default;
 
 void Kernel::set(std::string_view name, long double value) {
-    const Elem elem = state_->input(name).elem();
+    const Elem elem = state().input(name).elem();
     const bool fits = value == std::trunc(value) &&
                       static_cast<long double>(lowest(elem)) <= value &&
                       value <= static_cast<long double>(highest(elem));
     if (!floats.has(elem) && !fits)
         throw Error(fmt::format("{} is not a value of type {}, which '{}' needs", value,
                                 name_of(elem), name));
-    state_->inputs[std::string(name)] =
+    state().inputs[std::string(name)] =
         Array(floats.has(elem) ? Scalar::rounded(elem, static_cast<double>(value))
                                : Scalar::wrapped(elem, static_cast<Wide>(value)));
 }
 
 std::span<char> Kernel::input_bytes(std::string_view name, std::string_view type,
                                     const Shape& shape) {
-    const Elem elem = state_->input(name).elem();
+    const Elem elem = state().input(name).elem();
     require_type(name, elem, type);
     if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; }))
         throw Error(fmt::format("a size of '{}' is negative", name));
-    return (state_->inputs[std::string(name)] = Array(elem, shape)).bytes();
+    try {
+        return (state().inputs[std::string(name)] = Array(elem, shape)).bytes();
+    } catch (const std::bad_alloc&) {
+        throw Error(fmt::format("there is not enough memory for the input '{}'", name));
+    }
 }
 
 void Kernel::run() {
-    state_->outputs.clear();
-    state_->outputs = state_->code(state_->inputs);
+    state().outputs.clear();
+    state().outputs = state().code(state().inputs);
 }
 
 std::span<const char> Kernel::output_bytes(std::string_view name, std::string_view type) const {
-    require_type(name, state_->output(name).elem(), type);
-    return state_->output(name).bytes();
+    require_type(name, state().output(name).elem(), type);
+    return state().output(name).bytes();
 }
 
 Kernel::Shape Kernel::output_shape(std::string_view name) const {
-    return state_->output(name).shape();
+    return state().output(name).shape();
 }
 
 }  // namespace pleat

@@ -12,9 +12,8 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 file(GLOB core_sources CONFIGURE_DEPENDS *.cpp api/*.cpp)
-file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
 add_library(pleat_core STATIC ${core_sources})
 add_library(pleat::core ALIAS pleat_core)
 target_include_directories(pleat_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(pleat_core PUBLIC pleat_base)
-pleat_compile_rules(pleat_core NAME shipped FILES ${rule_files})
+pleat_compile_rules(pleat_core NAME shipped FILES ${PROJECT_SOURCE_DIR}/rules)

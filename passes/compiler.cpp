@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/scope_exit.hpp>
 
 #include "core/api/access.h"
 #include "passes/passes.h"
@@ -38,14 +39,15 @@ void Compiler::add_pass(const std::string& name, std::string_view before, Pass p
     if (place == order_.end())
         throw Error({}, fmt::format("no pass is called '{}'", before),
                     fmt::format("the passes are {}", fmt::join(order_, ", ")));
-    if (std::ranges::count(order_, name) > 0 || !added_.emplace(name, std::move(pass)).second)
+    if (std::ranges::count(order_, name) > 0 || added_.contains(name))
         throw Error(fmt::format("there is already a pass called '{}'", name));
+    if (!pass) throw Error(fmt::format("the pass '{}' was given no function", name));
+    added_.emplace(name, std::move(pass));
     order_.insert(place, name);
 }
 
 void Compiler::lower(Program& program) const {
-    Access::ProgramState& state = *Access::state(program);
-    const Level from = state.compilation.pipeline.level;
+    const Level from = Access::state_to_change(program)->compilation.pipeline.level;
     std::vector<pleat::Pass> passes;
     for (const std::string& name : order_) {
         const auto added = added_.find(name);
@@ -58,9 +60,18 @@ void Compiler::lower(Program& program) const {
         if (passes.back().takes.value_or(from) < from) passes.pop_back();
     }
     check_order(passes, from);
-    state.is_lowered = false;
-    run_passes(state.compilation, passes);
-    state.is_lowered = !passes.empty() && passes.back().name == standard_passes().back().name;
+    // One at a time, since a user's pass may assign another program to this one.
+    for (const pleat::Pass& pass : passes) {
+        const auto before = Access::state(program);
+        BOOST_SCOPE_EXIT_ALL(&) {
+            before->compilation.current_pass.clear();
+        };
+        run_passes(before->compilation, {pass});
+        if (Access::state(program) == before) continue;
+        std::vector<Remark>& remarks = Access::state(program)->compilation.remarks;
+        remarks.insert(remarks.begin(), before->compilation.remarks.begin(),
+                       before->compilation.remarks.end());
+    }
 }
 
 }  // namespace pleat

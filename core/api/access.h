@@ -44,7 +44,7 @@ struct Program::State {
     Ruleset simplifier;
     Compilation compilation;
     std::unique_ptr<Reasoner> reasoner;
-    bool is_lowered = false;  // Whether the backend can take it.
+    bool is_visited = false;  // By the function of a `rewrite`.
 };
 
 struct Access {
@@ -53,9 +53,10 @@ struct Access {
     static Expr expr(Term term) { return Expr(std::bit_cast<const Node*>(term)); }
     static Term term(Expr expression) { return Term(expression.node_); }
     static Reasoner::State& state(Reasoner& reasoner) { return *reasoner.state_; }
-    static const std::shared_ptr<Program::State>& state(const Program& program) {
-        return program.state_;
-    }
+    // Raises `Error` if the program was moved from.
+    static const std::shared_ptr<Program::State>& state(const Program& program);
+    // Also if a `rewrite` is under way, which would undo the change.
+    static std::shared_ptr<Program::State> state_to_change(Program& program);
     static const Rules::State& state(const Rules& rules);
     static Rules rules(Rules::State state) {
         Rules made;

@@ -71,14 +71,23 @@ struct Builder::State {
     void line(const std::string& statement) {
         body += std::string(4 * depth, ' ') + statement + "\n";
     }
-    void inside(const std::string& head, const Body& statements) {
-        line(boost::trim_right_copy(head) + " {");
-        depth++;
-        if (statements) statements();
-        depth--;
-    }
-    void block(const std::string& head, const Body& statements) {
+    // If a body raises anything, nothing of the statement stays.
+    void block(const std::string& head, const Body& statements, const Body& otherwise = {}) {
+        const size_t length = body.size();
+        const auto inside = [&](const std::string& opening, const Body& fill) {
+            line(boost::trim_right_copy(opening) + " {");
+            depth++;
+            try {
+                if (fill) fill();
+            } catch (...) {
+                depth--;
+                body.resize(length);
+                throw;
+            }
+            depth--;
+        };
         inside(head, statements);
+        if (otherwise) inside("} else", otherwise);
         line("}");
     }
 };
@@ -127,7 +136,8 @@ void Builder::assign(Expr element, Expr value) {
     std::vector<std::string> coordinates;
     for (const Term each : coordinates_of(place)) coordinates.push_back(state_->text(each));
     state_->line(fmt::format("{}[{}] = {}", place[0].name(), fmt::join(coordinates, ", "),
-                             state_->value(value, {place.elem()}, "this assignment")));
+                             state_->value(value, {place.elem()},
+                                           fmt::format("an assignment to '{}'", place[0].name()))));
 }
 
 void Builder::loop(Expr variable, Range range, const Body& body, std::string_view attributes) {
@@ -150,9 +160,7 @@ void Builder::schedule(Array stage, std::string_view directives) {
 }
 
 void Builder::branch(Expr condition, const Body& then, const Body& otherwise) {
-    state_->inside("if " + state_->value(condition, only_bool, "branch"), then);
-    if (otherwise) state_->inside("} else", otherwise);
-    state_->line("}");
+    state_->block("if " + state_->value(condition, only_bool, "branch"), then, otherwise);
 }
 
 void Builder::realize(std::string_view name, std::string_view type, const Region& region,
@@ -161,8 +169,9 @@ void Builder::realize(std::string_view name, std::string_view type, const Region
     for (const Range each : region) ranges.push_back(state_->range(each));
     const Array array = state_->declare(name, type, region.size());
     state_->block(
-        fmt::format("realize {}: {}[{}] {}", name, type, fmt::join(ranges, ", "), attributes),
-        [&] { body(array); });
+        fmt::format("realize {}: {}[{}] {}", name, type, fmt::join(ranges, ", "), attributes), [&] {
+            if (body) body(array);
+        });
 }
 
 void Builder::produce(Array array, const Region& region,
@@ -175,8 +184,9 @@ void Builder::produce(Array array, const Region& region,
                          Access::expr(state_->context.fresh(name + "_end"))});
         ranges.push_back(state_->range(asked.back()) + " = " + state_->range(each));
     }
-    state_->block(fmt::format("produce {}[{}]", name, fmt::join(ranges, ", ")),
-                  [&] { body(asked); });
+    state_->block(fmt::format("produce {}[{}]", name, fmt::join(ranges, ", ")), [&] {
+        if (body) body(asked);
+    });
 }
 
 std::string Builder::str() const {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "core/api/access.h"
 #include "core/syntax/elaborate.h"
@@ -27,9 +28,10 @@ Expr unary(Op op, Expr a) {
     return Access::expr(make(op, {of_one_type(a, a, info(op).operands, info(op).spelling).first}));
 }
 
-Expr literal(Expr model, int64_t value) {
+template <typename Number>
+Expr literal(Expr model, Number value) {
     const Term term = Access::term(model);
-    const std::optional<Scalar> fitted = literal_value(std::to_string(value), term.elem());
+    const std::optional<Scalar> fitted = literal_value(fmt::format("{}", value), term.elem());
     if (!fitted)
         throw Error(fmt::format("the literal {} does not fit in {}", value, name_of(term.type())));
     return Access::expr(term.context().constant(*fitted, term.type().lanes));
@@ -44,7 +46,10 @@ Term checked(Expr expression, const Context& context, ElemSet allowed, std::stri
     if (term.type().is_array())
         throw Error(fmt::format("type clash: {} is not defined on an array", use));
     if (!allowed.has(term.elem()))
-        throw Error(fmt::format("type clash: {} is not defined on {}", use, name_of(term.type())));
+        throw Error(fmt::format("type clash: {} is not defined on {}{}", use, name_of(term.type()),
+                                allowed.members().size() == 1
+                                    ? fmt::format(", but on {}", name_of(allowed.members()[0]))
+                                    : ""));
     return term;
 }
 
@@ -89,14 +94,13 @@ std::optional<int64_t> Expr::value() const {
     return term.payload();
 }
 
-Expr constant_like(Expr model, double value) {
+Expr constant_like(Expr model, long double value) {
     const Term term = Access::term(model);
     if (floats.has(term.elem()))
-        return Access::expr(
-            term.context().constant(Scalar::rounded(term.elem(), value), term.type().lanes));
-    if (value != std::trunc(value) || std::abs(value) >= 0x1p63)
-        throw Error(fmt::format("the literal {} does not fit in {}", value, name_of(term.type())));
-    return literal(model, static_cast<int64_t>(value));
+        return Access::expr(term.context().constant(
+            Scalar::rounded(term.elem(), static_cast<double>(value)), term.type().lanes));
+    const bool is_whole = value == std::trunc(value) && std::abs(value) < 0x1p64L;
+    return is_whole ? literal(model, static_cast<Wide>(value)) : literal(model, value);
 }
 
 #define PLEAT_DEFINE(function, op, first, second) \
@@ -153,15 +157,25 @@ Expr select(Expr condition, Expr a, Expr b) {
     return Access::expr(select(choice, first, second));
 }
 
-// Through text, so that a call is typed here exactly as it is there.
 Expr call(std::string_view function, const std::vector<Expr>& arguments) {
     if (arguments.empty()) throw Error(fmt::format("'{}' needs an operand", function));
+    const std::optional<Op> sign =
+        op_spelled(function, arguments.size() == 1 ? Notation::Prefix : Notation::Infix);
+    if (sign && arguments.size() == 1) return unary(*sign, arguments[0]);
+    const Op op = sign.value_or(op_spelled(function, Notation::Call).value_or(Op::Declared));
+    if (arguments.size() > 1 &&
+        (info(op).algebra == Algebra::Associates || (sign && arguments.size() == 2)))
+        return std::accumulate(arguments.begin() + 1, arguments.end(), arguments[0],
+                               [op](Expr a, Expr b) { return binary(op, a, b); });
+    // Through text, so that a call is typed here exactly as it is there.
     Context& context = Access::term(arguments[0]).context();
     std::vector<std::string> names(arguments.size());
     for (size_t i = 0; i < names.size(); i++) names[i] = fmt::format("operand{}", i + 1);
+    std::vector<std::string> written = names;
+    if (op == Op::Ramp || op == Op::Broadcast) written.back() = arguments.back().str();
     ErrorList errors;
     const Tree tree = parse_expression(
-        make_source("<call>", fmt::format("{}({})", function, fmt::join(names, ", "))), errors);
+        make_source("<call>", fmt::format("{}({})", function, fmt::join(written, ", "))), errors);
     errors.throw_if_any();
     if (tree.form(tree.roots[0]) != Form::Call)
         throw Error(fmt::format("'{}' is not the name of a function", function));

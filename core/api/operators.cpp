@@ -37,7 +37,15 @@ Term expansion(Term use, const HigherOrder& meaning) {
     const FunctionArgument function = [&](const std::vector<Expr>& given) {
         return Access::expr(call_of(use, given));
     };
-    const Term result = checked(meaning(function, arguments), use.context(), scalars, use.name());
+    Term result;
+    try {
+        result = checked(meaning(function, arguments), use.context(), scalars, use.name());
+    } catch (const std::out_of_range&) {
+        throw Error(
+            fmt::format("'{}' needs more than the {} it is given after its function", use.name(),
+                        arguments.size() == 1 ? "one argument"
+                                              : fmt::format("{} arguments", arguments.size())));
+    }
     if (result.type() != use.type())
         throw Error(fmt::format("type clash: '{}' gives a {}, but its function a {}", use.name(),
                                 name_of(result.type()), name_of(use.type())));

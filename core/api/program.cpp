@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/scope_exit.hpp>
+
 #include "core/api/access.h"
 #include "core/ir/arrays.h"
 #include "core/ir/verify.h"
@@ -52,50 +54,66 @@ Program::State::State(const SourcePtr& source, const Rules& rules)
     simplifier = Access::state(*reasoner).with_guards(simplifier);
 }
 
+const std::shared_ptr<Program::State>& Access::state(const Program& program) {
+    if (!program.state_) throw Error("the Program has been moved from");
+    return program.state_;
+}
+
+std::shared_ptr<Program::State> Access::state_to_change(Program& program) {
+    if (state(program)->is_visited)
+        throw Error("a program cannot be rewritten or lowered from inside its own rewrite");
+    return program.state_;
+}
+
 Program::Program(std::string_view text, const Rules& rules, std::string_view file)
     : state_(std::make_shared<State>(make_source(std::string(file), std::string(text)), rules)) {}
 
 std::string Program::str() const {
-    return to_string(state_->compilation.pipeline);
+    return to_string(Access::state(*this)->compilation.pipeline);
 }
 
 Reasoner& Program::reasoner() {
-    return *state_->reasoner;
+    return *Access::state(*this)->reasoner;
 }
 
 void Program::rewrite(const std::function<Expr(Expr)>& change) {
-    Facts& facts = state_->compilation.facts();
-    Pipeline changed = state_->compilation.pipeline;
+    const auto state = Access::state_to_change(*this);
+    if (!change) throw Error("rewrite was given no function");
+    state->is_visited = true;
+    BOOST_SCOPE_EXIT_ALL(&) {
+        state->is_visited = false;
+    };
+    Facts& facts = state->compilation.facts();
+    Pipeline changed = state->compilation.pipeline;
     changed.body = with_values_changed(changed.body, facts, [&](Term before) {
         const FactScope scope(facts);
         const Term after =
-            checked(change(Access::expr(before)), state_->context, scalars, "rewrite");
+            checked(change(Access::expr(before)), state->context, scalars, "rewrite");
         if (after.type() == before.type()) return after;
         throw Error(fmt::format("type clash: {}, of type {}, was rewritten to a {}",
                                 to_string(before), name_of(before.type()), name_of(after.type())));
     });
     verify(changed);
-    state_->compilation.pipeline = std::move(changed);
-    state_->is_lowered = false;
+    state->compilation.pipeline = std::move(changed);
 }
 
 void Program::rewrite(std::string_view ruleset) {
-    ruleset_pass(ruleset == state_->simplifier.name()
-                     ? state_->simplifier
+    const auto state = Access::state_to_change(*this);
+    ruleset_pass(ruleset == state->simplifier.name()
+                     ? state->simplifier
                      : Access::state(reasoner()).ruleset_named(ruleset))
-        .run(state_->compilation);
-    state_->is_lowered = false;
+        .run(state->compilation);
 }
 
 void Program::remark(std::string_view message) {
-    Compilation& compilation = state_->compilation;
+    Compilation& compilation = Access::state(*this)->compilation;
     compilation.remarks.push_back(
         {compilation.current_pass, compilation.pipeline.where, std::string(message)});
 }
 
 std::vector<Program::Remark> Program::remarks() const {
     std::vector<Remark> all;
-    for (const auto& [pass, where, message] : state_->compilation.remarks)
+    for (const auto& [pass, where, message] : Access::state(*this)->compilation.remarks)
         all.push_back({pass, to_string(where), message});
     return all;
 }

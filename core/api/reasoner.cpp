@@ -47,8 +47,11 @@ Reasoner::Reasoner(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Reasoner::~Reasoner() = default;
 
 Expr Reasoner::variable(std::string_view name, std::string_view type) {
-    const Term term = parse_term(state_->context, fmt::format("{}:{}", name, type));
-    if (!term.is(Op::Var) || term.name() != name)
+    if (!type_named(type)) throw unknown_type({}, type);
+    Term term;
+    ErrorList().attempt(
+        [&] { term = parse_term(state_->context, fmt::format("{}:{}", name, type)); });
+    if (!term || !term.is(Op::Var) || term.name() != name)
         throw Error(fmt::format("'{}' is not a name for a variable", name));
     return Access::expr(term);
 }

@@ -68,6 +68,41 @@ TEST_CASE("terms are built with ordinary operators, and taken apart") {
     CHECK(!reasoner.parse("u64(18446744073709551615)").value());
 }
 
+TEST_CASE("a term is put together again from its operator and operands") {
+    Reasoner reasoner;
+    for (const char* text : {"a + b", "a - b", "-a", "a < b", "!p", "min(a, b)", "ramp(a, 2, 4)",
+                             "broadcast(a, 8)", "select(p, a, b)"}) {
+        const Expr term = reasoner.parse(text);
+        CHECK(call(term.op(), term.operands()).same_as(term));
+    }
+    const Expr sum = reasoner.simplify(reasoner.parse("a + b + c"));
+    CHECK(call("+", sum.operands()).str() == "a + b + c");
+    CHECK_THROWS_WITH(reasoner.variable("a b"), Contains("not a name"));
+    CHECK_THROWS_WITH(reasoner.variable("a", "u8x1"), Contains("2 to 256 lanes"));
+}
+
+TEST_CASE("an unsigned 64-bit number keeps its value") {
+    Reasoner reasoner;
+    const Expr wide = reasoner.variable("w", "u64");
+    CHECK((wide == UINT64_MAX).str() == "w:u64 == 18446744073709551615");
+    CHECK(constant_like(wide, 1e19).str() == "u64(10000000000000000000)");
+    CHECK((reasoner.variable("f", "f64") * UINT64_MAX).str() == "f:f64 * 1.8446744073709552e+19");
+    CHECK((reasoner.variable("x") + size_t{3}).str() == "x + 3");
+    CHECK_THROWS_WITH(reasoner.variable("x") < SIZE_MAX, Contains("does not fit in index"));
+}
+
+TEST_CASE("a user's operator is bounded, and checked for overflow, by its definition") {
+    Program halves(
+        "pipeline p(n: index) -> (out: index[n]) { f[i] = i * i; out[i] = f[half_up(i)] }\n"
+        "schedule { f: compute_root }",
+        with_aligned_base());
+    CHECK(result_of(halves, 5) == Indices{0, 1, 1, 4, 4});
+    Program cubes("pipeline p(n: index) -> (out: index[1]) { out[i] = cube(n) }",
+                  with_aligned_base());
+    CHECK(result_of(cubes, 10) == Indices{1000});
+    CHECK_THROWS_WITH(result_of(cubes, 1 << 22), Contains("overflow"));
+}
+
 TEST_CASE("a user's operators, additions, guards and rulesets") {
     Reasoner reasoner(with_aligned_base());
     const auto simplified = [&](const char* text) {
@@ -203,6 +238,56 @@ TEST_CASE("a user's pass sees each expression under its facts, at every level") 
         CHECK(result_of(program, 4, compiler) == Indices{0, 1, 8, 27});
         CHECK(has_remark(program, "cubes", "natural") == (before != "build_loops"));
     }
+}
+
+TEST_CASE("a user's pass may replace the program, and may go last") {
+    Compiler compiler;
+    compiler.add_pass("negate", "flatten", [](Program& program) {
+        program.remark("kept");
+        std::string text = program.str();
+        program = Program(text.insert(text.find("] = ") + 4, "-"));
+    });
+    compiler.add_pass("idle", "flatten",
+                      [](Program& program) { program.rewrite([](Expr each) { return each; }); });
+    compiler.order().emplace_back("idle");
+    Program program(squares);
+    CHECK(result_of(program, 3, compiler) == Indices{0, -1, -4});
+    CHECK(has_remark(program, "negate", "kept"));
+    CHECK_NOTHROW(Kernel{Program(program.str())});
+    CHECK_THROWS_WITH(
+        Kernel{Program(
+            "pipeline p(n: index) -> (out: index[]) at flat { store(out, 0, n / 3, true) }")},
+        Contains("not lowered"));
+}
+
+TEST_CASE("a body that raises leaves nothing in the builder") {
+    Reasoner terms;
+    const Expr n = terms.variable("n");
+    Builder builder(terms, "p", Builder::Level::Loops);
+    const auto out = builder.output("out", "u8", {});
+    const std::string before = builder.str();
+    CHECK_THROWS_WITH(builder.branch(
+                          n > 0, [] {}, [&] { builder.assign(out(), n); }),
+                      Contains("'out' is not defined on index, but on u8"));
+    CHECK(builder.str() == before);
+}
+
+TEST_CASE("what was moved from, or is in the middle of a rewrite, is refused") {
+    Program program(squares);
+    const auto lower_inside = [&](Expr each) {
+        Compiler().lower(program);
+        return each;
+    };
+    CHECK_THROWS_WITH(program.rewrite(lower_inside), Contains("inside its own rewrite"));
+    Compiler().lower(program);
+    Kernel kernel(program);
+    const Program other_program = std::move(program);
+    const Kernel other_kernel = std::move(kernel);
+    // NOLINTBEGIN(bugprone-use-after-move,clang-analyzer-cplusplus.Move): that is the mistake under
+    // test.
+    CHECK_THROWS_WITH(program.str(), Contains("moved from"));
+    CHECK_THROWS_WITH(kernel.run(), Contains("moved from"));
+    // NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
 }
 
 TEST_CASE("the passes simplify with a user's additions") {

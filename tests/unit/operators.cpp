@@ -24,8 +24,8 @@ Rules with_calculus() {
             return slope(f({at[0]}), at[0]);
         });
     return with_operator(rules, "difference",
-                         [](const FunctionArgument& f, const std::vector<Expr>& at) {
-                             return f({at[0] + at[1]}) - f({at[0]});
+                         [](const FunctionArgument& f, const std::vector<Expr>& given) {
+                             return f({given.at(0) + given.at(1)}) - f({given.at(0)});
                          });
 }
 
@@ -77,6 +77,8 @@ TEST_CASE("an operator that breaks its promises gets an error") {
     CHECK_THROWS_WITH(
         fuse_with([](const FunctionArgument&, Arguments at) { return at[0] + at[0]; }),
         doctest::Contains("type clash"));
+    CHECK_THROWS_WITH(fuse_with([](const FunctionArgument&, Arguments at) { return at.at(1); }),
+                      doctest::Contains("1:52: error: 'twice' needs more than the one argument"));
     CHECK_THROWS_WITH(with_operator({}, "min", nullptr), doctest::Contains("needs a new name"));
 }
 

@@ -15,8 +15,8 @@ public:
     // Registers a pass of your own, and puts it ahead of the first that is called `before`.
     void add_pass(const std::string& name, std::string_view before, Pass pass);
 
-    // The names of the passes to run. Any may be repeated, and any that is optional or yours may
-    // be moved or dropped. The others keep their order, but the list may stop early.
+    // The names of the passes to run. Any that is optional or yours may be moved, repeated or
+    // dropped. The others keep their order, but the list may stop early.
     std::vector<std::string>& order() { return order_; }
 
     // Skips the standard passes for levels that the program has already left.

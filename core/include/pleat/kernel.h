@@ -51,6 +51,7 @@ private:
     std::span<const char> output_bytes(std::string_view name, std::string_view type) const;
 
     struct State;
+    State& state() const;
     std::unique_ptr<State> state_;
 };
 

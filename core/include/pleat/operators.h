@@ -11,7 +11,8 @@ using FunctionArgument = std::function<Expr(const std::vector<Expr>& arguments)>
 
 // Says what `name(|x, ...| value, arguments...)` computes, which must have the type of `value`, a
 // scalar. The function's parameters are like the first of the arguments. An array can only be
-// handed on to the function.
+// handed on to the function. The program decides how many arguments there are, so take them with
+// `at`.
 using HigherOrder =
     std::function<Expr(const FunctionArgument& function, const std::vector<Expr>& arguments)>;
 

@@ -28,7 +28,8 @@ public:
     Reasoner& reasoner();
 
     // Replaces each expression, operands first, by what `change` makes of it. That must have the
-    // same type. If anything is raised, the program stays as it was.
+    // same type. If anything is raised, the program stays as it was. `change` may not itself
+    // rewrite or lower the program.
     void rewrite(const std::function<Expr(Expr)>& change);
     // Applies one of your rulesets, or `simplify`, to its expressions and statements.
     void rewrite(std::string_view ruleset);

@@ -45,18 +45,22 @@ private:
 };
 
 // A constant of the type of `model`. For an integer the value must be exact.
-Expr constant_like(Expr model, double value);
+Expr constant_like(Expr model, long double value);
+
+// A number that an `int64_t` may not hold.
+template <typename T>
+concept WideNumber = std::floating_point<T> ||(std::unsigned_integral<T> && sizeof(T) == 8);
 
 // A number takes the type of the other operand. Integer `/` and `%` are Euclidean.
-#define PLEAT_DECLARE(function)                         \
-    Expr function(Expr a, Expr b);                      \
-    Expr function(Expr a, int64_t b);                   \
-    Expr function(int64_t a, Expr b);                   \
-    Expr function(Expr a, std::floating_point auto b) { \
-        return function(a, constant_like(a, b));        \
-    }                                                   \
-    Expr function(std::floating_point auto a, Expr b) { \
-        return function(constant_like(b, a), b);        \
+#define PLEAT_DECLARE(function)                  \
+    Expr function(Expr a, Expr b);               \
+    Expr function(Expr a, int64_t b);            \
+    Expr function(int64_t a, Expr b);            \
+    Expr function(Expr a, WideNumber auto b) {   \
+        return function(a, constant_like(a, b)); \
+    }                                            \
+    Expr function(WideNumber auto a, Expr b) {   \
+        return function(constant_like(b, a), b); \
     }
 PLEAT_DECLARE(operator+)
 PLEAT_DECLARE(operator-)
@@ -84,7 +88,8 @@ Expr operator~(Expr a);
 Expr operator&&(Expr a, Expr b);
 Expr operator||(Expr a, Expr b);
 Expr select(Expr condition, Expr a, Expr b);
-// Any function of the language by name: "sqrt", a cast such as "u8", or one of your `op`s.
+// Any operator or function of the language by name: "+", "sqrt", a cast such as "u8", or one of
+// your `op`s.
 Expr call(std::string_view function, const std::vector<Expr>& arguments);
 Expr substitute(Expr expression, Expr variable, Expr value);
 
@@ -138,6 +143,7 @@ public:
 
     Expr variable(std::string_view name, std::string_view type = "index");
     Expr constant(int64_t index);
+    // The text stands alone: `b` is an `index`, and another variable than `b:u8`.
     Expr parse(std::string_view expression);
 
     void assume(Expr condition);
@@ -147,6 +153,7 @@ public:
     Expr rewrite(Expr expression, std::string_view ruleset);
     // Asks the cheap facts first, and then Z3.
     Decision prove(Expr claim);
+    // Under facts that contradict each other, `low` may be above `high`.
     Limits<int64_t> constant_bounds(Expr integer);
 
     // These are about an `index` term, as an `index` variable runs from `begin` up to but not
