@@ -2,26 +2,36 @@
 
 #include <fmt/core.h>
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include "core/ir/canonical.h"
 #include "passes/passes.h"
 
 namespace pleat {
 namespace {
 
-constexpr int largest_simplified = 10'000;
+// A stage's value at other coordinates. In a chain of stencils each stage makes the same shifts of
+// mostly the same terms, so the results of each shift are kept.
+class ShiftedValues {
+public:
+    Term at(const Define& stage, Terms coordinates) {
+        Context& context = stage.array.context();
+        auto& done = by_shift_[list(
+            context, std::array{list(context, stage.coordinates), list(context, coordinates)})];
+        for (size_t d = 0; d < coordinates.size(); d++) done[stage.coordinates[d]] = coordinates[d];
+        std::vector<Term> operands;
+        for (const Term term :
+             post_order(stage.value, [&](Term each) { return !done.contains(each); })) {
+            operands.clear();
+            for (const Term operand : term.operands()) operands.push_back(done.at(operand));
+            done[term] = with_operands(term, operands);
+        }
+        return done.at(stage.value);
+    }
 
-// Simplifying lets reads of one element, reached by different routes, become one term. In a large
-// value, which each further stage would simplify again, only the coordinates get that care.
-Term value_at(Compilation& compilation, Term value, const TermMap<Term>& coordinates) {
-    if (value.size() <= largest_simplified)
-        return compilation.simplify(substitute(value, coordinates));
-    Canonicaliser canonical(value.context());
-    return transform(value, nullptr, [&](Term each) {
-        if (each.is(Op::Var)) return coordinates.contains(each) ? coordinates.at(each) : each;
-        if (each.elem() == Elem::Index) return compilation.simplify(each);
-        return canonical.build(Head::of(each), each.operands());
-    });
-}
+private:
+    TermMap<boost::unordered_flat_map<Term, Term, std::hash<Term>>> by_shift_;
+};
 
 }  // namespace
 
@@ -49,14 +59,14 @@ void inline_stages(Compilation& compilation) {
     const TermSet kept = stages_with_storage(pipeline);
     const size_t terms_before = compilation.context().term_count();
     TermMap<Define> inlined;
+    ShiftedValues values;
     const auto expand = [&](Term read) {
         const auto found = inlined.find(read[0]);
         if (found == inlined.end()) return read;
         require_room_to_inline(pipeline, read[0], terms_before);
-        TermMap<Term> values;
-        for (size_t d = 0; d < found->second.coordinates.size(); d++)
-            values[found->second.coordinates[d]] = coordinates_of(read)[d];
-        return value_at(compilation, found->second.value, values);
+
+        // Simplifying lets reads of one element, reached by different routes, become one term.
+        return compilation.simplify(values.at(found->second, coordinates_of(read)));
     };
     std::vector<Term> items;
     for (const Term item : list_operands(Op::Block, pipeline.body)) {
