@@ -1,5 +1,5 @@
-// Runs one file of tests/programs. Its header says what must hold; docs/testing.md lists the keys.
-// Whatever it says, the program must give the reference's result after every pass.
+// Runs one file of tests/programs. Its header says what must hold; docs/architecture.md has the
+// keys. Whatever it says, the program must give the reference's result after every pass.
 #include <fmt/core.h>
 
 #include <algorithm>
