@@ -41,12 +41,14 @@ struct Around : x3::parser<Around<Subject, Action>> {
     Action action;
 };
 
-constexpr auto around(auto subject, auto action) {
-    return Around(x3::as_parser(subject), action);
+// Makes a function from a subject to its parser. Write no action in a template over its subject:
+// the names of the types then double at each level, and debug information takes gigabytes.
+constexpr auto adapter(auto action) {
+    return [action](auto subject) { return Around(x3::as_parser(subject), action); };
 }
 
-constexpr auto node(Form form, auto subject) {
-    return around(subject, [form](TreeBuilder& builder, Position& at, Position, auto inner) {
+constexpr auto as_node(Form form) {
+    return adapter([form](TreeBuilder& builder, Position& at, Position, auto inner) {
         const Position begin = at;
         const uint32_t mark = builder.mark();
         if (!inner()) {
@@ -57,91 +59,88 @@ constexpr auto node(Form form, auto subject) {
         return true;
     });
 }
-
-constexpr auto group(auto subject) {
-    return node(Form::Group, subject);
+constexpr auto node(Form form, auto subject) {
+    return as_node(form)(subject);
 }
-
-// Hands the text that matched to a member of the builder.
-constexpr auto token(void (TreeBuilder::*use)(Position, Position), auto subject) {
-    return around(subject, [use](TreeBuilder& builder, Position& at, Position, auto inner) {
-        const Position begin = at;
-        if (!inner()) return false;
-        (builder.*use)(begin, at);
-        return true;
-    });
-}
-
-constexpr auto need(const char* what, auto subject) {
-    return around(subject, [what](TreeBuilder& builder, Position& at, Position last, auto inner) {
-        const Position begin = at;
-        if (!inner()) builder.expected(begin, last, what);
-        return true;
-    });
-}
-
-// Matches only as part of the current rule or statement.
-constexpr auto continuing(auto subject) {
-    return around(subject, [](TreeBuilder& builder, Position& at, Position, auto inner) {
-        return builder.continues_item(at) && inner();
-    });
-}
-
-constexpr auto item(auto subject) {
-    return around(subject, [](TreeBuilder& builder, Position& at, Position, auto inner) {
-        const Position outer = std::exchange(builder.item, at);
-        const bool matched = inner();
-        builder.item = outer;
-        return matched;
-    });
-}
-
-constexpr auto inside(auto subject) {
-    return around(subject, [](TreeBuilder& builder, Position&, Position, auto inner) {
-        builder.open_brackets++;
-        const bool matched = inner();
-        builder.open_brackets--;
-        return matched;
-    });
-}
-
-// In braces, lines count again, whatever brackets are open around them.
-constexpr auto afresh(auto subject) {
-    return around(subject, [](TreeBuilder& builder, Position&, Position, auto inner) {
-        const int outer = std::exchange(builder.open_brackets, 0);
-        const bool matched = inner();
-        builder.open_brackets = outer;
-        return matched;
-    });
-}
+constexpr auto group = as_node(Form::Group);
 
 // A node whose first child was read before the subject, which reads the others.
-constexpr auto suffix(Form form, int children, auto subject) {
-    return around(subject, [=](TreeBuilder& builder, Position& at, Position, auto inner) {
+constexpr auto as_suffix(Form form, int children) {
+    return adapter([=](TreeBuilder& builder, Position& at, Position, auto inner) {
         const Position begin = at;
         if (!inner()) return false;
         builder.adopt(children, form, begin, at);
         return true;
     });
 }
-
-constexpr auto nested(auto subject) {
-    return around(subject, [](TreeBuilder& builder, Position& at, Position, auto inner) {
-        builder.enter(at);
-        const bool matched = inner();
-        builder.leave();
-        return matched;
-    });
+constexpr auto suffix(Form form, int children, auto subject) {
+    return as_suffix(form, children)(subject);
 }
 
-constexpr auto run(auto subject) {
-    return around(subject, [](TreeBuilder& builder, Position& at, Position, auto inner) {
-        builder.begin_run(at);
-        inner();
-        builder.end_run();
+// Hands the text that matched to a member of the builder.
+constexpr auto as_token(void (TreeBuilder::*use)(Position, Position)) {
+    return adapter([use](TreeBuilder& builder, Position& at, Position, auto inner) {
+        const Position begin = at;
+        if (!inner()) return false;
+        (builder.*use)(begin, at);
         return true;
     });
 }
+constexpr auto token(void (TreeBuilder::*use)(Position, Position), auto subject) {
+    return as_token(use)(subject);
+}
+
+constexpr auto as_needed(const char* what) {
+    return adapter([what](TreeBuilder& builder, Position& at, Position last, auto inner) {
+        const Position begin = at;
+        if (!inner()) builder.expected(begin, last, what);
+        return true;
+    });
+}
+constexpr auto need(const char* what, auto subject) {
+    return as_needed(what)(subject);
+}
+
+// Matches only as part of the current rule or statement.
+constexpr auto continuing = adapter([](TreeBuilder& builder, Position& at, Position, auto inner) {
+    return builder.continues_item(at) && inner();
+});
+
+constexpr auto item = adapter([](TreeBuilder& builder, Position& at, Position, auto inner) {
+    const Position outer = std::exchange(builder.item, at);
+    const bool matched = inner();
+    builder.item = outer;
+    return matched;
+});
+
+constexpr auto inside = adapter([](TreeBuilder& builder, Position&, Position, auto inner) {
+    builder.open_brackets++;
+    const bool matched = inner();
+    builder.open_brackets--;
+    return matched;
+});
+
+// In braces, lines count again, whatever brackets are open around them.
+constexpr auto afresh = adapter([](TreeBuilder& builder, Position&, Position, auto inner) {
+    const int outer = std::exchange(builder.open_brackets, 0);
+    const bool matched = inner();
+    builder.open_brackets = outer;
+    return matched;
+});
+
+constexpr auto nested = adapter([](TreeBuilder& builder, Position& at, Position, auto inner) {
+    builder.enter(at);
+    const bool matched = inner();
+    builder.leave();
+    return matched;
+});
+
+constexpr auto run = adapter([](TreeBuilder& builder, Position& at, Position, auto inner) {
+    builder.begin_run(at);
+    inner();
+    builder.end_run();
+    return true;
+});
 
 // Tokens. The ASCII classes of X3 assert on other bytes, so the ranges are spelled out.
 
@@ -188,7 +187,7 @@ const x3::rule<class Control> control = "control";
 const x3::rule<class ValueBlock> scope = "scope";
 
 const auto range_end =
-    around(".." >> expression, [](TreeBuilder& builder, Position& at, Position, auto inner) {
+    Around(".." >> expression, [](TreeBuilder& builder, Position& at, Position, auto inner) {
         const Position begin = at;
         if (!inner()) return false;
         builder.adopt(2, Form::Range, begin, begin + 2);
@@ -270,7 +269,7 @@ const auto simple =
     node(Form::Assign, indexed >> equals >> expression | name >> '=' >> expression) | call | name;
 const auto statement_def = block | compound | simple;
 
-const auto line_start = around(x3::eps, [](TreeBuilder& builder, Position& at, Position last,
+const auto line_start = Around(x3::eps, [](TreeBuilder& builder, Position& at, Position last,
                                            auto) { return at == last || builder.opens_line(at); });
 const auto statement_end = need("the end of the line", ';' | &lit('}') | line_start);
 const auto block_def = node(Form::Block, '{' >> nested(*(item(statement) >> statement_end)) >>
