@@ -10,12 +10,18 @@ namespace pleat {
 namespace {
 
 constexpr int64_t typical_size = 5000;
+// Accesses are compared in pairs, and far fewer than these fill the registers.
+constexpr size_t most_accesses = 256;
+constexpr int most_solver_calls = 16;
+
+// Of a position, in the middle, first and last iteration.
+using SampledPositions = std::array<std::optional<Scalar>, 3>;
 
 // A load or store, and the others that mean the same.
 struct Access {
     std::vector<Term> spellings;
-    std::optional<Scalar> position_now;
-    std::optional<Scalar> position_next;
+    SampledPositions position_now;
+    SampledPositions position_next;
 
     Term term() const { return spellings[0]; }
 };
@@ -69,7 +75,7 @@ private:
         for (const Term expression :
              may_have_left_ ? std::vector<Term>() : own_expressions(statement)) {
             for (const Term load : find_all(expression, Op::Load)) {
-                if (std::ranges::count(certain_, load) == 0) certain_.push_back(load);
+                if (std::ranges::count(certain_, load) == 0) add_certain(load);
             }
         }
         for (const Term variable : bound_variables(statement)) bound_inside_.insert(variable);
@@ -79,13 +85,17 @@ private:
             }
             return;
         }
-        if (statement.is(Op::Store)) certain_.push_back(statement);
+        if (statement.is(Op::Store)) add_certain(statement);
         for (const Term each : post_order(statement, is_statement)) {
             if (each.is(Op::Store)) stores_[each[0]].push_back(each == statement ? each : Term());
             if (each.is(Op::Extern)) stores_[each.last()[0]].emplace_back();
             // A later load may rely on it to be in bounds.
             may_have_left_ |= each.is(Op::Check) || each.is(Op::Extern);
         }
+    }
+
+    void add_certain(Term access) {
+        if (certain_.size() < most_accesses) certain_.push_back(access);
     }
 
     // Whether its place is known before the iteration begins, and its array changes in at most one
@@ -113,9 +123,7 @@ private:
                 std::ranges::count(certain_, each[0], [](Term other) { return other[0]; });
             if (same_array < 2 || !is_predictable(each) || (is_after_store && is_spoiled(each)))
                 continue;
-            const Access access{{each},
-                                sample(each[1], sampled_iterations_[0]),
-                                sample(each[1], sampled_iterations_[0] + 1)};
+            const Access access{{each}, samples(each[1], 0), samples(each[1], 1)};
             const auto same = std::ranges::find_if(accesses, [&](const Access& other) {
                 return each.is(Op::Load) && other.term().is(Op::Load) &&
                        other.position_now == access.position_now && agree(each, 0, other.term());
@@ -158,22 +166,27 @@ private:
         return evaluate(term, values);
     }
 
-    std::optional<Scalar> sample(Term position, int64_t iteration) {
-        sampled_[loop_.variable] = {Elem::Index, iteration};
-        return sample(position);
+    SampledPositions samples(Term position, int64_t steps) {
+        SampledPositions values;
+        std::ranges::transform(sampled_iterations_, values.begin(), [&](int64_t iteration) {
+            sampled_[loop_.variable] = {Elem::Index, iteration + steps};
+            return sample(position);
+        });
+        return values;
+    }
+
+    bool proves(Term claim) {
+        return compilation_.facts().known(claim) ||
+               (solver_calls_++ < most_solver_calls && compilation_.oracle.prove(claim));
     }
 
     // Whether `a`, so many iterations on, touches just what `b` does.
     bool agree(Term a, int64_t steps, Term b) {
         if (a[0] != b[0] || type_of(a) != type_of(b)) return false;
-        for (const int64_t iteration : sampled_iterations_) {
-            if (sample(a[1], iteration + steps) != sample(b[1], iteration)) return false;
-        }
         const auto is_same = [&](Term of_a, Term of_b) {
             const Term stepped =
                 compilation_.simplify(substitute(of_a, loop_.variable, loop_.variable + steps));
-            return stepped == compilation_.simplify(of_b) ||
-                   compilation_.oracle.prove(eq(stepped, of_b));
+            return stepped == compilation_.simplify(of_b) || proves(eq(stepped, of_b));
         };
         return is_same(a[1], b[1]) && is_same(a.last(), b.last());
     }
@@ -219,6 +232,7 @@ private:
     TermMap<Scalar> sampled_;
     std::array<int64_t, 3> sampled_iterations_{};
     Tier tier_;
+    int solver_calls_ = 0;
     std::vector<Term> certain_;
     TermMap<std::vector<Term>> stores_;  // By array. Null for one that might not run.
     TermSet bound_inside_;
