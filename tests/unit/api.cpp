@@ -88,7 +88,7 @@ TEST_CASE("an unsigned 64-bit number keeps its value") {
     CHECK(constant_like(wide, 1e19).str() == "u64(10000000000000000000)");
     CHECK((reasoner.variable("f", "f64") * UINT64_MAX).str() == "f:f64 * 1.8446744073709552e+19");
     CHECK((reasoner.variable("x") + size_t{3}).str() == "x + 3");
-    CHECK_THROWS_WITH(reasoner.variable("x") < SIZE_MAX, Contains("does not fit in index"));
+    CHECK_THROWS_WITH((reasoner.variable("x") < SIZE_MAX).str(), Contains("does not fit in index"));
 }
 
 TEST_CASE("a user's operator is bounded, and checked for overflow, by its definition") {
