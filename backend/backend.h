@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "core/compile/registers.h"
 #include "core/interpret/arguments.h"
-#include "core/registers.h"
 
 namespace pleat {
 

@@ -3,7 +3,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "core/ir/term.h"
+#include "core/term/term.h"
 
 namespace pleat {
 

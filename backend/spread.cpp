@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/ir/build.h"
-#include "core/ir/evaluate.h"
+#include "core/term/build.h"
+#include "core/term/evaluate.h"
 
 namespace pleat {
 namespace {

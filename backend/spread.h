@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/ir/term.h"
+#include "core/term/term.h"
 
 namespace pleat {
 

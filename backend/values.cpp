@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/ir/evaluate.h"
+#include "core/term/evaluate.h"
 
 namespace pleat {
 namespace {

@@ -19,7 +19,7 @@ set(data ${CMAKE_INSTALL_DATADIR}/pleat)
 install(DIRECTORY rules editors DESTINATION ${data})
 install(FILES cmake/Rules.cmake cmake/Z3.cmake DESTINATION ${data}/cmake)
 install(FILES core/rewrite/match.h DESTINATION ${data}/core/rewrite)
-install(DIRECTORY core/ir DESTINATION ${data}/core FILES_MATCHING PATTERN *.h)
+install(DIRECTORY core/term DESTINATION ${data}/core FILES_MATCHING PATTERN *.h)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Pleat)
 configure_package_config_file(cmake/PleatConfig.cmake.in package/PleatConfig.cmake

@@ -1,17 +1,17 @@
 # All that needs no generated code, so that pleat-rules works while the rules are broken.
 file(GLOB base_sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER base_sources EXCLUDE REGEX "/core/api/[^/]*$")
+list(FILTER base_sources EXCLUDE REGEX "/core/(api|compile)/[^/]*$")
 add_library(pleat_base STATIC ${base_sources})
 target_include_directories(pleat_base PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(pleat_base PUBLIC cxx_std_20)
 target_link_libraries(pleat_base PUBLIC fmt::fmt $<BUILD_INTERFACE:Boost::headers> pleat_z3)
 # The inner loops of the simplifier gain from the inlining; the rest is not worth the compile time.
 set_source_files_properties(
-  ir/term.cpp ir/canonical.cpp syntax/index_reader.cpp rewrite/rewriter.cpp analysis/samples.cpp
-  analysis/refuter.cpp analysis/refuter_input.cpp
+  term/term.cpp term/canonical.cpp syntax/index_reader.cpp rewrite/rewriter.cpp reason/samples.cpp
+  reason/refuter.cpp reason/refuter_input.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
-file(GLOB core_sources CONFIGURE_DEPENDS *.cpp api/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS compile/*.cpp api/*.cpp)
 add_library(pleat_core STATIC ${core_sources})
 add_library(pleat::core ALIAS pleat_core)
 target_include_directories(pleat_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/simplify.h"
+#include "core/compile/simplify.h"
 
 namespace pleat {
 namespace {

@@ -1,8 +1,8 @@
 // The standard passes, in the order in which they run. docs/passes.md shows each at work.
 #pragma once
 
-#include "core/pass.h"
-#include "core/registers.h"
+#include "core/compile/pass.h"
+#include "core/compile/registers.h"
 
 namespace pleat {
 

@@ -1,5 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(pleat_rulegen STATIC ${sources})
 target_link_libraries(pleat_rulegen PUBLIC pleat_base)
 

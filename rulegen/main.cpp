@@ -6,11 +6,11 @@
 
 #include <thread>
 
-#include "core/syntax/files.h"
-#include "rulegen/check.h"
-#include "rulegen/emit.h"
-#include "rulegen/layout.h"
-#include "rulegen/verify.h"
+#include "core/support/files.h"
+#include "rulegen/emit/emit.h"
+#include "rulegen/emit/layout.h"
+#include "rulegen/prove/verify.h"
+#include "rulegen/terminate/check.h"
 #include "tools/command_line.h"
 
 namespace pleat {

@@ -2,8 +2,8 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
-#include "core/syntax/diagnostic.h"
-#include "core/syntax/files.h"
+#include "core/support/diagnostic.h"
+#include "core/support/files.h"
 
 namespace pleat {
 namespace {

@@ -1,6 +1,6 @@
 #include "backend/backend.h"
-#include "core/simplify.h"
-#include "core/syntax/files.h"
+#include "core/compile/simplify.h"
+#include "core/support/files.h"
 #include "core/syntax/program.h"
 #include "tools/commands.h"
 #include "tools/lowering.h"

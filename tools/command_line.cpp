@@ -4,7 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "core/syntax/diagnostic.h"
+#include "core/support/diagnostic.h"
 
 namespace pleat {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "core/simplify.h"
+#include "core/compile/simplify.h"
 #include "core/syntax/print.h"
 #include "core/syntax/program.h"
 #include "passes/arrays/dot.h"

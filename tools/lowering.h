@@ -1,8 +1,8 @@
 // The options that `lower`, `run` and `build` share.
 #pragma once
 
-#include "core/pass.h"
-#include "core/registers.h"
+#include "core/compile/pass.h"
+#include "core/compile/registers.h"
 #include "tools/command_line.h"
 
 namespace pleat {

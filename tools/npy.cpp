@@ -6,7 +6,7 @@
 #include <regex>
 
 #include "core/interpret/evaluator.h"
-#include "core/syntax/diagnostic.h"
+#include "core/support/diagnostic.h"
 #include "tools/array_files.h"
 
 namespace pleat {

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/syntax/diagnostic.h"
+#include "core/support/diagnostic.h"
 #include "tools/array_files.h"
 
 namespace pleat {

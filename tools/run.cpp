@@ -6,11 +6,11 @@
 #include <chrono>
 
 #include "backend/backend.h"
+#include "core/compile/simplify.h"
 #include "core/interpret/interpreter.h"
 #include "core/ir/arrays.h"
-#include "core/simplify.h"
+#include "core/support/files.h"
 #include "core/syntax/elaborate.h"
-#include "core/syntax/files.h"
 #include "core/syntax/program.h"
 #include "tools/array_files.h"
 #include "tools/commands.h"

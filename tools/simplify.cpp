@@ -1,11 +1,11 @@
-#include "core/simplify.h"
+#include "core/compile/simplify.h"
 
 #include <fmt/core.h>
 
 #include <chrono>
 
+#include "core/reason/oracle.h"
 #include "core/rules/rule.h"
-#include "core/smt/oracle.h"
 #include "core/syntax/elaborate.h"
 #include "core/syntax/index_reader.h"
 #include "core/syntax/print.h"

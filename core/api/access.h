@@ -1,7 +1,7 @@
 // What stands behind the classes of <pleat/...>. That layer checks what the rest takes on trust.
 #pragma once
 
-#include "core/pass.h"
+#include "core/compile/pass.h"
 #include "pleat/program.h"
 
 namespace pleat {

@@ -5,9 +5,9 @@
 #include <boost/scope_exit.hpp>
 
 #include "core/api/access.h"
+#include "core/compile/simplify.h"
 #include "core/ir/arrays.h"
 #include "core/ir/verify.h"
-#include "core/simplify.h"
 #include "core/syntax/print.h"
 
 namespace pleat {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "core/analysis/bounds.h"
 #include "core/api/access.h"
-#include "core/simplify.h"
+#include "core/compile/simplify.h"
+#include "core/reason/bounds.h"
 #include "core/syntax/elaborate.h"
 #include "core/syntax/print.h"
 

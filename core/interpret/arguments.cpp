@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/ir/evaluate.h"
 #include "core/syntax/print.h"
+#include "core/term/evaluate.h"
 
 namespace pleat {
 namespace {

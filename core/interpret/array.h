@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/ir/scalar.h"
+#include "core/term/scalar.h"
 
 namespace pleat {
 

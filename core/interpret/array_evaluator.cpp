@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/syntax/diagnostic.h"
+#include "core/support/diagnostic.h"
 
 namespace pleat {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "core/ir/evaluate.h"
-#include "core/syntax/diagnostic.h"
+#include "core/support/diagnostic.h"
 #include "core/syntax/print.h"
+#include "core/term/evaluate.h"
 
 namespace pleat {
 

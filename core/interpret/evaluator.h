@@ -1,7 +1,7 @@
 // Evaluates expressions again and again: each is flattened once into a list of steps.
 #pragma once
 
-#include "core/ir/traverse.h"
+#include "core/term/traverse.h"
 
 namespace pleat {
 

@@ -7,7 +7,7 @@
 
 #include "core/interpret/array_evaluator.h"
 #include "core/interpret/machine.h"
-#include "core/ir/canonical.h"
+#include "core/term/canonical.h"
 
 namespace pleat {
 namespace {

@@ -23,7 +23,7 @@
 #pragma once
 
 #include "core/ir/statement.h"
-#include "core/ir/traverse.h"
+#include "core/term/traverse.h"
 
 namespace pleat {
 

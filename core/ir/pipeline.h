@@ -3,9 +3,9 @@
 #include <string>
 
 #include "core/ir/statement.h"
-#include "core/ir/traverse.h"
 #include "core/ir/tuples.h"
-#include "core/syntax/diagnostic.h"
+#include "core/support/diagnostic.h"
+#include "core/term/traverse.h"
 
 namespace pleat {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ir/traverse.h"
+#include "core/term/traverse.h"
 
 namespace pleat {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "core/ir/build.h"
+#include "core/term/build.h"
 
 namespace pleat {
 

@@ -1,7 +1,7 @@
 #include "core/ir/tuples.h"
 
 #include "core/ir/statement.h"
-#include "core/ir/traverse.h"
+#include "core/term/traverse.h"
 
 namespace pleat {
 namespace {

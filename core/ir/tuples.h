@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/ir/term.h"
+#include "core/term/term.h"
 
 namespace pleat {
 

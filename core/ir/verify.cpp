@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "core/ir/arrays.h"
-#include "core/ir/canonical.h"
 #include "core/syntax/print.h"
+#include "core/term/canonical.h"
 
 namespace pleat {
 namespace {

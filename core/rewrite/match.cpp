@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/ir/arrays.h"
-#include "core/ir/evaluate.h"
+#include "core/reason/oracle.h"
 #include "core/rewrite/ruleset.h"
-#include "core/smt/oracle.h"
+#include "core/term/evaluate.h"
 
 namespace pleat {
 

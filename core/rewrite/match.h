@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "core/ir/canonical.h"
+#include "core/term/canonical.h"
 
 namespace pleat {
 

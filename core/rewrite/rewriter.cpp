@@ -6,8 +6,8 @@
 
 #include <set>
 
-#include "core/smt/oracle.h"
-#include "core/syntax/diagnostic.h"
+#include "core/reason/oracle.h"
+#include "core/support/diagnostic.h"
 
 namespace pleat {
 namespace {

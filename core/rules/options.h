@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ir/canonical.h"
+#include "core/term/canonical.h"
 
 namespace pleat {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/ir/build.h"
 #include "core/syntax/elaborate.h"
+#include "core/term/build.h"
 
 namespace pleat {
 namespace {

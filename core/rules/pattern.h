@@ -2,7 +2,7 @@
 // computed from constants count as constants.
 #pragma once
 
-#include "core/ir/canonical.h"
+#include "core/term/canonical.h"
 
 namespace pleat {
 

@@ -7,9 +7,9 @@
 #include <map>
 
 #include "core/ir/arrays.h"
-#include "core/ir/build.h"
-#include "core/ir/traverse.h"
 #include "core/rules/pattern.h"
+#include "core/term/build.h"
+#include "core/term/traverse.h"
 
 namespace pleat {
 namespace {

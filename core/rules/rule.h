@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <map>
 
-#include "core/ir/term.h"
 #include "core/rules/options.h"
-#include "core/syntax/diagnostic.h"
+#include "core/support/diagnostic.h"
+#include "core/term/term.h"
 
 namespace pleat {
 

@@ -1,9 +1,9 @@
 // What a rule must satisfy beyond its types. Each raises `Error` at the place at fault.
 #pragma once
 
-#include "core/ir/traverse.h"
 #include "core/rules/rule.h"
 #include "core/syntax/tree.h"
+#include "core/term/traverse.h"
 
 namespace pleat {
 

@@ -8,7 +8,7 @@
 
 #include "core/ir/arrays.h"
 #include "core/ir/pipeline.h"
-#include "core/smt/oracle.h"
+#include "core/reason/oracle.h"
 #include "core/syntax/statements.h"
 
 namespace pleat {

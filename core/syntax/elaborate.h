@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include "core/ir/term.h"
 #include "core/syntax/inference.h"
 #include "core/syntax/tree.h"
+#include "core/term/term.h"
 
 namespace pleat {
 

@@ -2,8 +2,8 @@
 // types need no inference. This reads those in one pass, straight into canonical form.
 #pragma once
 
-#include "core/ir/canonical.h"
 #include "core/syntax/tree.h"
+#include "core/term/canonical.h"
 
 namespace pleat {
 

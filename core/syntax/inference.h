@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/ir/type.h"
+#include "core/term/type.h"
 
 namespace pleat {
 

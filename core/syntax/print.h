@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/ir/term.h"
+#include "core/term/term.h"
 
 namespace pleat {
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "core/ir/canonical.h"
-#include "core/ir/traverse.h"
 #include "core/syntax/print.h"
+#include "core/term/canonical.h"
+#include "core/term/traverse.h"
 
 namespace pleat {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/ir/op.h"
-#include "core/syntax/diagnostic.h"
+#include "core/support/diagnostic.h"
+#include "core/term/op.h"
 
 namespace pleat {
 

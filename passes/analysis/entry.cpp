@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ir/canonical.h"
+#include "core/term/canonical.h"
 
 namespace pleat {
 

@@ -1,7 +1,7 @@
 // Where checks go: at the entry of a pipeline, or just before the statement that needs one.
 #pragma once
 
-#include "core/pass.h"
+#include "core/compile/pass.h"
 
 namespace pleat {
 

@@ -1,8 +1,8 @@
 // Which part of an array a statement touches, as boxes in terms of its free variables.
 #pragma once
 
-#include "core/analysis/bounds.h"
-#include "core/pass.h"
+#include "core/compile/pass.h"
+#include "core/reason/bounds.h"
 
 namespace pleat {
 

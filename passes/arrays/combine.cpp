@@ -1,7 +1,7 @@
 // The pass that brings array code into combined form, and ways to walk that form.
 #include <algorithm>
 
-#include "core/simplify.h"
+#include "core/compile/simplify.h"
 #include "passes/arrays/normalise.h"
 #include "passes/passes.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pass.h"
+#include "core/compile/pass.h"
 
 namespace pleat {
 

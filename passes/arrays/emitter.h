@@ -2,8 +2,8 @@
 // an array, and a `Read` for a scalar.
 #pragma once
 
+#include "core/compile/pass.h"
 #include "core/ir/arrays.h"
-#include "core/pass.h"
 
 namespace pleat {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/analysis/bounds.h"
+#include "core/reason/bounds.h"
 #include "passes/arrays/fusion.h"
 
 namespace pleat {

@@ -4,8 +4,8 @@
 // - nothing is computed twice in one scope, and nothing that is not used.
 #pragma once
 
+#include "core/compile/pass.h"
 #include "core/ir/arrays.h"
-#include "core/pass.h"
 
 namespace pleat {
 

@@ -2,8 +2,8 @@
 // counts.
 #pragma once
 
+#include "core/compile/pass.h"
 #include "core/ir/arrays.h"
-#include "core/pass.h"
 
 namespace pleat {
 

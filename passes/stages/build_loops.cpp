@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/ir/canonical.h"
-#include "core/ir/evaluate.h"
+#include "core/term/canonical.h"
+#include "core/term/evaluate.h"
 #include "passes/analysis/footprint.h"
 #include "passes/arrays/lower.h"
 #include "passes/passes.h"

@@ -4,7 +4,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "core/ir/canonical.h"
+#include "core/term/canonical.h"
 #include "passes/passes.h"
 
 namespace pleat {

@@ -1,7 +1,7 @@
 // The loops that compute one stage over a region.
 #pragma once
 
-#include "core/pass.h"
+#include "core/compile/pass.h"
 #include "passes/stages/schedule.h"
 
 namespace pleat {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/registers.h"
+#include "core/compile/registers.h"
 #include "passes/analysis/footprint.h"
 
 namespace pleat {

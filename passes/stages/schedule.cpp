@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
-#include "core/ir/canonical.h"
-#include "core/ir/evaluate.h"
+#include "core/term/canonical.h"
+#include "core/term/evaluate.h"
 
 namespace pleat {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/syntax/files.h"
+#include "core/support/files.h"
 #include "tests/fuzz/fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {

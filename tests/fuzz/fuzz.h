@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/syntax/diagnostic.h"
+#include "core/support/diagnostic.h"
 
 namespace pleat {
 

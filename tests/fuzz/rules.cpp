@@ -1,5 +1,5 @@
-#include "rulegen/emit.h"
-#include "rulegen/layout.h"
+#include "rulegen/emit/emit.h"
+#include "rulegen/emit/layout.h"
 #include "tests/fuzz/fuzz.h"
 
 void pleat::try_input(const std::string& input) {

@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 
 #include "backend/backend.h"
-#include "core/ir/evaluate.h"
-#include "core/smt/counterexample.h"
-#include "core/smt/encoder.h"
+#include "core/logic/counterexample.h"
+#include "core/logic/encoder.h"
 #include "core/syntax/print.h"
 #include "core/syntax/program.h"
+#include "core/term/evaluate.h"
 #include "passes/passes.h"
 
 namespace pleat::test {

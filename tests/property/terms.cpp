@@ -1,12 +1,12 @@
 #include <doctest/doctest.h>
 
-#include "core/analysis/bounds.h"
-#include "core/ir/evaluate.h"
+#include "core/compile/simplify.h"
+#include "core/reason/bounds.h"
 #include "core/rules/rule.h"
-#include "core/simplify.h"
 #include "core/syntax/elaborate.h"
 #include "core/syntax/index_reader.h"
 #include "core/syntax/print.h"
+#include "core/term/evaluate.h"
 #include "tests/support/random_term.h"
 
 namespace pleat::test {

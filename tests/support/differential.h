@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "core/pass.h"
+#include "core/compile/pass.h"
 #include "tests/support/random.h"
 
 namespace pleat::test {

@@ -1,7 +1,7 @@
 #include "tests/support/random_term.h"
 
-#include "core/ir/build.h"
-#include "core/smt/counterexample.h"
+#include "core/logic/counterexample.h"
+#include "core/term/build.h"
 
 namespace pleat::test {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/smt/solver.h"
+#include "core/logic/solver.h"
 #include "tests/support/random.h"
 
 namespace pleat::test {

@@ -1,10 +1,10 @@
-#include "core/simplify.h"
+#include "core/compile/simplify.h"
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include "core/reason/oracle.h"
 #include "core/rules/rule.h"
-#include "core/smt/oracle.h"
 #include "core/syntax/elaborate.h"
 #include "core/syntax/print.h"
 

@@ -1,9 +1,9 @@
 #include <doctest/doctest.h>
 
-#include "core/ir/evaluate.h"
 #include "core/syntax/elaborate.h"
 #include "core/syntax/print.h"
 #include "core/syntax/program.h"
+#include "core/term/evaluate.h"
 
 namespace pleat {
 namespace {

@@ -1,0 +1,74 @@
+#include "core/compile/pass.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/compile/simplify.h"
+#include "core/ir/verify.h"
+
+namespace pleat {
+
+Compilation::Compilation(Pipeline source)
+    : Compilation(std::move(source), statement_simplifier_rules()) {}
+
+Compilation::Compilation(Pipeline source, const Ruleset& simplifier)
+    : pipeline(std::move(source)), simplifier_(context(), simplifier, oracle) {}
+
+Term Compilation::map_children(Term statement, const std::function<Term(Term)>& change) {
+    const FactScope scope(facts());
+    const size_t mark = facts().mark();
+    std::vector<Term> operands(statement.operands().begin(), statement.operands().end());
+    for (size_t i = 0; i < operands.size(); i++) {
+        if (!is_statement(operands[i])) continue;
+        if (!statement.is(Op::Block)) facts().restore(mark);
+        facts().enter_operand(statement, i);
+        operands[i] = change(operands[i]);
+    }
+    if (std::ranges::equal(operands, statement.operands())) return statement;
+    return with_children(statement, operands);
+}
+
+Term Compilation::rewrite(Term statement, Op op, const std::function<Term(Term)>& change) {
+    if (!statement.contains(op)) return statement;
+    return statement.is(op) ? change(statement) : rewrite_inside(statement, op, change);
+}
+
+Term Compilation::rewrite_inside(Term statement, Op op, const std::function<Term(Term)>& change) {
+    return map_children(statement, [&](Term child) { return rewrite(child, op, change); });
+}
+
+Pass ruleset_pass(Ruleset rules) {
+    std::string name = rules.name();
+    std::string description = fmt::format("Applies the ruleset {}", name);
+    return {std::move(name), std::move(description), std::nullopt, std::nullopt,
+            [rules = std::move(rules)](Compilation& compilation) {
+                compilation.pipeline.body = Rewriter(compilation.context(), rules,
+                                                     compilation.oracle)(compilation.pipeline.body);
+            }};
+}
+
+void run_passes(Compilation& compilation, const std::vector<Pass>& passes, const PassHooks& hooks) {
+    Pipeline& pipeline = compilation.pipeline;
+    for (const Pass& pass : passes) {
+        if (pass.takes && pass.takes != pipeline.level) {
+            throw Error(fmt::format("the pass {} takes IR at the {} level, not the {} level",
+                                    pass.name, name_of(*pass.takes), name_of(pipeline.level)));
+        }
+        const auto start = std::chrono::steady_clock::now();
+        compilation.current_pass = pass.name;
+        pass.run(compilation);
+        pipeline.level = pass.gives.value_or(pipeline.level);
+        const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+        try {
+            if (hooks.verifies) verify(pipeline);
+        } catch (const Error& error) {
+            throw std::logic_error(fmt::format("the pass {} made ill-formed IR: {}", pass.name,
+                                               error.diagnostics()[0].message));
+        }
+        if (hooks.after) hooks.after(pass, took.count());
+    }
+}
+
+}  // namespace pleat

@@ -1,0 +1,74 @@
+// A pass is a name, a description and a function. A compiler is a list of them.
+#pragma once
+
+#include "core/ir/pipeline.h"
+#include "core/reason/oracle.h"
+#include "core/rewrite/rewriter.h"
+
+namespace pleat {
+
+// A decision that a pass took, or did not take, and why.
+struct Remark {
+    std::string pass;
+    Location where;
+    std::string message;
+};
+
+// What passes work with: the pipeline, and reasoning that keeps its caches from pass to pass.
+class Compilation {
+public:
+    explicit Compilation(Pipeline source);
+    // The rules, which must outlive it, stand in for the shipped simplifier.
+    Compilation(Pipeline source, const Ruleset& simplifier);
+
+    Pipeline pipeline;
+    Oracle oracle;
+    std::vector<Remark> remarks;
+    std::string current_pass;
+
+    Context& context() const { return pipeline.context(); }
+    Facts& facts() { return oracle.facts(); }
+    bool known(Term claim) { return facts().known(claim); }
+    // Expressions and statements, under the facts in scope.
+    Term simplify(Term term) { return simplifier_(term); }
+    Range simplify(Range range) { return {simplify(range.begin), simplify(range.end)}; }
+
+    void remark(Term array, std::string message) {
+        remarks.push_back({current_pass, pipeline.location_of(array), std::move(message)});
+    }
+
+    // The statement with `change` applied to each statement directly inside it, under the facts
+    // that hold there.
+    Term map_children(Term statement, const std::function<Term(Term)>& change);
+
+    // Replaces each statement with this operator, outer ones first, under the facts that hold
+    // there. `change` goes on into the statement, if it wants to, with `rewrite_inside`.
+    Term rewrite(Term statement, Op op, const std::function<Term(Term)>& change);
+    Term rewrite_inside(Term statement, Op op, const std::function<Term(Term)>& change);
+
+private:
+    Rewriter simplifier_;
+};
+
+struct Pass {
+    std::string name;
+    std::string description;
+    std::optional<Level> takes;  // Empty for a pass that works at every level, and keeps it.
+    std::optional<Level> gives;
+    std::function<void(Compilation&)> run;
+    bool is_optional = false;  // Whether the result is the same without it.
+};
+
+// A ruleset is a pass with no further code.
+Pass ruleset_pass(Ruleset rules);
+
+struct PassHooks {
+    bool verifies = false;  // Runs the verifier after each pass.
+    std::function<void(const Pass& pass, double seconds)> after;
+};
+
+// Raises `Error` if a pass is handed IR of a level that it does not take.
+void run_passes(Compilation& compilation, const std::vector<Pass>& passes,
+                const PassHooks& hooks = {});
+
+}  // namespace pleat

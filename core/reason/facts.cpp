@@ -1,0 +1,418 @@
+#include "core/reason/facts.h"
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <cmath>
+#include <utility>
+
+#include "core/reason/refuter.h"
+#include "core/reason/samples.h"
+#include "core/term/canonical.h"
+#include "core/term/traverse.h"
+
+namespace pleat {
+namespace {
+
+constexpr size_t most_relevant_facts = 24;
+
+// What one fact says about one term.
+struct Learned {
+    size_t entry;
+    Term term;
+    Interval interval;
+    Congruence congruence;
+};
+
+struct Entry {
+    Term fact;  // Null where a variable was rebound.
+    ScopeId scope;
+    Samples::Points failures;  // Where this or an earlier fact fails.
+    size_t hidden_by = 0;      // The mark just after the entry that rebound one of its variables.
+};
+
+// A comparison that went to the refuter. Several rules ask the same one in turn.
+struct Asked {
+    Term a;
+    Term b;
+    ScopeId scope;
+    Op comparison;
+    bool holds;
+};
+
+uint64_t key_of(ScopeId scope, Term term) {
+    return static_cast<uint64_t>(scope) << 32 | term.id();
+}
+
+// Spreads a term over its summands, if it is a sum that does not wrap.
+void spread(Term term, int64_t factor, std::vector<Summand>& summands, int depth = 0) {
+    const bool is_linear = term.elem() == Elem::Index && depth < 8;
+    if (is_linear && (term.is(Op::Add) || term.is(Op::Sub))) {
+        for (size_t i = 0; i < term.arity(); i++) {
+            spread(term[i], term.is(Op::Sub) && i == 1 ? -factor : factor, summands, depth + 1);
+        }
+    } else if (is_linear && is_scaled(term) && std::abs(factor) == 1 && term[1].payload() != 0 &&
+               term[1].payload() != INT64_MIN) {
+        summands.push_back({term[0], factor * term[1].payload()});
+    } else {
+        summands.push_back({term, factor});
+    }
+}
+
+// If two terms differ by a constant alone, the constant that each adds.
+std::optional<std::pair<Scalar, Scalar>> constant_offsets(const Term& a, const Term& b) {
+    if (a.is(Op::Const) && b.is(Op::Const)) return std::pair(a.value(), b.value());
+    if (a.elem() != Elem::Index) return std::nullopt;
+    std::array<Terms, 2> atoms{list_operands(Op::Add, a), list_operands(Op::Add, b)};
+    std::array<Scalar, 2> offsets{Scalar{Elem::Index, 0}, Scalar{Elem::Index, 0}};
+    for (const int side : {0, 1}) {
+        if (atoms[side].empty() || !atoms[side].back().is(Op::Const)) continue;
+        offsets[side] = atoms[side].back().value();
+        atoms[side] = atoms[side].first(atoms[side].size() - 1);
+    }
+    return std::ranges::equal(atoms[0], atoms[1]) ? std::optional(std::pair(offsets[0], offsets[1]))
+                                                  : std::nullopt;
+}
+
+// The range of a float once truncated, unless it is NaN.
+Interval float_range(Term term) {
+    if (term.is(Op::Const) && !std::isnan(term.value().real())) {
+        return Interval::point(static_cast<Wide>(std::clamp(term.value().real(), -1e25, 1e25)));
+    }
+    if ((!term.is(Op::Min) && !term.is(Op::Max)) || term.size() > 100) return {};
+    return apply(term.op(), float_range(term[0]), float_range(term[1]));
+}
+
+// A cast from a float truncates and saturates, and gives 0 for NaN.
+Interval truncated_range(Term cast) {
+    if (cast.elem() == Elem::Bool) return {};
+    return meet(hull(float_range(cast[0]), Interval::point(0)),
+                {lowest(cast.elem()), highest(cast.elem())});
+}
+
+}  // namespace
+
+struct Facts::State {
+    explicit State(Facts& facts) : refuter(facts) {}
+
+    std::vector<Entry> entries;
+    std::vector<Learned> learned;
+    boost::unordered_flat_map<uint64_t, ScopeId> scopes;
+    boost::unordered_flat_map<uint64_t, Interval> intervals;
+    boost::unordered_flat_map<uint64_t, Congruence> congruences;
+    std::array<Asked, 256> asked{};
+    Samples samples;
+    Refuter refuter;
+    std::vector<Term> relevant;
+
+    bool is_counterexample(Samples::Points failures) const {
+        return (failures & ~(entries.empty() ? 0 : entries.back().failures)) != 0;
+    }
+
+    // Only a variable that no fact mentions may move, or the facts' own samples would be stale.
+    void confine(Term variable, Term low, Term high) {
+        if (!variable.is(Op::Var) || variable.type() != Elem::Index) return;
+        const auto mentions = [&](const Entry& entry) {
+            return entry.fact && uses(entry.fact, variable);
+        };
+        if (std::ranges::none_of(entries, mentions)) samples.confine(variable, low, high);
+    }
+
+    // The facts linked to these variables, directly or through one another, newest first.
+    Terms facts_about(uint64_t variables) {
+        relevant.clear();
+        for (uint64_t covered = 0; covered != variables;) {
+            const uint64_t before = std::exchange(covered, variables);
+            for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+                if (!entry->fact || entry->hidden_by != 0 || relevant.size() == most_relevant_facts)
+                    continue;
+                const uint64_t own = entry->fact.variable_bits();
+                if ((own & covered) == 0 || (own & before) != 0) continue;
+                relevant.push_back(entry->fact);
+                variables |= own;
+            }
+        }
+        return relevant;
+    }
+};
+
+Facts::Facts() : state_(std::make_unique<State>(*this)) {}
+Facts::~Facts() = default;
+
+void Facts::forget_after(size_t mark) {
+    auto& entries = state_->entries;
+    entries.resize(depth_ = mark);
+    for (Entry& entry : entries) {
+        if (entry.hidden_by > mark) entry.hidden_by = 0;
+    }
+    while (!state_->learned.empty() && state_->learned.back().entry >= mark)
+        state_->learned.pop_back();
+    scope_ = entries.empty() ? ScopeId::NoFacts : entries.back().scope;
+}
+
+std::vector<Term> Facts::conditions() const {
+    std::vector<Term> found;
+    for (const Entry& entry : state_->entries) {
+        if (entry.fact && entry.hidden_by == 0) found.push_back(entry.fact);
+    }
+    return found;
+}
+
+void Facts::push(Term key, Term fact) {
+    auto& entries = state_->entries;
+    const auto next = static_cast<ScopeId>(state_->scopes.size() + 1);
+    scope_ = state_->scopes.try_emplace(key_of(scope_, key), next).first->second;
+    const Samples::Points earlier = entries.empty() ? 0 : entries.back().failures;
+    const bool needs_sampling = fact && earlier != Samples::all_points;
+    depth_++;
+    entries.push_back({fact, scope_,
+                       static_cast<Samples::Points>(
+                           earlier | (needs_sampling ? state_->samples.failures(fact) : 0))});
+}
+
+void Facts::rebind(Term variable) {
+    bool hides = false;
+    for (Entry& entry : state_->entries) {
+        if (!entry.fact || entry.hidden_by != 0 || !uses(entry.fact, variable)) continue;
+        entry.hidden_by = mark() + 1;
+        hides = true;
+    }
+    if (hides) push(list(variable.context(), {&variable, 1}), Term());
+}
+
+void Facts::assume(Term condition) {
+    if (condition.type().is_vector()) return;
+    for (const Term each : conjuncts(condition)) {
+        if (!each.reads_memory()) assume_conjunct(each);
+    }
+}
+
+void Facts::assume_conjunct(Term condition) {
+    if (condition.is(Op::Not) && condition.height() < tallest_analysed) {
+        const Term inner = condition[0];
+        if (inner.is(Op::Or) && inner.size() < 1000) {
+            for (const Term each : inner.operands()) assume_conjunct(negation(each));
+            return;
+        }
+        if (info(inner.op()).typing == Typing::Compare && integers.has(inner[0].elem())) {
+            constexpr std::array opposite{Op::Ne, Op::Eq, Op::Le, Op::Lt};
+            return assume_conjunct(
+                make(opposite[static_cast<int>(inner.op()) - static_cast<int>(Op::Eq)],
+                     {inner[1], inner[0]}));
+        }
+    }
+    // Bounds are worked out in the scope before this fact, and recorded in the scope after it.
+    const bool compares =
+        info(condition.op()).typing == Typing::Compare && integers.has(condition[0].elem());
+    std::vector<Learned>& learned = state_->learned;
+    const size_t entry = mark();
+    if (compares && !condition.is(Op::Ne) && !condition.is(Op::Eq) && condition[0].is(Op::Const))
+        state_->confine(condition[1], condition[0], {});
+    if (condition.is(Op::Eq)) state_->confine(condition[0], condition[1], condition[1]);
+    if (compares && !condition.is(Op::Ne))
+        learn_bounds(condition[0], condition[1], condition.is(Op::Lt) ? 1 : 0);
+    if (compares && condition.is(Op::Eq)) {
+        learn_bounds(condition[1], condition[0], 0);
+        for (const int side : {0, 1}) {
+            const Term term = condition[side];
+            const Congruence other = congruence(condition[1 - side]);
+            learned.push_back({entry, term, {}, other});
+            if (term.is(Op::Mod) && term[1].is(Op::Const) && term[1].payload() > 0) {
+                learned.push_back({entry, term[0], {}, other.modulo(term[1].payload())});
+            }
+        }
+    }
+    if (condition.is(Op::Var)) learned.push_back({entry, condition, Interval::point(1), {}});
+    if (condition.is(Op::Not)) learned.push_back({entry, condition[0], Interval::point(0), {}});
+    push(condition, condition);
+}
+
+// From `low + gap <= high`, bounds each summand by the ranges of the others.
+void Facts::learn_bounds(Term low, Term high, int gap) {
+    std::vector<Summand> summands;
+    spread(high, 1, summands);
+    spread(low, -1, summands);
+    if (summands.size() > 8) return;
+    for (const Summand& own : summands) {
+        if (own.atom.is(Op::Const)) continue;
+        Interval others = Interval::point(-gap);
+        for (const Summand& other : summands) {
+            if (&other != &own)
+                others = others + interval(other.atom) * Interval::point(other.coefficient);
+        }
+        if (!others.has_high()) continue;
+        const Interval bound{-floor_div<Wide>(others.high, std::abs(own.coefficient)),
+                             Interval::unbounded};
+        state_->learned.push_back({mark(), own.atom, own.coefficient > 0 ? bound : -bound, {}});
+    }
+}
+
+void Facts::enter_operand(Op parent, Terms earlier) {
+    const size_t position = earlier.size();
+    if (parent == Op::If && position > 0) assume(position == 1 ? earlier[0] : negation(earlier[0]));
+    if (parent == Op::Block && position > 0 && earlier.back().is(Op::Check))
+        assume(earlier.back()[0]);
+    if (!binds(parent) || std::cmp_not_equal(position + 1, info(parent).arity)) return;
+
+    const Terms variables = earlier[0].is(Op::List) ? earlier[0].operands() : earlier.first(1);
+    for (const Term variable : variables) rebind(variable);
+    const auto relate = [&](Op op, Term a, Term b, Term outer) {
+        const auto is_used = [&](Term variable) { return uses(outer, variable); };
+        if (std::none_of(variables.begin(), variables.end(), is_used)) assume(make(op, {a, b}));
+    };
+    if (parent == Op::For) {
+        state_->confine(earlier[0], earlier[1], earlier[2] - 1);
+        relate(Op::Lt, earlier[0], earlier[2], earlier[2]);
+        relate(Op::Le, earlier[1], earlier[0], earlier[1]);
+    }
+    // The variables of a `Produce` get no facts: its body must work for any region that they name.
+    if (parent == Op::Let && (integers | only_bool).has(earlier[0].elem())) {
+        relate(Op::Eq, earlier[0], earlier[1], earlier[1]);
+    }
+}
+
+bool Facts::known(Op comparison, Term a, Term b) {
+    if (const auto offsets = constant_offsets(a, b))
+        return apply(comparison, offsets->first, offsets->second)->bits != 0;
+    if (state_->is_counterexample(state_->samples.failures(comparison, a, b))) return false;
+    // Taking a large dividend apart seldom shows more than its congruence does.
+    if (commutes(comparison) && a.is(Op::Const)) std::swap(a, b);
+    if (commutes(comparison) && a.is(Op::Mod) && a[1].is(Op::Const) && a[1].payload() > 0 &&
+        b.is(Op::Const) && a.size() > 12) {
+        const Congruence remainder = congruence(a[0]).modulo(a[1].payload());
+        const bool is_possible = interval(b).within(interval(a)) &&
+                                 floor_mod(b.payload(), remainder.modulus) == remainder.residue;
+        return comparison == Op::Ne ? !is_possible
+                                    : is_possible && remainder.modulus == a[1].payload();
+    }
+    Asked& last = state_->asked[(a.id() * 31 + b.id()) % state_->asked.size()];
+    if (last.a != a || last.b != b || last.comparison != comparison || last.scope != scope_) {
+        const Terms facts = state_->facts_about(a.variable_bits() | b.variable_bits());
+        last = {a, b, scope_, comparison, state_->refuter.proves(comparison, a, b, facts)};
+    }
+    return last.holds;
+}
+
+std::optional<bool> Facts::decide_quickly(Term comparison) {
+    const Op op = comparison.op();
+    const Terms sides = comparison.operands();
+    if (commutes(op) && !constant_offsets(sides[0], sides[1])) return std::nullopt;
+    if (known(op, sides[0], sides[1])) return true;
+    if (commutes(op) || known(op == Op::Lt ? Op::Le : Op::Lt, sides[1], sides[0])) return false;
+    return std::nullopt;
+}
+
+bool Facts::known(Term claim) {
+    if (claim.is(Op::Const)) return claim.payload() != 0;
+    if (info(claim.op()).typing == Typing::Compare) return known(claim.op(), claim[0], claim[1]);
+    if (state_->is_counterexample(state_->samples.failures(claim))) return false;
+    return state_->refuter.proves(claim, state_->facts_about(claim.variable_bits()));
+}
+
+Interval Facts::unwrapped_interval(Term term) {
+    if (term.is(Op::Const)) return Interval::point(term.value().integer());
+    if (term.height() > tallest_analysed) return {};
+    switch (term.op()) {
+    case Op::Broadcast: return interval(term[0]);
+    case Op::Cast: return floats.has(term[0].elem()) ? truncated_range(term) : interval(term[0]);
+    case Op::Ramp:
+        return interval(term[0]) + interval(term[1]) * Interval{0, term.type().lanes - 1};
+    case Op::Select: return hull(interval(term[1]), interval(term[2]));
+    case Op::Neg: return -interval(term[0]);
+    case Op::Popcount: return {0, bit_width(term.elem())};
+    case Op::BitNot: return -interval(term[0]) + Interval::point(-1);
+    case Op::Abs:
+        return {std::max({Wide{0}, interval(term[0]).low, -interval(term[0]).high}),
+                interval(term[0]).magnitude()};
+    default: break;
+    }
+    if (info(term.op()).typing != Typing::Same || !integers.has(term.elem()) || term.arity() < 2)
+        return {};
+    if (term.is(Op::Add) || is_scaled(term)) {
+        // Signed coefficients give the same value after wrapping, and `x - 1` a usable range.
+        Interval total = Interval::point(0);
+        for (const Term operand : list_operands(Op::Add, term)) {
+            const auto [atom, coefficient] = summand_of(operand);
+            total =
+                total + (atom ? interval(atom) : Interval::point(1)) * Interval::point(coefficient);
+        }
+        return total;
+    }
+    Interval result = interval(term[0]);
+    for (const Term operand : term.operands().subspan(1))
+        result = apply(term.op(), result, interval(operand));
+    if (term.is(Op::Mul) && term[0] == term[1]) result.low = std::max<Wide>(result.low, 0);
+    return result;
+}
+
+Interval Facts::interval(Term term) {
+    if (term.is(Op::Const)) return Interval::point(term.value().integer());
+    const uint64_t key = key_of(scope_, term);
+    if (const auto found = state_->intervals.find(key); found != state_->intervals.end())
+        return found->second;
+    Interval result = unwrapped_interval(term);
+    if (!result.within(Interval::of(term.elem()))) result = Interval::of(term.elem());
+    for (const Learned& each : state_->learned) {
+        if (each.term != term || each.entry >= mark() || state_->entries[each.entry].hidden_by != 0)
+            continue;
+        // Facts that contradict each other mark code that never runs, where any range will do.
+        if (const Interval met = meet(result, each.interval); met.low <= met.high) result = met;
+    }
+    return state_->intervals[key] = result;
+}
+
+Congruence Facts::derive_congruence(Term term) {
+    switch (term.op()) {
+    case Op::Broadcast: return congruence(term[0]);
+    case Op::Cast: return integers.has(term[0].elem()) ? congruence(term[0]) : Congruence();
+    case Op::Ramp: return congruence(term[0]) + congruence(term[1]) * Congruence();
+    case Op::Select: return hull(congruence(term[1]), congruence(term[2]));
+    case Op::Neg: return congruence(term[0]) * Congruence{0, -1};
+    case Op::Sub: return congruence(term[0]) + congruence(term[1]) * Congruence{0, -1};
+    case Op::Mul: return congruence(term[0]) * congruence(term[1]);
+    case Op::Div:
+    case Op::Mod: {
+        if (!term[1].is(Op::Const) || term[1].payload() <= 0) return {};
+        const int64_t divisor = term[1].payload();
+        const Congruence dividend = congruence(term[0]);
+        if (term.is(Op::Mod)) return dividend.modulo(divisor);
+        if (dividend.modulus % divisor != 0) return {};
+        return Congruence::make(dividend.modulus / divisor, floor_div(dividend.residue, divisor));
+    }
+    case Op::Add:
+    case Op::Min:
+    case Op::Max: {
+        Congruence result = congruence(term[0]);
+        for (const Term operand : term.operands().subspan(1)) {
+            if (result.modulus == 1) break;
+            result =
+                term.is(Op::Add) ? result + congruence(operand) : hull(result, congruence(operand));
+        }
+        return result;
+    }
+    default: return {};
+    }
+}
+
+Congruence Facts::congruence(Term term) {
+    if (term.is(Op::Const)) return Congruence::make(0, term.value().integer());
+    if (term.height() > tallest_analysed || (term.is(Op::Var) && state_->learned.empty()))
+        return {};
+    const uint64_t key = key_of(scope_, term);
+    if (const auto found = state_->congruences.find(key); found != state_->congruences.end())
+        return found->second;
+    Congruence result = derive_congruence(term);
+    // Wrapping adds a multiple of a power of two.
+    if (term.elem() != Elem::Index)
+        result = result.modulo(int64_t{1} << std::min(bit_width(term.elem()), 32));
+    for (const Learned& each : state_->learned) {
+        if (each.term != term || each.entry >= mark() || state_->entries[each.entry].hidden_by != 0)
+            continue;
+        if (result.modulus != 0 &&
+            (each.congruence.modulus == 0 || each.congruence.modulus > result.modulus)) {
+            result = each.congruence;
+        }
+    }
+    return state_->congruences[key] = result;
+}
+
+}  // namespace pleat

@@ -1,0 +1,44 @@
+#include "core/term/evaluate.h"
+
+#include "core/term/build.h"
+
+namespace pleat {
+
+std::optional<Scalar> compute(Op op, Elem result, std::span<const Scalar> operands) {
+    if (op == Op::Select) return operands[operands[0].bits != 0 ? 1 : 2];
+    if (op == Op::Cast) return convert(operands[0], result);
+    if (operands.size() == 1) return apply(op, operands[0]);
+    std::optional<Scalar> value = operands[0];
+    for (size_t i = 1; value && i < operands.size(); i++) {
+        value = apply(op, *value, operands[i]);
+    }
+    return value;
+}
+
+std::optional<Scalar> evaluate(Term term, const TermMap<Scalar>& variables, int lane) {
+    const Term scalar = lane_of(expand_declared(term), term.context().index(lane));
+    TermMap<Scalar> values;
+    for (const auto& [variable, value] : variables) values[lane_of(variable, {})] = value;
+    std::vector<Scalar> operands;
+    for (const Term each : post_order(scalar, [&](Term t) { return !values.contains(t); })) {
+        operands.clear();
+        for (const Term operand : each.operands()) operands.push_back(values.at(operand));
+        std::optional<Scalar> value;
+        if (each.is(Op::Const)) value = each.value();
+        if (is_lanewise(each.op())) value = compute(each.op(), each.elem(), operands);
+        if (!value) return std::nullopt;
+        values[each] = *value;
+    }
+    return values.at(scalar);
+}
+
+Term lane_of(Term term, Term lane) {
+    const auto is_vector = [](Term each) { return each.type().is_vector(); };
+    return transform(term, is_vector, [&](Term each) {
+        if (each.is(Op::Broadcast)) return each[0];
+        if (each.is(Op::Ramp)) return each[0] + each[1] * cast(each.elem(), lane);
+        return each.context().make(each.op(), each.elem(), each.operands(), each.payload());
+    });
+}
+
+}  // namespace pleat

@@ -1,0 +1,225 @@
+// Keeps in registers what the next iteration of a serial loop would load again. A chain's values
+// live in a small array on the stack, at constant positions, which LLVM turns into registers.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "passes/flat/chains.h"
+#include "passes/passes.h"
+
+namespace pleat {
+namespace {
+
+// The rest are for the loop's own arithmetic.
+constexpr int carrying_quarters = 3;
+
+// One chain's array: a slot for each link.
+struct Slots {
+    Term array;
+    Type type;
+
+    Term position(size_t link) const {
+        Context& context = array.context();
+        const Term first = context.index(static_cast<int64_t>(link) * type.lanes);
+        return type.is_vector() ? ramp(first, context.index(1), type.lanes) : first;
+    }
+    Term always() const { return array.context().truth(true, type.lanes); }
+    Term get(size_t link) const { return load(array, position(link), always()); }
+    Term set(size_t link, Term value) const {
+        return store(array, position(link), value, always());
+    }
+};
+
+class Carrier {
+public:
+    Carrier(Loop loop, Chains found)
+        : context_(loop.variable.context()), loop_(loop), found_(std::move(found)) {}
+
+    Term carry() {
+        for (const Chain& chain : found_.chains) add(chain);
+        shifts_.push_back(with_values(loop_.body));
+        loop_.body = block(context_, shifts_);
+        for (auto each = lets_.rbegin(); each != lets_.rend(); ++each)
+            loop_.body = let(each->first, each->second, loop_.body);
+        fills_.push_back(loop_.term());
+        Term result = block(context_, fills_);
+        for (Allocate each : arrays_) {
+            each.body = result;
+            result = each.term();
+        }
+        return if_then(loop_.range.begin < loop_.range.end, result);
+    }
+
+private:
+    Term named(const std::vector<Term>& loads, Term value) {
+        const Term name = context_.fresh(fmt::format("{}.value", loads[0][0].name()), value.type());
+        lets_.emplace_back(name, value);
+        for (const Term each : loads) values_[each] = name;
+        return name;
+    }
+
+    void add(const Chain& chain) {
+        const Term first = chain.links[0][0];
+        const Slots slots{
+            context_.fresh(fmt::format("{}.carried", first[0].name()), Type(first.elem()).array(1)),
+            first.type()};
+        const size_t last = chain.links.size() - 1;
+        const Term size = context_.index(std::ssize(chain.links) * first.type().lanes);
+        arrays_.push_back({slots.array,
+                           {size},
+                           list(context_, std::array{attribute(context_, Attribute::Stack, {size}),
+                                                     attribute(context_, Attribute::Scratch)}),
+                           {}});
+        for (size_t i = 0; i <= last; i++) {
+            fills_.push_back(
+                slots.set(i, substitute(chain.links[i][0], loop_.variable, loop_.range.begin)));
+            const Term value = named(chain.links[i], slots.get(i));
+            if (i > 0) shifts_.push_back(slots.set(i - 1, value));
+        }
+        if (chain.is_forwarded()) {
+            forwarded_.try_emplace(chain.source[0], slots, last);
+        } else {
+            shifts_.push_back(slots.set(last, named(chain.source, chain.source[0])));
+        }
+    }
+
+    Term with_values(Term statement) {
+        if (is_unconditional(statement)) {
+            std::vector<Term> operands;
+            for (const Term each : statement.operands()) operands.push_back(with_values(each));
+            return with_children(statement, operands);
+        }
+        const Term result = transform(
+            statement, [](Term each) { return each.contains(Op::Load) && !each.is(Op::Prefetch); },
+            [&](Term each) { return values_.contains(each) ? values_.at(each) : each; });
+        for (const Term each : found_.spoiled_by[statement]) values_.erase(each);
+        const auto forwarded = forwarded_.find(statement);
+        if (forwarded == forwarded_.end()) return result;
+        const auto& [slots, link] = forwarded->second;
+        const Term stored = context_.fresh(fmt::format("{}.stored", result[0].name()), slots.type);
+        return let(stored, result[2],
+                   block({with_operand(result, 2, stored), slots.set(link, stored)}));
+    }
+
+    Context& context_;
+    Loop loop_;
+    Chains found_;
+    std::vector<Allocate> arrays_;
+    std::vector<Term> fills_;                  // Before the loop.
+    std::vector<std::pair<Term, Term>> lets_;  // At the top of its body,
+    std::vector<Term> shifts_;                 // and then these.
+    TermMap<Term> values_;
+    TermMap<std::pair<Slots, size_t>> forwarded_;
+};
+
+class CarryPlanner {
+public:
+    CarryPlanner(Compilation& compilation, Registers registers)
+        : compilation_(compilation),
+          registers_(registers),
+          around_{{}, aliased_arrays(compilation.pipeline.body)} {}
+
+    Term visit(Term statement) {
+        around_.loops.push_back(Loop::of(statement));
+        const Term given = compilation_.rewrite_inside(statement, Op::For,
+                                                       [&](Term inner) { return visit(inner); });
+        around_.loops.pop_back();
+        Loop loop = Loop::of(given);
+        const bool is_asked = static_cast<bool>(loop.has(Attribute::Carry));
+        // Across an inner loop a register is worth more than the one load that it saves.
+        if (!loop.is_serial() || loop.body.contains(task_ops) ||
+            loop.range.extent().reads_memory() ||
+            (!is_asked && (loop.has(Attribute::Tail) || loop.body.contains(Op::For))))
+            return given;
+        loop.body = without_pure_lets(loop);
+        Chains found = find_chains(compilation_, loop, around_);
+        if (found.chains.empty()) {
+            if (is_asked)
+                remark(loop.variable, loop,
+                       "carries nothing: no load that is sure to run repeats the iteration before");
+            return given;
+        }
+        if (const std::string reason = is_asked ? "" : objection(loop, found.chains);
+            !reason.empty()) {
+            remark(found.chains[0].source[0][0], loop, "carries nothing: " + reason);
+            return given;
+        }
+        fit(loop, found.chains, is_asked);
+        if (found.chains.empty()) return given;
+        loop.attributes = without_attribute(loop.attributes, Attribute::Carry);
+        return Carrier(loop, std::move(found)).carry();
+    }
+
+private:
+    void remark(Term array, const Loop& loop, const std::string& text) {
+        compilation_.remark(array, fmt::format("the loop '{}' {}", loop.variable.name(), text));
+    }
+
+    // So that positions can be compared, and can be computed before the loop.
+    Term without_pure_lets(const Loop& loop) {
+        if (std::ranges::all_of(find_all(loop.body, Op::Let),
+                                [](Term each) { return each[1].reads_memory(); }))
+            return loop.body;
+        return compilation_
+            .map_children(loop.term(), [&](Term body) { return compilation_.simplify(body); })
+            .last();
+    }
+
+    // Why carrying might slow the loop down; empty if it would not.
+    std::string objection(const Loop& loop, const std::vector<Chain>& chains) {
+        const std::vector<Term> all = post_order(loop.body);
+        if (std::ranges::any_of(
+                all, [](Term each) { return is_transcendental(each.op()) || each.is(Op::Extern); }))
+            return "it calls a function, which would spill the registers";
+        const auto keeps_llvm_out = [&](Term each) {
+            if (each.type().is_vector() || each.is(Op::Check)) return true;
+            if (!each.is(Op::Store)) return false;
+            const Term next = substitute(each[1], loop.variable, loop.variable + 1);
+            return !compilation_.simplify(next - each[1]).is(Op::Const);
+        };
+        if (std::ranges::any_of(chains, &Chain::is_forwarded) ||
+            std::ranges::any_of(all, keeps_llvm_out))
+            return "";
+        return "LLVM can vectorise it, which is faster";
+    }
+
+    // Longest first, and of two as long the earlier. What fits of a chain is its leading end.
+    void fit(const Loop& loop, std::vector<Chain>& chains, bool is_asked) {
+        std::ranges::stable_sort(chains, std::greater(),
+                                 [](const Chain& each) { return each.links.size(); });
+        int left = registers_.count * carrying_quarters / 4;
+        for (Chain& chain : chains) {
+            const Term first = chain.links[0][0];
+            // A scalar integer competes with the addresses, for registers that are fewer.
+            const bool is_general = !first.type().is_vector() && !floats.has(first.elem());
+            const int cost =
+                is_general && !is_asked
+                    ? 2
+                    : (first.type().lanes * byte_width(first.elem()) + registers_.bytes - 1) /
+                          registers_.bytes;
+            const auto wanted = static_cast<int>(chain.links.size());
+            const int kept = std::min(wanted, left / cost);
+            left -= kept * cost;
+            chain.links.erase(chain.links.begin(), chain.links.end() - kept);
+            remark(first[0], loop,
+                   fmt::format("carries {} of {} values of '{}'{}", kept, wanted, first[0].name(),
+                               kept < wanted ? ", for want of registers"
+                                             : (chain.is_forwarded() ? ", from its store" : "")));
+        }
+        std::erase_if(chains, [](const Chain& each) { return each.links.empty(); });
+    }
+
+    Compilation& compilation_;
+    Registers registers_;
+    Surroundings around_;
+};
+
+}  // namespace
+
+void carry_loads(Compilation& compilation, Registers registers) {
+    CarryPlanner planner(compilation, registers);
+    compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For,
+                                                    [&](Term loop) { return planner.visit(loop); });
+}
+
+}  // namespace pleat

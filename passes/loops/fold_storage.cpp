@@ -1,0 +1,316 @@
+// Stores coordinate `c` of an array in slot `c % factor`.
+//
+// That is safe if all that an iteration touches lies in a window no wider than the factor, and one
+// end of the window keeps moving the same way for as long as values pass between iterations. Then a
+// value that is still to be read is inside every window until then, and so shares its slot with
+// nothing that is written. Reads and writes are only ever over-approximated.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/compile/simplify.h"
+#include "core/syntax/print.h"
+#include "passes/analysis/entry.h"
+#include "passes/analysis/nest.h"
+#include "passes/passes.h"
+
+namespace pleat {
+namespace {
+
+enum class Way : bool { Forward, Backward };
+
+class Folder {
+public:
+    Folder(Compilation& compilation, Term statement)
+        : compilation_(compilation),
+          oracle_(compilation.oracle),
+          realize_(Realize::of(statement)),
+          array_(realize_.array),
+          path_(path_to_uses(realize_.body, array_)),
+          nest_(path_) {
+        while (serial_loops_ < nest_.loops.size() && nest_.loops[serial_loops_].is_serial())
+            serial_loops_++;
+    }
+
+    Term fold() {
+        const Term given = realize_.attributes;
+        const bool is_requested = find_attribute(given, Attribute::Fold) ||
+                                  find_attribute(given, Attribute::FoldBackward);
+        if (find_attribute(given, Attribute::Folded) || find_attribute(given, Attribute::Bounded) ||
+            (nest_.loops.empty() && !is_requested))
+            return realize_.term();
+        first_carrying_ = find_first_carrying();
+        realize_.attributes =
+            without_attribute(without_attribute(given, Attribute::Fold), Attribute::FoldBackward);
+        for (size_t d = 0; d < realize_.region.size(); d++) {
+            const auto asks = [&](Term each) {
+                return (kind_of(each) == Attribute::Fold ||
+                        kind_of(each) == Attribute::FoldBackward) &&
+                       std::cmp_equal(each[0].payload(), d);
+            };
+            const auto request = std::ranges::find_if(given.operands(), asks);
+            request == given.operands().end() ? fold_automatically(d)
+                                              : fold_as_requested(d, *request);
+        }
+        return with_checks();
+    }
+
+private:
+    // Enters the body of the first `count` loops. Branches give no facts here: the window must also
+    // keep its way across the iterations that they skip.
+    void enter(size_t count) {
+        for (size_t i = 0; i < count; i++)
+            compilation_.facts().enter_operand(nest_.loops[i].term(), 4);
+    }
+
+    std::span<const Turn> path_into(size_t count) const {
+        return std::span(path_).first(count == 0 ? 0 : nest_.depths[count - 1]);
+    }
+
+    size_t find_first_carrying() {
+        for (size_t i = 0; i < nest_.loops.size(); i++) {
+            const Term mark = attribute(array_.context(), Attribute::Carries,
+                                        {label(array_.context(), nest_.loops[i].variable.name())});
+            if (std::ranges::count(realize_.attributes.operands(), mark) > 0) return i;
+        }
+        const FactScope scope(compilation_.facts());
+        for (const Turn& turn : path_)
+            compilation_.facts().enter_operand(turn.statement, turn.operand);
+        const bool is_contained =
+            !find_attribute(realize_.attributes, Attribute::Carries) &&
+            self_contained_production(compilation_, end_of(realize_.body, path_), array_);
+        return is_contained ? nest_.loops.size() : 0;
+    }
+
+    // What one run of the body of the first `count` loops touches. Those must have been entered.
+    std::optional<Range> window(size_t count, size_t dimension) {
+        auto [entry, is_new] = windows_.try_emplace(count);
+        if (is_new)
+            entry->second = footprint_box(compilation_, end_of(realize_.body, path_into(count)),
+                                          array_, Accesses::Both);
+        if (!entry->second || !(*entry->second)[dimension].is_bounded()) return std::nullopt;
+        return compilation_.simplify(nest_.resolved((*entry->second)[dimension].range()));
+    }
+
+    // That `end` has not gone against the way since the iteration before, in the given loop.
+    Term keeps_way(size_t count, size_t loop, Term end, Way way) const {
+        const Iteration earlier = Nest(path_into(count)).before(loop, InnerLoops::Last);
+        const Term in_order = way == Way::Forward ? earlier.at(end) <= end : end <= earlier.at(end);
+        return either(nest_.loops[loop].variable <= nest_.loops[loop].range.begin,
+                      both(earlier.is_in_range, in_order));
+    }
+
+    bool keeps_way_throughout(size_t count, size_t loops, Term end, Way way, Tier tier) {
+        for (size_t loop = first_carrying_; loop < loops; loop++) {
+            if (!oracle_.holds(keeps_way(count, loop, end, way), tier)) return false;
+        }
+        return true;
+    }
+
+    std::optional<Tier> moves_one_way(size_t count, Range window) {
+        for (const Tier tier : {Tier::Facts, Tier::Solver}) {
+            for (const Way way : {Way::Forward, Way::Backward}) {
+                for (const Term end : {window.begin, window.end}) {
+                    if (keeps_way_throughout(count, count, end, way, tier)) return tier;
+                }
+            }
+        }
+        return std::nullopt;
+    }
+
+    bool varies(Term term) const {
+        return std::ranges::any_of(nest_.loops,
+                                   [&](const Loop& loop) { return uses(term, loop.variable); });
+    }
+
+    // The least factor that can be proved, if there is one.
+    Term factor_for(size_t count, Range window, Tier& tier) {
+        Term width = compilation_.simplify(window.extent());
+        if (!varies(width)) return width;
+        for (const Tier attempt : {Tier::Facts, Tier::Solver}) {
+            std::optional<int64_t> most = oracle_.upper_bound(width, attempt);
+            // The cheap bound is often the best, and one query says whether it is.
+            if (most && attempt == Tier::Facts && *most > 4 && oracle_.prove(width < *most))
+                continue;
+            tier = most ? std::max(tier, attempt) : tier;
+            if (most) return like(width, *most);
+        }
+        for (size_t i = count; i-- > 0 && width;)
+            width = bounds_over(width, nest_.loops[i].variable, Bounds::of(nest_.loops[i].range),
+                                oracle_)
+                        .high;
+        return width;
+    }
+
+    // Why folding this dimension unasked would make the code slower or fail; empty if it would not.
+    std::string objection_to(size_t dimension) {
+        Mentions mentions(array_);
+        const std::vector<Term> relevant =
+            post_order(realize_.body, [&](Term each) { return mentions.in(each); });
+        if (std::ranges::any_of(relevant, [&](Term each) { return each.is(Op::Window); }))
+            return "an extern function is handed it, which needs it unwrapped";
+        for (const Term each : relevant) {
+            if (!each.is(Op::For) || !Loop::of(each).has(Attribute::Vectorized)) continue;
+            const std::optional<Box> box =
+                footprint_box(compilation_, each.last(), array_, Accesses::Both);
+            if (box && (!(*box)[dimension].low || uses((*box)[dimension].low, each[0])))
+                return "vectors run along that dimension";
+        }
+        return "";
+    }
+
+    void fold_automatically(size_t dimension) {
+        std::string refusal =
+            serial_loops_ == 0
+                ? fmt::format("the loop '{}' is not serial",
+                              nest_.loops.empty() ? "" : nest_.loops[0].variable.name())
+                : "";
+        for (size_t count = serial_loops_; count > 0; count--) {
+            const std::string reason = try_fold(count, dimension);
+            if (reason.empty()) return;
+            if (refusal.empty()) refusal = reason;
+        }
+        if (!nest_.loops.empty())
+            compilation_.remark(array_, fmt::format("'{}' is not folded in dimension {}: {}",
+                                                    array_.name(), dimension, refusal));
+    }
+
+    std::string try_fold(size_t count, size_t dimension) {
+        Term factor;
+        int64_t windows = 1;
+        std::optional<Tier> tier;
+        const std::string_view loop = nest_.loops[count - 1].variable.name();
+        {
+            const FactScope scope(compilation_.facts());
+            enter(count);
+            const std::optional<Range> moving = window(count, dimension);
+            if (!moving || (!varies(moving->begin) && !varies(moving->end)))
+                return fmt::format("every iteration of '{}' may touch all of it", loop);
+            if (std::string reason = objection_to(dimension); !reason.empty()) return reason;
+            tier = moves_one_way(count, *moving);
+            if (!tier) {
+                Term claim = array_.context().truth(true);
+                for (size_t i = first_carrying_; i < count; i++)
+                    claim = both(claim, keeps_way(count, i, moving->begin, Way::Forward));
+                return fmt::format("its window must keep moving one way; forward, {}",
+                                   objection(oracle_.prove(claim)));
+            }
+            factor = factor_for(count, *moving, *tier);
+            // With room for only one window, an async producer could never run ahead.
+            const Term counter = nest_.loops[count - 1].variable;
+            if (find_attribute(realize_.attributes, Attribute::Async) &&
+                (uses(moving->begin, counter) || uses(moving->end, counter)))
+                windows = 2;
+        }
+        if (!factor) return "the width of its window has no bound";
+        factor = compilation_.simplify(max(factor, 1) * windows);
+        // Along the last dimension every access takes a remainder, which a power of two makes a
+        // mask.
+        if (factor.is(Op::Const) && dimension + 1 == realize_.region.size())
+            factor =
+                like(factor,
+                     static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(factor.payload()))));
+        if (compilation_.known(realize_.region[dimension].extent() <= factor))
+            return "its window is as wide as the whole";
+        record(dimension, factor, fmt::format("over '{}' (proved by {})", loop, name_of(*tier)));
+        return "";
+    }
+
+    void fold_as_requested(size_t dimension, Term request) {
+        const Way way = kind_of(request) == Attribute::Fold ? Way::Forward : Way::Backward;
+        const Term factor = request[1];
+        const std::string subject =
+            fmt::format("the fold of '{}' in dimension {}", array_.name(), dimension);
+        if (serial_loops_ < nest_.loops.size()) {
+            throw Error(compilation_.pipeline.location_of(array_),
+                        fmt::format("{} would cross the parallel loop '{}'", subject,
+                                    nest_.loops[serial_loops_].variable.name()),
+                        "store it inside that loop");
+        }
+        add_check(0, 0 < factor, subject + " has the factor {}, but needs at least 1", {factor});
+        for (size_t count = serial_loops_;; count--) {
+            const FactScope scope(compilation_.facts());
+            enter(count);
+            const std::optional<Range> moving =
+                count == 0 ? realize_.region[dimension] : window(count, dimension);
+            if (!moving) continue;
+            const Term end = way == Way::Forward ? moving->begin : moving->end;
+            if (count > 0 && !keeps_way_throughout(count, count - 1, end, way, Tier::Solver))
+                continue;
+            const std::string place =
+                count == 0
+                    ? "where it is stored"
+                    : fmt::format("in the loop '{}'", nest_.loops[count - 1].variable.name());
+            bool is_checked = add_check(
+                count, moving->extent() <= factor,
+                fmt::format("{} is too small {}: the factor is {{}}, but {{}} elements are live",
+                            subject, place),
+                {factor, moving->extent()});
+            if (count > 0) {
+                is_checked |= add_check(
+                    count, keeps_way(count, count - 1, end, way),
+                    fmt::format("{} fails {}: the window moves {} at iteration {{}}", subject,
+                                place, way == Way::Forward ? "backward" : "forward"),
+                    {nest_.loops[count - 1].variable});
+            }
+            return record(dimension, factor,
+                          fmt::format("{}, as requested ({})", place,
+                                      is_checked ? "checked at run time" : "proved"));
+        }
+    }
+
+    // Whether the check is needed.
+    bool add_check(size_t count, Term condition, const std::string& message,
+                   std::vector<Term> values) {
+        const Term left = Rewriter(array_.context(), discharge_rules(),
+                                   oracle_)(check(condition, message, std::move(values)));
+        checks_[count].push_back(left);
+        return !is_nothing(left);
+    }
+
+    void record(size_t dimension, Term factor, const std::string& manner) {
+        Context& context = array_.context();
+        realize_.attributes =
+            appended(realize_.attributes,
+                     attribute(context, Attribute::Folded,
+                               {context.index(static_cast<int64_t>(dimension)), factor}));
+        compilation_.remark(array_,
+                            fmt::format("'{}' is folded by {} in dimension {} {}", array_.name(),
+                                        expression_text(factor), dimension, manner));
+    }
+
+    Term with_checks() {
+        Term inner = end_of(realize_.body, path_into(serial_loops_));
+        for (size_t count = serial_loops_; count > 0; count--) {
+            inner = replace_end(path_into(count).subspan(path_into(count - 1).size()),
+                                after_checks(checks_[count], inner));
+        }
+        realize_.body = inner;
+        return after_checks(checks_[0], realize_.term());
+    }
+
+    Compilation& compilation_;
+    Oracle& oracle_;
+    Realize realize_;
+    Term array_;
+    std::vector<Turn> path_;
+    Nest nest_;
+    size_t serial_loops_ = 0;    // How many loops, from the outermost, are serial.
+    size_t first_carrying_ = 0;  // No value passes between the iterations of the loops outside it.
+    std::map<size_t, std::optional<Box>> windows_;
+    std::map<size_t, std::vector<Term>> checks_;  // By the number of loops around them.
+};
+
+}  // namespace
+
+void fold_storage(Compilation& compilation) {
+    const std::function<Term(Term)> visit = [&](Term statement) {
+        return Folder(compilation, compilation.rewrite_inside(statement, Op::Realize, visit))
+            .fold();
+    };
+    compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::Realize, visit);
+}
+
+}  // namespace pleat

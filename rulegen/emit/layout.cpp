@@ -1,0 +1,216 @@
+#include "rulegen/emit/layout.h"
+
+#include <fmt/core.h>
+
+#include <boost/algorithm/string.hpp>
+
+#include "core/syntax/tree.h"
+
+namespace pleat {
+namespace {
+
+constexpr size_t line_width = 100;
+
+std::vector<std::string> lines_of(std::string_view text) {
+    std::vector<std::string> lines;
+    boost::split(lines, text, boost::is_any_of("\n"));
+    for (std::string& line : lines) boost::trim_right(line);
+    return lines;
+}
+
+// Prints a declaration from its tree, keeping the brackets and spellings that the author chose.
+class Layout {
+public:
+    explicit Layout(const Tree& tree) : tree_(tree) {}
+
+    std::string declaration(NodeId node) const {
+        const std::vector<std::string> parts = texts(node);
+        const auto clause = [](std::string_view keyword, const std::string& text) {
+            return text.empty() ? "" : std::string(keyword) + text;
+        };
+        switch (tree_.form(node)) {
+        case Form::Ruleset: return "ruleset " + parts[0] + clause(": ", parts[1]);
+        case Form::Lemma:
+        case Form::GuardDecl:
+            return fitted(
+                fmt::format("{} {}({}){}:", tree_.form(node) == Form::Lemma ? "lemma" : "guard",
+                            parts[0], parts[1], clause(" for ", parts[2])),
+                {parts[3]});
+        case Form::OpDecl: {
+            const std::string parameters = boost::replace_all_copy(parts[1], ":", ": ");
+            return fitted(fmt::format("op {}({}) -> {}{} =", parts[0], parameters, parts[2],
+                                      clause(" for ", parts[3])),
+                          {parts[4]}, " ");
+        }
+        default: {
+            const std::string rewrite = parts[2] + "  =>  " + parts[3];
+            return fitted(
+                fmt::format("rule {}{}:", parts[0], clause(" for ", parts[1])),
+                {rewrite.size() + 4 <= line_width ? rewrite : parts[2] + "\n    =>  " + parts[3],
+                 clause("if ", parts[4]), clause("using ", parts[5])});
+        }
+        }
+    }
+
+private:
+    // On one line, or else with the head on its own, or else with each clause on its own.
+    static std::string fitted(const std::string& head, std::vector<std::string> clauses,
+                              std::string_view gap = "  ") {
+        std::erase(clauses, "");
+        const std::string joined = boost::join(clauses, "  ");
+        if (head.size() + gap.size() + joined.size() <= line_width)
+            return head + std::string(gap) + joined;
+        return head + "\n    " +
+               (joined.size() + 4 <= line_width ? joined : boost::join(clauses, "\n    "));
+    }
+
+    std::vector<std::string> texts(NodeId node) const {
+        std::vector<std::string> all;
+        for (const NodeId child : tree_.children(node)) all.push_back(text(child));
+        return all;
+    }
+
+    std::string text(NodeId node) const {
+        std::vector<std::string> parts = texts(node);
+        const std::string_view token = tree_.text(node);
+        const auto spaced = [](const std::string& part) { return part.empty() ? "" : " " + part; };
+        switch (tree_.form(node)) {
+        case Form::Group: return boost::join(parts, ", ");
+        case Form::Annotated: return parts[0] + ":" + parts[1];
+        case Form::Reversed:
+        case Form::Operator:
+            if (parts.size() == 2) return fmt::format("{} {} {}", parts[0], token, parts[1]);
+            // `- 1` is a negation, and `-1` a literal.
+            return std::string(token) +
+                   (token == "-" && std::isdigit(parts[0][0]) != 0 ? " " : "") + parts[0];
+        case Form::Call:
+            return parts.size() == 1 && !token.ends_with(')')
+                       ? parts[0]
+                       : fmt::format(
+                             "{}({})", parts[0],
+                             boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
+        case Form::Tuple: return "(" + boost::join(parts, ", ") + ")";
+        case Form::Index:
+            return fmt::format("{}[{}]", parts[0],
+                               boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
+        case Form::Subscript: return fmt::format("{}[{}]", parts[0], parts[1]);
+        case Form::With: return fmt::format("{} with [{}] = {}", parts[0], parts[1], parts[2]);
+        case Form::Lambda: return fmt::format("|{}| {}", parts[0], parts[1]);
+        case Form::Range: return parts[0] + ".." + parts[1];
+        case Form::Binding: return parts[0] + " = " + parts[1];
+        case Form::LetIn: return fmt::format("let {} in {}", parts[0], parts[1]);
+        case Form::Block: return parts.empty() ? "{}" : "{ " + boost::join(parts, "; ") + " }";
+        case Form::Require: return "require " + parts[0];
+        case Form::Let: return fmt::format("let {} = {}", parts[0], parts[1]);
+        case Form::For:
+            return fmt::format("for {} in {}{} {}", parts[0], parts[1],
+                               spaced(boost::erase_all_copy(parts[2], ",")), parts[3]);
+        case Form::If:
+            return fmt::format("if {} {}{}", parts[0], parts[1],
+                               parts[2].empty() ? "" : " else " + parts[2]);
+        case Form::Declaration: return fmt::format("{}: {}[{}]", parts[0], parts[1], parts[2]);
+        case Form::Realize:
+            return fmt::format("realize {}{} {}", parts[0], spaced(parts[1]), parts[2]);
+        case Form::Allocate:
+            return fmt::format("allocate {}{} {}", parts[0], spaced(parts[1]), parts[2]);
+        case Form::Atomic: return "atomic " + parts[0];
+        default: return boost::trim_copy(std::string(token));
+        }
+    }
+
+    const Tree& tree_;
+};
+
+// A `;` and the end of a line are alike.
+std::string without_layout(std::string_view text) {
+    std::string tokens(text);
+    std::erase_if(tokens, boost::is_any_of(" \t\n;"));
+    return tokens;
+}
+
+// As written, if the layout has no place for a part of it, such as a comment.
+std::string laid_out(const Tree& tree, NodeId declaration) {
+    const std::string_view written = tree.text(declaration);
+    const bool is_small =
+        static_cast<uint32_t>(declaration) - tree[declaration].first <= 4 * largest_rule;
+    const std::string text = is_small && written.find('#') == std::string_view::npos
+                                 ? Layout(tree).declaration(declaration)
+                                 : "";
+    return without_layout(text) == without_layout(written) ? text
+                                                           : boost::join(lines_of(written), "\n");
+}
+
+// The comments between two declarations, with no run of blank lines.
+std::string between(std::string_view gap, bool follows_declaration) {
+    const std::vector<std::string> lines = lines_of(gap);
+    std::string out;
+    for (size_t i = 0; i < lines.size(); i++) {
+        const std::string line = boost::trim_copy(lines[i]);
+        if (i == 0 && follows_declaration) {
+            out += line.empty() ? "\n" : "  " + line + "\n";
+        } else if (!line.empty() ||
+                   (i + 1 < lines.size() && !out.empty() && !out.ends_with("\n\n"))) {
+            out += line + "\n";
+        }
+    }
+    return out;
+}
+
+std::string comment_above(const Location& declaration) {
+    std::string_view before =
+        std::string_view(declaration.source->text).substr(0, declaration.begin);
+    std::string comment;
+    for (size_t end = before.rfind('\n'); end != std::string_view::npos;) {
+        before = before.substr(0, end);
+        end = before.rfind('\n');
+        const std::string line = boost::trim_copy(std::string(before.substr(end + 1)));
+        if (!line.starts_with('#')) break;
+        comment.insert(0, line + "\n");
+    }
+    return comment;
+}
+
+// Everything that a user wrote goes into an indented code block, where nothing is markup.
+std::string code_block(std::string_view text) {
+    std::string out;
+    for (const std::string& line : lines_of(boost::trim_copy(std::string(text))))
+        out += "    " + boost::replace_all_copy(line, "\r", " ") + "\n";
+    return out + "\n";
+}
+
+}  // namespace
+
+std::string formatted(const SourcePtr& file) {
+    ErrorList errors;
+    const Tree tree = parse_rule_file(file, errors);
+    errors.throw_if_any();
+    const std::string_view text = file->text;
+    std::string out;
+    size_t done = 0;
+    for (const NodeId root : tree.roots) {
+        out += between(text.substr(done, tree[root].begin - done), done > 0);
+        out += laid_out(tree, root);
+        done = tree[root].end;
+    }
+    out = boost::trim_right_copy(out + between(text.substr(done), done > 0));
+    return out.empty() ? out : out + "\n";
+}
+
+std::string reference_page(const RuleBook& book) {
+    std::string page = "# Rules\n\n";
+    if (!book.operators.empty()) page += "## Operators\n\n" + code_block(book.operators);
+    if (!book.guards.empty()) page += "## Guards\n\n";
+    for (const auto& [name, declaration] : book.guards) page += code_block(declaration);
+    for (const RulesetText& ruleset : book.rulesets) {
+        page += fmt::format("## Ruleset `{}`\n\n{} rules, tried in this order.\n\n", ruleset.name,
+                            std::ranges::count(ruleset.rules, false, &Rule::is_lemma));
+        for (const Rule& rule : ruleset.rules) {
+            page += fmt::format(
+                "### `{}`\n\n{}", rule.name,
+                code_block(comment_above(rule.written) + std::string(rule.written.text())));
+        }
+    }
+    return page;
+}
+
+}  // namespace pleat
