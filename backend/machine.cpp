@@ -1,5 +1,5 @@
 // Targets, LLVM's passes, and machine code.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>

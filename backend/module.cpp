@@ -1,6 +1,6 @@
 #include "backend/module.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Verifier.h>
 

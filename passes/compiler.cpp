@@ -1,6 +1,7 @@
 #include "pleat/compiler.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/scope_exit.hpp>

@@ -1,6 +1,7 @@
 #include "passes/passes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

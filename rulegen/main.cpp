@@ -1,5 +1,5 @@
 // pleat-rules: the command line.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>

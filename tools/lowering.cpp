@@ -1,6 +1,6 @@
 #include "tools/lowering.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "passes/passes.h"
 

@@ -1,5 +1,6 @@
 // libpng's full interface, since its simple one converts gamma and so changes the values.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <png.h>
 
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "core/compile/simplify.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 

@@ -1,6 +1,7 @@
 #include "pleat/builder.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <boost/algorithm/string/trim.hpp>
 

@@ -1,6 +1,6 @@
 #include "pleat/operators.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/api/access.h"
 #include "core/ir/arrays.h"

@@ -1,6 +1,7 @@
 #include "core/interpret/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/syntax/print.h"
 #include "core/term/evaluate.h"

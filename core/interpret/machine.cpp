@@ -1,6 +1,7 @@
 #include "core/interpret/machine.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pleat {
 

@@ -1,5 +1,6 @@
 // Interprets loop IR and flat IR, and watches every access to memory.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

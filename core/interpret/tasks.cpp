@@ -1,6 +1,7 @@
 #include "core/interpret/tasks.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <deque>
 #include <list>

@@ -1,6 +1,6 @@
 #include "core/ir/verify.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

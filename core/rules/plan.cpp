@@ -1,6 +1,6 @@
 #include "core/rules/plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

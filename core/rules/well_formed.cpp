@@ -1,6 +1,6 @@
 #include "core/rules/well_formed.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

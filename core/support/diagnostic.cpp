@@ -1,6 +1,6 @@
 #include "core/support/diagnostic.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
 

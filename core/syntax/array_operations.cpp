@@ -1,5 +1,5 @@
 // The ArrayReader's functions, and whatever takes one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 // The ArrayReader's names, scopes and scalars.
 #include "core/syntax/array_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

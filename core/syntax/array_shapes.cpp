@@ -1,5 +1,5 @@
 // The ArrayReader's sizes, subscripts and views.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // The second half of the Elaborator: settling types and building terms.
 #include "core/syntax/elaborate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,5 +1,5 @@
 // The first half of the Elaborator: names, and the demands on types.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

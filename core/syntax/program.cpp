@@ -1,6 +1,6 @@
 #include "core/syntax/program.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/ir/verify.h"
 #include "core/syntax/array_reader.h"

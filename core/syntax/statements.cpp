@@ -1,6 +1,6 @@
 #include "core/syntax/statements.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

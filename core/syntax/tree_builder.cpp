@@ -1,6 +1,6 @@
 #include "core/syntax/tree_builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 

@@ -1,6 +1,6 @@
 #include "core/term/scalar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "passes/arrays/dot.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "passes/arrays/graph.h"
 

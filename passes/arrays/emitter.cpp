@@ -1,6 +1,6 @@
 #include "passes/arrays/emitter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Fuses every body until no step finds work. That ends: a step leaves fewer sweeps or fewer
 // filters, or moves a sweep into the arms of a branch, and none takes one out again. Only a step of
 // the first kind makes a branch.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

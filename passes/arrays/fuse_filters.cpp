@@ -1,6 +1,6 @@
 // A filter into the sweep over what it keeps: that sweep runs over all the elements instead, and
 // does nothing for those that are dropped.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

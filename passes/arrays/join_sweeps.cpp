@@ -2,7 +2,7 @@
 // sweep that is not elementwise always leads to a higher one. No path can then leave a level's
 // sweeps and come back, so joining any of one level and width makes no cycle, and no search for
 // paths is needed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/pending/disjoint_sets.hpp>
 

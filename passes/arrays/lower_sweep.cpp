@@ -1,7 +1,7 @@
 // A sweep's loops. A large one is cut into chunks that run on the thread pool. Each chunk has
 // totals of its own, which are then combined in order; a scan first sums the chunks, to learn where
 // each one starts. Inside a chunk, plain arithmetic runs as vectors.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Fusion that moves a producer into an inner body: the arms of a branch, or the place of a read.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

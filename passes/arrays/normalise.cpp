@@ -1,6 +1,6 @@
 #include "passes/arrays/normalise.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>

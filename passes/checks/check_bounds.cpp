@@ -1,7 +1,7 @@
 // Inputs and outputs are the only arrays whose size the compiler does not choose. An access to one
 // is checked once on entry, by its bounds; or each time, where data decides the coordinate
 // or its bounds would be too rough. So is each access of storage whose region is given.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Keeps in registers what the next iteration of a serial loop would load again. A chain's values
 // live in a small array on the stack, at constant positions, which LLVM turns into registers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Decides where memory comes from: which loop it is allocated in, and whether stack or heap.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Runs all the iterations of a vectorised loop at once, one in each lane. A branch that differs
 // between lanes becomes a predicate on the loads and stores inside it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

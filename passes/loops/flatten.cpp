@@ -1,5 +1,5 @@
 // Lays arrays out in memory, last dimension contiguous, and turns coordinates into positions.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

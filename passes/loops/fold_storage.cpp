@@ -4,7 +4,7 @@
 // end of the window keeps moving the same way for as long as values pass between iterations. Then a
 // value that is still to be read is inside every window until then, and so shares its slot with
 // nothing that is written. Reads and writes are only ever over-approximated.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -2,7 +2,7 @@
 // loop, each iteration computes only what the one before it has not.
 //
 // The invariant: after any iteration, all of the region that it would have computed is valid.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

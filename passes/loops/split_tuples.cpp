@@ -1,5 +1,5 @@
 // Gives each part of a tuple array an array of its own, and drops the parts that nobody reads.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

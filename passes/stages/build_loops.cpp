@@ -1,6 +1,7 @@
 // Places each stage's loops, consumers first, so that the region a stage must cover can be read off
 // the loops that are already there.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

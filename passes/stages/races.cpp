@@ -1,5 +1,5 @@
 // When iterations may run in another order than the program gives.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "passes/stages/schedule.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -10,7 +10,7 @@
 // for anything later than itself, and none can deadlock.
 #include "passes/tasks/back_pressure.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

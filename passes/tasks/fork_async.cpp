@@ -4,7 +4,7 @@
 // They are first placed in the nest as it stands, each release before the acquire that it pays for.
 // Each task is then that nest with only its own statements left in. So a task waits only for what
 // came earlier in the nest, and the earliest statement not yet run can always run.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 // A ring is a fold: `f[c]` becomes `f[iteration, c - begin]`, in storage outside the loop.
 #include "passes/tasks/ring.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

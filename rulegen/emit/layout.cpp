@@ -1,6 +1,6 @@
 #include "rulegen/emit/layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string.hpp>
 

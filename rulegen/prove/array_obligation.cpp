@@ -1,6 +1,6 @@
 #include "rulegen/prove/array_obligation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

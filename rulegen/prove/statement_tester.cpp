@@ -1,6 +1,6 @@
 #include "rulegen/prove/statement_tester.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

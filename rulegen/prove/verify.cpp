@@ -1,6 +1,6 @@
 #include "rulegen/prove/verify.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

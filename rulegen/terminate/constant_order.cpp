@@ -1,6 +1,7 @@
 #include "rulegen/terminate/constant_order.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "rulegen/terminate/weights.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The evaluator, the Z3 encoding and the machine code give each operator one meaning: on all 8-bit
 // inputs, and on the edges of wider types.
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backend/backend.h"
 #include "core/logic/counterexample.h"

@@ -1,6 +1,6 @@
 // Runs one file of tests/programs. Its header says what must hold; docs/architecture.md has the
 // keys. Whatever it says, the program must give the reference's result after every pass.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <regex>

@@ -1,6 +1,7 @@
 #include "tests/support/random_arrays.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace pleat::test {
 namespace {

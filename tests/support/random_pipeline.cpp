@@ -1,6 +1,7 @@
 #include "tests/support/random_pipeline.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,7 +1,7 @@
 #include "core/compile/simplify.h"
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/reason/oracle.h"
 #include "core/rules/rule.h"
