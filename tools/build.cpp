@@ -1,7 +1,7 @@
 #include "backend/backend.h"
 #include "core/compile/simplify.h"
+#include "core/elaborate/program.h"
 #include "core/support/files.h"
-#include "core/syntax/program.h"
 #include "tools/commands.h"
 #include "tools/lowering.h"
 

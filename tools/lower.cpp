@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "core/compile/simplify.h"
+#include "core/elaborate/program.h"
 #include "core/syntax/print.h"
-#include "core/syntax/program.h"
 #include "passes/arrays/dot.h"
 #include "passes/passes.h"
 #include "tools/commands.h"

@@ -8,11 +8,11 @@
 
 #include "backend/backend.h"
 #include "core/compile/simplify.h"
+#include "core/elaborate/elaborate.h"
+#include "core/elaborate/program.h"
 #include "core/interpret/interpreter.h"
 #include "core/ir/arrays.h"
 #include "core/support/files.h"
-#include "core/syntax/elaborate.h"
-#include "core/syntax/program.h"
 #include "tools/array_files.h"
 #include "tools/commands.h"
 #include "tools/lowering.h"

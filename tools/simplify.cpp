@@ -4,9 +4,9 @@
 
 #include <chrono>
 
+#include "core/elaborate/elaborate.h"
 #include "core/reason/oracle.h"
 #include "core/rules/rule.h"
-#include "core/syntax/elaborate.h"
 #include "core/syntax/index_reader.h"
 #include "core/syntax/print.h"
 #include "tools/commands.h"

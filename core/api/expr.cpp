@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/api/access.h"
-#include "core/syntax/elaborate.h"
+#include "core/elaborate/elaborate.h"
 #include "core/syntax/print.h"
 
 namespace pleat {

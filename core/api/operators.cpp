@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/api/access.h"
+#include "core/elaborate/elaborate.h"
 #include "core/ir/arrays.h"
-#include "core/syntax/elaborate.h"
 
 namespace pleat {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/syntax/program.h"
+#include "core/elaborate/program.h"
 
 #include <fmt/format.h>
 

@@ -2,8 +2,8 @@
 
 #include "core/api/access.h"
 #include "core/compile/simplify.h"
+#include "core/elaborate/elaborate.h"
 #include "core/reason/bounds.h"
-#include "core/syntax/elaborate.h"
 #include "core/syntax/print.h"
 
 namespace pleat {

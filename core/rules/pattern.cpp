@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/syntax/elaborate.h"
+#include "core/elaborate/elaborate.h"
 #include "core/term/build.h"
 
 namespace pleat {

@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "core/elaborate/array_reader.h"
 #include "core/rules/well_formed.h"
-#include "core/syntax/array_reader.h"
 
 namespace pleat {
 namespace {

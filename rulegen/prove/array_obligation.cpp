@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "core/elaborate/elaborate.h"
 #include "core/ir/arrays.h"
-#include "core/syntax/elaborate.h"
 #include "rulegen/prove/obligation.h"
 
 namespace pleat {

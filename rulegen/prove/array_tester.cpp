@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <random>
 
+#include "core/elaborate/elaborate.h"
 #include "core/interpret/array_evaluator.h"
 #include "core/logic/counterexample.h"
-#include "core/syntax/elaborate.h"
 #include "core/syntax/print.h"
 #include "rulegen/prove/obligation.h"
 

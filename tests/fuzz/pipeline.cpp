@@ -1,6 +1,6 @@
 // One reader takes programs and IR. The two targets made of this differ in their seeds.
+#include "core/elaborate/program.h"
 #include "core/syntax/print.h"
-#include "core/syntax/program.h"
 #include "tests/fuzz/fuzz.h"
 
 void pleat::try_input(const std::string& input) {

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "core/syntax/program.h"
+#include "core/elaborate/program.h"
 #include "tests/support/differential.h"
 #include "tests/support/random_arrays.h"
 

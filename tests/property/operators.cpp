@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 
 #include "backend/backend.h"
+#include "core/elaborate/program.h"
 #include "core/logic/counterexample.h"
 #include "core/logic/encoder.h"
 #include "core/syntax/print.h"
-#include "core/syntax/program.h"
 #include "core/term/evaluate.h"
 #include "passes/passes.h"
 

@@ -1,9 +1,9 @@
 #include <doctest/doctest.h>
 
 #include "core/compile/simplify.h"
+#include "core/elaborate/elaborate.h"
 #include "core/reason/bounds.h"
 #include "core/rules/rule.h"
-#include "core/syntax/elaborate.h"
 #include "core/syntax/index_reader.h"
 #include "core/syntax/print.h"
 #include "core/term/evaluate.h"

@@ -6,9 +6,9 @@
 #include <regex>
 #include <sstream>
 
+#include "core/elaborate/elaborate.h"
+#include "core/elaborate/program.h"
 #include "core/ir/arrays.h"
-#include "core/syntax/elaborate.h"
-#include "core/syntax/program.h"
 #include "tests/support/differential.h"
 
 namespace pleat::test {

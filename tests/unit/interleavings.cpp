@@ -3,9 +3,9 @@
 
 #include <set>
 
+#include "core/elaborate/program.h"
 #include "core/interpret/interpreter.h"
 #include "core/syntax/print.h"
-#include "core/syntax/program.h"
 #include "passes/passes.h"
 
 namespace pleat {

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "core/elaborate/program.h"
 #include "core/interpret/interpreter.h"
 #include "core/rules/rule.h"
 #include "core/syntax/print.h"
-#include "core/syntax/program.h"
 
 namespace pleat {
 

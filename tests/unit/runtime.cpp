@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "backend/backend.h"
+#include "core/elaborate/program.h"
 #include "core/interpret/interpreter.h"
-#include "core/syntax/program.h"
 #include "passes/passes.h"
 #include "runtime/internal.h"
 

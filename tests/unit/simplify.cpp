@@ -3,9 +3,9 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include "core/elaborate/elaborate.h"
 #include "core/reason/oracle.h"
 #include "core/rules/rule.h"
-#include "core/syntax/elaborate.h"
 #include "core/syntax/print.h"
 
 namespace pleat {

@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
-#include "core/syntax/elaborate.h"
+#include "core/elaborate/elaborate.h"
+#include "core/elaborate/program.h"
 #include "core/syntax/print.h"
-#include "core/syntax/program.h"
 #include "core/term/evaluate.h"
 
 namespace pleat {

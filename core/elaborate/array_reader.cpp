@@ -1,5 +1,5 @@
 // The ArrayReader's names, scopes and scalars.
-#include "core/syntax/array_reader.h"
+#include "core/elaborate/array_reader.h"
 
 #include <fmt/format.h>
 

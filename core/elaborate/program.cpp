@@ -1,9 +1,9 @@
-#include "core/syntax/program.h"
+#include "core/elaborate/program.h"
 
 #include <fmt/format.h>
 
+#include "core/elaborate/array_reader.h"
 #include "core/ir/verify.h"
-#include "core/syntax/array_reader.h"
 
 namespace pleat {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/syntax/statements.h"
+#include "core/elaborate/statements.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "core/syntax/elaborate.h"
+#include "core/elaborate/elaborate.h"
 
 namespace pleat {
 namespace {

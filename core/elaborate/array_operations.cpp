@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "core/syntax/array_reader.h"
+#include "core/elaborate/array_reader.h"
 
 namespace pleat {
 

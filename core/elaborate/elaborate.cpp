@@ -1,5 +1,5 @@
 // The second half of the Elaborator: settling types and building terms.
-#include "core/syntax/elaborate.h"
+#include "core/elaborate/elaborate.h"
 
 #include <fmt/format.h>
 

@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/elaborate/statements.h"
 #include "core/ir/arrays.h"
 #include "core/ir/pipeline.h"
 #include "core/reason/oracle.h"
-#include "core/syntax/statements.h"
 
 namespace pleat {
 

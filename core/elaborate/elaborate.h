@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/syntax/inference.h"
+#include "core/elaborate/inference.h"
 #include "core/syntax/tree.h"
 #include "core/term/term.h"
 

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "core/syntax/array_reader.h"
+#include "core/elaborate/array_reader.h"
 #include "core/syntax/print.h"
 
 namespace pleat {

@@ -1,8 +1,8 @@
 // From the syntax of statements to terms, in programs and in the patterns of statement rules.
 #pragma once
 
+#include "core/elaborate/elaborate.h"
 #include "core/ir/statement.h"
-#include "core/syntax/elaborate.h"
 
 namespace pleat {
 

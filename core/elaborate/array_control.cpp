@@ -1,7 +1,7 @@
 // The ArrayReader's branches, loops and sweeps.
 #include <utility>
 
-#include "core/syntax/array_reader.h"
+#include "core/elaborate/array_reader.h"
 
 namespace pleat {
 
