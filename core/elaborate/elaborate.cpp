@@ -71,6 +71,36 @@ Term Elaborator::build(NodeId root) {
     return state(root).term;
 }
 
+void Elaborator::restart_over(NodeId first, NodeId last) {
+    restart(default_elem_);
+    first_node_ = tree_[first].first;
+    states_.resize(static_cast<uint32_t>(last) + 1 - first_node_);
+}
+
+Elaborator::Slot Elaborator::scalar_variable_slot() {
+    return {elems_.add({scalars, true}), lanes_.add({1})};
+}
+
+Elaborator::Slot Elaborator::infer_over(NodeId node, std::span<const Slot> operands) {
+    tree_.children(node, children_);
+    const Children nodes = Children(children_).last(operands.size());
+    for (size_t i = 0; i < nodes.size(); i++) state(nodes[i]).slot = operands[i];
+    infer_node(node, children_);
+    return state(node).slot;
+}
+
+Term Elaborator::build_over(NodeId node, Terms operands) {
+    tree_.children(node, children_);
+    const Children nodes = Children(children_).last(operands.size());
+    for (size_t i = 0; i < nodes.size(); i++) state(nodes[i]).term = operands[i];
+    return build_node(node, children_);
+}
+
+Elem Elaborator::settled_elem(NodeId at, Slot slot) {
+    state(at).slot = slot;
+    return settled_type(at).elem;
+}
+
 Type Elaborator::settled_type(NodeId node) {
     const Slot slot = state(node).slot;
     ElemKnowledge& knowledge = elems_[slot.elem];

@@ -49,14 +49,28 @@ public:
     const Tree& tree() const { return tree_; }
     bool in_pattern() const { return free_names_ == FreeNames::PatternVariables; }
     [[noreturn]] void fail(NodeId node, std::string message, std::string hint = "") const;
+    // "Did you mean", among these and the names that have a meaning.
+    std::string nearest_name(std::string_view name, std::vector<std::string> candidates = {});
 
-private:
-    friend class ArrayReader;
-
+    // For a reader that walks the nodes itself, as that of array expressions does. A slot is a type
+    // that is still being inferred.
     struct Slot {
         uint32_t elem = 0;
         uint32_t lanes = 0;
     };
+    void restart_over(NodeId first, NodeId last);
+    Slot new_slot(ElemSet allowed, int lanes = LanesKnowledge::unknown);
+    Slot slot_of(Type type);
+    Slot scalar_variable_slot();
+    void unify(NodeId at, Slot a, Slot b);
+    // A literal, an operator or a call, over operands that the caller has read.
+    Slot infer_over(NodeId node, std::span<const Slot> operands);
+    Term build_over(NodeId node, Terms operands);
+    Elem settled_elem(NodeId at, Slot slot);
+
+private:
+    friend class ArrayReader;
+
     // What a name stands for: a term, the value of a `let`, or else a free variable.
     struct Meaning {
         Term term;
@@ -75,12 +89,8 @@ private:
 
     NodeState& state(NodeId node) { return states_[static_cast<uint32_t>(node) - first_node_]; }
     std::vector<Meaning>& meanings(Symbol name);
-    Slot new_slot(ElemSet allowed, int lanes = LanesKnowledge::unknown);
-    Slot slot_of(Type type);
-    std::string nearest_name(std::string_view name, std::vector<std::string> candidates = {});
     void unify_elems(NodeId at, Slot a, Slot b);
     void unify_lanes(NodeId at, Slot a, Slot b);
-    void unify(NodeId at, Slot a, Slot b);
 
     void infer_node(NodeId node, Children children);
     void infer_name(NodeId node, NodeId word, std::optional<Type> written);
