@@ -35,7 +35,7 @@ bool OperandList::take(Term part, Scalar coefficient) {
     return true;
 }
 
-OperandList OperandList::around(Term block, int position, int count) {
+OperandList OperandList::around(Term block, size_t position, size_t count) {
     OperandList list(Op::Block, block);
     list.run_begin_ = position;
     list.run_end_ = position + count;
@@ -126,7 +126,14 @@ bool Match::replace(std::string_view rule, Term replacement, const OperandList* 
     }
     result_ = replacement;
     rule_ = rule;
-    return holds(replacement != subject_);
+    return holds(replacement != subject_) && (!filter_ || filter_(subject_, replacement));
+}
+
+void Match::report(std::string_view name, Term value) {
+    bindings_.push_back({name, value});
+}
+void Match::report(std::string_view name, Scalar value) {
+    report(name, context_.constant(value));
 }
 
 }  // namespace pleat

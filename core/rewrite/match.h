@@ -45,7 +45,7 @@ public:
     bool take(Term part, Scalar coefficient);
 
     // The operands from `position` on, `count` of them, as one step through a block takes them.
-    static OperandList around(Term block, int position, int count);
+    static OperandList around(Term block, size_t position, size_t count);
 
 private:
     friend class Match;
@@ -54,8 +54,8 @@ private:
     Term whole_;
     Op op_ = Op::Add;
     uint64_t left_ = 0;
-    int run_begin_ = 0;
-    int run_end_ = 0;
+    uint32_t run_begin_ = 0;
+    uint32_t run_end_ = 0;
 };
 
 // Whether a term, read as a list of `op`, has at least `count` atoms with the wanted operator.
@@ -77,7 +77,16 @@ inline Term atom_in(Term summand) {
     return is_scaled(summand) ? summand[0] : summand;
 }
 
-// One attempt to rewrite one term.
+// What a variable of a rule's pattern matched.
+struct Binding {
+    std::string_view name;
+    Term value;
+};
+
+// Whether a rule may make this change.
+using Filter = std::function<bool(Term before, Term after)>;
+
+// One attempt to rewrite one term. Outside lists, a matcher reaches the IR only through this class.
 class Match {
 public:
     Match(Context& context, const Ruleset& ruleset, Oracle& oracle);
@@ -93,6 +102,13 @@ public:
     Op shape(Term term) const {
         return collect_ == Collect::Yes && is_scaled(term) ? Op::Add : term.op();
     }
+    bool is(Term term, Op op) const { return shape(term) == op; }
+    static bool is_named(Term term, std::string_view name) { return term.name() == name; }
+    static size_t arity(Term term) { return term.arity(); }
+    static Term operand(Term term, size_t position) { return term[position]; }
+    static Elem type(Term term) { return term.elem(); }
+    static bool is_constant(Term term) { return term.is(Op::Const); }
+    static Scalar value(Term constant) { return constant.value(); }
 
     // Constants. An overflow is remembered, and fails the next `holds`, `equals` or `replace`.
     Scalar compute(Op op, Elem result, std::initializer_list<Scalar> operands) {
@@ -128,8 +144,16 @@ public:
     static bool uses(Term term, Term variable);
     static bool pure(Term term) { return !(term.is(Op::Lambda) ? term[1] : term).reads_memory(); }
 
-    // Whether the rule fires: nothing overflowed, and the subject changes.
+    // Whether the rule fires: nothing overflowed, the subject changes, and the filter agrees.
     bool replace(std::string_view rule, Term replacement, const OperandList* left_over = nullptr);
+    void filter(Filter filter) { filter_ = std::move(filter); }
+
+    // A rule that has fired reports its bindings, if they are wanted.
+    void watch(bool is_watched) { is_watched_ = is_watched; }
+    bool is_watched() const { return is_watched_; }
+    void report(std::string_view name, Term value);
+    void report(std::string_view name, Scalar value);
+    std::vector<Binding> take_bindings() { return std::exchange(bindings_, {}); }
 
 private:
     Term build_array(Op op, Elem elem, Terms operands, std::string_view name);
@@ -142,8 +166,11 @@ private:
     Term subject_;
     int lanes_ = 1;
     bool overflowed_ = false;
+    bool is_watched_ = false;
     Term result_;
     std::string_view rule_;
+    Filter filter_;
+    std::vector<Binding> bindings_;
     std::vector<Term> operands_;
 };
 

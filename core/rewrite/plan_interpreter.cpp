@@ -11,124 +11,161 @@ class PlanInterpreter {
 public:
     PlanInterpreter(const Plan& plan, Match& match, Term subject)
         : plan_(plan), match_(match), registers_(plan.registers) {
-        registers_[0].term = subject;
+        at(TermRegister::Subject) = subject;
     }
 
+    // Whether the steps from this one on all succeed.
     bool run(size_t from) {
-        for (size_t at = from;; at++) {
-            const Step& step = plan_.steps[at];
-            if (step.loops()) return loop(step, at + 1);
-            if (!passes(step)) return false;
-            if (step.action == Action::Replace) return true;
-        }
+        const auto next = [&] { return run(from + 1); };
+        const auto take = [&]<typename Kind>(const Kind& each) {
+            if constexpr (step::Choice<Kind>) {
+                return chooses(each, next);
+            } else {
+                return passes(each) && next();
+            }
+        };
+        return from == plan_.steps.size() || std::visit(take, plan_.steps[from]);
     }
 
 private:
-    struct Register {
+    struct Contents {
         Term term;
         Scalar constant;
         OperandList list;
     };
 
-    Term& t(int number) { return registers_[number].term; }
-    Scalar& k(int number) { return registers_[number].constant; }
-    OperandList& l(int number) { return registers_[number].list; }
-    Elem elem_of(const Recipe& recipe) const {
-        return recipe.elem == Elem::None ? rule_type_ : recipe.elem;
+    Term& at(TermRegister number) { return registers_[static_cast<size_t>(number)].term; }
+    Scalar& at(ConstantRegister number) { return registers_[static_cast<size_t>(number)].constant; }
+    OperandList& at(ListRegister number) { return registers_[static_cast<size_t>(number)].list; }
+
+    bool passes(const step::IsOperator& is) {
+        return match_.is(at(is.term), is.id.op) &&
+               (!is.arity || Match::arity(at(is.term)) == *is.arity) &&
+               (is.id.name.empty() || Match::is_named(at(is.term), is.id.name));
+    }
+    bool passes(const step::IsType& is) { return Match::type(at(is.term)) == is.type; }
+    bool passes(const step::BindRuleType& bind) {
+        return bind.types.has(rule_type_ = Match::type(at(bind.term)));
+    }
+    bool passes(const step::HasRuleType& has) { return Match::type(at(has.term)) == rule_type_; }
+    bool passes(const step::Operand& get) {
+        at(get.operand) = Match::operand(at(get.term), get.position);
+        return true;
+    }
+    bool chooses(const step::EitherWay& pair, const auto& next) {
+        for (const size_t i : {0, 1}) {
+            at(pair.first) = Match::operand(at(pair.term), i);
+            at(pair.second) = Match::operand(at(pair.term), 1 - i);
+            if (next()) return true;
+        }
+        return false;
+    }
+    bool passes(const step::Same& same) { return at(same.term) == at(same.earlier); }
+    bool passes(const step::IsConstant& is) {
+        at(is.value) = Match::value(at(is.term));
+        return Match::is_constant(at(is.term));
+    }
+    bool passes(const step::Equals& equals) {
+        return match_.holds(at(equals.constant) == scalar(equals.value));
+    }
+    bool passes(const step::Guard& guard) { return match_.holds(condition(guard.condition)); }
+    bool passes(const step::Replace& replace) {
+        const OperandList* left_over = replace.left_over ? &at(*replace.left_over) : nullptr;
+        if (!match_.replace(replace.rule, term(replace.replacement), left_over)) return false;
+        if (!match_.is_watched()) return true;
+        for (const auto& binding : replace.bindings)
+            std::visit([&](auto from) { match_.report(binding.first, at(from)); }, binding.second);
+        return true;
     }
 
-    bool loop(const Step& step, size_t next) {
-        if (step.action == Action::EitherWay || step.action == Action::Adjacent) {
-            const Terms all = t(step.in).operands();
-            const bool swaps = step.action == Action::EitherWay;
-            for (int i = 0; i < (swaps ? 2 : std::ssize(all) - step.number + 1); i++) {
-                for (int j = 0; j < (swaps ? 2 : step.number); j++)
-                    t(step.out + j) = all[(i + j) % all.size()];
-                if (!swaps) l(step.rest) = OperandList::around(t(step.in), i, step.number);
-                if (run(next)) return true;
-            }
-            return false;
-        }
-        const OperandList list = l(step.in);
+    bool passes(const step::Mentions& has) {
+        return mentions(has.list, at(has.term), has.atom, has.count);
+    }
+    bool passes(const step::Covers& has) { return covers(at(has.whole), at(has.part)); }
+    bool passes(const step::Open& open) {
+        return (at(open.list) = OperandList(open.op, at(open.term))).has_at_least(open.least);
+    }
+    bool chooses(const step::Pick& pick, const auto& next) {
+        const OperandList list = at(pick.list);
         for (int i = list.first(); OperandList::is_position(i); i = list.after(i)) {
-            t(step.out) = list[i];
-            l(step.rest) = list.without(i);
-            if (step.action == Action::PickSummand) {
-                if (list[i].is(Op::Const)) continue;
-                t(step.out) = atom_in(list[i]);
-                k(step.number) = coefficient_in(list[i]);
-            }
-            if (run(next)) return true;
+            at(pick.operand) = list[i];
+            at(pick.rest) = list.without(i);
+            if (next()) return true;
+        }
+        return false;
+    }
+    bool chooses(const step::PickSummand& pick, const auto& next) {
+        return chooses(step::Pick{pick.list, pick.atom, pick.rest}, [&] {
+            const Term summand = at(pick.atom);
+            at(pick.atom) = atom_in(summand);
+            at(pick.coefficient) = coefficient_in(summand);
+            return !summand.is(Op::Const) && next();
+        });
+    }
+    bool passes(const step::TakeConstant& take) {
+        return (at(take.rest) = at(take.list)).take_constant(at(take.constant));
+    }
+    bool passes(const step::Take& take) {
+        return (at(take.rest) = at(take.list)).take(at(take.part), scalar(take.coefficient));
+    }
+    bool passes(const step::Rest& rest) {
+        return static_cast<bool>(at(rest.term) = match_.rest(at(rest.list)));
+    }
+    bool passes(const step::Exhausted& is) { return at(is.list).is_empty(); }
+
+    bool passes(const step::HasRank& has) { return at(has.term).type().rank == has.rank; }
+    bool chooses(const step::Adjacent& run, const auto& next) {
+        const Term block = at(run.block);
+        const size_t count = run.statements.size();
+        for (size_t first = 0; first + count <= block.arity(); first++) {
+            for (size_t i = 0; i < count; i++) at(run.statements[i]) = block[first + i];
+            at(run.rest) = OperandList::around(block, first, count);
+            if (next()) return true;
         }
         return false;
     }
 
-    bool passes(const Step& step) {
-        const Term in = step.in < 0 ? Term() : t(step.in);
-        switch (step.action) {
-        case Action::IsOp:
-            return match_.shape(in) == step.op &&
-                   (step.number < 0 || std::cmp_equal(in.arity(), step.number)) &&
-                   (step.op != Op::Declared || in.name() == step.recipe.name);
-        case Action::IsType:
-            if (step.number == 1) rule_type_ = in.elem();
-            return step.types.has(in.elem());
-        case Action::HasRuleType: return in.elem() == rule_type_;
-        case Action::HasRank: return in.type().rank == step.number;
-        case Action::Mentions: return mentions(step.op, in, static_cast<Op>(step.number), step.out);
-        case Action::Covers: return covers(in, t(step.number));
-        case Action::Operand: t(step.out) = in[step.number]; return true;
-        case Action::Same: return in == t(step.number);
-        case Action::Constant: k(step.out) = in.value(); return in.is(Op::Const);
-        case Action::Equals: return match_.holds(k(step.in) == scalar(step.recipe));
-        case Action::Open:
-            return (l(step.out) = OperandList(step.op, in)).has_at_least(step.number);
-        case Action::TakeConstant: return (l(step.rest) = l(step.in)).take_constant(k(step.out));
-        case Action::Take:
-            return (l(step.rest) = l(step.in)).take(t(step.number), scalar(step.recipe));
-        case Action::Rest: return static_cast<bool>(t(step.out) = match_.rest(l(step.in)));
-        case Action::Exhausted: return l(step.in).is_empty();
-        case Action::Guard: return match_.holds(condition(step.recipe));
-        default:
-            return match_.replace(plan_.rule, term(step.recipe),
-                                  step.in < 0 ? nullptr : &l(step.in));
-        }
+    Elem elem_of(const Recipe& recipe) const {
+        return recipe.elem == Elem::None ? rule_type_ : recipe.elem;
     }
 
     bool condition(const Recipe& recipe) {
-        const std::vector<Recipe>& operands = recipe.operands;
-        switch (recipe.op) {
-        case Op::And: return condition(operands[0]) && condition(operands[1]);
-        case Op::Or: return condition(operands[0]) || condition(operands[1]);
-        case Op::Not: return !condition(operands[0]);
+        if (recipe.operands.empty()) return scalar(recipe).bits != 0;
+        const Recipe& first = recipe.operands.front();
+        const Recipe& last = recipe.operands.back();
+        switch (recipe.op()) {
+        case Op::And: return condition(first) && condition(last);
+        case Op::Or: return condition(first) || condition(last);
+        case Op::Not: return !condition(first);
         case Op::Known:
-            if (!operands[0].is_open_comparison()) return match_.known(term(operands[0]));
-            return match_.known(operands[0].op, term(operands[0].operands[0]),
-                                term(operands[0].operands[1]));
-        case Op::Proved: return match_.proved(term(operands[0]));
-        case Op::Guard: return match_.guard(recipe.name, terms(operands));
-        case Op::Uses: return Match::uses(term(operands[0]), term(operands[1]));
-        case Op::Pure: return Match::pure(term(operands[0]));
+            if (!first.is_open_comparison()) return match_.known(term(first));
+            return match_.known(first.op(), term(first.operands.front()),
+                                term(first.operands.back()));
+        case Op::Proved: return match_.proved(term(first));
+        case Op::Guard: return match_.guard(recipe.name(), terms(recipe.operands));
+        case Op::Uses: return Match::uses(term(first), term(last));
+        case Op::Pure: return Match::pure(term(first));
         default: return scalar(recipe).bits != 0;
         }
     }
 
     Scalar scalar(const Recipe& recipe) {
-        if (recipe.kind == Recipe::Kind::Register) return k(static_cast<int>(recipe.value));
-        if (recipe.kind == Recipe::Kind::Literal) return {elem_of(recipe), recipe.value};
+        if (const auto* source = std::get_if<ConstantRegister>(&recipe.head)) return at(*source);
+        if (const auto* literal = std::get_if<Recipe::Literal>(&recipe.head))
+            return {elem_of(recipe), literal->bits};
         std::vector<Scalar> operands(recipe.operands.size());
         std::ranges::transform(recipe.operands, operands.begin(),
                                [&](const Recipe& each) { return scalar(each); });
-        if (recipe.op == Op::Declared)
-            return match_.compute(recipe.name, elem_of(recipe), operands);
-        return match_.compute(recipe.op, elem_of(recipe), operands);
+        if (recipe.op() == Op::Declared)
+            return match_.compute(recipe.name(), elem_of(recipe), operands);
+        return match_.compute(recipe.op(), elem_of(recipe), operands);
     }
 
     Term term(const Recipe& recipe) {
         if (recipe.is_constant) return match_.constant(scalar(recipe), recipe.is_wide);
-        if (recipe.kind == Recipe::Kind::Register) return t(static_cast<int>(recipe.value));
-        return match_.build(recipe.op, elem_of(recipe), recipe.is_wide, terms(recipe.operands),
-                            recipe.name);
+        if (const auto* source = std::get_if<TermRegister>(&recipe.head)) return at(*source);
+        return match_.build(recipe.op(), elem_of(recipe), recipe.is_wide, terms(recipe.operands),
+                            recipe.name());
     }
 
     std::vector<Term> terms(const std::vector<Recipe>& recipes) {
@@ -140,7 +177,7 @@ private:
 
     const Plan& plan_;
     Match& match_;
-    std::vector<Register> registers_;
+    std::vector<Contents> registers_;
     Elem rule_type_ = Elem::None;
 };
 

@@ -71,7 +71,13 @@ public:
         }
     }
 
-    std::function<void(const Firing&)> observer;
+    void observe(std::function<void(const Firing&)> observer) {
+        observer_ = std::move(observer);
+        match_.watch(observer_ != nullptr);
+        if (preparer_) preparer_->observe(observer_);
+    }
+
+    void filter(Filter filter) { match_.filter(std::move(filter)); }
 
     Term run(Term root) {
         const FactScope scope(facts_);
@@ -113,13 +119,13 @@ private:
     }
 
     // Most claims can be decided as they stand, which spares rewriting their sides. Under facts a
-    // failed attempt costs too much, and an observer wants to see the rules at work.
+    // failed attempt costs too much.
     Term decided_early(Term term) {
         if (info(term.op()).typing != Typing::Compare || term[0].type() != Elem::Index ||
-            facts_.scope() != ScopeId::NoFacts || options_.collect == Collect::No || observer)
+            facts_.scope() != ScopeId::NoFacts || options_.collect == Collect::No)
             return {};
         const std::optional<bool> answer = facts_.decide_quickly(term);
-        return answer ? term.context().truth(*answer) : Term();
+        return answer ? decided(term, Scalar::truth(*answer)) : Term();
     }
 
     // Starts, or starts again, the top frame on a term.
@@ -269,12 +275,18 @@ private:
         const Interval range = facts_.interval(term);
         if (!range.is_point() || !range.within({lowest(term.elem()), highest(term.elem())}))
             return {};
-        return term.context().constant(Scalar::wrapped(term.elem(), range.low), term.type().lanes);
+        return decided(term, Scalar::wrapped(term.elem(), range.low));
+    }
+
+    Term decided(Term term, Scalar value) {
+        const Term constant = term.context().constant(value, term.type().lanes);
+        if (observer_) observer_({by_facts, term, constant});
+        return constant;
     }
 
     bool fires(Term term) {
         if (!ruleset_.try_rules(match_, term)) return false;
-        if (observer) observer({match_.rule(), term, match_.result()});
+        if (observer_) observer_({match_.rule(), term, match_.result(), match_.take_bindings()});
         if (--steps_left_ < 100) last_rules_.emplace(match_.rule());
         if (steps_left_ > 0) return true;
         throw Error({},
@@ -308,6 +320,7 @@ private:
     std::unique_ptr<Ruleset> no_rules_;
     std::unique_ptr<Driver> preparer_;
 
+    std::function<void(const Firing&)> observer_;
     Memo memo_;
     std::vector<Frame> frames_;
     std::vector<Summand> inputs_;
@@ -334,7 +347,10 @@ Term Rewriter::operator()(Term term) {
     return driver_->run(term);
 }
 void Rewriter::observe(std::function<void(const Firing&)> observer) {
-    driver_->observer = std::move(observer);
+    driver_->observe(std::move(observer));
+}
+void Rewriter::filter(Filter filter) {
+    driver_->filter(std::move(filter));
 }
 
 }  // namespace pleat

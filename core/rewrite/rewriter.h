@@ -9,10 +9,14 @@
 
 namespace pleat {
 
+// What stands for the rule's name where the facts alone make a term a constant.
+inline constexpr std::string_view by_facts = "(facts)";
+
 struct Firing {
     std::string_view rule;
     Term before;
     Term after;
+    std::vector<Binding> bindings = {};  // In the order of their names.
 };
 
 class Rewriter {
@@ -27,7 +31,10 @@ public:
     // `Error` if the rules do not stop within the step budget.
     Term operator()(Term term);
 
+    // Observing does not change what is done.
     void observe(std::function<void(const Firing&)> observer);
+    // A match that it refuses does not fire, and matching goes on. Set it before the first term.
+    void filter(Filter filter);
 
 private:
     class Driver;

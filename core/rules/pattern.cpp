@@ -135,6 +135,10 @@ Term canonical_pattern(Term term, Collect collect) {
     return Canonicaliser(term.context(), Collect::No).build(Head::of(rebuilt), operands);
 }
 
+Term PatternSummand::factor() const {
+    return coefficient ? coefficient : like(atom, 1);
+}
+
 std::vector<PatternSummand> pattern_summands(Term sum) {
     std::vector<PatternSummand> summands;
     for (const Term operand :

@@ -20,6 +20,9 @@ bool is_sum_pattern(Term pattern, Collect collect);
 struct PatternSummand {
     Term atom;
     Term coefficient;
+
+    // The coefficient, or 1.
+    Term factor() const;
 };
 std::vector<PatternSummand> pattern_summands(Term sum);
 

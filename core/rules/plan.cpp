@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <deque>
-#include <map>
+#include <utility>
 
 #include "core/ir/arrays.h"
 #include "core/rules/pattern.h"
@@ -32,31 +32,40 @@ public:
                 "its pattern is a lone variable or constant, once constants are folded and "
                 "operands collected");
         }
-        has_vectors_ = pattern_.type().is_vector();
-        plan_ = {rule_.name, is_sum_pattern(pattern_, collect_) ? Op::Add : pattern_.op(), 1, {}};
+        if (!find_all(instance_.replacement, Op::Check).empty())
+            fail("a replacement cannot make a check");
+        matched_.has_vectors = pattern_.type().is_vector();
+        plan_ = {shape_of(pattern_)};
         for (const Term each : conjuncts(instance_.guard)) guards_.push_back(each);
         require_distinct_binders();
         require_plain_functions();
-        match(pattern_, 0, false);
+        match(pattern_, TermRegister::Subject, false);
         while (!searches_.empty() || !open_lists_.empty()) {
             searches_.empty() ? close_a_list() : search();
         }
         if (!equalities_.empty())
             fail("matching cannot find a constant that appears only inside a computation");
-        for (const Term guard : guards_) emit({.action = Action::Guard, .recipe = recipe(guard)});
-        emit(
-            {.action = Action::Replace, .in = left_over_, .recipe = recipe(instance_.replacement)});
+        for (const Term guard : guards_) emit(step::Guard{matched_.recipe(guard)});
+        step::Replace replace{rule_.name, matched_.recipe(instance_.replacement), left_over_, {}};
+        for (const auto& [variable, source] : matched_.variables)
+            replace.bindings.emplace(pattern_.context().text(variable), source);
+        emit(std::move(replace));
         return plan_;
     }
 
 private:
     struct Search {
         Term pattern;
-        int term;
+        TermRegister term;
+    };
+    // A constant that must equal something not yet known.
+    struct Equality {
+        Term pattern;
+        ConstantRegister constant;
     };
     // A list whose other operands are matched, with the variables that are still to be.
     struct OpenList {
-        int list;
+        ListRegister list;
         Op op;
         bool is_root;
         std::vector<PatternSummand> variables;
@@ -92,147 +101,111 @@ private:
         }
     }
 
-    int new_register(int count = 1) { return (plan_.registers += count) - count; }
+    template <typename Kind>
+    Kind new_register() {
+        return static_cast<Kind>(plan_.registers++);
+    }
+    std::vector<TermRegister> registers_for(Terms operands) {
+        std::vector<TermRegister> registers(operands.size());
+        for (TermRegister& each : registers) each = new_register<TermRegister>();
+        return registers;
+    }
     void emit(Step step) { plan_.steps.push_back(std::move(step)); }
-    bool is_bound(Term term) const {
-        return std::ranges::all_of(find_all(term, Op::Var),
-                                   [&](Term each) { return bound_.contains(each.symbol()); });
-    }
-
-    Recipe recipe(Term term) const {
-        if (term.is(Op::Fold) || without_lanes(term) != term ||
-            (term.is(Op::Broadcast) && is_constant_pattern(term))) {
-            Recipe inner = recipe(term[0]);
-            inner.is_wide = !has_vectors_ || term.type().is_vector();
-            return inner;
-        }
-        if (term.is(Op::Guard)) {
-            Recipe call = recipe(term[0]);
-            call.op = Op::Guard;
-            return call;
-        }
-        Recipe result;
-        result.op = term.op();
-        result.elem = has_rule_type_ && term.elem() == instance_.type ? Elem::None : term.elem();
-        result.is_constant = is_constant_pattern(term);
-        result.is_wide = !has_vectors_ || term.type().is_vector();
-        if (term.is(Op::Var) && !is_bound(term)) {
-            // A parameter of a function that the replacement makes.
-            result.kind = Recipe::Kind::Apply;
-            result.name = term.name();
-        } else if (term.is(Op::Var)) {
-            result.kind = Recipe::Kind::Register;
-            result.value = bound_.at(term.symbol());
-        } else if (term.is(Op::Const)) {
-            result.value = term.payload();
-        } else {
-            if (term.is(Op::Check)) fail("a replacement cannot make a check");
-            result.kind = Recipe::Kind::Apply;
-            if (term.is(Op::Declared)) result.name = term.name();
-            for (const Term operand : term.operands()) result.operands.push_back(recipe(operand));
-        }
-        return result;
-    }
 
     // A test of constants runs as soon as they are bound. The other guards are dearer, and wait.
     void emit_ready_tests() {
-        std::erase_if(equalities_, [&](const Search& each) {
-            if (is_bound(each.pattern))
-                emit({.action = Action::Equals, .in = each.term, .recipe = recipe(each.pattern)});
-            return is_bound(each.pattern);
+        std::erase_if(equalities_, [&](const Equality& each) {
+            const bool is_ready = matched_.binds(each.pattern);
+            if (is_ready) emit(step::Equals{each.constant, matched_.recipe(each.pattern)});
+            return is_ready;
         });
         std::erase_if(guards_, [&](Term guard) {
-            const bool is_ready = is_constant_pattern(guard) && is_bound(guard);
-            if (is_ready) emit({.action = Action::Guard, .recipe = recipe(guard)});
+            const bool is_ready = is_constant_pattern(guard) && matched_.binds(guard);
+            if (is_ready) emit(step::Guard{matched_.recipe(guard)});
             return is_ready;
         });
     }
 
-    void match_constant(Term pattern, int constant) {
+    void match_constant(Term pattern, ConstantRegister constant) {
         pattern = without_lanes(pattern);
-        if (pattern.is(Op::Var) && !is_bound(pattern)) {
-            bound_[pattern.symbol()] = constant;
+        if (pattern.is(Op::Var) && !matched_.binds(pattern)) {
+            matched_.variables[pattern.symbol()] = constant;
         } else {
             equalities_.push_back({pattern, constant});
         }
         emit_ready_tests();
     }
 
-    void match_type(Term pattern, int term) {
+    void match_type(Term pattern, TermRegister term) {
         if (!scalars.has(pattern.elem()) ||
             (pattern.type().is_array() && !instance_.is_about_arrays()))
             return;
-        if (instance_.is_about_arrays())
-            emit({.action = Action::HasRank, .in = term, .number = pattern.type().rank});
-        const bool is_rule_type = pattern.elem() == instance_.type;
-        if (is_rule_type && has_rule_type_)
-            return emit({.action = Action::HasRuleType, .in = term});
-        has_rule_type_ |= is_rule_type;
-        emit({.action = Action::IsType,
-              .in = term,
-              .number = is_rule_type ? 1 : 0,
-              .types = is_rule_type ? ElemSet() : ElemSet{pattern.elem()}});
+        if (instance_.is_about_arrays()) emit(step::HasRank{term, pattern.type().rank});
+        if (pattern.elem() != instance_.type) return emit(step::IsType{term, pattern.elem()});
+        if (matched_.rule_type != Elem::None) return emit(step::HasRuleType{term});
+        matched_.rule_type = instance_.type;
+        emit(step::BindRuleType{term, {}});
     }
 
+    Op shape_of(Term pattern) const {
+        return is_sum_pattern(pattern, collect_) ? Op::Add : pattern.op();
+    }
     bool is_list(Term pattern) const {
         return is_sum_pattern(pattern, collect_) ||
                (collect_ == Collect::Yes && associates(pattern.op(), pattern.elem()));
     }
 
-    void match(Term pattern, int term, bool has_type) {
+    void match(Term pattern, TermRegister term, bool has_type) {
         if (!has_type) match_type(pattern, term);
         if (is_constant_pattern(pattern)) {
-            const int constant = new_register();
-            emit({.action = Action::Constant, .in = term, .out = constant});
+            const auto constant = new_register<ConstantRegister>();
+            emit(step::IsConstant{term, constant});
             return match_constant(pattern, constant);
         }
         if (pattern.is(Op::Var)) {
-            const auto [entry, is_new] = bound_.try_emplace(pattern.symbol(), term);
-            if (!is_new) emit({.action = Action::Same, .in = term, .number = entry->second});
+            if (!matched_.variables.try_emplace(pattern.symbol(), term).second)
+                emit(step::Same{term, matched_.term_of(pattern)});
             return;
         }
-        const bool is_sum = is_sum_pattern(pattern, collect_);
-        const bool is_run = pattern.is(Op::Block) && term == 0 && pattern.arity() > 0;
-        if (!is_sum && (term != 0 || pattern.is(Op::Declared) || is_array_op(pattern.op()) ||
-                        (pattern.is(Op::Block) && !is_run))) {
-            Step test{.action = Action::IsOp, .in = term, .number = -1, .op = pattern.op()};
-            if (pattern.is(Op::Block) || pattern.is(Op::List) || is_array_op(pattern.op()))
-                test.number = static_cast<int>(pattern.arity());
-            if (pattern.is(Op::Declared)) test.recipe.name = pattern.name();
-            emit(test);
+        const bool is_root = term == TermRegister::Subject;
+        const bool is_run = pattern.is(Op::Block) && is_root && pattern.arity() > 0;
+        const bool is_counted =
+            pattern.is(Op::Block) || pattern.is(Op::List) || is_array_op(pattern.op());
+        // A ruleset has already chosen its plans by the operator at the root.
+        if (!is_sum_pattern(pattern, collect_) && !is_run &&
+            (!is_root || is_counted || pattern.is(Op::Declared))) {
+            emit(step::IsOperator{term, OperatorId::of(pattern),
+                                  is_counted ? std::optional(pattern.arity()) : std::nullopt});
         }
-        if (is_list(pattern)) {
-            const std::vector<PatternSummand> items = items_of(pattern);
-            for (const PatternSummand& each : items) {
-                if (!each.atom || each.atom.is(Op::Var) || is_sum_pattern(each.atom, collect_))
-                    continue;
-                const auto alike = std::ranges::count_if(items, [&](const PatternSummand& other) {
-                    return other.atom && other.atom.op() == each.atom.op() &&
-                           !is_sum_pattern(other.atom, collect_);
-                });
-                emit({.action = Action::Mentions,
-                      .in = term,
-                      .out = static_cast<int>(alike),
-                      .number = static_cast<int>(each.atom.op()),
-                      .op = is_sum ? Op::Add : pattern.op()});
-            }
-        }
+        if (is_list(pattern)) require_atoms(pattern, term);
         if (is_list(pattern) || is_run || commutes(pattern.op()))
             return searches_.push_back({pattern, term});
-        const int first = new_register(static_cast<int>(pattern.arity()));
-        for (int i = 0; i < std::ssize(pattern.operands()); i++)
-            emit({.action = Action::Operand, .in = term, .out = first + i, .number = i});
-        match_operands(pattern, first);
+        const std::vector<TermRegister> operands = registers_for(pattern.operands());
+        for (size_t i = 0; i < operands.size(); i++) emit(step::Operand{term, i, operands[i]});
+        match_operands(pattern, operands);
     }
 
-    void match_operands(Term pattern, int first) {
+    void match_operands(Term pattern, const std::vector<TermRegister>& operands) {
         const Typing typing = info(pattern.op()).typing;
         const bool is_vector = pattern.is(Op::Ramp) || pattern.is(Op::Broadcast);
-        for (int i = 0; i < std::ssize(pattern.operands()); i++) {
+        for (size_t i = 0; i < operands.size(); i++) {
             const bool has_type = typing == Typing::Same || (typing == Typing::Compare && i > 0) ||
                                   pattern.is(Op::Select) || is_vector || pattern.is(Op::For) ||
                                   pattern.is(Op::If);
-            match(pattern[i], first + i, has_type);
+            match(pattern[i], operands[i], has_type);
+        }
+    }
+
+    // A list is searched only if it has enough atoms with each operator that the pattern names.
+    void require_atoms(Term pattern, TermRegister term) {
+        std::vector<Op> atoms;
+        for (const auto& [atom, coefficient] : items_of(pattern)) {
+            if (atom && !atom.is(Op::Var) && !is_sum_pattern(atom, collect_))
+                atoms.push_back(atom.op());
+        }
+        for (const Op atom : atoms) {
+            emit(step::Mentions{term, shape_of(pattern), atom,
+                                static_cast<int>(std::ranges::count(atoms, atom))});
         }
     }
 
@@ -249,50 +222,39 @@ private:
         const auto [pattern, term] = searches_.front();
         searches_.pop_front();
         if (is_list(pattern)) return open_list(pattern, term);
-        const auto count = static_cast<int>(pattern.arity());
-        const int first = new_register(count);
+        const std::vector<TermRegister> operands = registers_for(pattern.operands());
         if (pattern.is(Op::Block)) {
-            emit({.action = Action::Adjacent,
-                  .in = term,
-                  .out = first,
-                  .number = count,
-                  .rest = left_over_ = new_register()});
+            left_over_ = new_register<ListRegister>();
+            emit(step::Adjacent{term, operands, *left_over_});
         } else {
-            emit({.action = Action::EitherWay, .in = term, .out = first});
+            emit(step::EitherWay{term, operands.front(), operands.back()});
         }
-        match_operands(pattern, first);
+        match_operands(pattern, operands);
     }
 
     // A list that must hold a term already found cannot, unless it has that term's variables.
-    void require_bound_parts(Term pattern, int term) {
+    void require_bound_parts(Term pattern, TermRegister term) {
         for (const Term variable : find_all(pattern, Op::Var)) {
-            if (!is_constant_pattern(variable) && is_bound(variable))
-                emit(
-                    {.action = Action::Covers, .in = term, .number = bound_.at(variable.symbol())});
+            if (!is_constant_pattern(variable) && matched_.binds(variable))
+                emit(step::Covers{term, matched_.term_of(variable)});
         }
     }
 
-    void open_list(Term pattern, int term) {
+    void open_list(Term pattern, TermRegister term) {
         require_bound_parts(pattern, term);
-        OpenList open{new_register(),
-                      is_sum_pattern(pattern, collect_) ? Op::Add : pattern.op(),
-                      term == 0,
-                      {}};
+        OpenList open{
+            new_register<ListRegister>(), shape_of(pattern), term == TermRegister::Subject, {}};
         const std::vector<PatternSummand> items = items_of(pattern);
         const auto is_variable = [](const PatternSummand& each) {
             return each.atom && each.atom.is(Op::Var) &&
                    (!each.coefficient || each.coefficient.is(Op::Const));
         };
-        const auto needed = std::ssize(items) -
-                            (open.op == Op::Add ? std::ranges::count_if(items, is_variable) : 0);
-        emit({.action = Action::Open,
-              .in = term,
-              .out = open.list,
-              .number = static_cast<int>(needed),
-              .op = open.op});
+        const size_t needed =
+            items.size() - (open.op == Op::Add ? std::ranges::count_if(items, is_variable) : 0);
+        emit(step::Open{term, open.op, needed, open.list});
         if (!items.back().atom) {
-            const int constant = new_register();
-            advance(open, {.action = Action::TakeConstant, .out = constant});
+            const auto constant = new_register<ConstantRegister>();
+            advance<step::TakeConstant>(open, constant);
             match_constant(items.back().coefficient, constant);
         }
         for (const PatternSummand& each : items) {
@@ -302,30 +264,32 @@ private:
         open_lists_.push_back(open);
     }
 
-    void advance(OpenList& open, Step step) {
-        step.in = open.list;
-        step.rest = open.list = new_register();
-        emit(step);
+    // Emits a step that takes something out of the list, and goes on with the rest.
+    template <typename Kind>
+    void advance(OpenList& open, auto... fields) {
+        const auto rest = new_register<ListRegister>();
+        emit(Kind{std::exchange(open.list, rest), std::move(fields)..., rest});
     }
 
     void pick(OpenList& open, PatternSummand item) {
-        const int term = new_register();
+        const auto term = new_register<TermRegister>();
         if (open.op != Op::Add || (item.atom.is(Op::Var) && !item.coefficient)) {
-            advance(open, {.action = Action::Pick, .out = term});
+            advance<step::Pick>(open, term);
             return match(item.atom, term, true);
         }
-        const int coefficient = new_register();
-        advance(open, {.action = Action::PickSummand, .out = term, .number = coefficient});
+        const auto coefficient = new_register<ConstantRegister>();
+        advance<step::PickSummand>(open, term, coefficient);
         if (item.atom.is(Op::Var)) atom_variables.push_back(item.atom.symbol());
         match(item.atom, term, true);
-        match_constant(item.coefficient ? item.coefficient : like(item.atom, 1), coefficient);
+        match_constant(item.factor(), coefficient);
     }
 
     // The list with the fewest unknown variables goes first: what it binds may settle the others.
     void close_a_list() {
         const auto unknowns = [&](const OpenList& each) {
             return std::ranges::count_if(
-                       each.variables, [&](const PatternSummand& v) { return !is_bound(v.atom); }) *
+                       each.variables,
+                       [&](const PatternSummand& v) { return !matched_.binds(v.atom); }) *
                        2 +
                    each.is_root;
         };
@@ -336,11 +300,9 @@ private:
         Term remainder;
         std::vector<PatternSummand> singles;
         for (const PatternSummand& each : open.variables) {
-            if (is_bound(each.atom)) {
-                advance(open, {.action = Action::Take,
-                               .number = bound_.at(each.atom.symbol()),
-                               .recipe = recipe(each.coefficient ? each.coefficient
-                                                                 : like(each.atom, 1))});
+            if (matched_.binds(each.atom)) {
+                advance<step::Take>(open, matched_.term_of(each.atom),
+                                    matched_.recipe(each.factor()));
                 continue;
             }
             singles.push_back(each);
@@ -350,13 +312,13 @@ private:
             if (each.atom != remainder) pick(open, each);
         }
         if (remainder) {
-            emit({.action = Action::Rest,
-                  .in = open.list,
-                  .out = bound_[remainder.symbol()] = new_register()});
+            const auto rest = new_register<TermRegister>();
+            matched_.variables[remainder.symbol()] = rest;
+            emit(step::Rest{open.list, rest});
         } else if (open.is_root) {
             left_over_ = open.list;
         } else {
-            emit({.action = Action::Exhausted, .in = open.list});
+            emit(step::Exhausted{open.list});
         }
     }
 
@@ -364,14 +326,12 @@ private:
     const RuleInstance& instance_;
     Collect collect_;
     Term pattern_;
-    Plan plan_;
-    bool has_vectors_ = false;
-    bool has_rule_type_ = false;
-    int left_over_ = -1;
-    std::map<Symbol, int> bound_;
+    Plan plan_{};
+    Matched matched_;
+    std::optional<ListRegister> left_over_;
     std::deque<Search> searches_;
     std::vector<OpenList> open_lists_;
-    std::vector<Search> equalities_;  // Constants that must equal something not yet known.
+    std::vector<Equality> equalities_;
     std::vector<Term> guards_;
 };
 
@@ -382,10 +342,7 @@ std::vector<Plan> plans_for(const Rule& rule, Collect collect) {
     std::vector<ElemSet> types;
     for (const RuleInstance& instance : rule.instances) {
         Plan plan = Planner(rule, instance, collect).plan();
-        const auto same = [&](const Plan& other) {
-            return other.root == plan.root && other.steps == plan.steps;
-        };
-        const size_t group = std::ranges::find_if(plans, same) - plans.begin();
+        const size_t group = std::ranges::find(plans, plan) - plans.begin();
         if (group == plans.size()) {
             plans.push_back(std::move(plan));
             types.emplace_back();
@@ -393,8 +350,8 @@ std::vector<Plan> plans_for(const Rule& rule, Collect collect) {
         types[group] = types[group] | ElemSet{instance.type};
     }
     for (size_t i = 0; i < plans.size(); i++) {
-        for (Step& step : plans[i].steps) {
-            if (step.action == Action::IsType && step.number == 1) step.types = types[i];
+        for (Step& each : plans[i].steps) {
+            if (auto* bind = std::get_if<step::BindRuleType>(&each)) bind->types = types[i];
         }
     }
     return plans;

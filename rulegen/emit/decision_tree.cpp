@@ -3,32 +3,51 @@
 namespace pleat {
 namespace {
 
-// Whether no term passes both steps, so that their order does not matter.
-bool excludes(const Step& a, const Step& b) {
-    if (a.in != b.in) return false;
-    const auto op_of = [](const Step& step) {
-        return step.action == Action::Constant ? Op::Const : step.op;
-    };
-    const auto tests_op = [](const Step& step) {
-        return step.action == Action::IsOp || step.action == Action::Constant;
-    };
-    if (tests_op(a) && tests_op(b)) return op_of(a) != op_of(b);
-    if (a.action != b.action) return false;
-    if (a.action == Action::IsType) return (a.types & b.types) == ElemSet();
-    const bool are_literals =
-        a.recipe.kind == Recipe::Kind::Literal && b.recipe.kind == Recipe::Kind::Literal;
-    return a.action == Action::Equals && are_literals && a.recipe.value != b.recipe.value;
+ElemSet types_of(const step::IsType& is) {
+    return {is.type};
+}
+ElemSet types_of(const step::BindRuleType& bind) {
+    return bind.types;
+}
+template <typename Kind>
+concept TypeTest = std::same_as<Kind, step::IsType> || std::same_as<Kind, step::BindRuleType>;
+
+// Whether no term passes both steps, so that their order does not matter. In doubt, some term does.
+struct Excludes {
+    bool operator()(const auto& /*a*/, const auto& /*b*/) const { return false; }
+    bool operator()(const step::IsOperator& a, const step::IsOperator& b) const {
+        return a.term == b.term && a.id != b.id;
+    }
+    bool operator()(const step::IsOperator& a, const step::IsConstant& b) const {
+        return a.term == b.term;
+    }
+    bool operator()(const step::IsConstant& a, const step::IsOperator& b) const {
+        return a.term == b.term;
+    }
+    template <TypeTest A, TypeTest B>
+    bool operator()(const A& a, const B& b) const {
+        return a.term == b.term && (types_of(a) & types_of(b)) == ElemSet();
+    }
+    bool operator()(const step::Equals& a, const step::Equals& b) const {
+        return a.constant == b.constant && std::holds_alternative<Recipe::Literal>(a.value.head) &&
+               std::holds_alternative<Recipe::Literal>(b.value.head) &&
+               a.value.head != b.value.head;
+    }
+};
+
+// Sharing a choice would let a later rule's first alternative go before an earlier rule's second.
+bool can_be_shared(const Step& step) {
+    return std::visit([]<typename Kind>(const Kind&) { return !step::Choice<Kind>; }, step);
 }
 
 DecisionTree& branch_for(std::vector<DecisionTree>& branches, const Step& step) {
-    // Sharing a loop would let a later rule's first choice go before an earlier rule's second.
-    if (!step.loops() && step.action != Action::Replace) {
+    if (can_be_shared(step)) {
         for (auto branch = branches.rbegin(); branch != branches.rend(); ++branch) {
             if (branch->step == step) return *branch;
-            if (!excludes(branch->step, step)) break;
+            if (!std::visit(Excludes(), branch->step, step)) break;
         }
     }
-    return branches.emplace_back(DecisionTree{step, "", {}});
+    return branches.emplace_back(DecisionTree{step, {}});
 }
 
 }  // namespace
@@ -37,11 +56,7 @@ std::vector<DecisionTree> merge_plans(std::span<const Plan> plans) {
     std::vector<DecisionTree> roots;
     for (const Plan& plan : plans) {
         std::vector<DecisionTree>* branches = &roots;
-        for (const Step& step : plan.steps) {
-            DecisionTree& branch = branch_for(*branches, step);
-            branch.rule = plan.rule;
-            branches = &branch.branches;
-        }
+        for (const Step& step : plan.steps) branches = &branch_for(*branches, step).branches;
     }
     return roots;
 }

@@ -8,7 +8,6 @@ namespace pleat {
 
 struct DecisionTree {
     Step step;
-    std::string rule;  // For a `Replace` step.
     std::vector<DecisionTree> branches;
 };
 

@@ -66,7 +66,7 @@ std::optional<Endless> run_for_ever(const Ruleset& rules, Term start) {
     } catch (const Error&) {
         Endless endless{{}, "this term is rewritten without end: " + to_string(start)};
         for (size_t i = 0; i < firings.size(); i++) {
-            const auto& [rule, before, after] = firings[i];
+            const auto& [rule, before, after, bindings] = firings[i];
             if (i < steps_shown)
                 endless.steps += fmt::format("\n        {}: {}  =>  {}", rule, to_string(before),
                                              to_string(after));

@@ -82,7 +82,7 @@ TEST_CASE("simplifying keeps the value, and a second run changes nothing") {
     CHECK(changed > all.size() / 3);
 }
 
-TEST_CASE("generated matchers fire exactly as the rule interpreter does") {
+TEST_CASE("generated matchers fire exactly as the rule interpreter does, watched or not") {
     const Ruleset interpreted = interpreted_simplifier();
     size_t firings = 0;
     for (const uint64_t seed : seeds(3000)) {
@@ -93,9 +93,12 @@ TEST_CASE("generated matchers fire exactly as the rule interpreter does") {
                               test.oracle);
             simplify.observe([&](const Firing& step) {
                 traces[side] += std::string(step.rule) + ": " + to_string(step.after) + "\n";
+                for (const auto& [name, value] : step.bindings)
+                    traces[side] += std::string(name) + " = " + to_string(value) + "\n";
                 firings++;
             });
-            simplify(test.term());
+            const Term term = test.term();
+            CHECK(simplify(term) == Rewriter(test.context, simplifier_rules(), test.oracle)(term));
         }
         CHECK_MESSAGE(traces[0] == traces[1], "seed ", seed);
     }

@@ -133,6 +133,37 @@ TEST_CASE("options of a ruleset") {
           "a + a");
 }
 
+TEST_CASE("a firing reports its bindings, and a claim that the facts decide is one") {
+    Context context;
+    Oracle oracle;
+    Rewriter rewriter(context, simplifier_rules(), oracle);
+    std::string trace;
+    rewriter.observe([&](const Firing& step) {
+        trace += step.rule == by_facts ? to_string(step.before) + " is known" : "";
+        for (const auto& [name, value] : step.bindings)
+            trace += fmt::format("{} = {}; ", name, to_string(value));
+    });
+    rewriter(parse_term(context, "a / 2 / 3"));
+    CHECK(std::exchange(trace, "") == "c0 = 2; c1 = 3; x = a; y = 0; ");
+    rewriter(parse_term(context, "min(a, b) <= a"));
+    CHECK(trace == "min(a, b) <= a is known");
+}
+
+TEST_CASE("after a match that the filter refuses, the next one is tried") {
+    Context context;
+    Oracle oracle;
+    const RuleBook book = read_rules(
+        context, {make_source("test", "ruleset r\nrule first for index: min(x, y) => x")});
+    Ruleset ruleset;
+    ruleset.add(book.rulesets.at(0).rules.at(0));
+    for (const std::string refused : {"a", "b"}) {
+        Rewriter rewriter(context, ruleset, oracle);
+        rewriter.filter([&](Term, Term after) { return to_string(after) != refused; });
+        CHECK(to_string(rewriter(parse_term(context, "min(a, b)"))) ==
+              (refused == "a" ? "b" : "a"));
+    }
+}
+
 TEST_CASE("large terms stay off the stack, and print in linear size") {
     std::string sum = "0";
     std::string reversed;

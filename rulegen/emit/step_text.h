@@ -1,0 +1,16 @@
+// Steps and recipes as C++. The code calls `m`, a `Match`; registers are `t1`, `k2` and `l3`.
+#pragma once
+
+#include "core/rules/step.h"
+
+namespace pleat {
+
+// It opens one brace, inside which the next steps go.
+std::string step_text(const Step& step);
+
+std::string op_text(Op op);
+
+// Every byte that could mean something to C++ becomes an octal escape.
+std::string string_literal(std::string_view text);
+
+}  // namespace pleat
