@@ -23,7 +23,8 @@ void pleat_set_error_handler(void (*handler)(const char* message));
    called while a pipeline runs. */
 void pleat_set_allocator(void* (*allocate)(size_t bytes), void (*release)(void* memory));
 
-/* The most tasks that run at once. 0, the default, means one for each core. */
+/* The most tasks that run at once. 0, the default, means one for each core that the calling
+   thread may run on. */
 void pleat_set_threads(int threads);
 
 /* One argument of an extern stage. The element at coordinates `c` is at

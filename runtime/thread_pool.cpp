@@ -5,17 +5,17 @@
 // a new thread if need be. So whatever could finish on any number of threads finishes on one.
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <deque>
 #include <new>
-#include <thread>
+#include <utility>
 
 #include "runtime/job.h"
+#include "runtime/system.h"
 
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Lock = std::unique_lock<std::mutex>;
+using pleat::runtime::usable_cores;
 
 // Iterations are claimed in runs of this share of what is left for each thread: long ones first,
 // which are cheap, and short ones last, which even out the load.
@@ -63,9 +63,28 @@ struct Sleeper {
     pleat_semaphore* semaphore = nullptr;
     int64_t permits = 0;
     Work* work = nullptr;
-    std::atomic<bool> is_seated = false;
-    std::condition_variable woken{};
+    pthread_t thread = pthread_self();
+    pleat::runtime::Event seated{};
+    std::atomic<bool> is_watching = false;
+    Sleeper* next_to_wake = nullptr;
 };
+
+// Sleepers are woken only once it is unlocked, since the first thing that they do may be to lock.
+class PoolMutex {
+public:
+    void lock() { mutex_.lock(); }
+    void unlock() {
+        Sleeper* next = std::exchange(to_wake_, nullptr);
+        mutex_.unlock();
+        while (next != nullptr) std::exchange(next, next->next_to_wake)->seated.happen();
+    }
+    void wake(Sleeper& sleeper) { sleeper.next_to_wake = std::exchange(to_wake_, &sleeper); }
+
+private:
+    std::mutex mutex_;
+    Sleeper* to_wake_ = nullptr;
+};
+using Lock = std::unique_lock<PoolMutex>;
 
 bool try_take(pleat_semaphore& semaphore, int64_t permits) {
     for (int64_t left = semaphore.permits; left >= permits;) {
@@ -76,19 +95,28 @@ bool try_take(pleat_semaphore& semaphore, int64_t permits) {
 
 thread_local bool has_seat = false;
 
+class Pool;
+Pool& pool();
+
 class Pool {
 public:
-    ~Pool() {
-        Lock lock(mutex_);
-        is_closing_ = true;
-        for (Sleeper* each : idle_) wake(*each);
-        lock.unlock();
-        for (std::thread& worker : workers_) worker.join();
+    explicit Pool(int threads) { set_threads(threads); }
+
+    // Busy workers stay: one of them may be the thread that ends the process.
+    void end_idle_workers() {
+        for (Lock lock(mutex_); !idle_.empty(); lock.lock()) {
+            const pthread_t worker = idle_.back()->thread;
+            mutex_.wake(*idle_.back());
+            idle_.pop_back();
+            lock.unlock();
+            pthread_join(worker, nullptr);
+        }
     }
 
     void set_threads(int threads) {
         const Lock lock(mutex_);
-        threads_ = threads > 0 ? std::min(threads, most_threads) : cores_;
+        cores_ = usable_cores();
+        threads_ = std::min(threads > 0 ? threads : cores_.load(), most_threads);
         fill_seats();
     }
     int threads() const { return threads_; }
@@ -158,17 +186,17 @@ private:
         Pool* pool_;
     };
 
-    // Not while another task wants the seat, or the core. On a busy machine the task that is waited
-    // for may not be running at all, so each watch in vain doubles the time until the next.
-    template <typename Condition>
-    bool watch(Condition holds) const {
+    // On a busy machine the task that is waited for may not be running at all, so each watch in
+    // vain doubles the time until the next.
+    template <typename Condition, typename Permission>
+    static bool watch(Condition holds, Permission may_watch) {
         thread_local int in_vain = 0;
         thread_local int skipped = 0;
         if (holds()) return true;
         skipped = std::min(skipped + 1, 1 << in_vain);
         if (skipped < (1 << in_vain)) return false;
         for (const auto deadline = Clock::now() + longest_watch; !holds();) {
-            if (threads_ == 1 || seated_ > cores_ || is_crowded_) return false;
+            if (!may_watch()) return false;
             if (Clock::now() < deadline) continue;
             in_vain = std::min(in_vain + 1, most_in_vain);
             skipped = 0;
@@ -178,15 +206,31 @@ private:
         return true;
     }
 
-    static void wake(Sleeper& sleeper) {
-        sleeper.is_seated = true;
-        sleeper.woken.notify_one();
+    // Not while another task wants the seat, or the core.
+    template <typename Condition>
+    bool watch(Condition holds) const {
+        return watch(holds, [&] { return threads_ > 1 && seated_ <= cores_ && !is_crowded_; });
     }
 
+    // Tasks that take turns in one seat often have it back at once. A spare core can watch for
+    // that.
     void block(Lock& lock, Sleeper& self) {
+        const bool hands_over = is_crowded_;
         blocked_.push_back(&self);
         leave_seat(self.job);
-        self.woken.wait(lock, [&] { return self.is_seated.load(); });
+        const bool watches = hands_over && seated_ + watchers_ < cores_;
+        if (watches) {
+            self.is_watching = true;
+            watchers_++;
+        }
+        lock.unlock();
+        if (watches) watch([&] { return self.seated.has_happened(); }, [] { return true; });
+        end_watch(self);
+        self.seated.wait();
+    }
+
+    void end_watch(Sleeper& sleeper) {
+        if (sleeper.is_watching.exchange(false)) watchers_--;
     }
 
     void leave_seat(pleat_job* job) {
@@ -232,7 +276,8 @@ private:
                 continue;
             }
             seated_++;
-            wake(*ready_.front());
+            end_watch(*ready_.front());
+            mutex_.wake(*ready_.front());
             ready_.pop_front();
         }
     }
@@ -240,7 +285,7 @@ private:
     void send_helper(Work& work) {
         if (!idle_.empty()) {
             idle_.back()->work = &work;
-            wake(*idle_.back());
+            mutex_.wake(*idle_.back());
             idle_.pop_back();
         } else if (!start_worker(work)) {
             // A loop can do without helpers, and so can a fork until one of its sides must wait.
@@ -254,11 +299,13 @@ private:
         work.job->awake++;
     }
 
-    bool start_worker(Work& work) try {
-        workers_.emplace_back([this, &work] { serve(&work); });
-        return true;
-    } catch (const std::system_error&) {
-        return false;
+    static bool start_worker(Work& work) {
+        return pleat::runtime::start_thread(
+            [](void* first) -> void* {
+                pool().serve(static_cast<Work*>(first));
+                return nullptr;
+            },
+            &work);
     }
 
     void serve(Work* work) {
@@ -273,34 +320,49 @@ private:
             idle_.push_back(&self);
             leave_seat(job);
             lock.unlock();
-            watch([&] { return self.is_seated.load(); });
-            lock.lock();
-            self.woken.wait(lock, [&] { return self.is_seated || is_closing_; });
+            watch([&] { return self.seated.has_happened(); });
+            self.seated.wait();
             work = self.work;
         }
     }
 
-    const int cores_ = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
-    std::atomic<int> threads_{cores_};
+    std::atomic<int> cores_{1};
+    std::atomic<int> threads_{1};
     std::atomic<int> seated_{0};
+    std::atomic<int> watchers_{0};         // Threads that have no seat, yet keep a core busy.
     std::atomic<bool> is_crowded_{false};  // Whether anything waits for a seat.
-    std::mutex mutex_;
+    PoolMutex mutex_;
     std::vector<Work*> works_;  // Outer ones first: their iterations are the longest.
     std::vector<Sleeper*> blocked_;
     std::deque<Sleeper*> ready_;
     std::vector<Sleeper*> idle_;
-    std::vector<std::thread> workers_;
-    bool is_closing_ = false;
 };
 
+// Never destroyed, so that a pipeline can be called while the process exits.
+std::atomic<Pool*> current_pool{nullptr};
+std::atomic<int> asked_threads{0};
+
 Pool& pool() {
-    static Pool shared;
-    return shared;
+    if (Pool* made = current_pool) return *made;
+    auto* fresh = new Pool(asked_threads);
+    if (Pool* none = nullptr; !current_pool.compare_exchange_strong(none, fresh)) delete fresh;
+    return *current_pool;
+}
+
+// A child has none of its parent's threads, and one of them may have held the mutex.
+[[gnu::constructor(101)]] void start_anew_after_fork() {
+    pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+}
+
+// This runs after the host's own destructors. No thread may be left in code that is unloaded.
+[[gnu::destructor(101)]] void end_workers() {
+    if (Pool* made = current_pool) made->end_idle_workers();
 }
 
 }  // namespace
 
 void pleat_set_threads(int threads) {
+    asked_threads = threads;
     pool().set_threads(threads);
 }
 

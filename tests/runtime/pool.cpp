@@ -221,3 +221,27 @@ TEST_CASE("a task that waits for long goes to sleep") {
     });
     CHECK(status == PLEAT_OK);
 }
+
+TEST_CASE("tasks that take turns in one seat see each other's every step") {
+    pleat_set_threads(1);
+    constexpr int turns = 5000;
+    std::array<pleat_semaphore, 2> may_go{{{1, 0}, {0, 0}}};
+    int steps = 0;
+    int out_of_turn = 0;
+    const int status = call([&](pleat_job* job) {
+        const auto side = [&](int own) {
+            return Side([&, own] {
+                for (int turn = 0; turn < turns; turn++) {
+                    if (pleat_acquire(job, &may_go[own], 1) != 0) return 1;
+                    out_of_turn += steps++ != 2 * turn + own ? 1 : 0;
+                    pleat_signal(&may_go[1 - own], 1);
+                }
+                return 0;
+            });
+        };
+        return both(job, side(0), side(1));
+    });
+    CHECK(status == PLEAT_OK);
+    CHECK(steps == 2 * turns);
+    CHECK(out_of_turn == 0);
+}
