@@ -4,6 +4,8 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include <cstring>
+
 #include "core/support/diagnostic.h"
 
 namespace pleat {
@@ -34,7 +36,7 @@ int run_command_line(const char* name, const char* purpose, int argc, char** arg
             return app.exit(error) == 0 ? 0 : 2;
         }
         if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
-            throw Error("cannot write to standard output");
+            throw Error(std::string("cannot write to standard output: ") + std::strerror(errno));
         return 0;
     } catch (const Error& error) {
         return report(error.what());

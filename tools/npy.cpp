@@ -14,7 +14,7 @@ namespace pleat {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
-constexpr size_t longest_header = 4096;
+constexpr size_t longest_header = 10'000;  // NumPy's own limit.
 
 // Such as `u2`, with no byte order.
 std::string type_code(Elem elem) {
@@ -23,11 +23,34 @@ std::string type_code(Elem elem) {
     return fmt::format("{}{}", kind, byte_width(elem));
 }
 
-// The header is a Python dictionary, whose keys may come in any order.
+// NumPy also names a type as C does, by a letter, or in full, as in `uint16`.
+std::string plain_code(const std::string& name) {
+    static const std::map<std::string, std::string> codes{
+        {"?", "b1"},      {"b", "i1"},      {"B", "u1"},       {"h", "i2"},       {"H", "u2"},
+        {"i", "i4"},      {"I", "u4"},      {"l", "i8"},       {"L", "u8"},       {"q", "i8"},
+        {"Q", "u8"},      {"f", "f4"},      {"d", "f8"},       {"bool", "b1"},    {"int8", "i1"},
+        {"int16", "i2"},  {"int32", "i4"},  {"int64", "i8"},   {"uint8", "u1"},   {"uint16", "u2"},
+        {"uint32", "u4"}, {"uint64", "u8"}, {"float32", "f4"}, {"float64", "f8"}, {"int", "i8"},
+        {"float", "f8"},  {"single", "f4"}, {"double", "f8"}};
+    const auto found = codes.find(name);
+    return found == codes.end() ? name : found->second;
+}
+
+std::string single_spaced(std::string_view text) {
+    std::string spaced;
+    for (const char c : text) {
+        const bool is_space = std::isspace(static_cast<unsigned char>(c)) != 0;
+        if (!is_space || !spaced.ends_with(' ')) spaced += is_space ? ' ' : c;
+    }
+    return spaced;
+}
+
+// The header is a Python dictionary, whose keys may come in any order. Python 2 wrote `2L` for a
+// size, and `u'i4'` for a string.
 std::string field(const std::string& header, const std::string& key) {
     static const std::map<std::string, std::regex> patterns{
-        {"descr", std::regex(R"(['"]descr['"] *: *['"]([<>|=][!-&(-~]*)['"])")},
-        {"shape", std::regex(R"(['"]shape['"] *: *\(([0-9, ]*)\))")},
+        {"descr", std::regex(R"(['"]descr['"] *: *u?['"]([!#-&(-~]{1,64})['"])")},
+        {"shape", std::regex(R"(['"]shape['"] *: *\(([0-9, L]*)\))")},
         {"fortran_order", std::regex(R"(['"]fortran_order['"] *: *(True|False))")}};
     std::smatch match;
     if (!std::regex_search(header, match, patterns.at(key))) {
@@ -40,7 +63,7 @@ std::string field(const std::string& header, const std::string& key) {
 std::vector<int64_t> shape_in(const std::string& header) {
     const std::string text = field(header, "shape");
     std::vector<int64_t> shape;
-    for (size_t at = 0; (at = text.find_first_not_of(", ", at)) != std::string::npos;) {
+    for (size_t at = 0; (at = text.find_first_not_of(", L", at)) != std::string::npos;) {
         const auto [end, failure] =
             std::from_chars(&text[at], text.data() + text.size(), shape.emplace_back());
         if (failure != std::errc() || shape.size() > max_rank)
@@ -63,12 +86,14 @@ Array from_npy(std::string_view bytes) {
     bytes.remove_prefix(8 + length_bytes);
     if (length > std::min(bytes.size(), longest_header))
         throw Error("the header is cut short, or too long");
-    const std::string header(bytes.substr(0, length));
+    const std::string header = single_spaced(bytes.substr(0, length));
     bytes.remove_prefix(length);
 
     const std::string descr = field(header, "descr");
     const std::vector<Elem> elems = (sized_ints | floats | only_bool).members();
-    const auto elem = std::ranges::find(elems, descr.substr(1), type_code);
+    const bool has_order = std::strchr("<>|=", descr[0]) != nullptr;
+    const auto elem =
+        std::ranges::find(elems, plain_code(descr.substr(has_order ? 1 : 0)), type_code);
     if (elem == elems.end())
         throw Error({}, fmt::format("the type '{}' is not one of Pleat's", descr),
                     "convert it with astype first");

@@ -11,22 +11,29 @@
 namespace pleat {
 namespace {
 
-// Deflate shrinks data at most about a thousandfold, and a 1-bit palette grows 32-fold.
-constexpr size_t largest_expansion = size_t{1100} * 32;
+// Deflate shrinks data at most about a thousandfold.
+constexpr size_t largest_expansion = 1100;
+// The format's limit. That of libpng is a million unless it is told.
+constexpr int64_t longest_side = PNG_UINT_31_MAX;
 
-[[noreturn]] void on_error(png_structp /*png*/, png_const_charp message) {
+[[noreturn]] void on_read_error(png_structp /*png*/, png_const_charp message) {
     throw Error(std::string("invalid PNG: ") + message);
+}
+[[noreturn]] void on_write_error(png_structp /*png*/, png_const_charp message) {
+    throw Error(std::string("cannot make a PNG: ") + message);
 }
 void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
 struct Reader {
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, on_error, on_warning);
+    png_structp png =
+        png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, on_read_error, on_warning);
     png_infop info = png_create_info_struct(png);
     ~Reader() { png_destroy_read_struct(&png, &info, nullptr); }
 };
 
 struct Writer {
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, on_error, on_warning);
+    png_structp png =
+        png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, on_write_error, on_warning);
     png_infop info = png_create_info_struct(png);
     ~Writer() { png_destroy_write_struct(&png, &info); }
 };
@@ -50,7 +57,11 @@ Array from_png(std::string_view bytes) {
         std::memcpy(to, rest.data(), count);
         rest.remove_prefix(count);
     });
+    png_set_user_limits(reader.png, longest_side, longest_side);
     png_read_info(reader.png, reader.info);
+    if (png_get_rowbytes(reader.png, reader.info) >
+        file_size * largest_expansion / png_get_image_height(reader.png, reader.info))
+        throw Error("invalid PNG: the file is too short for its size");
     const bool has_palette = png_get_color_type(reader.png, reader.info) == PNG_COLOR_TYPE_PALETTE;
     has_palette ? png_set_palette_to_rgb(reader.png)
                 : (png_get_bit_depth(reader.png, reader.info) < 8
@@ -64,8 +75,6 @@ Array from_png(std::string_view bytes) {
                                png_get_image_width(reader.png, reader.info)};
     if (const int channels = png_get_channels(reader.png, reader.info); channels > 1)
         shape.push_back(channels);
-    if (png_get_rowbytes(reader.png, reader.info) * shape[0] > file_size * largest_expansion)
-        throw Error("invalid PNG: the file is too short for its size");
     Array array(png_get_bit_depth(reader.png, reader.info) == 16 ? Elem::U16 : Elem::U8, shape);
     png_read_image(reader.png, rows_of(array).data());
     png_read_end(reader.png, nullptr);
@@ -83,8 +92,12 @@ std::string to_png(const Array& array) {
             "a PNG holds u8 or u16, as [height, width] or [height, width, 1 to 4 channels]; .npy "
             "holds any array");
     }
+    if (shape[0] > longest_side || shape[1] > longest_side)
+        throw Error({}, fmt::format("a PNG is at most {} wide and high", longest_side),
+                    ".npy holds any array");
     std::string bytes;
     const Writer writer;
+    png_set_user_limits(writer.png, longest_side, longest_side);
     png_set_write_fn(
         writer.png, &bytes,
         [](png_structp png, png_bytep from, size_t count) {
