@@ -33,8 +33,6 @@ add_subdirectory(tools)
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Install.cmake)
-endif()
-if(PROJECT_IS_TOP_LEVEL AND LLVM_FOUND)
   enable_testing()
   # The tests are built on request, so that editing a rule relinks only the commands.
   add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -47,6 +47,9 @@ std::string emit_code(const Pipeline& pipeline, Emit kind, const std::string& tr
 
 Registers registers_of(const std::string& triple = "");
 
+// Raises `Error` unless an object may define a symbol of the pipeline's name.
+void check_c_symbol(const Pipeline& pipeline);
+
 // Declares the function in that object. Raises `Error` if the pipeline's name is not fit for C.
 std::string c_header(const Pipeline& pipeline);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "backend/backend.h"
+#include "core/support/c_names.h"
 #include "core/syntax/print.h"
 
 namespace pleat {
@@ -15,28 +16,27 @@ std::string c_type(Elem elem) {
                        8 * byte_width(elem));
 }
 
-bool is_reserved(std::string_view name) {
-    constexpr std::string_view words =
-        " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class "
-        "co_await co_return co_yield compl concept const const_cast consteval constexpr constinit "
-        "continue decltype default delete do double dynamic_cast enum explicit export extern false "
-        "float friend goto inline int long main mutable namespace new noexcept not not_eq nullptr "
-        "operator or or_eq private protected public register reinterpret_cast requires restrict "
-        "return short signed sizeof static static_assert static_cast struct switch template this "
-        "thread_local throw true try typedef typeid typename typeof union unsigned using virtual "
-        "void volatile while xor xor_eq ";
-    return words.find(fmt::format(" {} ", name)) != std::string_view::npos ||
-           name.starts_with("pleat_") || name.starts_with("__") || name.ends_with("_t") ||
-           name.find('.') != std::string_view::npos;
+void refuse_name(const Pipeline& pipeline, const std::string& reason) {
+    throw Error(pipeline.where,
+                fmt::format("'{}' cannot be the name of a C function: {}", pipeline.name, reason),
+                "rename the pipeline");
 }
 
 }  // namespace
 
+void check_c_symbol(const Pipeline& pipeline) {
+    if (pipeline.name.find('.') != std::string::npos) refuse_name(pipeline, "it has a dot");
+    if (pipeline.name.starts_with("pleat_"))
+        refuse_name(pipeline, "the runtime's names start with 'pleat_'");
+    if (is_c_library_symbol(pipeline.name))
+        refuse_name(pipeline, "it would replace the C library's for the whole program");
+}
+
 // Parameters are named only in `//` comments, where no name or size can be taken for code.
 std::string c_header(const Pipeline& pipeline) {
-    if (is_reserved(pipeline.name))
-        throw Error(pipeline.where,
-                    fmt::format("'{}' cannot be the name of a C function", pipeline.name));
+    const std::string& name = pipeline.name;
+    if (is_taken_in_c_source(name) || name == "restrict" || name.ends_with("_t"))
+        refuse_name(pipeline, "C or C++ has another use for it");
     std::vector<std::pair<std::string, std::string>> parameters;
     const auto add = [&](const Parameter& parameter, std::string_view qualifier) {
         const Term variable = parameter.variable;

@@ -1,8 +1,21 @@
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
 #include "backend/backend.h"
 #include "backend/module.h"
+
+// LLVM calls these for 128-bit arithmetic. A host that links libgcc statically does not export
+// them. NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" {
+__int128_t __divti3(__int128_t, __int128_t);
+__int128_t __modti3(__int128_t, __int128_t);
+__uint128_t __udivti3(__uint128_t, __uint128_t);
+__uint128_t __umodti3(__uint128_t, __uint128_t);
+double __floattidf(__int128_t);
+float __floattisf(__int128_t);
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace pleat {
 namespace {
@@ -19,12 +32,34 @@ T checked(llvm::Expected<T> result) {
     return std::move(*result);
 }
 
+// Finds the C library's functions as this code itself does. In a plugin, that includes libraries
+// which the process as a whole does not see.
+class LibraryFunctions : public orc::DefinitionGenerator {
+    llvm::Error tryToGenerate(orc::LookupState& /*state*/, orc::LookupKind /*kind*/,
+                              orc::JITDylib& library, orc::JITDylibLookupFlags /*flags*/,
+                              const orc::SymbolLookupSet& wanted) override {
+        orc::SymbolMap found;
+        for (const auto& [name, flags] : wanted) {
+            if (void* address = dlsym(RTLD_DEFAULT, (*name).str().c_str()))
+                found[name] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
+        }
+        return found.empty() ? llvm::Error::success()
+                             : library.define(orc::absoluteSymbols(std::move(found)));
+    }
+};
+
 orc::SymbolMap host_symbols(orc::LLJIT& jit, const Pipeline& pipeline, const Externs& externs) {
     orc::SymbolMap symbols;
     const auto add = [&](std::string_view name, auto* function) {
         symbols[jit.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(function),
                                               llvm::JITSymbolFlags::Exported};
     };
+    add("__divti3", __divti3);
+    add("__modti3", __modti3);
+    add("__udivti3", __udivti3);
+    add("__umodti3", __umodti3);
+    add("__floattidf", __floattidf);
+    add("__floattisf", __floattisf);
     add("pleat_fail", pleat_fail);
     add("pleat_allocate", pleat_allocate);
     add("pleat_release", pleat_release);
@@ -42,7 +77,7 @@ orc::SymbolMap host_symbols(orc::LLJIT& jit, const Pipeline& pipeline, const Ext
         if (function == externs.end() || function->second == nullptr)
             throw Error(pipeline.location_of(call.last()[0]),
                         fmt::format("the extern function '{}' was not supplied", call.name()));
-        add(call.name(), function->second);
+        add(extern_prefix.str().append(call.name()), function->second);
     }
     return symbols;
 }
@@ -50,6 +85,7 @@ orc::SymbolMap host_symbols(orc::LLJIT& jit, const Pipeline& pipeline, const Ext
 }  // namespace
 
 struct CompiledPipeline::Code {
+    std::string link_errors;  // LLVM would print them.
     std::unique_ptr<orc::LLJIT> jit;
     pleat_body body = nullptr;
     TermMap<pleat_counters> counters;
@@ -69,11 +105,18 @@ CompiledPipeline::CompiledPipeline(Pipeline pipeline, const JitOptions& options)
                              .setPlatformSetUp(orc::setUpInactivePlatform)
                              .create());
     orc::LLJIT& jit = *code_->jit;
+    jit.getExecutionSession().setErrorReporter([&errors = code_->link_errors](llvm::Error error) {
+        errors += llvm::toString(std::move(error)) + "; ";
+    });
+    jit.getMainJITDylib().addGenerator(std::make_unique<LibraryFunctions>());
     check(jit.getMainJITDylib().define(
         orc::absoluteSymbols(host_symbols(jit, pipeline_, options.externs))));
     check(jit.addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(
         machine_code(*module, *machine, llvm::CodeGenFileType::ObjectFile))));
-    code_->body = checked(jit.lookup(body_name)).toPtr<pleat_body>();
+    llvm::Expected<orc::ExecutorAddr> body = jit.lookup(body_name);
+    if (!body)
+        throw Error("the JIT failed: " + code_->link_errors + llvm::toString(body.takeError()));
+    code_->body = body->toPtr<pleat_body>();
 }
 
 CompiledPipeline::~CompiledPipeline() = default;

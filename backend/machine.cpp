@@ -22,6 +22,16 @@ constexpr const char* llvm_passes =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),"
     "loop-vectorize,sroa,instcombine<no-verify-fixpoint>,simplifycfg)";
 
+bool is_supported(const llvm::Triple& triple) {
+    const bool has_short_pointers =
+        triple.isX32() || triple.isOSNaCl() || triple.getEnvironment() == llvm::Triple::GNUILP32;
+    if (!triple.isArch64Bit() || !triple.isLittleEndian() || has_short_pointers) return false;
+    if (triple.isRISCV()) return triple.isOSBinFormatELF();
+    if (!triple.isX86() && !triple.isAArch64()) return false;
+    if (triple.isOSBinFormatCOFF()) return triple.isOSWindows() || triple.isUEFI();
+    return triple.isOSBinFormatELF() || triple.isOSBinFormatMachO();
+}
+
 }  // namespace
 
 std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& triple) {
@@ -36,11 +46,10 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& triple) {
         llvm::Triple::normalize(triple.empty() ? llvm::sys::getProcessTriple() : triple));
     std::string problem;
     const llvm::Target* target = llvm::TargetRegistry::lookupTarget(parsed.str(), problem);
-    const bool is_supported = parsed.isArch64Bit() && parsed.isLittleEndian() &&
-                              (parsed.isX86() || parsed.isAArch64() || parsed.isRISCV());
-    if (target == nullptr || !is_supported) {
+    if (target == nullptr || !is_supported(parsed)) {
         throw Error({}, fmt::format("cannot make code for the target '{}'", parsed.str()),
-                    "the targets are x86_64, aarch64 and riscv64, as in aarch64-linux-gnu");
+                    "the targets are x86_64, aarch64 and riscv64, as in aarch64-linux-gnu, with "
+                    "64-bit pointers and the system's own kind of object file");
     }
     llvm::SubtargetFeatures features;
     if (triple.empty()) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "backend/statements.h"
+#include "core/support/c_names.h"
 
 namespace pleat {
 namespace {
@@ -72,6 +73,21 @@ llvm::Function* emit_body(llvm::Module& module, const Pipeline& pipeline,
     return function;
 }
 
+// The linker knows an extern function by its own name alone.
+void name_externs_plainly(llvm::Module& module, const Pipeline& pipeline) {
+    for (const Term call : find_all(pipeline.body, Op::Extern)) {
+        const std::string name(call.name());
+        llvm::Function* function = module.getFunction((extern_prefix + name).str());
+        if (function == nullptr) continue;
+        if (is_c_library_symbol(name) || module.getFunction(name) != nullptr)
+            throw Error(pipeline.location_of(call.last()[0]),
+                        fmt::format("the extern function '{}' has the name of a function of the C "
+                                    "library or the runtime",
+                                    name));
+        function->setName(name);
+    }
+}
+
 void emit_c_entry(llvm::Module& module, const Pipeline& pipeline, llvm::Function* body) {
     llvm::LLVMContext& context = module.getContext();
     llvm::Type* pointer = llvm::PointerType::get(context, 0);
@@ -83,6 +99,7 @@ void emit_c_entry(llvm::Module& module, const Pipeline& pipeline, llvm::Function
             each.type().is_array()
                 ? pointer
                 : llvm_type(context, each.elem() == Elem::Bool ? Elem::U8 : each.elem()));
+    name_externs_plainly(module, pipeline);
     if (module.getFunction(pipeline.name) != nullptr)
         throw Error(pipeline.where,
                     fmt::format("the pipeline has the name of a function that it calls, '{}'",
@@ -124,6 +141,10 @@ std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context, const Pipe
     llvm::Function* body = emit_body(*module, pipeline, arrays);
     options.has_c_entry ? emit_c_entry(*module, pipeline, body)
                         : body->setLinkage(llvm::Function::ExternalLinkage);
+    // Nothing is thrown through this code, but debuggers and profilers unwind it.
+    for (llvm::Function& each : *module) {
+        if (!each.isDeclaration()) each.setUWTableKind(llvm::UWTableKind::Async);
+    }
     std::string faults;
     llvm::raw_string_ostream stream(faults);
     if (llvm::verifyModule(*module, &stream))

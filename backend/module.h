@@ -12,6 +12,9 @@ namespace pleat {
 // Holds a `pleat_body`.
 inline constexpr const char* body_name = "pleat.body";
 
+// An extern function goes by this and its own name, apart from the library's and the runtime's.
+inline constexpr llvm::StringLiteral extern_prefix = "extern.";
+
 struct ModuleOptions {
     bool has_c_entry = false;  // Adds the function that `c_header` declares, and hides the body.
     TermMap<pleat_counters>* counters = nullptr;

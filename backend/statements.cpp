@@ -1,5 +1,7 @@
 #include "backend/statements.h"
 
+#include "backend/module.h"
+
 #include <llvm/IR/MDBuilder.h>
 
 #include <stdexcept>
@@ -293,7 +295,8 @@ void FunctionEmitter::extern_call(Term call) {
         }
     }
     const std::string name(call.name());
-    Value* status = this->call(name.c_str(), builder_.getInt32Ty(), {packed(fields)});
+    Value* status =
+        this->call((extern_prefix + name).str().c_str(), builder_.getInt32Ty(), {packed(fields)});
     leave_unless(builder_.CreateIsNull(status), [&] {
         this->call("pleat_fail", builder_.getVoidTy(),
                    {job(), builder_.getInt32(PLEAT_EXTERN_FAILED),

@@ -22,6 +22,7 @@ install(FILES core/rewrite/match.h DESTINATION ${data}/core/rewrite)
 install(DIRECTORY core/term DESTINATION ${data}/core FILES_MATCHING PATTERN *.h)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Pleat)
+cmake_path(GET Z3_LIBRARY PARENT_PATH z3_library_folder)
 configure_package_config_file(cmake/PleatConfig.cmake.in package/PleatConfig.cmake
   INSTALL_DESTINATION ${package} PATH_VARS data)
 write_basic_package_version_file(package/PleatConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

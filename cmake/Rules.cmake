@@ -25,7 +25,15 @@ function(pleat_add_rules target)
   # The target's warnings are not for generated code, or for the private headers that it includes.
   set_source_files_properties(${sources} TARGET_DIRECTORY ${target}
     PROPERTIES INCLUDE_DIRECTORIES ${root} COMPILE_OPTIONS -w)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
+  set(system_header NOTFOUND)
+  find_file(system_header ${arg_NAME}.h PATHS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES}
+    NO_DEFAULT_PATH NO_CACHE)
+  if(system_header)
+    # "string.h" is then the rules, and <string.h> still the system's.
+    target_compile_options(${target} PUBLIC $<BUILD_INTERFACE:-iquote${folder}>)
+  else()
+    target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
+  endif()
   # As properties, which suit a target that is linked with or without PUBLIC and PRIVATE.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES pleat::core)
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES pleat::core)

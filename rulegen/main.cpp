@@ -4,8 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <thread>
-
+#include "core/support/c_names.h"
 #include "core/support/files.h"
 #include "rulegen/emit/emit.h"
 #include "rulegen/emit/layout.h"
@@ -27,7 +26,7 @@ struct Arguments {
     bool check_only = false;
     std::string output;
     std::string prefix = "generated";
-    WorkerLimits limits{std::max(std::thread::hardware_concurrency(), 1U)};
+    WorkerLimits limits{usable_cores()};
 
     // The shipped lemmas stay out of reach, since this run does not prove them.
     RuleBook read(Context& context, std::vector<SourcePtr> files) const {
@@ -52,10 +51,12 @@ struct Arguments {
     ProofCache cache() const {
         if (no_cache) return ProofCache();
         if (!cache_folder.empty()) return ProofCache(cache_folder);
-        if (const char* folder = std::getenv("XDG_CACHE_HOME"))
-            return ProofCache(fs::path(folder) / "pleat");
-        const char* home = std::getenv("HOME");
-        return ProofCache(home == nullptr ? fs::path() : fs::path(home) / ".cache/pleat");
+        for (const auto& [variable, below] :
+             {std::pair("XDG_CACHE_HOME", "pleat"), std::pair("HOME", ".cache/pleat")}) {
+            if (const char* folder = std::getenv(variable); folder != nullptr && *folder != '\0')
+                return ProofCache(fs::path(folder) / below);
+        }
+        return ProofCache();
     }
 };
 
@@ -128,6 +129,8 @@ void check_command(const Arguments& arguments) {
 }
 
 void generate_command(const Arguments& arguments) {
+    if (is_taken_in_c_source(arguments.prefix))
+        throw CLI::ValidationError("--name", "C++ has another use for '" + arguments.prefix + "'");
     Context context;
     const std::vector<SourcePtr> files = read_rule_files(arguments.paths);
     for (const auto& [name, text] :

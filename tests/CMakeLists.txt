@@ -2,39 +2,64 @@ find_package(doctest REQUIRED)
 # The system's Python is the one that has the system's NumPy.
 find_program(PLEAT_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-add_library(pleat_test_support STATIC
+# Without LLVM, drops from the list each file that makes machine code or reads array files.
+function(keep_those_that_can_run files folder)
+  set(needs_llvm "\"backend/|pleat/kernel.h|differential.h|array_files.h|<llvm/"
+    "^\\$ .*(pleat (run|build)|demo.sh|examples/embedding|fuzz-|opt-19)|pleat::backend\\)")
+  list(JOIN needs_llvm | needs_llvm)
+  foreach(file ${${files}})
+    file(STRINGS ${folder}/${file} uses REGEX "${needs_llvm}" LIMIT_COUNT 1)
+    if(uses AND NOT LLVM_FOUND)
+      list(REMOVE_ITEM ${files} ${file})
+    endif()
+  endforeach()
+  set(${files} ${${files}} PARENT_SCOPE)
+endfunction()
+
+set(support
   support/differential.cpp support/random_arrays.cpp support/random_pipeline.cpp
   support/random_term.cpp)
-target_link_libraries(pleat_test_support PUBLIC pleat_passes pleat_backend doctest::doctest)
+keep_those_that_can_run(support ${CMAKE_CURRENT_SOURCE_DIR})
+add_library(pleat_test_support STATIC ${support})
+target_link_libraries(pleat_test_support PUBLIC pleat_passes doctest::doctest
+  $<TARGET_NAME_IF_EXISTS:pleat_backend>)
 target_compile_definitions(pleat_test_support PUBLIC PLEAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-add_subdirectory(fuzz)
 # Here the examples use Pleat from its source tree. docs/library.md builds them against an
 # installed copy.
 add_subdirectory(../examples/bounds_checks bounds_checks)
-add_subdirectory(../examples/embedding embedding)
+if(LLVM_FOUND)
+  add_subdirectory(../examples/embedding embedding)
+  add_subdirectory(fuzz)
+endif()
 
 # Each file of doctest cases is one CTest test.
 file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.cpp property/*.cpp)
+keep_those_that_can_run(cases ${CMAKE_CURRENT_SOURCE_DIR})
 add_executable(pleat-tests support/main.cpp ${cases})
-target_link_libraries(pleat-tests PRIVATE pleat_test_support pleat_rulegen pleat_array_files)
+target_link_libraries(pleat-tests PRIVATE pleat_test_support pleat_rulegen
+  $<TARGET_NAME_IF_EXISTS:pleat_array_files>)
 pleat_add_rules(pleat-tests NAME api_rules FILES unit/api.rules)
 foreach(file ${cases})
   add_test(NAME ${file} COMMAND pleat-tests --source-file=*${file})
   set_tests_properties(${file} PROPERTIES FAIL_REGULAR_EXPRESSION "assertions: +0 ")
 endforeach()
 
-add_executable(pleat-program-test support/program_test.cpp)
-target_link_libraries(pleat-program-test PRIVATE pleat_test_support)
-file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} programs/*.pleat)
-foreach(file ${programs})
-  add_test(NAME ${file} COMMAND pleat-program-test ${CMAKE_CURRENT_SOURCE_DIR}/${file})
-endforeach()
+if(LLVM_FOUND)
+  add_executable(pleat-program-test support/program_test.cpp)
+  target_link_libraries(pleat-program-test PRIVATE pleat_test_support)
+  file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} programs/*.pleat)
+  foreach(file ${programs})
+    add_test(NAME ${file} COMMAND pleat-program-test ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  endforeach()
+endif()
 
 file(GLOB_RECURSE transcripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   rules/*.rules commands/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(PREPEND transcripts README.md)
+keep_those_that_can_run(transcripts ${PROJECT_SOURCE_DIR})
 # What these compile must link with the libraries, sanitizers included.
-foreach(file README.md ${transcripts})
+foreach(file ${transcripts})
   add_test(NAME ${file} COMMAND ${PLEAT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/support/transcript.py
     ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/${file})
   set_tests_properties(${file} PROPERTIES SKIP_RETURN_CODE 77

@@ -25,7 +25,8 @@ void build(const Options& options) {
     Context context;
     simplifier_rules().declare_operators(context);
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
-    const std::string declaration = c_header(compilation.pipeline);
+    check_c_symbol(compilation.pipeline);
+    const std::string declaration = kind == Emit::Object ? c_header(compilation.pipeline) : "";
     options.run(compilation,
                 options.passes_from(compilation.pipeline.level, registers_of(options.target)));
 

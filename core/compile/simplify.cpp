@@ -4,27 +4,29 @@
 
 namespace pleat {
 
+// None is ever destroyed, so that a host may still use Pleat while it exits.
+
 const Ruleset& simplifier_rules() {
-    static const Ruleset rules(shipped::simplify_rules());
+    static const Ruleset& rules = *new Ruleset(shipped::simplify_rules());
     return rules;
 }
 
 const Ruleset& statement_simplifier_rules() {
-    static const Ruleset rules = [] {
-        Ruleset both = simplifier_rules();
-        both.add(Ruleset(shipped::statements_rules()));
+    static const Ruleset& rules = *[] {
+        auto* both = new Ruleset(simplifier_rules());
+        both->add(Ruleset(shipped::statements_rules()));
         return both;
     }();
     return rules;
 }
 
 const Ruleset& array_rules() {
-    static const Ruleset rules(shipped::arrays_rules());
+    static const Ruleset& rules = *new Ruleset(shipped::arrays_rules());
     return rules;
 }
 
 const Ruleset& discharge_rules() {
-    static const Ruleset rules(shipped::discharge_rules());
+    static const Ruleset& rules = *new Ruleset(shipped::discharge_rules());
     return rules;
 }
 

@@ -72,7 +72,8 @@ expr Encoder::unknown(Term term, const std::vector<expr>& operands) {
     std::string name = term.is(Op::Var) ? std::string(term.name())
                                         : fmt::format("{}!{}", info(term.op()).enumerator,
                                                       operands.empty() ? unknowns_++ : 0);
-    if (term.elem() != Elem::Index) name += fmt::format(":{}", name_of(term.elem()));
+    // With its type, no name is one of SMT-LIB's own, such as `as` or `_`.
+    name += fmt::format(":{}", name_of(term.elem()));
     z3::sort_vector sorts(z3_);
     z3::expr_vector arguments(z3_);
     for (const expr& operand : operands) {

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/logic/linear_solver.h"
 #include "core/logic/polynomial.h"
+#include "core/logic/z3_solvers.h"
 
 namespace pleat {
 namespace {

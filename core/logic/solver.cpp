@@ -5,8 +5,8 @@
 #include "core/ir/statement.h"
 #include "core/logic/counterexample.h"
 #include "core/logic/encoder.h"
-#include "core/logic/linear_solver.h"
 #include "core/logic/nonlinear.h"
+#include "core/logic/z3_solvers.h"
 #include "core/term/canonical.h"
 
 namespace pleat {
@@ -80,7 +80,7 @@ public:
         z3::context& z3 = formula_.ctx();
         z3::solver cases = Theories(query_).has_floats ? z3::solver(z3, z3::solver::simple())
                                                        : z3::solver(z3, "QF_BV");
-        cases.set("rlimit", rlimit);
+        cases = limited(cases, rlimit);
         cases.add(encoder_.encode(query_.hypothesis));
         z3::expr_vector variables(z3);
         for (const Term each : free_variables(query_.hypothesis))
@@ -113,8 +113,8 @@ private:
         return z3::tactic(z3, theories.has_floats ? "qffpbv" : "qfbv").mk_solver();
     }
 
-    Answer run(z3::solver solver, const z3::expr& formula, unsigned rlimit) {
-        solver.set("rlimit", rlimit);
+    Answer run(const z3::solver& route, const z3::expr& formula, unsigned rlimit) {
+        z3::solver solver = limited(route, rlimit);
         solver.add(formula);
         const z3::check_result result = solver.check();
         if (result != z3::sat) return {result == z3::unsat ? Verdict::Yes : Verdict::Unknown, {}};

@@ -51,10 +51,17 @@ std::string shard_text(const RulesetText& ruleset, const SourcePtr& file, const 
                      name, fmt::join(entries, ", "));
 }
 
-// A ruleset may be called `new` or `a.b`.
-std::string entry_point(std::string name) {
-    std::ranges::replace(name, '.', '_');
-    return name + "_rules";
+// A ruleset may be called `new`, or `a.b` beside another that is called `a_b`.
+std::string entry_point(const RuleBook& book, const RulesetText& ruleset) {
+    const auto without_dots = [](std::string name) {
+        std::ranges::replace(name, '.', '_');
+        return name;
+    };
+    const std::string name = without_dots(ruleset.name);
+    const auto namesakes = std::ranges::count(
+        book.rulesets, name, [&](const auto& each) { return without_dots(each.name); });
+    if (name == ruleset.name || namesakes == 1) return name + "_rules";
+    return fmt::format("{}_rules{}", name, &ruleset - book.rulesets.data());
 }
 
 std::string public_function(const RuleBook& book, const std::string& name) {
@@ -63,7 +70,8 @@ std::string public_function(const RuleBook& book, const std::string& name) {
         guards.push_back(fmt::format("std::string({})", string_literal(guard)));
     return fmt::format(
         "\n#include \"{0}.h\"\n\npleat::Rules {0}(pleat::Guards guards) {{\n"
-        " return {{{{pleat::{0}::all_rulesets(), {1}, {{{2}}}}}, std::move(guards)}};\n}}\n",
+        " return {{{{pleat::{0}_matchers::all_rulesets(), {1}, {{{2}}}}}, "
+        "std::move(guards)}};\n}}\n",
         name, string_literal(book.operators), fmt::join(guards, ", "));
 }
 
@@ -74,15 +82,15 @@ std::map<std::string, std::string> emit_matchers(const RuleBook& book,
                                                  const std::string& prefix, Interface interface) {
     const auto framed = [&](const std::string& preamble, const std::string& text) {
         return fmt::format(
-            "{}{}#include \"core/rewrite/match.h\"\n\nnamespace pleat::{} {{\n\n{}}}\n", banner,
-            preamble, prefix, text);
+            "{}{}#include \"core/rewrite/match.h\"\n\nnamespace pleat::{}_matchers {{\n\n{}}}\n",
+            banner, preamble, prefix, text);
     };
     std::vector<std::string> shards(files.size());
     std::string header;
     std::string index;
     std::vector<std::string> all;
     for (const RulesetText& ruleset : book.rulesets) {
-        const std::string entry = entry_point(ruleset.name);
+        const std::string entry = entry_point(book, ruleset);
         std::vector<std::string> calls;
         for (size_t i = 0; i < files.size(); i++) {
             const std::string name = fmt::format("{}_shard{}", entry, i);
@@ -109,6 +117,12 @@ std::map<std::string, std::string> emit_matchers(const RuleBook& book,
                     fmt::join(all, ", "));
     std::map<std::string, std::string> out{{prefix + ".h", framed("#pragma once\n", header + "\n")},
                                            {prefix + ".cpp", framed("", index)}};
+    // A namespace of its own keeps the short name from clashing with one of Pleat's, such as
+    // `floats`.
+    out[prefix + ".h"] += fmt::format(
+        "\nnamespace pleat {{ inline namespace short_names {{ namespace {0} = {0}_matchers; }} "
+        "}}\n",
+        prefix);
     if (interface == Interface::Public) {
         out[prefix + ".h"] = fmt::format(
             "{}#pragma once\n#include <pleat/rules.h>\n\npleat::Rules {}(pleat::Guards guards = "

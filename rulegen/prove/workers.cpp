@@ -1,6 +1,8 @@
 #include "rulegen/prove/workers.h"
 
 #include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,17 +11,15 @@
 #include <cmath>
 #include <csignal>
 #include <cstdio>
+#include <list>
 #include <system_error>
 #include <vector>
 
 namespace pleat {
 namespace {
 
-struct Child {
-    size_t job;
-    pid_t process;
-    std::string output;
-};
+// Ends a whole result. The exit status cannot tell, since it is lost where SIGCHLD is ignored.
+constexpr std::string_view end_mark = "\nend of result\n";
 
 int checked(int status, const char* call) {
     if (status < 0) throw std::system_error(errno, std::generic_category(), call);
@@ -27,55 +27,104 @@ int checked(int status, const char* call) {
 }
 
 // Processor time, unlike the clock, does not run out sooner on a busy machine.
-[[noreturn]] void work_and_exit(const std::function<std::string()>& work, double cpu_seconds,
-                                int pipe) {
-    const auto microseconds = std::llround(cpu_seconds * 1e6) + 1;
-    const itimerval timer{{}, {microseconds / 1000000, microseconds % 1000000}};
+void limit_processor_time(double seconds) {
+    sigset_t timer_signal;
+    sigemptyset(&timer_signal);
+    sigaddset(&timer_signal, SIGVTALRM);
+    sigprocmask(SIG_UNBLOCK, &timer_signal, nullptr);
     std::signal(SIGVTALRM, SIG_DFL);
+    const auto microseconds = std::llround(seconds * 1e6) + 1;
+    const itimerval timer{{}, {microseconds / 1000000, microseconds % 1000000}};
     setitimer(ITIMER_VIRTUAL, &timer, nullptr);
-    try {
-        const std::string result = work();
-        FILE* out = fdopen(pipe, "w");
-        _exit(std::fwrite(result.data(), 1, result.size(), out) == result.size() &&
-                      std::fclose(out) == 0
-                  ? 0
-                  : 1);
-    } catch (const std::exception&) {
-        _exit(1);
-    }
 }
+
+// One job in a process that outlives neither this object nor its parent.
+class Child {
+public:
+    Child(size_t job, const std::function<std::string(size_t)>& work, double cpu_seconds)
+        : job_(job) {
+        std::array<int, 2> ends{};
+        checked(pipe(ends.data()), "pipe");
+        const pid_t parent = getpid();
+        process_ = checked(fork(), "fork");
+        if (process_ == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            if (getppid() != parent) _exit(1);
+            limit_processor_time(cpu_seconds);
+            work_and_exit(work, ends[1]);
+        }
+        close(ends[1]);
+        pipe_ = ends[0];
+    }
+    ~Child() {
+        if (!has_ended_) kill(process_, SIGKILL);
+        close(pipe_);
+        waitpid(process_, nullptr, 0);
+    }
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+
+    size_t job() const { return job_; }
+    pollfd readiness() const { return {pipe_, POLLIN, 0}; }
+
+    // Whether that was the last of it.
+    bool read_output() {
+        std::array<char, 4096> chunk{};
+        const ssize_t count = read(pipe_, chunk.data(), chunk.size());
+        if (count > 0) output_.append(chunk.data(), count);
+        return has_ended_ = count == 0;
+    }
+
+    std::optional<std::string> result() const {
+        if (!output_.ends_with(end_mark)) return std::nullopt;
+        return output_.substr(0, output_.size() - end_mark.size());
+    }
+
+private:
+    [[noreturn]] void work_and_exit(const std::function<std::string(size_t)>& work,
+                                    int pipe) const {
+        try {
+            const std::string result = work(job_).append(end_mark);
+            FILE* out = fdopen(pipe, "w");
+            std::fwrite(result.data(), 1, result.size(), out);
+            _exit(std::fclose(out));
+        } catch (...) {
+            _exit(1);
+        }
+    }
+
+    size_t job_;
+    pid_t process_ = 0;
+    int pipe_ = -1;
+    bool has_ended_ = false;
+    std::string output_;
+};
 
 }  // namespace
 
+unsigned usable_cores() {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+}
+
 void run_isolated(size_t jobs, WorkerLimits limits, const std::function<std::string(size_t)>& work,
                   const std::function<void(size_t, std::optional<std::string>)>& done) {
-    std::vector<Child> children;
-    std::vector<pollfd> pipes;
+    std::list<Child> children;
     for (size_t next = 0; next < jobs || !children.empty();) {
-        for (; next < jobs && children.size() < limits.processes; next++) {
-            std::array<int, 2> ends{};
-            checked(pipe(ends.data()), "pipe");
-            const pid_t process = checked(fork(), "fork");
-            if (process == 0)
-                work_and_exit([&] { return work(next); }, limits.cpu_seconds, ends[1]);
-            close(ends[1]);
-            children.push_back({next, process, ""});
-            pipes.push_back({ends[0], POLLIN, 0});
-        }
+        while (next < jobs && children.size() < limits.processes)
+            children.emplace_back(next++, work, limits.cpu_seconds);
+        std::vector<pollfd> pipes;
+        pipes.reserve(children.size());
+        for (const Child& child : children) pipes.push_back(child.readiness());
         if (poll(pipes.data(), pipes.size(), -1) < 0) continue;
-        for (auto i = std::ssize(pipes); i-- > 0;) {
-            if (pipes[i].revents == 0) continue;
-            std::array<char, 4096> chunk{};
-            if (const ssize_t count = read(pipes[i].fd, chunk.data(), chunk.size()); count > 0) {
-                children[i].output.append(chunk.data(), count);
+        auto child = children.begin();
+        for (const pollfd& pipe : pipes) {
+            if (pipe.revents == 0 || !child->read_output()) {
+                ++child;
                 continue;
             }
-            int status = -1;
-            waitpid(children[i].process, &status, 0);
-            close(pipes[i].fd);
-            done(children[i].job, status == 0 ? std::optional(children[i].output) : std::nullopt);
-            children.erase(children.begin() + i);
-            pipes.erase(pipes.begin() + i);
+            done(child->job(), child->result());
+            child = children.erase(child);
         }
     }
 }

@@ -8,6 +8,9 @@
 
 namespace pleat {
 
+// Those that this process may run on.
+unsigned usable_cores();
+
 struct WorkerLimits {
     unsigned processes = 1;
     double cpu_seconds = 60;  // For one job.

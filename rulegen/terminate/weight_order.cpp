@@ -1,9 +1,8 @@
 #include "rulegen/terminate/weight_order.h"
 
-#include <z3++.h>
-
 #include <algorithm>
 
+#include "core/logic/z3_solvers.h"
 #include "rulegen/terminate/weights.h"
 
 namespace pleat {
@@ -16,8 +15,7 @@ constexpr int tallest_nonlinear = 4;
 class Search {
 public:
     Search(const std::vector<Rewrite>& rewrites, Family family, Collect collect)
-        : weights_(family, collect), solver_(z3_, "QF_BV") {
-        solver_.set("rlimit", rlimit);
+        : weights_(family, collect), solver_(limited({z3_, "QF_BV"}, rlimit)) {
         // Most typings of a rule, and many rules, ask the same of the parameters.
         std::map<std::vector<Polynomial>, size_t> numbers;
         for (const Rewrite& each : rewrites) {
