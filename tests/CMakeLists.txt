@@ -5,7 +5,8 @@ find_program(PLEAT_PYTHON python3 HINTS /usr/bin REQUIRED)
 # Without LLVM, drops from the list each file that makes machine code or reads array files.
 function(keep_those_that_can_run files folder)
   set(needs_llvm "\"backend/|pleat/kernel.h|differential.h|array_files.h|<llvm/"
-    "^\\$ .*(pleat (run|build)|demo.sh|examples/embedding|fuzz-|opt-19)|pleat::backend\\)")
+    "^\\$ .*(pleat (run|build)|demo.sh|examples/embedding|fuzz-|opt-19)"
+    "\"pleat\", \"run\"|pleat::backend\\)")
   list(JOIN needs_llvm | needs_llvm)
   foreach(file ${${files}})
     file(STRINGS ${folder}/${file} uses REGEX "${needs_llvm}" LIMIT_COUNT 1)
