@@ -165,7 +165,7 @@ Expr call(std::string_view function, const std::vector<Expr>& arguments) {
     if (sign && arguments.size() == 1) return unary(*sign, arguments[0]);
     const Op op = sign.value_or(op_spelled(function, Notation::Call).value_or(Op::Declared));
     if (arguments.size() > 1 &&
-        (info(op).algebra == Algebra::Associates || (sign && arguments.size() == 2)))
+        (info(op).has(trait::Associates) || (sign && arguments.size() == 2)))
         return std::accumulate(arguments.begin() + 1, arguments.end(), arguments[0],
                                [op](Expr a, Expr b) { return binary(op, a, b); });
     // Through text, so that a call is typed here exactly as it is there.

@@ -276,15 +276,17 @@ private:
             require_new_name(word);
         if (!extern_type) arrays_.refuse_operations(value);
         Define define;
+        std::vector<Term> coordinates;
         for (const NodeId each : coordinate_nodes(target)) {
             if (tree_.form(each) != Form::Name) {
                 names_.fail(each, "a stage's first definition is over plain variables",
                             "define it everywhere first, as in f[x] = 0, then update it");
             }
             require_new_name(each);
-            define.coordinates.push_back(context_.variable(tree_.text(each)));
-            names_.bind(tree_.text(each), define.coordinates.back());
+            coordinates.push_back(context_.variable(tree_.text(each)));
+            names_.bind(tree_.text(each), coordinates.back());
         }
+        define.coordinates = coordinates;
         const auto declared =
             output == nullptr ? std::nullopt : std::optional(output->variable.type().element());
         define.value =
@@ -329,7 +331,9 @@ private:
             names_.fail(assignment, "expected an assignment",
                         "to update only sometimes, select between the new value and the old");
         const NodeId target = tree_.children(assignment)[0];
-        Define update{{}, names_.array_named(stage_word(target)), {}};
+        Define update;
+        update.array = names_.array_named(stage_word(target));
+        std::vector<Term> coordinates;
         if (pipeline_.is_input(update.array)) names_.fail(target, "an input cannot be assigned to");
         if (arrays_.has_meaning(tree_.text(stage_word(target))))
             names_.fail(target, "the result of an array operation cannot be assigned to",
@@ -340,9 +344,10 @@ private:
             if (tree_.form(each) != Form::Name || names_.lookup(name) ||
                 std::ranges::count(loop_names, name) > 0)
                 continue;
-            update.coordinates.push_back(context_.variable(name));
-            names_.bind(name, update.coordinates.back());
+            coordinates.push_back(context_.variable(name));
+            names_.bind(name, coordinates.back());
         }
+        update.coordinates = coordinates;
         update.value = statements_.statement(node);
         for (const Term each : update.coordinates) names_.unbind(each.name());
         return update.term();

@@ -158,16 +158,13 @@ Term StatementReader::attributes(NodeId group, bool of_loop) {
             expressions_.fail(node, fmt::format("'{}' is not an attribute of {}", tree_.text(node),
                                                 of_loop ? "a loop" : "storage"));
         }
-        const auto kind = static_cast<Attribute>(row - attribute_table.begin());
         std::vector<Term> arguments;
         for (const NodeId each : Children(children).subspan(1)) {
-            const bool is_name = kind == Attribute::PartOf || kind == Attribute::Carries ||
-                                 kind == Attribute::Hoisted || kind == Attribute::Alias;
-            if (is_name && tree_.form(each) != Form::Name)
+            if (row->takes_name && tree_.form(each) != Form::Name)
                 expressions_.fail(each, "expected a name");
-            arguments.push_back(is_name ? label(context_, tree_.text(each)) : index(each));
+            arguments.push_back(row->takes_name ? label(context_, tree_.text(each)) : index(each));
         }
-        items.push_back(with_operands(attribute(context_, kind), arguments));
+        items.push_back(with_operands(attribute(context_, row->kind), arguments));
     }
     return list(context_, items);
 }
@@ -212,7 +209,8 @@ Term StatementReader::storage(Form form, Children children) {
 }
 
 Term StatementReader::produce(Children children) {
-    Produce produce{{}, expressions_.array_named(children[0]), {}, {}};
+    Produce produce;
+    produce.array = expressions_.array_named(children[0]);
     for (const NodeId dimension : tree_.children(children[1])) {
         const std::vector<NodeId> parts = tree_.children(dimension);
         produce.variables.push_back({variable(parts[0]), variable(parts[1])});
@@ -246,9 +244,7 @@ Term StatementReader::provide(NodeId target, NodeId value) {
     const Term place = expressions_.expression(target);
     if (!place.is(Op::Read))
         expressions_.fail(target, "only an element of an array can be assigned to");
-    const Terms coordinates = coordinates_of(place);
-    return Provide{place[0],
-                   {coordinates.begin(), coordinates.end()},
+    return Provide{array_of(place), coordinates_of(place),
                    expressions_.expression(value, place.type())}
         .term();
 }

@@ -13,7 +13,7 @@ namespace pleat {
 namespace {
 
 // Permits are taken in the order in which they came, and tell their taker what their giver knew.
-class Semaphore {
+class Permits {
 public:
     bool has(int64_t permits) const { return permits <= total_; }
 
@@ -45,7 +45,7 @@ struct Scope {
     Term variable;
     std::vector<Scalar> values{};
     std::shared_ptr<Buffer> buffer{};
-    std::shared_ptr<Semaphore> semaphore{};
+    std::shared_ptr<Permits> semaphore{};
 };
 using ScopePtr = std::shared_ptr<const Scope>;
 
@@ -88,7 +88,7 @@ public:
     }
 
 private:
-    static Semaphore& semaphore_of(const Step& step) {
+    static Permits& semaphore_of(const Step& step) {
         const Scope* scope = step.scope.get();
         while (scope->variable != step.statement[0]) scope = scope->outer.get();
         return *scope->semaphore;
@@ -183,7 +183,7 @@ private:
         for (size_t i = 0; i < variables.size(); i++) {
             Scope inner{scope, variables[i]};
             if (statement.is(Op::Semaphore)) {
-                inner.semaphore = std::make_shared<Semaphore>();
+                inner.semaphore = std::make_shared<Permits>();
                 inner.semaphore->give(evaluator_.index(statement[1]), {});
             } else if (variables[i].type().is_array()) {
                 inner.buffer = host_.new_buffer(statement);

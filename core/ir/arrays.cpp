@@ -81,10 +81,6 @@ size_t result_count(Term sink) {
     return sink.is(Op::Total) || sink.is(Op::Binned) ? sink[1].arity() : 1;
 }
 
-bool is_sink(Op op) {
-    return op >= Op::Each && op <= Op::Binned;
-}
-
 }  // namespace
 
 std::vector<Layout> layouts_of(Term value) {
@@ -164,19 +160,21 @@ Values binders_for(Term value, const std::function<Term(size_t, Type)>& variable
 }
 
 std::string_view result_name(Term value) {
-    if (value.op() >= Op::Map && value.op() < Op::Sweep) return info(value.op()).spelling;
+    if (info(value.op()).has(trait::Soac) && !value.is(Op::Sweep)) return info(value.op()).spelling;
     return value.type().is_array() ? "array" : "value";
 }
 
 Term array_op(Op op, Terms operands, int64_t payload) {
     Context& context = operands[0].context();
     if (op == Op::Length) return shape_of(operands[0])[operands[1].payload()];
-    if (op == Op::Emit || op == Op::AddInto) return context.make(op, Elem::Statement, operands);
-    if (is_sink(op)) return context.make(op, Elem::None, operands);
+    if (info(op).typing != Typing::Layout) return make(op, operands);
+    if (op == Op::Whole) return whole(operands.front(), operands.subspan(1));
     const Elem elem = operands[op == Op::Replicate ? 1 : 0].elem();
     const Term draft = context.make(op, is_view(op) ? elem : Elem::None, operands, payload);
     return context.make(op, type_of(layouts_of(draft)), operands, payload);
 }
+
+PLEAT_DEFINE_VIEWS(PLEAT_ARRAY_NODES, array_op)
 
 Term row(Term array, Term index) {
     if (array.is(Op::Replicate)) return array[1];
@@ -319,7 +317,7 @@ Term with_scalars_changed(Term term, const std::function<Term(Term)>& change) {
 size_t count_soacs(Term body) {
     TermMap<size_t> counts;
     for (const Term each : post_order(body, [](Term part) { return part.contains(Op::Sweep); })) {
-        size_t count = each.op() >= Op::Map && each.op() <= Op::Sweep ? 1 : 0;
+        size_t count = info(each.op()).has(trait::Soac) ? 1 : 0;
         for (const Term operand : each.operands()) count += counts[operand];
         counts[each] = count;
     }

@@ -4,28 +4,16 @@
 // results instead. Every binder of a program has a name of its own, and a mention of an array
 // carries its shape, so no function here needs a scope.
 //
-//   Whole(variable, sizes...)           Lambda([binders], body)      Body(items..., [results])
-//   Bind([binders], value)              Emit(output, parts...)       AddInto(array, [indices], v)
-//   Iota(n)    Replicate(n, v)          Transpose(xs)                Reshape(xs, sizes...)
-//   Slice(xs, dimension, begin, end)    At(xs, dimension, index)     Length(xs, dimension)
-//   Map(f, arrays...)                   Filter(f, arrays...)         Scatter(array, indices, vs)
-//   Reduce(f, [neutral], [arrays])      Scan(f, [neutral], [arrays])
-//   Hist(f, [neutral], [arrays], bins, indices)                      With(array, [indices], v)
-//   Branch(condition, body, body)       Repeat(f, [first], begin, end)
-//   Accumulate(f, array)                Apply(f, values...)          Higher(f, values...)
-//
-// Sweep(f, width) is the combined form. The results of its function are sinks, and its items may
-// be scans:
-//
-//   Each(v)    Kept(condition, values...)    Scattered(array, index, v)
-//   Total(f, [neutral], [values])            Running(f, [neutral], [values])
-//   Binned(f, [neutral], [values], bins, index)
+// A sweep is the combined form of the operations that loop. The results of its function are sinks,
+// and its items may be scans (`Running`).
 #pragma once
 
 #include "core/ir/statement.h"
 #include "core/term/traverse.h"
 
 namespace pleat {
+
+PLEAT_DECLARE_VIEWS(PLEAT_ARRAY_NODES)
 
 using Values = std::vector<Term>;
 using Shape = std::vector<Term>;
@@ -55,7 +43,7 @@ Term collected_size(Term size);
 // With no sizes, the variable itself.
 Term whole(Term variable, Terms shape);
 inline Term variable_of(Term binder) {
-    return binder.is(Op::Whole) ? binder[0] : binder;
+    return binder.is(Op::Whole) ? Whole::of(binder).variable : binder;
 }
 // A binder for each result, around a variable that the caller makes.
 Values binders_for(Term value, const std::function<Term(size_t result, Type type)>& variable);
@@ -74,11 +62,11 @@ Term row(Term array, Term index);
 Term applied(Term function, Terms arguments);
 
 constexpr bool is_view(Op op) {
-    return op == Op::Whole || (op >= Op::Iota && op <= Op::At);
+    return info(op).has(trait::View);
 }
 // What a view other than `Whole` or `Iota` is of.
 inline Term source_of(Term view) {
-    return view[view.is(Op::Replicate) ? 1 : 0];
+    return view.is(Op::Replicate) ? Replicate::of(view).value : view.operands().front();
 }
 // The variable of the array whose elements a view shows. Null if it shows those of none.
 Term array_under(Term view);
@@ -111,14 +99,14 @@ inline Term binding(Term binder, Term value) {
 }
 // Empty for an item that is no `Bind`.
 inline Terms binders_of(Term item) {
-    return item.is(Op::Bind) ? item[0].operands() : Terms();
+    return item.is(Op::Bind) ? Terms(Bind::of(item).binders) : Terms();
 }
 // Those, or the parameters of a function.
 inline Terms names_made_by(Term term) {
-    return term.is(Op::Lambda) ? term[0].operands() : binders_of(term);
+    return term.is(Op::Lambda) ? Terms(Lambda::of(term).parameters) : binders_of(term);
 }
 inline bool binds_result_of(Term item, Op op) {
-    return item.is(Op::Bind) && item[1].is(op);
+    return item.is(Op::Bind) && Bind::of(item).value.is(op);
 }
 
 // A sweep that a `Bind` names.
@@ -138,7 +126,7 @@ struct Sweep {
 
 // Whether the first operand is a function of the elements.
 constexpr bool takes_function(Op op) {
-    return op >= Op::Map && op <= Op::Hist && op != Op::Scatter;
+    return info(op).has(trait::TakesFunction);
 }
 // The arrays of which an operation itself makes a changed version.
 Values updated_by(Term value);

@@ -1,66 +1,69 @@
-// Statements as terms: a constructor and a named view for each kind.
+// Statements as terms: their attributes, builders, and what their views lack.
 #pragma once
 
 #include <set>
 #include <string>
 
-#include "core/term/build.h"
+#include "core/term/views.h"
 
 namespace pleat {
 
-// From `begin` up to but not including `end`.
-struct Range {
-    Term begin;
-    Term end;
-    Term extent() const { return end - begin; }
-    Term holds(Term value) const { return both(begin <= value, value < end); }
-    bool operator==(const Range&) const = default;
-};
-using Region = std::vector<Range>;
-
-Term list(Context& context, Terms items);
-Term list(Context& context, const Region& region);
-Region region_of(Terms bounds);
-
 inline constexpr int max_unrolled = 1024;
 
-// What a schedule says about a loop or about an array's storage.
+// What a schedule says about a loop or about an array's storage; docs/ir.md gives their meaning.
+// X(enumerator, name, whether of a loop, whether its argument is a name, arguments...)
+// clang-format off
+#define PLEAT_ATTRIBUTES(X) \
+    X(Parallel,     "parallel",      true,  false, ) \
+    X(Vectorized,   "vectorized",    true,  false, "lanes") \
+    X(Unrolled,     "unrolled",      true,  false, "copies") \
+    X(Tail,         "tail",          true,  false, ) \
+    X(Fold,         "fold",          false, false, "dimension", "factor") \
+    X(FoldBackward, "fold_backward", false, false, "dimension", "factor") \
+    X(Folded,       "folded",        false, false, "dimension", "factor") \
+    X(Carries,      "carries",       false, true,  "loop") \
+    X(Hoisted,      "hoisted",       false, true,  "loop") \
+    X(Stack,        "stack",         false, false, "elements") /* 0 until a bound is found. */ \
+    X(Heap,         "heap",          false, false, ) \
+    X(PartOf,       "part_of",       false, true,  "array") \
+    X(Alias,        "alias",         false, true,  "array") \
+    X(Async,        "async",         false, false, ) \
+    X(Ring,         "ring",          false, false, "slots") \
+    X(Bounded,      "bounded",       false, false, ) \
+    X(Scratch,      "scratch",       false, false, ) \
+    X(Carry,        "carry",         true,  false, )
+
 enum class Attribute : uint8_t {
-    Parallel,
-    Vectorized,    // (lanes): the most iterations that the loop has.
-    Unrolled,      // (copies): likewise.
-    Tail,          // Has too few iterations to be worth optimising.
-    Fold,          // (dimension, factor)
-    FoldBackward,  // (dimension, factor)
-    Folded,        // (dimension, factor): coordinates that far apart share a slot.
-    Carries,       // (loop): values written in one iteration are read in later ones.
-    Hoisted,       // (loop), or (root): where the memory is allocated.
-    Stack,         // (elements), or (0) until that bound is found.
-    Heap,
-    PartOf,   // (array): holds a part of that tuple array.
-    Alias,    // (array): may be the same memory as that array.
-    Async,    // Its producer is to run beside its consumers.
-    Ring,     // (slots): successive iterations are to take turns in that many copies.
-    Bounded,  // Its region is given, and not inferred from its accesses, so those are checked.
-    Scratch,  // Holds the compiler's own values, and no array of the program.
-    Carry,    // Loads are to be carried between the loop's iterations, whatever that costs.
+#define PLEAT_ENUMERATOR(kind, ...) kind,
+    PLEAT_ATTRIBUTES(PLEAT_ENUMERATOR)
+#undef PLEAT_ENUMERATOR
 };
 
 struct AttributeInfo {
+    Attribute kind;
     std::string_view name;
+    bool of_loop;
+    bool takes_name;
     size_t arity;
-    bool of_loop = false;
 };
 inline constexpr std::array attribute_table{
-    AttributeInfo{"parallel", 0, true}, AttributeInfo{"vectorized", 1, true},
-    AttributeInfo{"unrolled", 1, true}, AttributeInfo{"tail", 0, true},
-    AttributeInfo{"fold", 2},           AttributeInfo{"fold_backward", 2},
-    AttributeInfo{"folded", 2},         AttributeInfo{"carries", 1},
-    AttributeInfo{"hoisted", 1},        AttributeInfo{"stack", 1},
-    AttributeInfo{"heap", 0},           AttributeInfo{"part_of", 1},
-    AttributeInfo{"alias", 1},          AttributeInfo{"async", 0},
-    AttributeInfo{"ring", 1},           AttributeInfo{"bounded", 0},
-    AttributeInfo{"scratch", 0},        AttributeInfo{"carry", 0, true},
+#define PLEAT_ROW(kind, name, of_loop, takes_name, ...) \
+    AttributeInfo{Attribute::kind, name, of_loop, takes_name, std::initializer_list<const char*>{__VA_ARGS__}.size()},
+    PLEAT_ATTRIBUTES(PLEAT_ROW)
+#undef PLEAT_ROW
+};
+// clang-format on
+constexpr const AttributeInfo& info(Attribute kind) {
+    return attribute_table[static_cast<size_t>(kind)];
+}
+
+// The arguments of any of the three folds. The one argument of another attribute is its
+// `operand()`.
+struct Folding {
+    Term dimension;
+    Term factor;
+
+    static Folding of(Term attribute) { return {attribute.left(), attribute.right()}; }
 };
 
 Term attribute(Context& context, Attribute kind, std::initializer_list<Term> arguments = {});
@@ -112,11 +115,11 @@ inline constexpr OpMask task_ops =
 
 // Stops the pipeline unless the condition holds in every lane. Each `{}` in the message shows one
 // of the values, which are of type `index`.
-Term check(Term condition, const std::string& message, std::vector<Term> values = {});
+Term check(Term condition, const std::string& message, const std::vector<Term>& values = {});
 
 Term read(Term array, Terms coordinates);
 inline Terms coordinates_of(Term read) {
-    return read.operands().subspan(1);
+    return Read::of(read).coordinates;
 }
 
 // A lane whose predicate is false touches no memory, and loads as zero.
@@ -126,17 +129,11 @@ Term store(Term array, Term position, Term value, Term predicate);
 // The part of an array that an extern function is handed.
 Term window(Term array, const Region& region);
 inline Region window_region(Term window) {
-    return region_of(window.operands().subspan(1));
+    return Window::of(window).region;
 }
 
-struct Loop {
-    Term variable;
-    Range range;
-    Term attributes;
-    Term body;
-
-    static Loop of(Term loop) { return {loop[0], {loop[1], loop[2]}, loop[3], loop[4]}; }
-    Term term() const;
+struct Loop : LoopOperands {
+    static Loop of(Term loop) { return {LoopOperands::of(loop)}; }
     Term has(Attribute kind) const { return find_attribute(attributes, kind); }
     // Whether the iterations run one after another.
     bool is_serial() const { return !has(Attribute::Parallel) && !has(Attribute::Vectorized); }
@@ -145,65 +142,27 @@ Term serial_loop(Term variable, Range range, Term body);
 // Outermost first.
 Term serial_loops(Terms variables, const Region& region, Term body);
 
-struct Provide {
-    Term array;
-    std::vector<Term> coordinates;
-    Term value;
-
-    static Provide of(Term provide);
-    Term term() const;
+struct Provide : ProvideOperands {
+    static Provide of(Term provide) { return {ProvideOperands::of(provide)}; }
     // The first dimension that has just this coordinate.
     size_t dimension_of(Term coordinate) const;
 };
 
 // A stage's value at all coordinates: an expression or an extern call. Or an update: loops around
 // a `Provide`, run for all values of those of its coordinates that are plain variables.
-struct Define {
-    std::vector<Term> coordinates;
-    Term array;
-    Term value;
-
-    static Define of(Term define);
+struct Define : DefineOperands {
+    static Define of(Term define) { return {DefineOperands::of(define)}; }
     bool is_update() const { return value.is(Op::For) || value.is(Op::Provide); }
     // The assignment inside the loops of an update, or that which a first definition amounts to.
     Provide provide() const;
-    Term term() const;
-};
-
-// Storage for a region of an array, while the body runs.
-struct Realize {
-    Term array;
-    Region region;
-    Term attributes;
-    Term body;
-
-    static Realize of(Term realize);
-    Term term() const;
 };
 
 // Binds `variables` to `region`. The body leaves the array's final values in all of the region
 // that those variables name, whatever it is, so a pass may ask for less.
-struct Produce {
-    Region variables;
-    Term array;
-    Region region;
-    Term body;
-
-    static Produce of(Term produce);
-    Term term() const;
+struct Produce : ProduceOperands {
+    static Produce of(Term produce) { return {ProduceOperands::of(produce)}; }
     // The body, with only the variables bound around it.
     Term as_lets() const;
-};
-
-// Storage for the product of `extents` elements, which loads and stores number from zero.
-struct Allocate {
-    Term array;
-    std::vector<Term> extents;
-    Term attributes;
-    Term body;
-
-    static Allocate of(Term allocate);
-    Term term() const;
 };
 
 // The names of the arrays that may be the same memory as another, and of their parts.

@@ -13,29 +13,10 @@ namespace pleat {
 namespace {
 
 bool belongs_to(Level level, Op op) {
-    switch (op) {
-    case Op::Define: return level == Level::Arrays;
-    case Op::Fork:
-    case Op::Semaphore:
-    case Op::Acquire:
-    case Op::Release: return level != Level::Arrays;
-    case Op::Checked:
-    case Op::Realize:
-    case Op::Produce:
-    case Op::Consume: return level == Level::Loops;
-    case Op::Provide:
-    case Op::Read:
-    case Op::Window:
-    case Op::Tuple:
-    case Op::Part:
-    case Op::Undef: return level != Level::Flat;
-    case Op::Allocate:
-    case Op::Load:
-    case Op::Store:
-    case Op::FlatWindow: return level == Level::Flat;
-    default:
-        return is_array_op(op) ? level == Level::Arrays : op < Op::Fold && op != Op::Substitute;
-    }
+    const trait::Trait barred = level == Level::Arrays  ? trait::NotArrays
+                                : level == Level::Loops ? trait::NotLoops
+                                                        : trait::NotFlat;
+    return !info(op).has(barred);
 }
 
 class Verifier {
@@ -72,34 +53,31 @@ private:
                                      : text.substr(0, std::min<size_t>(text.find('\n'), 200))));
     }
 
-    void check_types(Term node) const {
+    static bool types_agree(Term node) {
         const Terms operands = node.operands();
-        const OpInfo& row = info(node.op());
-        if (row.typing != Typing::Own) {
-            const bool agree =
-                std::ranges::count(operands, node[0].type(), &Term::type) == std::ssize(operands);
-            const Type result =
-                row.typing == Typing::Same ? node[0].type() : node[0].type().with(Elem::Bool);
-            require(agree && row.operands.has(node[0].elem()) && node.type() == result, node,
-                    "the types do not agree");
+        if (result_type(node.op(), operands, node.payload()).value_or(node.type()) != node.type())
+            return false;
+        if (is_arithmetic(node.op())) {
+            return std::ranges::count(operands, node.last().type(), &Term::type) ==
+                       std::ssize(operands) &&
+                   info(node.op()).operands.has(node.last().elem());
         }
-        if (node.is(Op::Select)) {
-            require(node[0].type() == node.type().with(Elem::Bool) &&
-                        node[1].type() == node.type() && node[2].type() == node.type(),
-                    node, "the types do not agree");
+        if (const auto choice = Select::match(node))
+            return choice->condition.type() == node.type().with(Elem::Bool);
+        if (const auto load = Load::match(node))
+            return load->predicate.type() == node.type().with(Elem::Bool);
+        if (const auto store = Store::match(node)) {
+            const Type position = store->position.type();
+            return store->value.type() == position.with(store->array.elem()) &&
+                   store->predicate.type() == position.with(Elem::Bool);
         }
-        if (node.is(Op::Load) || node.is(Op::Store)) {
-            const Type value = (node.is(Op::Load) ? node : node[2]).type();
-            require(value.elem == node[0].elem() && node[1].type() == value.with(Elem::Index) &&
-                        node.last().type() == value.with(Elem::Bool),
-                    node, "the types do not agree");
-        }
+        return true;
     }
 
     void check_attribute(Term node, Term attribute) const {
         const auto in_range = [&](int64_t least, int64_t most) {
-            return attribute[0].is(Op::Const) && attribute[0].payload() >= least &&
-                   attribute[0].payload() <= most;
+            const Term first = attribute.operands().front();
+            return first.is(Op::Const) && first.payload() >= least && first.payload() <= most;
         };
         switch (kind_of(attribute)) {
         case Attribute::Vectorized:
@@ -115,15 +93,15 @@ private:
         case Attribute::FoldBackward:
         case Attribute::Folded:
             return require(
-                node.is(Op::Realize) && in_range(0, node[0].type().rank - 1) &&
-                    !attribute[1].reads_memory(),
+                node.is(Op::Realize) && in_range(0, array_of(node).type().rank - 1) &&
+                    !Folding::of(attribute).factor.reads_memory(),
                 node,
                 "a fold needs one of the array's dimensions, and a factor that reads no memory");
         case Attribute::Async:
             return require(node.is(Op::Realize), node, "only a realization can be async");
         case Attribute::Ring:
-            return require(node.is(Op::Realize) && !attribute[0].reads_memory() &&
-                               find_attribute(node[2], Attribute::Hoisted),
+            return require(node.is(Op::Realize) && !attribute.operand().reads_memory() &&
+                               find_attribute(attributes_of(node), Attribute::Hoisted),
                            node,
                            "a ring needs a hoisted realization, and a size that reads no memory");
         default: return;
@@ -131,40 +109,46 @@ private:
     }
 
     void check_node(Term node) const {
-        require(belongs_to(pipeline_.level, node.op()), node,
-                fmt::format("this has no place at the {} level", name_of(pipeline_.level)));
+        if (!belongs_to(pipeline_.level, node.op())) {
+            require(false, node,
+                    fmt::format("this has no place at the {} level", name_of(pipeline_.level)));
+        }
         require(!node.type().is_vector() || pipeline_.level == Level::Flat, node,
                 "only flat IR has vectors; use the vectorize directive");
-        check_types(node);
+        if (const std::string_view name = misfit_operand(node); !name.empty())
+            require(false, node, fmt::format("the operand '{}' has the wrong type", name));
+        require(types_agree(node), node, "the types do not agree");
         for (size_t i = 0; i < node.arity(); i++) {
-            const bool may_be_undefined = node.is(Op::Tuple) || (node.is(Op::Provide) && i == 2);
+            const bool may_be_undefined =
+                node.is(Op::Tuple) ||
+                (node.is(Op::Provide) && i == position_of(Op::Provide, "value"));
             const bool is_undefined =
                 node[i].is(Op::Undef) || (node[i].is(Op::Tuple) && node[i].contains(Op::Undef));
             require(!is_undefined || may_be_undefined, node,
                     "undef can only be a whole part of an update's value");
         }
-        if (node.is(Op::For) || node.is(Op::Realize) || node.is(Op::Allocate)) {
-            for (const Term each : node[node.arity() - 2].operands()) check_attribute(node, each);
+        if (const Term attributes = attributes_of(node)) {
+            for (const Term each : attributes.operands()) check_attribute(node, each);
         }
         if (node.is(Op::Provide) || node.is(Op::Store))
-            require(!pipeline_.is_input(node[0]), node, "an input cannot be assigned to");
+            require(!pipeline_.is_input(array_of(node)), node, "an input cannot be assigned to");
         if (node.is(Op::Atomic))
             require(!node.contains(task_ops), node, "an atomic statement cannot fork or wait");
-        if (node.is(Op::Let))
-            require(node[0].type() == node[1].type() && scalars.has(node[0].elem()), node,
-                    "a let names one value");
-        if (node.is(Op::Produce))
-            require(std::ssize(node[2].operands()) == 2 * ptrdiff_t{node[1].type().rank}, node,
+        if (const auto let = Let::match(node))
+            require(let->variable.type() == let->value.type() && scalars.has(let->value.elem()),
+                    node, "a let names one value");
+        if (const auto produce = Produce::match(node))
+            require(std::ssize(produce->region) == produce->array.type().rank, node,
                     "the region has the wrong rank");
-        if (node.is(Op::Prefetch))
-            require(node[0].is(Op::Read) || node[0].is(Op::Part) || node[0].is(Op::Load), node,
+        if (const Term element = node.is(Op::Prefetch) ? Prefetch::of(node).element : Term())
+            require(element.is(Op::Read) || element.is(Op::Part) || element.is(Op::Load), node,
                     "only an element can be prefetched");
         if (node.is(Op::Window))
-            require(node[0].elem() != Elem::Tuple, node[0],
+            require(array_of(node).elem() != Elem::Tuple, array_of(node),
                     "an extern function cannot be handed a tuple");
         if (node.is(Op::FlatWindow))
             require(
-                node.arity() % 3 == 2, node,
+                FlatWindow::of(node).dimensions.size() % 3 == 0, node,
                 "a window has a position, then a minimum, extent and stride for each dimension");
         if (node.is(Op::Extern)) {
             for (const Term each : node.operands()) {
@@ -172,7 +156,7 @@ private:
                         "an extern function takes scalars and regions of arrays");
             }
             const bool has_target = node.arity() > 0 && node.last().elem() == Elem::None &&
-                                    !pipeline_.is_input(node.last()[0]);
+                                    !pipeline_.is_input(array_of(node.last()));
             require(has_target || pipeline_.level == Level::Arrays, node,
                     "the last argument is the region to fill");
         }
@@ -183,7 +167,8 @@ private:
         TermSet externs;
         for (const Term item : list_operands(Op::Block, pipeline_.body)) {
             if (!item.is(Op::Define)) {
-                for (const Term each : find_all(item, Op::Read)) already_read.insert(each[0]);
+                for (const Term each : find_all(item, Op::Read))
+                    already_read.insert(array_of(each));
                 continue;
             }
             const Define define = Define::of(item);
@@ -221,13 +206,14 @@ private:
     void check_update(const Define& update) const {
         const Provide provide = update.provide();
         for (const Term loop : find_all(update.value, Op::For)) {
-            if (uses(loop[1], update.array) || uses(loop[2], update.array))
+            const Range range = Loop::of(loop).range;
+            if (uses(range.begin, update.array) || uses(range.end, update.array))
                 fail(update.array, "is read in the range of its own update");
         }
         for (const Term variable : update.coordinates) {
             const size_t d = provide.dimension_of(variable);
             for (const Term each : find_all(update.value, Op::Read)) {
-                if (each[0] != update.array || coordinates_of(each)[d] == variable) continue;
+                if (array_of(each) != update.array || coordinates_of(each)[d] == variable) continue;
                 fail(update.array,
                      fmt::format("is updated for every {}, so it can only read itself at that same "
                                  "{}, not at {}",
@@ -245,7 +231,7 @@ private:
     // A mention of an array repeats its sizes, and a binder may name a size that it binds itself.
     void check_array_scopes(Term term) {
         const size_t outer = array_scope_.size();
-        if (term.is(Op::Bind)) check_array_scopes(term[1]);
+        if (term.is(Op::Bind)) check_array_scopes(Bind::of(term).value);
         for (const Term binder : names_made_by(term)) {
             bind(variable_of(binder));
             array_scope_.push_back(variable_of(binder).symbol());
@@ -271,9 +257,9 @@ private:
         const Terms variables = bound_variables(term);
         const Terms outside =
             binds(term.op()) ? term.operands().subspan(1, term.arity() - 2) : term.operands();
-        if (term.is(Op::Define) && pipeline_.parameter(term[1]) == nullptr &&
+        if (term.is(Op::Define) && pipeline_.parameter(array_of(term)) == nullptr &&
             !Define::of(term).is_update())
-            bind(term[1]);
+            bind(array_of(term));
         for (const Term operand : outside) check_scopes(operand);
         if (!binds(term.op())) return;
         for (const Term variable : variables) bind(variable);

@@ -144,7 +144,7 @@ private:
 
     void write_call(Term term) {
         const Terms operands = term.operands();
-        if (info(term.op()).algebra == Algebra::Associates && operands.size() > 2) {
+        if (info(term.op()).has(trait::Associates) && operands.size() > 2) {
             return write_halves(term.op(), operands);
         }
         out_ += fmt::format("{}(", info(term.op()).spelling);

@@ -4,10 +4,28 @@
 
 namespace pleat {
 
-Term make(Op op, Terms operands) {
-    const Type type = operands.back().type();
-    const bool compares = info(op).typing == Typing::Compare;
-    return operands[0].context().make(op, compares ? type.with(Elem::Bool) : type, operands);
+std::optional<Type> result_type(Op op, Terms operands, int64_t payload) {
+    switch (info(op).typing) {
+    case Typing::Same:
+    case Typing::Choice: return operands.back().type();
+    case Typing::Test:
+    case Typing::Compare: return operands.back().type().with(Elem::Bool);
+    case Typing::Vector:
+        return Type(operands.front().elem(), static_cast<int>(operands.back().payload()));
+    case Typing::Element: return operands.front().type().element();
+    case Typing::Loaded:
+        return operands[position_of(Op::Load, "position")].type().with(operands.front().elem());
+    case Typing::Part: return operands.front().context().parts(operands.front().type())[payload];
+    case Typing::Truth: return Elem::Bool;
+    case Typing::Statement: return Elem::Statement;
+    case Typing::Nothing: return Elem::None;
+    default: return std::nullopt;
+    }
+}
+
+Term typed_node(Op op, Terms operands, int64_t payload) {
+    const Type type = result_type(op, operands, payload).value();
+    return operands.front().context().make(op, type, operands, payload);
 }
 
 Term with_operands(Term term, Terms operands) {

@@ -6,8 +6,13 @@
 
 namespace pleat {
 
-// A lanewise operator other than a cast, typed by the table.
-Term make(Op op, Terms operands);
+// The type that the table's typing gives a node. Empty for the typings `Given` and `Layout`.
+std::optional<Type> result_type(Op op, Terms operands, int64_t payload = 0);
+// A node of any operator that has such a type, over one operand or more.
+Term typed_node(Op op, Terms operands, int64_t payload);
+inline Term make(Op op, Terms operands) {
+    return typed_node(op, operands, 0);
+}
 inline Term make(Op op, std::initializer_list<Term> operands) {
     return make(op, Terms(operands.begin(), operands.size()));
 }

@@ -25,13 +25,13 @@ struct Summand {
 };
 
 inline bool is_scaled(Term term) {
-    return term.is(Op::Mul) && term[1].is(Op::Const) && integers.has(term.elem());
+    return term.is(Op::Mul) && term.right().is(Op::Const) && integers.has(term.elem());
 }
 
 // An operand of a canonical sum, taken apart.
 inline Summand summand_of(Term term) {
     if (term.is(Op::Const)) return {Term(), coefficient_of(term.value())};
-    if (is_scaled(term)) return {term[0], coefficient_of(term[1].value())};
+    if (is_scaled(term)) return {term.left(), coefficient_of(term.right().value())};
     return {term, 1};
 }
 

@@ -55,13 +55,6 @@ struct Name {
     Term variable{};  // The one last asked for by this name.
 };
 
-static_assert(bit(Op::Extern) != bit(Op::Pure), "it would share its bit with other operators");
-
-bool holds_symbol(Op op) {
-    return (bit(op) & (bit(Op::Var) | bit(Op::Label) | bit(Op::Declared) | bit(Op::Check) |
-                       bit(Op::Extern))) != 0;
-}
-
 }  // namespace
 
 struct Context::Tables {
@@ -81,8 +74,9 @@ Context::~Context() = default;
 Term Context::make(Op op, Type type, Terms operands, int64_t payload) {
     uint64_t hash = (uint64_t{std::bit_cast<uint32_t>(type)} << 8 | static_cast<uint64_t>(op))
                     << 24;
-    if (payload != 0 || operands.empty() || holds_symbol(op))
-        hash = mix(hash, holds_symbol(op) ? tables_->names[payload].hash : payload);
+    const bool is_named = info(op).has(trait::Named);
+    if (payload != 0 || operands.empty() || is_named)
+        hash = mix(hash, is_named ? tables_->names[payload].hash : payload);
     for (const Term operand : operands) hash = mix(hash, operand.hash());
     if (op == Op::Var) hash = tables_->names[payload].prefix << 32 | (hash & UINT32_MAX);
     Term& found = tables_->terms.slot(hash, [&](Term term) {

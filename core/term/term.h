@@ -38,6 +38,10 @@ public:
     size_t arity() const { return operands().size(); }
     Term operator[](size_t i) const { return operands()[i]; }
     Term last() const { return operands().back(); }
+    // Of a binary operator, and of any node with one operand. Other nodes have views; see views.h.
+    Term left() const { return operands().front(); }
+    Term right() const { return *(operands().begin() + 1); }
+    Term operand() const { return operands().front(); }
 
     // What the node holds beside operands: a constant's bits, a symbol, the number of a part.
     int64_t payload() const;

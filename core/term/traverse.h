@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/term/canonical.h"
+#include "core/term/views.h"
 
 namespace pleat {
 

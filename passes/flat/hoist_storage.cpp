@@ -111,8 +111,10 @@ private:
     static void merge(std::vector<Allocate>& all, const Allocate& allocate) {
         const auto same = std::ranges::find(all, allocate.array, &Allocate::array);
         if (same == all.end()) return all.push_back(allocate);
-        for (size_t d = 0; d < allocate.extents.size(); d++)
-            same->extents[d] = max(same->extents[d], allocate.extents[d]);
+        std::vector<Term> extents = same->extents;
+        for (size_t d = 0; d < extents.size(); d++)
+            extents[d] = max(extents[d], allocate.extents[d]);
+        same->extents = extents;
     }
 
     // Large enough for every run of the statement's body. Positions keep their own strides.
@@ -122,12 +124,14 @@ private:
                  fmt::format("would race if it were hoisted out of the parallel loop '{}'",
                              statement[0].name()));
         }
-        for (Term& extent : allocate.extents) {
+        std::vector<Term> extents = allocate.extents;
+        for (Term& extent : extents) {
             extent = largest_over(compilation_, extent, statement);
             if (!extent)
                 fail(allocate, fmt::format("cannot be hoisted: its size has no bound over '{}'",
                                            statement[0].name()));
         }
+        allocate.extents = extents;
         return allocate;
     }
 

@@ -136,7 +136,9 @@ private:
             allocate.attributes = without_attribute(allocate.attributes, done);
         if (holds_vector_rows(realize))
             axes.back().extent = padded(axes.back().extent, realize.array.elem());
-        for (const Axis& axis : axes) allocate.extents.push_back(axis.extent);
+        std::vector<Term> extents(axes.size());
+        std::ranges::transform(axes, extents.begin(), &Axis::extent);
+        allocate.extents = extents;
         lay_out(realize.array, axes);
         allocate.body = statement(realize.body);
         Term result = allocate.term();

@@ -170,7 +170,8 @@ private:
             value = temporaries.back().first;
         };
         const std::vector<Term> place = provide.coordinates;
-        for (Term& coordinate : provide.coordinates) {
+        std::vector<Term> target = place;
+        for (Term& coordinate : target) {
             if (waiting.size() > 1 && std::ranges::any_of(waiting, [&](const PartStore& each) {
                     return is_disturbed(coordinate, each.array, place);
                 }))
@@ -189,7 +190,7 @@ private:
                 save(needer_of(waiting[0])->value);
                 continue;
             }
-            stores.push_back(Provide{ready->array, provide.coordinates, ready->value}.term());
+            stores.push_back(Provide{ready->array, target, ready->value}.term());
             waiting.erase(ready);
         }
         Term result = block(context_, stores);

@@ -177,16 +177,18 @@ Term only_within(const Region& region, const Define& update, Provide provide) {
     }
     const Term old_place = read(provide.array, provide.coordinates);
     std::vector<std::pair<Term, Term>> places;
+    std::vector<Term> coordinates = provide.coordinates;
     Term is_needed = provide.array.context().truth(true);
     for (size_t d = 0; d < region.size(); d++) {
         const auto own = std::ranges::find(update.coordinates, provide.coordinates[d]);
         if (own != update.coordinates.end() && provide.dimension_of(*own) == d) continue;
         places.emplace_back(loop_variable(provide.array, fmt::format("place{}", d)),
                             provide.coordinates[d]);
-        provide.coordinates[d] = places.back().first;
+        coordinates[d] = places.back().first;
         is_needed = both(is_needed, region[d].holds(places.back().first));
     }
     if (places.empty()) return provide.term();
+    provide.coordinates = coordinates;
     provide.value = transform(provide.value, Op::Read, [&](Term each) {
         return each == old_place ? read(provide.array, provide.coordinates) : each;
     });
@@ -214,7 +216,8 @@ Term definition_loops(Compilation& compilation, const ScheduledDefinition& defin
 }  // namespace
 
 Produce produce_stage(Compilation& compilation, const Stage& stage) {
-    Produce produce{{}, stage.array, {}, {}};
+    Produce produce;
+    produce.array = stage.array;
     for (const Term coordinate : stage.definitions[0].define.coordinates) {
         produce.variables.push_back(
             {loop_variable(stage.array, fmt::format("{}.begin", coordinate.name())),

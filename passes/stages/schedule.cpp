@@ -295,7 +295,7 @@ private:
 
     void fold() {
         require_own_storage();
-        const std::vector<Term>& coordinates = stage_.definitions[0].define.coordinates;
+        const Terms coordinates = stage_.definitions[0].define.coordinates;
         const auto dimension = std::ranges::find(coordinates, context_.variable(name(0)));
         if (dimension == coordinates.end())
             fail(fmt::format("'{}' has no dimension '{}' to fold", stage_.array.name(), name(0)));

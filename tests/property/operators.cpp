@@ -25,7 +25,7 @@ std::vector<Term> every_operation(Term a, Term b) {
     std::vector<Term> terms;
     for (size_t number = 0; number < static_cast<size_t>(Op::Fold); number++) {
         const auto op = static_cast<Op>(number);
-        if (info(op).typing == Typing::Own || !info(op).operands.has(a.elem())) continue;
+        if (!is_arithmetic(op) || !info(op).operands.has(a.elem())) continue;
         terms.push_back(info(op).arity == 1 ? make(op, {a}) : make(op, {a, b}));
     }
     for (const Elem to : scalars.members()) {
