@@ -115,7 +115,8 @@ Scalar Scalar::rounded(Elem elem, double value) {
 }
 
 std::optional<Scalar> apply(Op op, Scalar a, Scalar b) {
-    if (op == Op::Fold) return a;
+    if (op == Op::Fold || op == Op::IndexWide) return a;
+    if (op == Op::IndexFits) return Scalar::truth(true);
     const bool is_float = floats.has(a.elem);
     if (info(op).typing == Typing::Compare) {
         return Scalar::truth(is_float ? compare(op, a.real(), b.real())
