@@ -84,7 +84,7 @@ struct Binding {
 };
 
 // Whether a rule may make this change.
-using Filter = std::function<bool(Term before, Term after)>;
+using MatchFilter = std::function<bool(Term before, Term after)>;
 
 // One attempt to rewrite one term. Outside lists, a matcher reaches the IR only through this class.
 class Match {
@@ -146,7 +146,7 @@ public:
 
     // Whether the rule fires: nothing overflowed, the subject changes, and the filter agrees.
     bool replace(std::string_view rule, Term replacement, const OperandList* left_over = nullptr);
-    void filter(Filter filter) { filter_ = std::move(filter); }
+    void filter(MatchFilter filter) { filter_ = std::move(filter); }
 
     // A rule that has fired reports its bindings, if they are wanted.
     void watch(bool is_watched) { is_watched_ = is_watched; }
@@ -169,7 +169,7 @@ private:
     bool is_watched_ = false;
     Term result_;
     std::string_view rule_;
-    Filter filter_;
+    MatchFilter filter_;
     std::vector<Binding> bindings_;
     std::vector<Term> operands_;
 };

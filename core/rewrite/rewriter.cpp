@@ -77,7 +77,7 @@ public:
         if (preparer_) preparer_->observe(observer_);
     }
 
-    void filter(Filter filter) { match_.filter(std::move(filter)); }
+    void filter(MatchFilter filter) { match_.filter(std::move(filter)); }
 
     Term run(Term root) {
         const FactScope scope(facts_);
@@ -349,7 +349,7 @@ Term Rewriter::operator()(Term term) {
 void Rewriter::observe(std::function<void(const Firing&)> observer) {
     driver_->observe(std::move(observer));
 }
-void Rewriter::filter(Filter filter) {
+void Rewriter::filter(MatchFilter filter) {
     driver_->filter(std::move(filter));
 }
 

@@ -34,7 +34,7 @@ public:
     // Observing does not change what is done.
     void observe(std::function<void(const Firing&)> observer);
     // A match that it refuses does not fire, and matching goes on. Set it before the first term.
-    void filter(Filter filter);
+    void filter(MatchFilter filter);
 
 private:
     class Driver;
