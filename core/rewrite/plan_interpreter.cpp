@@ -43,6 +43,7 @@ private:
                (!is.arity || Match::arity(at(is.term)) == *is.arity) &&
                (is.id.name.empty() || Match::is_named(at(is.term), is.id.name));
     }
+    static bool passes(const step::HasFlags& has) { return has.flags == 0; }
     bool passes(const step::IsType& is) { return Match::type(at(is.term)) == is.type; }
     bool passes(const step::BindRuleType& bind) {
         return bind.types.has(rule_type_ = Match::type(at(bind.term)));

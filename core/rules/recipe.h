@@ -22,6 +22,9 @@ using Register = std::variant<TermRegister, ConstantRegister>;
 struct OperatorId {
     Op op = Op::Const;
     std::string name = {};
+    // In a dialect: its place among the declarations, and the flags that a recipe builds it with.
+    size_t number = 0;
+    uint32_t flags = 0;
 
     static OperatorId of(Term term);
     bool operator==(const OperatorId&) const = default;

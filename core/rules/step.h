@@ -21,6 +21,13 @@ struct IsOperator {
     bool operator==(const IsOperator&) const = default;
 };
 
+// The term has at least these of its dialect's flags. Pleat's own terms have none.
+struct HasFlags {
+    TermRegister term;
+    uint32_t flags;
+    bool operator==(const HasFlags&) const = default;
+};
+
 struct IsType {
     TermRegister term;
     Elem type;
@@ -182,10 +189,11 @@ concept Choice = Kind::is_choice;
 
 }  // namespace step
 
-using Step = std::variant<step::IsOperator, step::IsType, step::BindRuleType, step::HasRuleType,
-                          step::Operand, step::EitherWay, step::Same, step::IsConstant,
-                          step::Equals, step::Guard, step::Replace, step::Mentions, step::Covers,
-                          step::Open, step::Pick, step::PickSummand, step::TakeConstant, step::Take,
-                          step::Rest, step::Exhausted, step::HasRank, step::Adjacent>;
+using Step =
+    std::variant<step::IsOperator, step::HasFlags, step::IsType, step::BindRuleType,
+                 step::HasRuleType, step::Operand, step::EitherWay, step::Same, step::IsConstant,
+                 step::Equals, step::Guard, step::Replace, step::Mentions, step::Covers, step::Open,
+                 step::Pick, step::PickSummand, step::TakeConstant, step::Take, step::Rest,
+                 step::Exhausted, step::HasRank, step::Adjacent>;
 
 }  // namespace pleat

@@ -202,8 +202,12 @@ const auto part = suffix(Form::Part, 2, x3::lexeme['.' >> node(Form::Word, +digi
 const auto subscripts = group(bracketed(expression >> -range_end));
 const auto postfix = part | &lit('[') >> suffix(Form::Subscript, 2, subscripts);
 
-const auto primary = number | node(Form::Tuple, parenthesised(expression)) |
-                     &x3::char_("|{ils") >> control | call | indexed | annotated | name;
+const auto bracket = node(Form::Tuple, parenthesised(expression));
+const auto type_after = suffix(Form::Typed, 2, x3::lexeme[':' >> word]);
+const auto named = node(Form::Named, word >> '@' >> need("a call or a bracket", call | bracket));
+
+const auto primary = (number | bracket | &x3::char_("|{ils") >> control | call) >> -type_after |
+                     indexed | annotated | named >> -type_after | name;
 const auto let_in = token(&TreeBuilder::let_prefix, keyword("let")) >>
                     node(Form::Binding, a_name >> equals >> expression) >>
                     need("'in'", keyword("in"));
@@ -319,26 +323,46 @@ const auto program =
 
 // Rule files.
 
-const auto types = group(-(next_keyword("for") >> a_type % ','));
+const auto type_variable =
+    node(Form::TypeVariable,
+         next_keyword("with") >> a_name >> need("'in'", keyword("in")) >> group(a_type % ','));
+const auto types = group(-(next_keyword("for") >> a_type % ',' >> *type_variable));
+const auto untyped_parameters = group(need("'('", parenthesised(annotated | name)));
+const auto when = need("'if'", next_keyword("if")) >> expression;
+const auto clause = node(Form::Commutes, keyword("commutes")) |
+                    node(Form::Where, keyword("where") >> expression) |
+                    node(Form::Lazy, keyword("lazy") >> a_name % ',') |
+                    node(Form::PoisonIf, keyword("poison") >> when) |
+                    node(Form::UndefinedIf, keyword("undefined") >> when) |
+                    node(Form::ArbitraryIf, keyword("arbitrary") >> when) |
+                    node(Form::Flag, keyword("flag") >> a_name >>
+                                         -(':' >> need("'poison'", keyword("poison")) >> when));
+const auto dialect_item =
+    node(Form::Dialect, keyword("dialect") >> a_name) |
+    node(Form::DialectRuleset, keyword("ruleset") >> a_name >> next_keyword("in") >> a_name) |
+    node(Form::TypeDecl, keyword("type") >> a_name >> equals >> a_type) |
+    node(Form::ClassDecl, keyword("class") >> a_name >> equals >> group(a_type % ','));
 const auto arrow = need("'=>'", continuing("=>"));
 const auto sides = (block | compound) >> arrow >> need("a statement", continuing(statement)) |
                    expression >> arrow >> expression;
 const auto rule_file_item =
+    dialect_item |
     node(Form::Ruleset, keyword("ruleset") >> a_name >> group(-(':' >> a_name % ','))) |
     node(Form::Rule,
          keyword("rule") >> a_name >> types >> colon >> sides >>
              group(-(next_keyword("if") >> expression)) >>
              group(-(next_keyword("using") >> need("a lemma and its arguments", call) % ','))) |
-    node(Form::Lemma, keyword("lemma") >> a_name >>
-                          group(need("'('", parenthesised(annotated | name))) >> types >> colon >>
-                          expression) |
-    node(Form::GuardDecl, keyword("guard") >> a_name >>
-                              group(need("'('", parenthesised(annotated | name))) >> types >>
-                              colon >> expression) |
+    node(Form::Lemma,
+         keyword("lemma") >> a_name >> untyped_parameters >> types >> colon >> expression) |
+    node(Form::GuardDecl,
+         keyword("guard") >> a_name >> untyped_parameters >> types >> colon >> expression) |
+    node(Form::ConstructorDecl, keyword("constructor") >> a_name >> untyped_parameters >>
+                                    need("'->'", "->") >> a_type >> types >> colon >> expression) |
     node(Form::OpDecl,
          keyword("op") >> a_name >>
              group(need("'('", parenthesised(need("a name and its type", annotated)))) >>
-             need("'->'", "->") >> a_type >> types >> equals >> expression);
+             need("'->'", "->") >> a_type >> types >> equals >> expression >>
+             group(*continuing(clause)));
 
 BOOST_SPIRIT_DEFINE(expression, operands, control, scope, statement, block)
 
@@ -371,6 +395,20 @@ Tree parse_whole(const SourcePtr& source, auto parser, ErrorList& errors) {
     Position at = source->text.data();
     parse_root(builder, at, at + source->text.size(), parser, errors);
     return std::move(builder.tree);
+}
+
+// Under a ruleset of a dialect, an `op` is still Pleat's: a function for guards and folds.
+void set_dialects_apart(Tree& tree) {
+    Form heading = Form::Ruleset;
+    for (const NodeId root : std::exchange(tree.roots, {})) {
+        const Form form = tree.form(root);
+        if (form == Form::Ruleset || form == Form::Dialect || form == Form::DialectRuleset)
+            heading = form;
+        const bool is_apart = form == Form::TypeDecl || form == Form::ClassDecl ||
+                              heading == Form::Dialect ||
+                              (heading == Form::DialectRuleset && form != Form::OpDecl);
+        (is_apart ? tree.dialect_roots : tree.roots).push_back(root);
+    }
 }
 
 }  // namespace
@@ -409,6 +447,7 @@ Tree parse_rule_file(const SourcePtr& source, ErrorList& errors) {
         } while (at != last && (builder.continues_item(at) || *at == '}'));
         builder.item = nullptr;
     }
+    set_dialects_apart(builder.tree);
     return std::move(builder.tree);
 }
 

@@ -31,6 +31,8 @@ enum class Form : uint8_t {
     Range,      // begin, end
     Binding,    // Word, value
     LetIn,      // Binding, body
+    Named,      // Word, pattern
+    Typed,      // value, Word
     // Expressions over arrays.
     Subscript,  // value, Group of coordinates or ranges
     With,       // array, Group of coordinates, value
@@ -61,15 +63,30 @@ enum class Form : uint8_t {
     Extern,     // stage? (Index, type), Call
     Assign,     // Index or Name, value
     // Top level.
-    Declaration,  // Word, Group of element types, shape? (a Group)
-    Pipeline,     // Word, inputs?, outputs?, level?, Block, schedule?
-    Function,     // Word, parameters?, result?, Scope
-    Schedule,     // Word, update?, Calls
-    Ruleset,      // Word, options?
-    Rule,         // Word, types?, pattern, replacement, guard?, lemmas?
-    Lemma,        // Word, parameters?, types?, claim
-    GuardDecl,    // Word, parameters?, types?, claim
-    OpDecl,       // Word, parameters? (Annotated), Word, types?, body
+    Declaration,      // Word, Group of element types, shape? (a Group)
+    Pipeline,         // Word, inputs?, outputs?, level?, Block, schedule?
+    Function,         // Word, parameters?, result?, Scope
+    Schedule,         // Word, update?, Calls
+    Ruleset,          // Word, options?
+    Rule,             // Word, types?, pattern, replacement, guard?, lemmas?
+    Lemma,            // Word, parameters?, types?, claim
+    GuardDecl,        // Word, parameters?, types?, claim
+    OpDecl,           // Word, parameters? (Annotated), Word, types?, body, clauses?
+    ConstructorDecl,  // Word, parameters?, Word, types?, claim
+    TypeVariable,     // Word, Group of types. These follow the Words in a group of types.
+    // Dialects.
+    Dialect,         // Word
+    DialectRuleset,  // Word, Word
+    TypeDecl,        // Word, Word
+    ClassDecl,       // Word, Group of types
+    // The clauses of an operator.
+    Commutes,
+    Where,        // condition
+    Lazy,         // Words
+    PoisonIf,     // condition
+    UndefinedIf,  // condition
+    ArbitraryIf,  // condition
+    Flag,         // Word; then a condition, if there is one
 };
 
 enum class NodeId : uint32_t {};
@@ -86,6 +103,8 @@ struct Tree {
     SourcePtr source;
     std::vector<SyntaxNode> nodes;
     std::vector<NodeId> roots;
+    // Of a rule file, the declarations that belong to a dialect. They are not among `roots`.
+    std::vector<NodeId> dialect_roots;
 
     const SyntaxNode& operator[](NodeId id) const { return nodes[static_cast<size_t>(id)]; }
     Form form(NodeId id) const { return (*this)[id].form; }

@@ -30,6 +30,14 @@ public:
         };
         switch (tree_.form(node)) {
         case Form::Ruleset: return "ruleset " + parts[0] + clause(": ", parts[1]);
+        case Form::Dialect: return "dialect " + parts[0];
+        case Form::DialectRuleset: return fmt::format("ruleset {} in {}", parts[0], parts[1]);
+        case Form::TypeDecl: return fmt::format("type {} = {}", parts[0], parts[1]);
+        case Form::ClassDecl: return fmt::format("class {} = {}", parts[0], parts[1]);
+        case Form::ConstructorDecl:
+            return fitted(fmt::format("constructor {}({}) -> {}{}:", parts[0], parts[1], parts[2],
+                                      clause(" for ", parts[3])),
+                          {parts[4]});
         case Form::Lemma:
         case Form::GuardDecl:
             return fitted(
@@ -38,9 +46,12 @@ public:
                 {parts[3]});
         case Form::OpDecl: {
             const std::string parameters = boost::replace_all_copy(parts[1], ":", ": ");
-            return fitted(fmt::format("op {}({}) -> {}{} =", parts[0], parameters, parts[2],
-                                      clause(" for ", parts[3])),
-                          {parts[4]}, " ");
+            std::string lines = fitted(fmt::format("op {}({}) -> {}{} =", parts[0], parameters,
+                                                   parts[2], clause(" for ", parts[3])),
+                                       {parts[4]}, " ");
+            for (const std::string& each : texts(tree_.children(node).back()))
+                lines += "\n    " + each;
+            return lines;
         }
         default: {
             const std::string rewrite = parts[2] + "  =>  " + parts[3];
@@ -75,7 +86,17 @@ private:
         const std::string_view token = tree_.text(node);
         const auto spaced = [](const std::string& part) { return part.empty() ? "" : " " + part; };
         switch (tree_.form(node)) {
-        case Form::Group: return boost::join(parts, ", ");
+        case Form::Group:
+            return boost::replace_all_copy(boost::join(parts, ", "), ",  with ", " with ");
+        case Form::TypeVariable: return fmt::format(" with {} in {}", parts[0], parts[1]);
+        case Form::Named: return parts[0] + " @ " + parts[1];
+        case Form::Where: return "where " + parts[0];
+        case Form::Lazy: return "lazy " + boost::join(parts, ", ");
+        case Form::PoisonIf: return "poison if " + parts[0];
+        case Form::UndefinedIf: return "undefined if " + parts[0];
+        case Form::ArbitraryIf: return "arbitrary if " + parts[0];
+        case Form::Flag: return "flag " + boost::join(parts, ": poison if ");
+        case Form::Typed:
         case Form::Annotated: return parts[0] + ":" + parts[1];
         case Form::Reversed:
         case Form::Operator:
@@ -187,7 +208,9 @@ std::string formatted(const SourcePtr& file) {
     const std::string_view text = file->text;
     std::string out;
     size_t done = 0;
-    for (const NodeId root : tree.roots) {
+    std::vector<NodeId> roots;
+    std::ranges::merge(tree.roots, tree.dialect_roots, std::back_inserter(roots));
+    for (const NodeId root : roots) {
         out += between(text.substr(done, tree[root].begin - done), done > 0);
         out += laid_out(tree, root);
         done = tree[root].end;

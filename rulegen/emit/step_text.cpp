@@ -19,13 +19,6 @@ std::string name(ListRegister list) {
     return fmt::format("l{}", static_cast<int>(list));
 }
 
-std::string type_text(Elem elem) {
-    if (elem == Elem::None) return "type";
-    std::string text(name_of(elem));
-    text.front() = static_cast<char>(std::toupper(text.front()));
-    return "Elem::" + text;
-}
-
 template <typename Show>
 std::string listed(const std::vector<Recipe>& recipes, Show show) {
     std::vector<std::string> items(recipes.size());
@@ -88,6 +81,9 @@ std::string text(const step::IsOperator& is) {
     if (!is.id.name.empty())
         test += fmt::format(" && m.is_named({}, {})", name(is.term), string_literal(is.id.name));
     return fmt::format("if ({}) {{", test);
+}
+std::string text(const step::HasFlags& has) {
+    return fmt::format("if (m.has_flags({}, {})) {{", name(has.term), has.flags);
 }
 std::string text(const step::IsType& is) {
     return fmt::format("if (m.type({}) == {}) {{", name(is.term), type_text(is.type));
@@ -194,6 +190,17 @@ std::string text(const step::Adjacent& run) {
 
 std::string step_text(const Step& step) {
     return std::visit([](const auto& each) { return text(each); }, step);
+}
+
+std::string scalar_text(const Recipe& recipe) {
+    return scalar(recipe);
+}
+
+std::string type_text(Elem elem) {
+    if (elem == Elem::None) return "type";
+    std::string text(name_of(elem));
+    text.front() = static_cast<char>(std::toupper(text.front()));
+    return "Elem::" + text;
 }
 
 std::string op_text(Op op) {

@@ -8,7 +8,12 @@ namespace pleat {
 // It opens one brace, inside which the next steps go.
 std::string step_text(const Step& step);
 
+// Of a recipe that is constant.
+std::string scalar_text(const Recipe& recipe);
+
 std::string op_text(Op op);
+// `Elem::None` is the type that the rule is firing at.
+std::string type_text(Elem elem);
 
 // Every byte that could mean something to C++ becomes an octal escape.
 std::string string_literal(std::string_view text);
