@@ -1,12 +1,13 @@
-# pleat_add_rules(<target> FILES <file>... [NAME <name>])
+# pleat_add_rules(<target> FILES <file>... [NAME <name>] [REQUIRE_PROOFS])
 #
 # Proves your rule files, checks them together with the shipped ones, and compiles them into the
 # target. That can then include "<name>.h", which declares `pleat::Rules <name>(pleat::Guards)`.
-# The name defaults to <target>_rules.
+# The name defaults to <target>_rules. A rule that is only tested gets a warning, or with
+# REQUIRE_PROOFS an error.
 function(pleat_add_rules target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME FILES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg REQUIRE_PROOFS NAME FILES)
   if(NOT arg_FILES OR arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "usage: pleat_add_rules(<target> FILES <file>... [NAME <name>])")
+    message(FATAL_ERROR "usage: pleat_add_rules(<target> FILES <file>... [NAME <name>] [REQUIRE_PROOFS])")
   endif()
   if(NOT arg_NAME)
     string(MAKE_C_IDENTIFIER ${target}_rules arg_NAME)
@@ -21,7 +22,8 @@ function(pleat_add_rules target)
   file(GLOB_RECURSE shipped ${root}/rules/*.rules)
 
   _pleat_prove_and_generate(${target} ${arg_NAME} TOOL $<TARGET_FILE:pleat::pleat-rules>
-    OPTIONS --shipped ${root}/rules FILES ${arg_FILES} DEPENDS ${shipped})
+    OPTIONS --shipped ${root}/rules FILES ${arg_FILES} DEPENDS ${shipped}
+    STRICT ${arg_REQUIRE_PROOFS})
   # The target's warnings are not for generated code, or for the private headers that it includes.
   set_source_files_properties(${sources} TARGET_DIRECTORY ${target}
     PROPERTIES INCLUDE_DIRECTORIES ${root} COMPILE_OPTIONS -w)
@@ -39,21 +41,26 @@ function(pleat_add_rules target)
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES pleat::core)
 endfunction()
 
-# pleat_compile_rules(<target> NAME <name> FILES <file>...)
+# pleat_compile_rules(<target> NAME <name> FILES <file>... [REQUIRE_PROOFS])
 #
 # The same for rules that stand alone, as the shipped ones do. "<name>.h" declares their matchers.
 function(pleat_compile_rules target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME FILES)
-  _pleat_prove_and_generate(${target} ${arg_NAME} TOOL pleat-rules FILES ${arg_FILES})
+  cmake_parse_arguments(PARSE_ARGV 1 arg REQUIRE_PROOFS NAME FILES)
+  _pleat_prove_and_generate(${target} ${arg_NAME} TOOL pleat-rules FILES ${arg_FILES}
+    STRICT ${arg_REQUIRE_PROOFS})
   target_include_directories(${target} PRIVATE ${folder})
 endfunction()
 
-# A rule that is not proved stops the build before any code is made from it. Sets `folder` and
+# A rule that `verify` refuses stops the build before any code is made from it. Sets `folder` and
 # `sources`.
 function(_pleat_prove_and_generate target name)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" TOOL "OPTIONS;FILES;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "TOOL;STRICT" "OPTIONS;FILES;DEPENDS")
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}_matchers)
   set(cache --cache ${CMAKE_BINARY_DIR}/proofs)
+  set(strictness)
+  if(arg_STRICT)
+    set(strictness --require-proofs)
+  endif()
 
   set(files)
   set(sources ${folder}/${name}.h ${folder}/${name}.cpp)
@@ -75,7 +82,7 @@ function(_pleat_prove_and_generate target name)
   add_custom_command(
     OUTPUT ${folder}/proved
     BYPRODUCTS ${sources}
-    COMMAND ${arg_TOOL} verify ${arg_OPTIONS} ${cache} ${files}
+    COMMAND ${arg_TOOL} verify ${arg_OPTIONS} ${strictness} ${cache} ${files}
     COMMAND ${arg_TOOL} check ${arg_OPTIONS} ${cache} ${files}
     COMMAND ${arg_TOOL} generate ${arg_OPTIONS} --name ${name} -o ${folder} ${files}
     COMMAND ${CMAKE_COMMAND} -E touch ${folder}/proved

@@ -23,6 +23,7 @@ struct Arguments {
     std::string cache_folder;
     bool no_cache = false;
     bool json = false;
+    bool requires_proofs = false;
     bool check_only = false;
     std::string output;
     std::string prefix = "generated";
@@ -81,6 +82,7 @@ void verify_command(const Arguments& arguments) {
     }
     std::array<int, status_names.size()> counts{};
     ErrorList errors;
+    std::vector<Diagnostic> warnings;
     for (const RuleVerdict& verdict : verify(book, options)) {
         counts[static_cast<size_t>(verdict.status)]++;
         if (arguments.json) print_json(verdict);
@@ -88,6 +90,11 @@ void verify_command(const Arguments& arguments) {
             fmt::format("{} '{}'", verdict.rule->is_lemma ? "lemma" : "rule", verdict.rule->name);
         if (verdict.status == Status::Refuted)
             errors.add({verdict.rule->where, subject + " is wrong: " + verdict.detail, ""});
+        if (verdict.status == Status::Tested) {
+            const Diagnostic doubt{verdict.rule->where, subject + " is tested, not proved",
+                                   "it held in generated programs, which is no guarantee"};
+            arguments.requires_proofs ? errors.add(doubt) : warnings.push_back(doubt);
+        }
         if (verdict.status == Status::Unknown) {
             errors.add({verdict.rule->where, subject + " is not proved: " + verdict.detail,
                         "split it into cases, or state the missing step as a lemma"});
@@ -96,6 +103,8 @@ void verify_command(const Arguments& arguments) {
     if (!arguments.json)
         fmt::print("{} proved, {} tested, {} refuted, {} unknown\n", counts[0], counts[1],
                    counts[3], counts[2]);
+    std::fflush(stdout);
+    for (const Diagnostic& each : warnings) fmt::print(stderr, "{}", render(each, "warning"));
     errors.throw_if_any();
 }
 
@@ -177,6 +186,8 @@ void describe(CLI::App& app, Arguments& arguments) {
     CLI::App* verify = command("verify", "Prove each rule sound, or show a counterexample",
                                "rules/simplify", verify_command);
     verify->add_flag("--json", arguments.json, "Print one object a rule");
+    verify->add_flag("--require-proofs", arguments.requires_proofs,
+                     "Fail on a rule that is only tested, in place of a warning");
     verify->add_option("--dump-smt", arguments.output,
                        "Write each query to this folder as SMT-LIB");
     verify

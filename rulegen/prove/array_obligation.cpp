@@ -40,12 +40,12 @@ TermMap<Values> dependencies_in(const RuleInstance& instance) {
     const std::vector<Term> functions = find_all(instance.pattern, Op::Lambda);
     TermSet parameters;
     for (const Term function : functions)
-        parameters.insert(function[0].operands().begin(), function[0].operands().end());
+        parameters.insert(names_made_by(function).begin(), names_made_by(function).end());
     TermMap<Values> dependencies;
     for (const Term function : functions) {
-        for (const Term variable : find_all(function[1], Op::Var)) {
+        for (const Term variable : find_all(Lambda::of(function).body, Op::Var)) {
             if (parameters.contains(variable) || is_constant_name(variable.name())) continue;
-            for (const Term parameter : function[0].operands()) {
+            for (const Term parameter : names_made_by(function)) {
                 const Term is_unused =
                     negation(variable.context().make(Op::Uses, Elem::Bool, {variable, parameter}));
                 if (std::ranges::count(guards, is_unused) == 0)
@@ -121,11 +121,11 @@ private:
 
     Symbolic applied(Term function, const std::vector<Symbolic>& arguments, Environment environment,
                      Term when) {
-        if (function.is(Op::Lambda)) {
+        if (const auto lambda = Lambda::match(function)) {
             for (size_t i = 0; i < arguments.size(); i++)
-                environment[function[0][i].symbol()] =
+                environment[lambda->parameters[i].symbol()] =
                     arguments[i].shape.empty() ? constant(arguments[i].at({}, when)) : arguments[i];
-            return meaning(function[1], environment, when);
+            return meaning(lambda->body, environment, when);
         }
         Values values;
         for (const Symbolic& each : arguments) values.push_back(each.at({}, when));
@@ -136,7 +136,7 @@ private:
 
     Symbolic map(Term term, const Environment& environment, Term when) {
         std::vector<Symbolic> inputs;
-        for (const Term each : term.operands().subspan(1))
+        for (const Term each : Map::of(term).arrays)
             inputs.push_back(meaning(each, environment, when));
         const Term width = inputs[0].shape[0];
         for (const Symbolic& each : inputs) need(eq(each.shape[0], width), when);
@@ -144,7 +144,8 @@ private:
             std::vector<Symbolic> rows;
             rows.reserve(inputs.size());
             for (const Symbolic& each : inputs) rows.push_back(part_at(each, 0, index));
-            return applied(term[0], rows, environment, both(asked, is_below(index, width)));
+            return applied(Map::of(term).function, rows, environment,
+                           both(asked, is_below(index, width)));
         };
         // Every row must exist, whichever are asked for, and all must have one shape.
         Shape shape = row_at(unknown("row"), when).shape;
@@ -179,10 +180,11 @@ private:
     }
 
     Symbolic updated(Term term, const Environment& environment, Term when) {
-        const Symbolic source = meaning(term[0], environment, when);
-        const Symbolic value = meaning(term[2], environment, when);
+        const With update = With::of(term);
+        const Symbolic source = meaning(update.array, environment, when);
+        const Symbolic value = meaning(update.value, environment, when);
         Values indices;
-        for (const Term each : term[1].operands()) {
+        for (const Term each : update.indices) {
             indices.push_back(scalar(each, environment, when));
             need(is_below(indices.back(), source.shape[indices.size() - 1]), when);
         }
@@ -200,15 +202,16 @@ private:
 
     Symbolic view(Term term, const Environment& environment, Term when) {
         const auto number = [&](size_t operand) {
-            return scalar(term[operand], environment, when);
+            return scalar(term.operands()[operand], environment, when);
         };
         if (term.is(Op::Iota) || term.is(Op::Replicate)) need(0 <= number(0), when);
         if (term.is(Op::Iota))
             return {{number(0)}, [](const Values& coordinates, Term) { return coordinates[0]; }};
-        const Symbolic source = meaning(term[term.is(Op::Replicate) ? 1 : 0], environment, when);
+        const Symbolic source = meaning(
+            term.is(Op::Length) ? Length::of(term).array : source_of(term), environment, when);
         Shape shape = source.shape;
         switch (term.op()) {
-        case Op::Length: return constant(shape[term[1].payload()]);
+        case Op::Length: return constant(shape[Length::of(term).dimension.payload()]);
         case Op::Replicate:
             shape.insert(shape.begin(), number(0));
             return {shape, [=](const Values& coordinates, Term asked) {
@@ -220,11 +223,13 @@ private:
                         std::swap(coordinates[0], coordinates[1]);
                         return source.at(coordinates, asked);
                     }};
-        case Op::At:
-            need(is_below(number(2), shape[term[1].payload()]), when);
-            return part_at(source, term[1].payload(), number(2));
+        case Op::At: {
+            const int64_t d = At::of(term).dimension.payload();
+            need(is_below(number(2), shape[d]), when);
+            return part_at(source, d, number(2));
+        }
         case Op::Slice: {
-            const int64_t d = term[1].payload();
+            const int64_t d = Slice::of(term).dimension.payload();
             const Range range{number(2), number(3)};
             need(both(both(0 <= range.begin, range.begin <= range.end), range.end <= shape[d]),
                  when);
@@ -245,11 +250,11 @@ private:
         if (term.is(Op::Var)) return variable(term, environment, when);
         if (term.is(Op::Map)) return map(term, environment, when);
         if (term.is(Op::With)) return updated(term, environment, when);
-        if (term.is(Op::Apply)) {
+        if (const auto call = Apply::match(term)) {
             std::vector<Symbolic> arguments;
-            for (const Term each : term.operands().subspan(1))
+            for (const Term each : call->arguments)
                 arguments.push_back(meaning(each, environment, when));
-            return applied(term[0], arguments, environment, when);
+            return applied(call->function, arguments, environment, when);
         }
         if (is_array_op(term.op())) return view(term, environment, when);
         Values operands;
@@ -276,7 +281,9 @@ bool is_elementwise(const RuleInstance& instance) {
         if (rank_of(variable) > 0 || std::ranges::any_of(parameters, rank_of)) return false;
     }
     return std::ranges::none_of(post_order(all), [](Term each) {
-        return is_array_op(each.op()) && each.op() > Op::Map && !each.is(Op::With);
+        const bool is_known = is_view(each.op()) || each.is(Op::Map) || each.is(Op::With) ||
+                              each.is(Op::Lambda) || each.is(Op::Apply) || each.is(Op::Length);
+        return is_array_op(each.op()) && !is_known;
     });
 }
 

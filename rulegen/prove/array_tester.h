@@ -5,6 +5,6 @@
 
 namespace pleat {
 
-TestOutcome test_array_rule(const RuleInstance& instance);
+TestOutcome test_array_rule(const RuleInstance& instance, Solver& solver);
 
 }  // namespace pleat

@@ -1,6 +1,6 @@
 #include "rulegen/prove/obligation.h"
 
-#include "core/ir/statement.h"
+#include "core/term/build.h"
 #include "core/term/evaluate.h"
 #include "rulegen/prove/array_obligation.h"
 #include "rulegen/prove/statement_obligation.h"
@@ -21,12 +21,12 @@ Term has_lanes(Term term, Term lanes) {
 
 Term plain(Term term) {
     return expand_declared(transform(term, nullptr, [](Term each) {
-        return each.is(Op::Fold) || asks_for_certainty(each) ? each[0] : each;
+        return each.is(Op::Fold) || asks_for_certainty(each) ? each.operand() : each;
     }));
 }
 
 Query obligation(const RuleInstance& instance) {
-    if (is_statement(instance.pattern)) return statement_obligation(instance);
+    if (is_about_effects(instance)) return statement_obligation(instance);
     if (instance.is_about_arrays()) return array_obligation(instance);
     Context& context = instance.pattern.context();
     Term hypothesis = plain(instance.guard);

@@ -5,8 +5,8 @@
 
 namespace pleat {
 
-// Remembers which queries this version of Z3 has proved, as one empty file each. A cache that
-// cannot be written only costs time.
+// Remembers which queries this version of Z3 has proved, and which rules have passed their trials,
+// as one empty file each. A cache that cannot be written only costs time.
 class ProofCache {
 public:
     // An empty path remembers nothing.

@@ -1,237 +1,291 @@
+// The axioms of loops, forks and atomic statements. Each has the form "if the parts do this in
+// every state, the whole does that", and is stated as "the whole does that, or here is a state in
+// which a part does not". So the query has no quantifier.
 #include "rulegen/prove/statement_obligation.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
+#include <numeric>
 
-#include "core/ir/statement.h"
-#include "core/rules/pattern.h"
+#include "rulegen/prove/readings.h"
+#include "rulegen/prove/statement_semantics.h"
 
 namespace pleat {
 namespace {
 
-// The value of each bound name, by symbol: one name may be written at several types in a rule.
-using Environment = std::map<Symbol, Term>;
+// With fewer axioms less is proved, and nothing false.
+constexpr int most_runs = 1500;
+constexpr size_t most_permuted_tasks = 4;
 
-constexpr size_t most_loops = 24;
+enum class Side : bool { Pattern, Replacement };
 
-class Semantics {
-public:
-    explicit Semantics(const RuleInstance& instance)
-        : instance_(instance), context_(instance.pattern.context()), axioms_(context_.truth(true)) {
-        for (const Term side : {instance.pattern, instance.replacement}) {
-            for (const Term each : post_order(side)) {
-                if (each.is(Op::Acquire) || each.is(Op::Release))
-                    outer_.try_emplace(each[0].symbol(),
-                                       context_.variable(each[0].symbol(), Elem::Index));
-                for (const Term variable : bound_variables(each)) {
-                    outer_.try_emplace(variable.symbol(),
-                                       context_.variable(variable.symbol(),
-                                                         variable.type().is_array() ||
-                                                                 variable.type() == semaphore_type
-                                                             ? Elem::Index
-                                                             : variable.elem()));
-                }
-            }
-        }
-        for (const Term each : conjuncts(instance.guard)) {
-            if (each.is(Op::Pure)) pure_.insert(each[0].symbol());
-            if (each.is(Op::Not) && each[0].is(Op::Uses))
-                unused_.emplace(each[0][0].symbol(), each[0][1].symbol());
-        }
+Term refines(Term replacement, Term pattern) {
+    return either(eq(pattern, 0), eq(pattern, replacement));
+}
+
+// The tasks of a fork and of the forks that are its sides, or the body of an atomic statement.
+std::vector<Term> parts_of(Term statement) {
+    if (statement.is(Op::Atomic)) return {body_of(statement)};
+    std::vector<Term> tasks;
+    for (const Term side : statement.operands()) {
+        const std::vector<Term> inner = side.is(Op::Fork) ? parts_of(side) : std::vector{side};
+        tasks.insert(tasks.end(), inner.begin(), inner.end());
     }
+    return tasks;
+}
+
+// Whether the sides have the same loops, so that only their bodies need comparing.
+bool keeps_loops(const RuleInstance& instance) {
+    const auto headers = [](Term side) {
+        TermSet all;
+        for (const Term each : find_all(side, Op::For))
+            all.insert(with_body(each, nothing(side.context())));
+        return all;
+    };
+    return headers(instance.pattern) == headers(instance.replacement);
+}
+
+// A statement variable may do anything, so nothing can be shown of what follows one. Axioms that
+// would need that only slow the solver.
+bool begins_unknown(Term statement) {
+    if (statement.is(Op::Block))
+        return statement.arity() > 0 && begins_unknown(statement.operands().front());
+    return statement.is(Op::Var) || (statement.is(Op::For) && begins_unknown(body_of(statement)));
+}
+
+class Obligation {
+public:
+    explicit Obligation(const RuleInstance& instance)
+        : instance_(instance),
+          context_(instance.pattern.context()),
+          variables_(instance),
+          states_(context_),
+          semantics_(variables_, states_, context_) {}
 
     Query query() {
-        const Term state = unknown("state");
-        const Term left = run(instance_.pattern, state, outer_);
-        const Term right = run(instance_.replacement, state, outer_);
-        for (size_t i = 0; i < std::min(loops_.size(), most_loops); i++) describe_loop(i);
-        for (size_t i = 0; i < std::min(forks_.size(), most_loops); i++) describe_fork(i);
-        Term hypothesis = axioms_;
-        for (const Term each : conjuncts(instance_.guard)) {
-            if (find_all(each, Op::Uses).empty() && find_all(each, Op::Pure).empty())
-                hypothesis = both(hypothesis, value(plain(each), state, outer_));
+        const Term start = states_.any_state();
+        for (const Term each : variables_.conditions()) {
+            State unused(start);
+            states_.assume(semantics_.value(each, unused, semantics_.outermost()));
         }
-        return {hypothesis, left, right};
+        const auto run_all = [&](const std::vector<Term>& statements, Side side) {
+            std::vector<Run> runs;
+            runs.reserve(statements.size());
+            for (const Term each : statements) {
+                runs.push_back(run(StatementSemantics::with_binders_numbered(each), start,
+                                   semantics_.outermost(), side));
+            }
+            return runs;
+        };
+        const auto readings = run_all(readings_of_pattern(instance_, variables_), Side::Pattern);
+        const auto forms = run_all(forms_of_replacement(instance_, variables_), Side::Replacement);
+        Term holds = context_.truth(false);
+        for (const Run& reading : readings) {
+            for (const Run& form : forms) holds = either(holds, compared(reading, form));
+        }
+        // The pattern may stand in an atomic statement, where no task can.
+        if (instance_.replacement.contains(task_ops) && !instance_.pattern.contains(task_ops))
+            holds = both(holds, states_.unknown("outside atomic", Elem::Bool));
+        return {states_.axioms(), holds, context_.truth(true)};
     }
 
 private:
-    struct LoopRun {
-        Term loop;
-        Environment environment;
-        Range range;
-        Term before;
+    struct Run {
         Term after;
+        std::vector<Compound> compounds;
     };
 
-    struct ForkRun {
-        Term fork;
-        Environment environment;
-        Term before;
-        Term after;
-    };
-
-    Term unknown(std::string_view name) {
-        return context_.variable(std::string(name) + "'" + std::to_string(unknowns_++));
-    }
-
-    Term call(std::string_view name, Elem result, const std::vector<Term>& arguments) {
-        return read(
-            context_.variable(std::string(name) + "'", Type(result).array(arguments.size())),
-            arguments);
-    }
-
-    Term applied(Term variable, Elem result, Term state, const Environment& environment) {
-        std::vector<Term> arguments;
-        if (is_statement(variable) || !pure_.contains(variable.symbol()))
-            arguments.push_back(state);
-        for (const auto& [name, bound] : environment) {
-            if (!unused_.contains({variable.symbol(), name})) arguments.push_back(bound);
+    Run run(Term statement, Term before, const Scope& scope, Side side) {
+        runs_++;
+        Run result;
+        result.after =
+            states_.number(semantics_.run(statement, State(before), scope, result.compounds));
+        for (const Compound& each : std::vector(result.compounds)) {
+            if (runs_ > most_runs) break;
+            each.statement.is(Op::For) ? describe_loop(each, side, result)
+                                       : describe_tasks(each, side, result);
         }
-        return call(variable.name(), result, arguments);
+        return result;
     }
 
-    Term value(Term expression, Term state, const Environment& environment) {
-        return transform(plain(expression), Op::Var, [&](Term variable) {
-            if (environment.contains(variable.symbol())) return environment.at(variable.symbol());
-            return is_constant_pattern(variable)
-                       ? variable
-                       : applied(variable, variable.elem(), state, environment);
-        });
+    // The compounds of a part that runs in a state of the whole count as the whole's own.
+    static Term taken_into(Run& whole, const Run& part) {
+        whole.compounds.insert(whole.compounds.end(), part.compounds.begin(), part.compounds.end());
+        return part.after;
     }
 
-    static Environment with(Environment environment, Term variable, Term value) {
-        environment[variable.symbol()] = value;
-        return environment;
+    // A pattern may also be undefined.
+    static Term ends_as(Term after, Term expected, Side side) {
+        return side == Side::Pattern ? refines(expected, after) : eq(after, expected);
     }
 
-    Term run(Term statement, Term state, const Environment& environment) {
-        const auto of = [&](size_t operand) {
-            return value(statement[operand], state, environment);
+    Run iteration(const Compound& loop, Term counter, Term before, Side side) {
+        Scope scope = loop.scope;
+        scope.values[Loop::of(loop.statement).variable.symbol()] = counter;
+        scope.counters.push_back(counter);
+        scope.is_atomic &= loop.is_parallel.is_constant(0);
+        return run(body_of(loop.statement), before, scope, side);
+    }
+
+    Run part(const Compound& compound, Term statement, Term before, Side side) {
+        Scope scope = compound.scope;
+        scope.is_atomic = compound.statement.is(Op::Atomic);
+        return run(statement, before, scope, side);
+    }
+
+    // A task of a fork may read less than its parent could, and an atomic statement more.
+    Term start_of_part(const Compound& compound) {
+        const Term start = states_.any_state();
+        compound.statement.is(Op::Atomic) ? states_.carry_reads(compound.before, start)
+                                          : states_.carry_reads(start, compound.before);
+        return start;
+    }
+
+    bool may_be_idle(Term statement) const {
+        const auto may = [&](Term each) { return !is_statement(each) || may_be_idle(each); };
+        if (statement.is(Op::If))
+            return may(If::of(statement).then) || may(If::of(statement).otherwise);
+        if (statement.is(Op::For) && !keeps_loops_) return true;
+        return !statement.is(Op::Var) && std::ranges::all_of(statement.operands(), may);
+    }
+
+    void describe_loop(const Compound& loop, Side side, Run& whole) {
+        const Term extent = loop.range.extent();
+        states_.assume(implies(extent <= 0, eq(loop.after, loop.before)));
+        if (!keeps_loops_ || !begins_unknown(loop.statement)) {
+            const Run first = iteration(loop, loop.range.begin, loop.before, side);
+            const Term once = keeps_loops_ ? first.after : taken_into(whole, first);
+            states_.assume(implies(eq(extent, 1), eq(loop.after, once)));
+            states_.assume(implies(both(0 < extent, eq(once, 0)), eq(loop.after, 0)));
+        }
+        if (!may_be_idle(body_of(loop.statement))) return;
+        const Term counter = states_.unknown("counter");
+        const Term state = states_.any_state();
+        const Term is_idle =
+            implies(loop.range.holds(counter),
+                    ends_as(iteration(loop, counter, state, side).after, state, side));
+        states_.assume(implies(is_idle, ends_as(loop.after, loop.before, side)));
+    }
+
+    void describe_tasks(const Compound& compound, Side side, Run& whole) {
+        const std::vector<Term> parts = parts_of(compound.statement);
+        const auto if_always = [&](Term statement, const auto& ends_at) {
+            const Term start = start_of_part(compound);
+            return both(0 < compound.before,
+                        ends_at(start, part(compound, statement, start, side).after));
         };
-        switch (statement.op()) {
-        case Op::Var: return applied(statement, Elem::Index, state, environment);
-        case Op::Block:
-            for (const Term each : statement.operands()) state = run(each, state, environment);
-            return state;
-        case Op::If:
-            return select(of(0), run(statement[1], state, environment),
-                          run(statement[2], state, environment));
-        case Op::Check: return select(of(0), state, call("failed", Elem::Index, {state}));
-        case Op::Let: return run(statement[2], state, with(environment, statement[0], of(1)));
-        case Op::Substitute:
-            // The value is computed anew at each use, which is the same only if it reads no memory.
-            return run(statement[2], state,
-                       with(environment, statement[0],
-                            is_pure(statement[1]) ? of(1)
-                                                  : cast(statement[1].elem(), unknown("varying"))));
-        case Op::For:
-            loops_.push_back({statement, environment, {of(1), of(2)}, state, unknown("after")});
-            return loops_.back().after;
-        case Op::Allocate:
-        case Op::Realize: {
-            const Term shape = applied(statement[1], Elem::Index, state, environment);
-            return run(
-                statement.last(), state,
-                with(environment, statement[0], call("storage", Elem::Index, {state, shape})));
+        std::vector<Term> idle;
+        idle.reserve(parts.size());
+        for (const Term each : parts) {
+            const auto stays = [&](Term start, Term end) { return ends_as(end, start, side); };
+            idle.push_back(may_be_idle(each) ? if_always(each, stays) : context_.truth(false));
+            if (side == Side::Replacement || begins_unknown(each)) continue;
+            states_.assume(implies(if_always(each, [](Term, Term end) { return eq(end, 0); }),
+                                   eq(compound.after, 0)));
         }
-        case Op::Atomic: {
-            const Term after = run(statement[0], state, environment);
-            return select(eq(after, state), state, call("atomically", Elem::Index, {state, after}));
+        if (compound.statement.is(Op::Atomic)) {
+            const auto fails = [&](Term start, Term end) { return ends_as(end, -start, side); };
+            states_.assume(implies(idle.front(), ends_as(compound.after, compound.before, side)));
+            return states_.assume(implies(if_always(parts.front(), fails),
+                                          ends_as(compound.after, -compound.before, side)));
         }
-        case Op::Fork:
-            forks_.push_back({statement, environment, state, unknown("after")});
-            return forks_.back().after;
-        case Op::Semaphore:
-            return run(
-                statement.last(), state,
-                with(environment, statement[0], call("semaphore", Elem::Index, {state, of(1)})));
-        case Op::Acquire:
-        case Op::Release: {
-            const Term semaphore =
-                value(context_.variable(statement[0].symbol(), Elem::Index), state, environment);
+        for (size_t alone = 0; alone < parts.size(); alone++) {
+            std::vector<Term> others = idle;
+            others[alone] = context_.truth(true);
+            if (std::ranges::count(others, context_.truth(false)) > 0) continue;
+            const Term others_idle = make(Op::And, others);
             const Term after =
-                select(of(1) <= 0, state,
-                       call(info(statement.op()).spelling, Elem::Index, {state, semaphore, of(1)}));
-            return statement.is(Op::Acquire) ? run(statement.last(), after, environment) : after;
-        }
-        default: return unknown("effect");
+                taken_into(whole, part(compound, parts[alone], compound.before, side));
+            states_.assume(implies(others_idle, ends_as(compound.after, after, side)));
         }
     }
 
-    bool is_pure(Term expression) const {
-        return std::ranges::all_of(find_all(expression, Op::Var), [&](Term each) {
-            return is_constant_pattern(each) || pure_.contains(each.symbol()) ||
-                   outer_.contains(each.symbol());
-        });
-    }
-
-    Term iteration(const LoopRun& loop, Term counter, Term state) {
-        return run(loop.loop.last(), state, with(loop.environment, loop.loop[0], counter));
-    }
-
-    // What induction gives: a loop that changes the state has an iteration that changes it, and two
-    // loops over one range that part ways have an iteration at which they do.
-    void describe_loop(size_t number) {
-        const LoopRun loop = loops_[number];
-        const auto [begin, end] = loop.range;
-        const auto differs_somewhere = [&, range = loop.range](const LoopRun* other) {
-            const Term counter = unknown("counter");
-            const Term state = unknown("state");
-            const Term expected = other == nullptr ? state : iteration(*other, counter, state);
-            return both(range.holds(counter), ne(iteration(loop, counter, state), expected));
-        };
-        axioms_ = both(axioms_, implies(eq(end, begin + 1),
-                                        eq(loop.after, iteration(loop, begin, loop.before))));
-        axioms_ = both(axioms_, either(eq(loop.after, loop.before), differs_somewhere(nullptr)));
-        for (size_t i = 0; i < number; i++) {
-            const LoopRun other = loops_[i];
-            const Term alike = both(eq(loop.before, other.before),
-                                    both(eq(begin, other.range.begin), eq(end, other.range.end)));
-            axioms_ = both(axioms_, implies(alike, either(eq(loop.after, other.after),
-                                                          differs_somewhere(&other))));
-        }
-    }
-
-    // A state holds the whole history of acquires and releases, so sides that agree on every state
-    // cannot be told apart by a task beside them. A side that changes none might as well not be
-    // there.
-    void describe_fork(size_t number) {
-        const ForkRun fork = forks_[number];
-        const auto side = [&](const ForkRun& of, size_t which, Term state) {
-            return run(of.fork[which], state, of.environment);
-        };
-        for (const size_t which : {0, 1}) {
-            const Term state = unknown("state");
-            axioms_ = both(axioms_, either(ne(side(fork, which, state), state),
-                                           eq(fork.after, side(fork, 1 - which, fork.before))));
-        }
-        for (size_t i = 0; i < number; i++) {
-            const ForkRun other = forks_[i];
-            Term agree = implies(eq(fork.before, other.before), eq(fork.after, other.after));
-            for (const size_t which : {0, 1}) {
-                const Term state = unknown("state");
-                agree = either(agree, ne(side(fork, which, state), side(other, which, state)));
+    // Whether the replacement's run refines the pattern's. Compounds whose parts do, do too.
+    Term compared(const Run& pattern, const Run& replacement) {
+        for (const Compound& a : pattern.compounds) {
+            for (const Compound& b : replacement.compounds) {
+                if (a.statement.op() != b.statement.op() || runs_ > most_runs) continue;
+                const Term parts_refine =
+                    a.statement.is(Op::For) ? compared_loops(a, b) : compared_tasks(a, b);
+                states_.assume(
+                    implies(both(eq(a.before, b.before), parts_refine), refines(b.after, a.after)));
             }
-            axioms_ = both(axioms_, agree);
         }
+        return refines(replacement.after, pattern.after);
+    }
+
+    // Iterations are paired by their counters, or by their distance from the first. Outside its
+    // range a loop does nothing.
+    Term compared_loops(const Compound& pattern, const Compound& replacement) {
+        const auto step = [&](const Compound& loop, Term counter, Term state, Side side) {
+            Run result = iteration(loop, counter, state, side);
+            result.after = select(loop.range.holds(counter), result.after, state);
+            return result;
+        };
+        const auto paired = [&](Term offset) {
+            const Term counter = states_.unknown("counter");
+            const Term state = states_.any_state();
+            const Run first = step(pattern, counter, state, Side::Pattern);
+            return compared(first, step(replacement, offset ? counter + offset : counter, state,
+                                        Side::Replacement));
+        };
+        Term either_way = paired({});
+        if (replacement.range.begin != pattern.range.begin)
+            either_way = either(either_way, paired(replacement.range.begin - pattern.range.begin));
+        return both(eq(pattern.is_parallel, replacement.is_parallel), either_way);
+    }
+
+    // Tasks are paired in any order.
+    Term compared_tasks(const Compound& pattern, const Compound& replacement) {
+        const std::vector<Term> ours = parts_of(pattern.statement);
+        const std::vector<Term> theirs = parts_of(replacement.statement);
+        Term any_order = context_.truth(false);
+        if (ours.size() != theirs.size()) return any_order;
+        std::map<std::pair<size_t, size_t>, Term> pairs;
+        const auto paired = [&](size_t a, size_t b) {
+            if (pairs.contains({a, b})) return pairs.at({a, b});
+            const Term start = start_of_part(pattern);
+            const Run first = part(pattern, ours[a], start, Side::Pattern);
+            return pairs[{a, b}] =
+                       compared(first, part(replacement, theirs[b], start, Side::Replacement));
+        };
+        std::vector<size_t> order(ours.size());
+        std::iota(order.begin(), order.end(), 0);
+        do {
+            Term all = context_.truth(true);
+            for (size_t i = 0; i < order.size(); i++) all = both(all, paired(i, order[i]));
+            any_order = either(any_order, all);
+        } while (order.size() <= most_permuted_tasks && std::ranges::next_permutation(order).found);
+        return any_order;
     }
 
     const RuleInstance& instance_;
     Context& context_;
-    Environment outer_;
-    std::set<Symbol> pure_;
-    std::set<std::pair<Symbol, Symbol>> unused_;
-    std::vector<LoopRun> loops_;
-    std::vector<ForkRun> forks_;
-    Term axioms_;
-    int unknowns_ = 0;
+    PatternVariables variables_;
+    StateTheory states_;
+    StatementSemantics semantics_;
+    bool keeps_loops_ = keeps_loops(instance_);
+    int runs_ = 0;
 };
 
 }  // namespace
 
+RuleInstance as_statement_rule(RuleInstance instance) {
+    if (is_statement(instance.pattern)) return instance;
+    Context& context = instance.pattern.context();
+    const Term name = context.variable("value'", instance.pattern.type());
+    const Term rest = context.variable("rest'", Elem::Statement);
+    instance.pattern = let(name, instance.pattern, rest);
+    instance.replacement = let(name, instance.replacement, rest);
+    return instance;
+}
+
 Query statement_obligation(const RuleInstance& instance) {
-    return Semantics(instance).query();
+    return Obligation(as_statement_rule(instance)).query();
+}
+
+bool is_only_sketched(const RuleInstance& instance) {
+    constexpr OpMask sketched = bit(Op::For) | bit(Op::Fork) | bit(Op::Semaphore);
+    return instance.pattern.contains(sketched) || instance.replacement.contains(sketched);
 }
 
 }  // namespace pleat

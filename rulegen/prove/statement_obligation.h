@@ -1,12 +1,24 @@
-// Statement rules as queries. The state of memory is an unknown value, a statement variable is an
-// unknown function from state to state, and an expression variable is an unknown function of the
-// state. Both also depend on the bound variables, unless the guard says that they do not use them.
+// What must be proved for a rule about statements or memory: in every state, some reading of the
+// pattern is undefined or ends in the state that the replacement ends in.
 #pragma once
 
 #include "rulegen/prove/obligation.h"
 
 namespace pleat {
 
+// Whether the rule is about statements, or about an expression that names an element.
+inline bool is_about_effects(const RuleInstance& instance) {
+    return instance.pattern.elem() == Elem::Statement ||
+           instance.pattern.contains(bit(Op::Load) | bit(Op::Read));
+}
+
+// An expression is put in a `let`, before any statement.
+RuleInstance as_statement_rule(RuleInstance instance);
+
 Query statement_obligation(const RuleInstance& instance);
+
+// Whether the axioms say so little of something in the rule that it may be sound though Z3 has a
+// model against it.
+bool is_only_sketched(const RuleInstance& instance);
 
 }  // namespace pleat

@@ -4,12 +4,13 @@
 
 #include <set>
 
-#include "core/ir/statement.h"
 #include "core/support/files.h"
 #include "core/term/evaluate.h"
 #include "rulegen/prove/array_obligation.h"
 #include "rulegen/prove/array_tester.h"
 #include "rulegen/prove/obligation.h"
+#include "rulegen/prove/promises.h"
+#include "rulegen/prove/statement_obligation.h"
 #include "rulegen/prove/statement_tester.h"
 
 namespace pleat {
@@ -34,41 +35,58 @@ std::string counterexample_text(const Query& query, const Assignment& values, bo
     return given.empty() ? outcome : fmt::format("with {}, {}", given, outcome);
 }
 
-// For a rule that Z3 has not proved. Its model has unknown functions, so arrays are tried instead.
-std::pair<Status, std::string> judge_array_rule(const RuleInstance& instance,
-                                                const Answer& answer) {
-    const TestOutcome test = test_array_rule(instance);
+using Finding = std::pair<Status, std::string>;
+
+// The model of a rule that Z3 has not proved has unknown functions, so it is no counterexample.
+// Trials look for a real one.
+Finding judge_array_rule(const RuleInstance& instance, const Answer& answer, Solver& solver) {
+    const TestOutcome test = test_array_rule(instance, solver);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
-    if (!is_elementwise(instance) && test.is_thorough) return {Status::Tested, ""};
-    const bool is_doubted = answer.has_abstract_model || answer.verdict == Verdict::No;
-    return {Status::Unknown,
-            is_doubted ? "Z3 doubts it, and no generated array shows why" : "Z3 reached its limit"};
+    if (is_elementwise(instance)) {
+        const bool is_doubted = answer.has_abstract_model || answer.verdict == Verdict::No;
+        return {Status::Unknown, is_doubted ? "Z3 doubts it, and no generated array shows why"
+                                            : "Z3 reached its limit"};
+    }
+    if (const std::optional<BrokenPromise> promise = broken_promise(instance, solver))
+        return {promise->is_certain ? Status::Refuted : Status::Unknown, promise->text};
+    if (test.is_thorough) return {Status::Tested, ""};
+    return {Status::Unknown, "it can only be tested, and trials do not reach all its cases"};
 }
 
-std::pair<Status, std::string> decide(const Job& job, bool is_lemma, Solver& solver) {
+Finding judge_statement_rule(const RuleInstance& instance, const Answer& answer, Solver& solver) {
+    const TestOutcome test = test_statement_rule(instance, solver);
+    if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
+    if (!answer.has_abstract_model && answer.verdict != Verdict::No)
+        return {Status::Unknown, "Z3 reached its limit"};
+    if (is_only_sketched(instance) && test.is_thorough) return {Status::Tested, ""};
+    return {Status::Unknown, "Z3 doubts it, and no generated program shows why"};
+}
+
+Finding decide(const Job& job, bool is_lemma, Solver& solver) {
     const Answer answer = solver.decide(job.query, Effort::Proving);
     if (answer.verdict == Verdict::Yes) return {Status::Proved, ""};
-    if (job.instance->is_about_arrays()) return judge_array_rule(*job.instance, answer);
-    if (!is_statement(job.instance->pattern)) {
-        if (answer.verdict == Verdict::No)
-            return {Status::Refuted,
-                    counterexample_text(job.query, answer.counterexample, is_lemma)};
-        return {Status::Unknown, answer.has_abstract_model
-                                     ? "it rests on a function that the prover knows nothing "
-                                       "about, or fails only beyond 64 bits"
-                                     : "Z3 reached its limit"};
-    }
-    const TestOutcome test = test_statement_rule(*job.instance);
-    if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
-    // Only loops and tasks are described incompletely. Without them, Z3's model is a real
-    // objection.
-    constexpr OpMask sketched = bit(Op::For) | task_ops;
-    const bool is_sketched =
-        job.instance->pattern.contains(sketched) || job.instance->replacement.contains(sketched);
-    if (answer.has_abstract_model && is_sketched && test.is_thorough) return {Status::Tested, ""};
+    if (is_about_effects(*job.instance)) return judge_statement_rule(*job.instance, answer, solver);
+    if (job.instance->is_about_arrays()) return judge_array_rule(*job.instance, answer, solver);
+    if (answer.verdict == Verdict::No)
+        return {Status::Refuted, counterexample_text(job.query, answer.counterexample, is_lemma)};
     return {Status::Unknown, answer.has_abstract_model
-                                 ? "Z3 doubts it, and no generated program shows why"
+                                 ? "it rests on a function that the prover knows nothing "
+                                   "about, or fails only beyond 64 bits"
                                  : "Z3 reached its limit"};
+}
+
+// Trials see the rule itself, of which the query may say little.
+std::string trials_key(const RuleInstance& instance, const std::string& script) {
+    std::string key = fmt::format("trials {}\n{}", trials_version, script);
+    for (const Term part : {instance.pattern, instance.replacement, instance.guard}) {
+        for (const Term each : post_order(plain(part))) {
+            const bool is_named = info(each.op()).has(trait::Named);
+            key +=
+                fmt::format("{} {} {} {}\n", info(each.op()).enumerator, name_of(each.type()),
+                            is_named ? each.name() : std::to_string(each.payload()), each.hash());
+        }
+    }
+    return key;
 }
 
 void record(RuleVerdict& verdict, const Job& job, Status status, const std::string& detail) {
@@ -81,9 +99,11 @@ void record(RuleVerdict& verdict, const Job& job, Status status, const std::stri
 
 void doubt_users_of_failed_lemmas(std::vector<RuleVerdict>& verdicts) {
     std::set<std::string> failed;
-    for (RuleVerdict& verdict : verdicts) {
+    for (const RuleVerdict& verdict : verdicts) {
         if (verdict.rule->is_lemma && verdict.status != Status::Proved)
             failed.insert(verdict.rule->name);
+    }
+    for (RuleVerdict& verdict : verdicts) {
         for (const std::string& lemma : verdict.rule->lemmas) {
             if (!failed.contains(lemma) || verdict.status >= Status::Unknown) continue;
             verdict = {verdict.rule, Status::Unknown,
@@ -97,6 +117,7 @@ void doubt_users_of_failed_lemmas(std::vector<RuleVerdict>& verdicts) {
 std::vector<RuleVerdict> verify(const RuleBook& book, const VerifyOptions& options) {
     std::vector<RuleVerdict> verdicts;
     std::vector<Job> jobs;
+    std::vector<size_t> tested;
     Solver writer;
     for (const RulesetText& ruleset : book.rulesets) {
         for (const Rule& rule : ruleset.rules) {
@@ -108,8 +129,12 @@ std::vector<RuleVerdict> verify(const RuleBook& book, const VerifyOptions& optio
                                                                  rule.name, name_of(instance.type)),
                                script);
                 }
-                if (!options.cache.holds(script))
+                if (options.cache.holds(script)) continue;
+                if (options.cache.holds(trials_key(instance, script))) {
+                    tested.push_back(verdicts.size());
+                } else {
                     jobs.push_back({verdicts.size(), &instance, query, script});
+                }
             }
             verdicts.push_back({&rule, Status::Proved, ""});
         }
@@ -130,6 +155,8 @@ std::vector<RuleVerdict> verify(const RuleBook& book, const VerifyOptions& optio
                      results[number] = result;
                      if (result && result->starts_with(static_cast<char>(Status::Proved)))
                          options.cache.add(jobs[number].script);
+                     if (result && result->starts_with(static_cast<char>(Status::Tested)))
+                         options.cache.add(trials_key(*jobs[number].instance, jobs[number].script));
                      if (result && result->starts_with(static_cast<char>(Status::Refuted)))
                          verdicts[jobs[number].verdict].status = Status::Refuted;
                      if (options.progress) options.progress(++finished, jobs.size());
@@ -137,6 +164,7 @@ std::vector<RuleVerdict> verify(const RuleBook& book, const VerifyOptions& optio
 
     // In the order of the jobs, so that the first type at fault is the one reported.
     for (RuleVerdict& verdict : verdicts) verdict.status = Status::Proved;
+    for (const size_t each : tested) verdicts[each].status = Status::Tested;
     for (size_t i = 0; i < jobs.size(); i++) {
         RuleVerdict& verdict = verdicts[jobs[i].verdict];
         if (!results[i]) {

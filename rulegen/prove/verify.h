@@ -1,5 +1,5 @@
-// Proves rules sound. There is no way to pass without a proof, except for a statement rule that
-// the encoding cannot express, which is tested and reported as such.
+// Proves rules sound. There is no way to pass without a proof, except for a rule about loops,
+// tasks or reductions that the encoding cannot express, which is tested and reported as such.
 #pragma once
 
 #include "core/rules/rule.h"

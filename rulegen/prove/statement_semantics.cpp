@@ -1,0 +1,319 @@
+#include "rulegen/prove/statement_semantics.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/rules/pattern.h"
+#include "rulegen/prove/obligation.h"
+
+namespace pleat {
+namespace {
+
+bool is_storage(Term statement) {
+    return statement.is(Op::Allocate) || statement.is(Op::Realize);
+}
+
+bool is_scalar(Term name) {
+    return scalars.has(name.elem()) && !name.type().is_array();
+}
+
+// A list, or a variable for one.
+Term shape_of_storage(Term storage) {
+    return storage.operands()[position_of(Op::Allocate, "extents")];
+}
+
+// The two arms of a branch never both run, so they may use the same numbers.
+Term numbered(Term statement, std::map<Symbol, int64_t>& made) {
+    if (const auto branch = If::match(statement)) {
+        std::map<Symbol, int64_t> elsewhere = made;
+        const Term then = numbered(branch->then, made);
+        const Term otherwise = numbered(branch->otherwise, elsewhere);
+        for (const auto& [name, count] : elsewhere) made[name] = std::max(made[name], count);
+        return if_then(branch->condition, then, otherwise);
+    }
+    const bool makes = is_storage(statement) || statement.is(Op::Semaphore);
+    const int64_t payload =
+        makes ? made[bound_variables(statement).front().symbol()]++ : statement.payload();
+    std::vector<Term> operands;
+    operands.reserve(statement.arity());
+    for (const Term each : statement.operands())
+        operands.push_back(is_statement(each) ? numbered(each, made) : each);
+    return statement.context().make(statement.op(), statement.type(), operands, payload);
+}
+
+}  // namespace
+
+StatementSemantics::StatementSemantics(const PatternVariables& variables, StateTheory& states,
+                                       Context& context)
+    : variables_(variables), states_(states), context_(context) {
+    outermost_.is_checked = states.unknown("checked", Elem::Bool);
+    for (const auto* names : {&variables.binders(), &variables.fresh_binders()}) {
+        for (const Term name : *names) {
+            outermost_.values[name.symbol()] =
+                context.variable(name.symbol(), is_scalar(name) ? name.elem() : Elem::Index);
+        }
+    }
+}
+
+Term StatementSemantics::with_binders_numbered(Term side) {
+    std::map<Symbol, int64_t> made;
+    return numbered(side, made);
+}
+
+std::vector<Term> StatementSemantics::dependencies(Term variable, Role role,
+                                                   const Scope& scope) const {
+    std::vector<Term> arguments;
+    for (const Term binder : variables_.binders()) {
+        const bool is_expression = role == Role::Expression || role == Role::PureExpression;
+        const bool fits =
+            role == Role::Statement ||
+            (is_scalar(binder)          ? is_expression
+             : binder.type().is_array() ? role == Role::Expression || role == Role::Array
+                                        : role == Role::Semaphore);
+        if (fits && variables_.may_use(variable, binder))
+            arguments.push_back(scope.values.at(binder.symbol()));
+    }
+    if (role == Role::Statement || role == Role::Expression) arguments.push_back(scope.is_checked);
+    return arguments;
+}
+
+Term StatementSemantics::value_of_variable(Term variable, Elem elem, State& state,
+                                           const Scope& scope) {
+    if (const auto bound = scope.values.find(variable.symbol()); bound != scope.values.end())
+        return bound->second;
+    if (is_constant_pattern(variable)) return variable;
+    if (variables_.is_pure(variable))
+        return states_.call(variable.name(), elem,
+                            dependencies(variable, Role::PureExpression, scope));
+    return states_.observe(state, variable.name(), elem,
+                           dependencies(variable, Role::Expression, scope));
+}
+
+// A name that the pattern does not bind may still match one that it does.
+Term StatementSemantics::identity(Term name, const Scope& scope) {
+    if (scope.values.contains(name.symbol())) return scope.values.at(name.symbol());
+    return states_.call(
+        name.name(), Elem::Index,
+        dependencies(name, name.type().is_array() ? Role::Array : Role::Semaphore, scope));
+}
+
+// Each array or semaphore that a run makes is another, and it does not matter when it is made.
+Term StatementSemantics::new_identity(Term binder, std::vector<Term> arguments,
+                                      const Scope& scope) {
+    const Term name = bound_variables(binder).front();
+    arguments.insert(arguments.end(), scope.counters.begin(), scope.counters.end());
+    return states_.call(fmt::format("{} {} {} {}", info(binder.op()).spelling, name.name(),
+                                    name_of(name.elem()), binder.payload()),
+                        Elem::Index, arguments);
+}
+
+// An array is where it starts, so two may overlap in any way.
+Term StatementSemantics::flat_place(Term array, Term position, const Scope& scope) {
+    return identity(array, scope) + position;
+}
+
+Place StatementSemantics::place(Term array, Terms coordinates, const Scope& scope) {
+    Term element = identity(array, scope);
+    for (const Term each : coordinates)
+        element = states_.call("the row", Elem::Index, {element}) + each;
+    return {element, states_.call("the slot", Elem::Index, {element})};
+}
+
+// Outside `checked`, a pass guards the access. Inside, it is a promise that nothing need.
+void StatementSemantics::keep_promise_of_checked(State& state, Place place, const Scope& scope) {
+    states_.undefined_unless(
+        state, implies(scope.is_checked, states_.call("in bounds", Elem::Bool, {place.element})));
+}
+
+Term StatementSemantics::value(Term expression, State& state, const Scope& scope) {
+    const auto is_value = [](Term each) { return !each.type().is_array(); };
+    return transform(plain(expression), is_value, [&](Term each) {
+        if (each.is(Op::Var)) return value_of_variable(each, each.elem(), state, scope);
+        if (each.type().is_vector() && each.is(Op::Load)) {
+            states_.undefined_unless(state, states_.unknown("allowed", Elem::Bool));
+            return states_.unknown("lanes", each.elem());
+        }
+        if (const auto load = Load::match(each)) {
+            const Term element = flat_place(load->array, load->position, scope);
+            return states_.load(state, {element, element}, each.elem(), load->predicate);
+        }
+        if (const auto read = Read::match(each)) {
+            const Place source = place(read->array, read->coordinates, scope);
+            keep_promise_of_checked(state, source, scope);
+            return states_.load(state, source, each.elem(), context_.truth(true));
+        }
+        return each;
+    });
+}
+
+std::vector<Term> StatementSemantics::values(Terms expressions, State& state, const Scope& scope) {
+    std::vector<Term> all;
+    all.reserve(expressions.size());
+    for (const Term each : expressions) all.push_back(value(each, state, scope));
+    return all;
+}
+
+Term StatementSemantics::list_value(Term list, State& state, const Scope& scope) {
+    if (list.is(Op::Var)) return value_of_variable(list, Elem::Index, state, scope);
+    return states_.call("the list", Elem::Index, values(list.operands(), state, scope));
+}
+
+// Only those of a realization hold expressions, and these read no memory.
+Term StatementSemantics::attributes_value(Term storage, const Scope& scope) {
+    const Term attributes = attributes_of(storage);
+    if (attributes.is(Op::Var)) {
+        return states_.call(attributes.name(), Elem::Index,
+                            storage.is(Op::Realize)
+                                ? dependencies(attributes, Role::PureExpression, scope)
+                                : std::vector<Term>());
+    }
+    std::vector<Term> items;
+    items.reserve(attributes.arity());
+    for (const Term each : attributes.operands()) {
+        const AttributeInfo& row = info(kind_of(each));
+        State unused(context_.index(1));
+        items.push_back(row.takes_name
+                            ? states_.call(fmt::format("{} {}", row.name, each.operand().name()),
+                                           Elem::Index, {})
+                            : states_.call(fmt::format("attribute {}", row.name), Elem::Index,
+                                           values(each.operands(), unused, scope)));
+    }
+    return states_.call("the list", Elem::Index, items);
+}
+
+Scope StatementSemantics::inside_binder(Term statement, State& state, Scope scope) {
+    const Term name = bound_variables(statement).front();
+    Term bound;
+    if (is_storage(statement)) {
+        const Term shape = list_value(shape_of_storage(statement), state, scope);
+        const Term attributes = attributes_value(statement, scope);
+        states_.undefined_unless(
+            state, states_.call(fmt::format("room for {}", name_of(name.elem())), Elem::Bool,
+                                {shape, attributes}));
+        bound = new_identity(statement, {shape, attributes}, scope);
+    } else if (const auto made = Semaphore::match(statement)) {
+        bound = new_identity(statement, {max(value(made->permits, state, scope), 0)}, scope);
+    } else if (const Let named = Let::of(statement);
+               statement.is(Op::Let) || variables_.is_pure(named.value)) {
+        bound = value(named.value, state, scope);
+    } else {
+        // A substituted read is made anew at each use, in states that no term names.
+        const bool is_unused = named.body.is(Op::Var) && !variables_.may_use(named.body, name);
+        states_.undefined_unless(state, context_.truth(is_unused));
+        bound = states_.unknown("varying", name.elem());
+    }
+    scope.values[name.symbol()] = bound;
+    return scope;
+}
+
+State StatementSemantics::run_access(Term statement, State state, const Scope& scope) {
+    if (statement.is(Op::Provide)) {
+        const Provide provide = Provide::of(statement);
+        const Place target = place(provide.array, values(provide.coordinates, state, scope), scope);
+        const Term stored = value(provide.value, state, scope);
+        keep_promise_of_checked(state, target, scope);
+        states_.store(state, target, stored, context_.truth(true));
+        return state;
+    }
+    const Store store = Store::of(statement);
+    if (store.value.type().is_vector()) return State(states_.unknown("effect"));
+    const Term element = flat_place(store.array, value(store.position, state, scope), scope);
+    const Term stored = value(store.value, state, scope);
+    const Term when = value(store.predicate, state, scope);
+    states_.store(state, {element, element}, stored, when);
+    return state;
+}
+
+State StatementSemantics::run_compound(Term statement, State state, const Scope& scope,
+                                       std::vector<Compound>& compounds) {
+    Compound compound{statement, scope, {}, {}};
+    if (statement.is(Op::For)) {
+        const Loop loop = Loop::of(statement);
+        compound.range = {value(loop.range.begin, state, scope),
+                          value(loop.range.end, state, scope)};
+        compound.is_parallel = loop.attributes.is(Op::Var)
+                                   ? states_.call(loop.attributes.name(), Elem::Bool, {})
+                                   : context_.truth(!loop.is_serial());
+    }
+    compound.before = states_.number(state);
+    compound.after = select(0 < compound.before, states_.unknown("after"), compound.before);
+    compounds.push_back(compound);
+    return State(compound.after);
+}
+
+// A pass may ask for another region, so the body has to do the same whatever its names stand for.
+State StatementSemantics::run_produce(Term statement, State state, Scope scope,
+                                      std::vector<Compound>& compounds) {
+    const Produce produce = Produce::of(statement);
+    std::vector<Term> arguments = values(list(context_, produce.region).operands(), state, scope);
+    arguments.push_back(identity(produce.array, scope));
+    state = states_.after(state, "a produce", arguments);
+    int64_t position = 0;
+    for (const Term name : bound_variables(statement)) {
+        scope.values[name.symbol()] =
+            states_.call("the region", Elem::Index, {state.history, context_.index(position++)});
+    }
+    return states_.after(run(produce.body, state, scope, compounds), "its end", arguments);
+}
+
+State StatementSemantics::run(Term statement, State state, const Scope& scope,
+                              std::vector<Compound>& compounds) {
+    switch (statement.op()) {
+    case Op::Var:
+        return states_.after(state, statement.name(),
+                             dependencies(statement, Role::Statement, scope));
+    case Op::Block:
+        for (const Term each : statement.operands()) state = run(each, state, scope, compounds);
+        return state;
+    case Op::If: {
+        const If branch = If::of(statement);
+        const Term condition = value(branch.condition, state, scope);
+        const State then = run(branch.then, state, scope, compounds);
+        return states_.choice(condition, then, run(branch.otherwise, state, scope, compounds));
+    }
+    case Op::Check: {
+        const Term condition = value(Check::of(statement).condition, state, scope);
+        states_.fail_unless(state, condition);
+        return state;
+    }
+    case Op::Let:
+    case Op::Substitute:
+    case Op::Allocate:
+    case Op::Realize:
+    case Op::Semaphore: {
+        const Scope inner = inside_binder(statement, state, scope);
+        return run(body_of(statement), state, inner, compounds);
+    }
+    case Op::Acquire: {
+        const Acquire wait = Acquire::of(statement);
+        const Term permits = value(wait.permits, state, scope);
+        states_.acquire(state, identity(wait.semaphore, scope), permits);
+        return run(wait.body, state, scope, compounds);
+    }
+    case Op::Release: {
+        const Release gift = Release::of(statement);
+        const Term permits = value(gift.permits, state, scope);
+        states_.release(state, identity(gift.semaphore, scope), permits);
+        return state;
+    }
+    case Op::Checked: {
+        Scope inner = scope;
+        inner.is_checked = context_.truth(true);
+        return run(body_of(statement), state, inner, compounds);
+    }
+    case Op::Atomic:
+        if (!scope.is_atomic) return run_compound(statement, state, scope, compounds);
+        [[fallthrough]];
+    case Op::Consume: return run(body_of(statement), state, scope, compounds);
+    case Op::For:
+    case Op::Fork: return run_compound(statement, state, scope, compounds);
+    case Op::Produce: return run_produce(statement, state, scope, compounds);
+    case Op::Store:
+    case Op::Provide: return run_access(statement, state, scope);
+    default: return State(states_.unknown("effect"));
+    }
+}
+
+}  // namespace pleat

@@ -1,0 +1,300 @@
+#include "rulegen/prove/statement_trial.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/rules/pattern.h"
+#include "core/term/evaluate.h"
+#include "rulegen/prove/obligation.h"
+
+namespace pleat {
+namespace {
+
+constexpr int cells = 4;
+
+Term assignment(Term element, Term value) {
+    const Read place = Read::of(element);
+    return Provide{{place.array, place.coordinates, cast(place.array.elem(), value)}}.term();
+}
+
+// Small, whatever the type.
+Term digest(Term value) {
+    return cast(Elem::Index, floats.has(value.elem()) || value.elem() == Elem::U64
+                                 ? cast(Elem::I32, value)
+                                 : value) %
+           13;
+}
+
+}  // namespace
+
+StatementTrial::StatementTrial(const RuleInstance& instance, const PatternVariables& variables,
+                               const Thresholds& thresholds, std::minstd_rand& random,
+                               std::optional<int64_t> size)
+    : instance_(instance),
+      variables_(variables),
+      thresholds_(thresholds),
+      random_(random),
+      context_(instance.pattern.context()),
+      memory_(context_.variable("memory", Type(Elem::Index).array(1))),
+      cells_in_use_(one_in(3) ? 1 : cells),
+      is_tame_(!size && one_in(2)),
+      centre_(size),
+      is_size_(size.has_value()) {
+    if (!size && !is_tame_ && one_in(2)) {
+        const std::vector<Scalar> values = thresholds.values_of(Elem::Index);
+        centre_ = one_in(4) ? thresholds.small_sizes[below(thresholds.small_sizes.size())]
+                            : values[below(values.size())].bits;
+    }
+    choose_names();
+    for (const Term each : post_order(instance.pattern, is_statement)) choose_parts_of(each);
+    for (const Term variable : find_all(instance.pattern, Op::Var)) {
+        user_ = variable;
+        if (!values_.contains(variable.symbol())) values_[variable.symbol()] = value_for(variable);
+    }
+    user_ = {};
+    const bool meets_tasks = instance.pattern.contains(task_ops | bit(Op::Atomic)) ||
+                             instance.replacement.contains(task_ops | bit(Op::Atomic));
+    if (!size && one_in(meets_tasks ? 2 : 8)) other_task_ = other_task();
+}
+
+void StatementTrial::choose_names() {
+    for (const auto* names : {&variables_.binders(), &variables_.fresh_binders()}) {
+        for (const Term name : *names) values_[name.symbol()] = name;
+    }
+    for (const Term name : variables_.binders()) {
+        if (name.type() == semaphore_type) {
+            semaphores_.push_back(name);
+        } else if (name.type().is_array()) {
+            bound_arrays_.push_back(name);
+        } else {
+            counters_.push_back(name);
+            outer_[name] = number(name.elem());
+        }
+    }
+    // Two names may match one array or one semaphore.
+    const auto choose = [&](Term name, std::vector<Term>& known) {
+        if (values_.contains(name.symbol())) return;
+        const Term other = known.empty() || !one_in(4) ? name : any_of(known);
+        values_[name.symbol()] = other.type() == name.type() ? other : name;
+        if (values_.at(name.symbol()) == name) known.push_back(name);
+    };
+    for (const Term each : post_order(instance_.pattern)) {
+        if (each.is(Op::Acquire)) choose(Acquire::of(each).semaphore, semaphores_);
+        if (each.is(Op::Release)) choose(Release::of(each).semaphore, semaphores_);
+        if (each.is(Op::Var) && each.type().is_array()) choose(each, free_arrays_);
+    }
+    if (!is_size_ && one_in(2)) semaphores_.push_back(context_.variable("gate'", semaphore_type));
+    for (const Term name : semaphores_) {
+        const Term at_first =
+            one_in(4) ? context_.index(6) : context_.index(one_in(2) ? 0 : below(3));
+        permits_.push_back({name, centre_ && one_in(3) ? number(Elem::Index) : at_first,
+                            one_in(3) ? number(Elem::Index) : context_.index(0)});
+    }
+}
+
+// Shapes and attributes, which are lists.
+void StatementTrial::choose_parts_of(Term statement) {
+    const auto choose = [&](Term variable, const std::vector<Term>& items) {
+        if (variable.is(Op::Var)) values_.try_emplace(variable.symbol(), list(context_, items));
+    };
+    if (statement.is(Op::For)) {
+        const std::vector parallel{attribute(context_, Attribute::Parallel)};
+        choose(attributes_of(statement), !is_size_ && one_in(3) ? parallel : std::vector<Term>());
+    }
+    if (!statement.is(Op::Allocate) && !statement.is(Op::Realize)) return;
+    user_ = statement.operands()[position_of(Op::Allocate, "extents")];
+    const Term size = one_in(3) ? min(expression(), cells) : context_.index(2);
+    const std::vector folded{
+        attribute(context_, Attribute::Folded, {context_.index(0), context_.index(1)})};
+    const bool is_region = statement.is(Op::Realize);
+    choose(user_, is_region ? std::vector{context_.index(0), size} : std::vector{size});
+    choose(attributes_of(statement), is_region && one_in(3) ? folded : std::vector<Term>());
+}
+
+// Those that the guard lets the value in the making mention.
+std::vector<Term> StatementTrial::usable(const std::vector<Term>& names) const {
+    std::vector<Term> found = names;
+    std::erase_if(found, [&](Term name) { return user_ && !variables_.may_use(user_, name); });
+    return found;
+}
+
+Term StatementTrial::few() {
+    return context_.index(one_in(is_tame_ ? 4 : 2) ? below(4) : 1);
+}
+
+Term StatementTrial::number(Elem elem) {
+    if (elem != Elem::Index && one_in(3)) {
+        const std::vector<Scalar> values = thresholds_.values_of(elem);
+        return context_.constant(values[below(values.size())]);
+    }
+    Wide value = is_tame_ ? few().payload() - below(3) / 2 : below(5) - 1;
+    if (centre_ && is_size_) value = one_in(2) ? *centre_ : below(2);
+    if (centre_ && !is_size_ && !one_in(3)) value += *centre_ - 1;
+    return context_.constant(*convert(Scalar::wrapped(Elem::Index, value), elem));
+}
+
+// An iteration may have a cell to itself, as a parallel loop needs.
+Term StatementTrial::cell() {
+    const std::vector<Term> counters = usable(counters_);
+    const Term position = !counters.empty() && one_in(2) ? digest(any_of(counters)) % cells
+                                                         : context_.index(below(cells_in_use_));
+    return read(memory_, std::array{position});
+}
+
+Term StatementTrial::element(Term array) {
+    std::vector<Term> coordinates(array.type().rank);
+    for (Term& each : coordinates) each = context_.index(below(2));
+    return read(array, coordinates);
+}
+
+Term StatementTrial::expression() {
+    const std::vector<Term> counters = usable(counters_);
+    if (!counters.empty() && one_in(4)) return digest(any_of(counters)) % 5;
+    if ((user_ && variables_.is_pure(user_)) || !one_in(3)) return number(Elem::Index);
+    if (one_in(6)) return read(memory_, std::array{context_.index(cells)});
+    const std::vector<Term> arrays = usable(one_in(3) ? bound_arrays_ : free_arrays_);
+    return (arrays.empty() || one_in(3) ? cell() : digest(element(any_of(arrays)))) % 4;
+}
+
+Term StatementTrial::update(Term target, Term by) {
+    return assignment(target, (target * 3 + by % 1009 + 1) % 1009);
+}
+
+Term StatementTrial::use_of_array(Term array) {
+    const Term target = element(array);
+    const Term fill = assignment(target, expression());
+    const Term total = cell();
+    const Term use = update(total, digest(target));
+    switch (below(6)) {
+    case 0: return fill;
+    case 1: return use;
+    // What one iteration leaves there, a later one may need.
+    case 2: return block({if_then(expression() < 1, fill), use});
+    case 3: return block({fill, assignment(element(array), context_.index(1)), use});
+    default: return block({fill, use});
+    }
+}
+
+Term StatementTrial::use_of_semaphore(Term name) {
+    const Term permits = few();
+    return one_in(2) ? release(name, permits) : acquire(name, permits, nothing(context_));
+}
+
+Term StatementTrial::simple_statement() {
+    const std::vector<Term> semaphores = usable(semaphores_);
+    if (!semaphores.empty() && !is_size_ && one_in(is_tame_ ? 2 : 4))
+        return use_of_semaphore(any_of(semaphores));
+    const std::vector<Term> arrays = usable(one_in(2) ? bound_arrays_ : free_arrays_);
+    if (!arrays.empty() && !one_in(3)) return use_of_array(any_of(arrays));
+    const Term target = cell();
+    const Term amount = expression();
+    switch (below(12)) {
+    case 0: return check(amount < 2, "");
+    case 1:
+    case 2: return is_size_ ? update(target, amount) : nothing(context_);
+    // These commute, as the iterations of a parallel loop need.
+    case 3: return atomic(assignment(target, target + 1));
+    default: return update(target, amount);
+    }
+}
+
+Term StatementTrial::value_for(Term variable) {
+    if (variable.elem() == Elem::None) return list(context_, Terms());
+    if (is_constant_pattern(variable)) return number(variable.elem());
+    if (variable.elem() == Elem::Bool) return expression() < (one_in(2) ? 1 : 2);
+    if (!is_statement(variable)) {
+        return variable.elem() != Elem::Index && one_in(3) ? number(variable.elem())
+                                                           : cast(variable.elem(), expression());
+    }
+    const Term first = simple_statement();
+    return one_in(4) ? block({first, simple_statement()}) : first;
+}
+
+// It works atomically, or it waits, works and answers.
+Term StatementTrial::other_task() {
+    const Term target = read(memory_, std::array{context_.index(below(cells_in_use_))});
+    const Term work = update(target, context_.index(below(3)));
+    const bool has_atomics =
+        instance_.pattern.contains(Op::Atomic) || instance_.replacement.contains(Op::Atomic);
+    if (semaphores_.empty() || one_in(has_atomics ? 2 : 6)) return one_in(8) ? work : atomic(work);
+    std::vector<Term> steps;
+    const Term awaited = any_of(semaphores_);
+    const Term permits = few();
+    if (!one_in(4)) steps.push_back(acquire(awaited, permits, nothing(context_)));
+    if (one_in(2)) steps.push_back(work);
+    if (!one_in(4)) {
+        Term answered = any_of(semaphores_);
+        if (answered == awaited) answered = any_of(semaphores_);
+        steps.push_back(release(answered, few()));
+    }
+    if (one_in(3)) steps.push_back(release(awaited, permits));
+    const Term once = block(context_, steps);
+    return one_in(4) ? block({once, once}) : once;
+}
+
+Term StatementTrial::filled(Term term) const {
+    return transform(plain(term), nullptr, [&](Term each) {
+        if (const auto replaced = Substitute::match(each))
+            return substitute(replaced->body, replaced->variable, replaced->value);
+        if (each.is(Op::Block)) return block(context_, each.operands());
+        return each.is(Op::Var) ? values_.at(each.symbol()) : each;
+    });
+}
+
+bool StatementTrial::passes(Term guard) const {
+    const auto holds = [&](Term each) { return passes(each); };
+    switch (guard.op()) {
+    case Op::And: return std::ranges::all_of(guard.operands(), holds);
+    case Op::Or: return std::ranges::any_of(guard.operands(), holds);
+    case Op::Not: return !passes(guard.operand());
+    case Op::Uses: return uses(filled(Uses::of(guard).subject), filled(Uses::of(guard).variable));
+    case Op::Pure: return !filled(guard.operand()).reads_memory();
+    default: {
+        const Term claim = substitute(filled(guard), outer_);
+        return !claim.reads_memory() && evaluate(claim, {}) == Scalar::truth(true);
+    }
+    }
+}
+
+Term StatementTrial::statement(Term side) const {
+    Term body = substitute(filled(side), outer_);
+    if (other_task_) body = fork_join(body, other_task_);
+    for (const auto& [name, at_first, taken_at_last] : permits_) {
+        if (!uses(body, name)) continue;
+        if (!taken_at_last.is_constant(0))
+            body = block({body, acquire(name, taken_at_last, nothing(context_))});
+        body = semaphore(name, at_first, body);
+    }
+    return body;
+}
+
+Pipeline StatementTrial::program(Term side) const {
+    Pipeline pipeline;
+    pipeline.level = Level::Loops;
+    pipeline.body = statement(side);
+    const Range all{context_.index(0), context_.index(cells)};
+    for (const Term array : bound_arrays_) {
+        if (!uses(pipeline.body, array)) continue;
+        pipeline.body =
+            Realize{array, Region(array.type().rank, all), list(context_, Terms()), pipeline.body}
+                .term();
+    }
+    std::vector<Term> outputs = free_arrays_;
+    outputs.push_back(memory_);
+    for (const Term array : outputs) {
+        std::vector<Term> counters(array.type().rank);
+        Term position = all.begin;
+        for (size_t d = 0; d < counters.size(); d++) {
+            counters[d] = context_.variable(fmt::format("cell'{}", d));
+            position = d == 0 ? counters[d] : position * cells + counters[d];
+        }
+        pipeline.outputs.push_back({array, std::vector(counters.size(), all.end)});
+        pipeline.body = block({serial_loops(counters, Region(counters.size(), all),
+                                            assignment(read(array, counters), position)),
+                               pipeline.body});
+    }
+    return pipeline;
+}
+
+}  // namespace pleat

@@ -1,0 +1,183 @@
+#include "rulegen/prove/states.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/ir/statement.h"
+
+namespace pleat {
+
+Term StateTheory::unknown(std::string_view name, Elem elem) {
+    return context_.variable(fmt::format("{}'{}", name, unknowns_++), elem);
+}
+
+Term StateTheory::call(std::string_view function, Elem result, const std::vector<Term>& arguments) {
+    return read(
+        context_.variable(fmt::format("{}'", function), Type(result).array(arguments.size())),
+        arguments);
+}
+
+Term StateTheory::axioms() {
+    for (const auto& [from, to] : carried_) {
+        Term all = context_.truth(true);
+        for (const Question& question : questions_) {
+            const Reading here = answer(question, from);
+            const Reading there = answer(question, to);
+            all = both(
+                all, implies(here.is_allowed, both(there.is_allowed, eq(here.token, there.token))));
+        }
+        if (!questions_.empty()) assume(implies(both(0 < from, 0 < to), all));
+    }
+    return axioms_.size() == 1 ? axioms_.front() : make(Op::And, axioms_);
+}
+
+Term StateTheory::any_state() {
+    const Term state = unknown("state");
+    assume(0 < state);
+    return state;
+}
+
+Term StateTheory::number(const State& state) {
+    if (state.writes.empty() && state.gifts.empty()) return state.history;
+    std::vector<Term> parts{state.history};
+    for (const auto& [when, place, value] : state.writes)
+        parts.insert(parts.end(), {when, place.element, value});
+    for (const auto& [semaphore, permits] : state.gifts)
+        parts.insert(parts.end(), {semaphore, permits});
+    Term& known = numbers_[list(context_, parts)];
+    if (known) return known;
+
+    known = select(0 < state.history, any_state(), state.history);
+    assume(implies(amount_to_the_same(state, State(state.history)), eq(known, state.history)));
+    for (const auto& [other, its_number] : numbered_)
+        assume(implies(amount_to_the_same(state, other), eq(known, its_number)));
+    numbered_.emplace_back(state, known);
+    return known;
+}
+
+Term StateTheory::amount_to_the_same(const State& a, const State& b) {
+    if (!a.writes.empty() && !b.writes.empty() &&
+        a.writes.front().value.elem() != b.writes.front().value.elem())
+        return context_.truth(false);
+    const auto given = [&](const State& state, Term semaphore) {
+        Term total = context_.index(0);
+        for (const State::Gift& gift : state.gifts)
+            total = total + select(eq(gift.semaphore, semaphore), gift.permits, context_.index(0));
+        return total;
+    };
+    Term same = eq(a.history, b.history);
+    for (const State* side : {&a, &b}) {
+        for (const auto& [when, place, value] : side->writes) {
+            const Content first = content(a, place, value.elem());
+            const Content second = content(b, place, value.elem());
+            const Term agree = eq(call("the bits", Elem::Index, {first.value}),
+                                  call("the bits", Elem::Index, {second.value}));
+            const Term counts = both(when, content(*side, place, value.elem()).is_held);
+            same = both(same, implies(counts, both(both(first.is_held, second.is_held), agree)));
+        }
+        for (const State::Gift& gift : side->gifts)
+            same = both(same, eq(given(a, gift.semaphore), given(b, gift.semaphore)));
+    }
+    return same;
+}
+
+State StateTheory::choice(Term condition, State then, State otherwise) {
+    if (!then.writes.empty()) settle_all_but_writes_of(otherwise, then.writes.front().value.elem());
+    if (!otherwise.writes.empty() && !then.gifts.empty()) settle(then);
+    State joined(then.history == otherwise.history
+                     ? then.history
+                     : select(condition, then.history, otherwise.history));
+    for (const auto& [arm, is_taken] :
+         {std::pair(&then, condition), std::pair(&otherwise, negation(condition))}) {
+        for (const auto& [when, place, value] : arm->writes)
+            joined.writes.push_back({both(is_taken, when), place, value});
+        for (const auto& [semaphore, permits] : arm->gifts)
+            joined.gifts.push_back({semaphore, select(is_taken, permits, context_.index(0))});
+    }
+    return joined;
+}
+
+State StateTheory::after(const State& state, std::string_view step, std::vector<Term> arguments) {
+    const Term before = number(state);
+    arguments.push_back(before);
+    return State(select(0 < before, call(step, Elem::Index, arguments), before));
+}
+
+void StateTheory::undefined_unless(State& state, Term condition) {
+    state.history = select(either(condition, state.history <= 0), state.history, context_.index(0));
+}
+
+void StateTheory::fail_unless(State& state, Term condition) {
+    state.history = select(either(condition, state.history <= 0), state.history, -number(state));
+}
+
+StateTheory::Reading StateTheory::answer(const Question& question, Term history) {
+    std::vector<Term> arguments = question.arguments;
+    arguments.push_back(history);
+    return {call("may read " + question.name, Elem::Bool, arguments),
+            call("token of " + question.name, Elem::Index, arguments)};
+}
+
+StateTheory::Reading StateTheory::ask(Question question, Term history) {
+    const Reading reading = answer(question, history);
+    if (std::ranges::count(questions_, question) == 0) questions_.push_back(std::move(question));
+    return reading;
+}
+
+Term StateTheory::observe(State& state, std::string_view expression, Elem elem,
+                          const std::vector<Term>& arguments) {
+    const Reading reading = ask({std::string(expression), arguments}, number(state));
+    undefined_unless(state, reading.is_allowed);
+    return call("the value", elem, {reading.token});
+}
+
+StateTheory::Content StateTheory::content(const State& state, Place place, Elem elem) {
+    const Reading old =
+        ask({fmt::format("an element of {}", name_of(elem)), {place.element}}, state.history);
+    Content found{old.is_allowed, call("the value", elem, {old.token})};
+    for (const State::Write& write : state.writes) {
+        const Term is_hit = both(write.when, eq(write.place.slot, place.slot));
+        found = {select(is_hit, eq(write.place.element, place.element), found.is_held),
+                 select(is_hit, write.value, found.value)};
+    }
+    return found;
+}
+
+// Nothing is known of how arrays of two types overlap.
+void StateTheory::settle_all_but_writes_of(State& state, Elem elem) {
+    if (state.writes.empty() || state.writes.front().value.elem() != elem) settle(state);
+}
+
+Term StateTheory::load(State& state, Place place, Elem elem, Term when) {
+    State seen = state;
+    settle_all_but_writes_of(seen, elem);
+    const Content found = content(seen, place, elem);
+    undefined_unless(state, implies(when, found.is_held));
+    return select(when, found.value, context_.constant({elem, 0}));
+}
+
+void StateTheory::store(State& state, Place place, Term value, Term when) {
+    settle_all_but_writes_of(state, value.elem());
+    const Term is_allowed = call(fmt::format("may write {}", name_of(value.elem())), Elem::Bool,
+                                 {place.element, state.history});
+    undefined_unless(state, implies(when, is_allowed));
+    state.writes.push_back({when, place, value});
+}
+
+void StateTheory::acquire(State& state, Term semaphore, Term permits) {
+    const Term before = number(state);
+    const Term later = after(state, "an acquire", {semaphore, permits}).history;
+    carry_reads(before, later);
+    state = choice(0 < permits, State(later), state);
+}
+
+void StateTheory::release(State& state, Term semaphore, Term permits) {
+    if (!state.writes.empty()) settle(state);
+    const Term before = number(state);
+    state.gifts.push_back({semaphore, max(permits, 0)});
+    carry_reads(number(state), before);
+}
+
+}  // namespace pleat
