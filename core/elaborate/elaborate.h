@@ -69,8 +69,6 @@ public:
     Elem settled_elem(NodeId at, Slot slot);
 
 private:
-    friend class ArrayReader;
-
     // What a name stands for: a term, the value of a `let`, or else a free variable.
     struct Meaning {
         Term term;

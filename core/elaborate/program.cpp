@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/elaborate/array_reader.h"
+#include "core/elaborate/statements.h"
 #include "core/ir/verify.h"
 
 namespace pleat {
@@ -28,7 +29,7 @@ public:
         for (const NodeId word : tree_.children(parts[3])) read_level(word);
         if (pipeline_.level == Level::Arrays) {
             pipeline_.body = read_stages(parts[4]);
-            pipeline_.declared_at.insert(arrays_.declared.begin(), arrays_.declared.end());
+            pipeline_.declared_at.insert(arrays_.declared().begin(), arrays_.declared().end());
         } else {
             if (!items_.empty())
                 names_.fail(all[0],
@@ -51,7 +52,8 @@ private:
         const auto reserve = [&](NodeId root) {
             for (uint32_t at = tree_[root].first; at <= static_cast<uint32_t>(root); at++) {
                 const auto node = static_cast<NodeId>(at);
-                if (tree_.form(node) <= Form::Name) arrays_.reserve(tree_.text(node));
+                const Form form = tree_.form(node);
+                if (form == Form::Word || form == Form::Name) arrays_.reserve(tree_.text(node));
             }
         };
         for (const NodeId each : {parts[2], parts[3], parts[6]}) reserve(each);
@@ -94,8 +96,7 @@ private:
     }
 
     std::vector<NodeId> dimensions_of(NodeId declaration) const {
-        const std::vector<NodeId> shape = tree_.children(tree_.children(declaration)[2]);
-        return shape.empty() ? shape : tree_.children(shape[0]);
+        return dimensions_in(tree_, tree_.children(tree_.children(declaration)[2]));
     }
 
     Type array_type(NodeId at, Type element, size_t rank) const {
@@ -126,7 +127,7 @@ private:
             shape.push_back(statements_.index(dimension));
             const std::vector<Term> variables = find_all(shape.back(), Op::Var);
             if (shape.back().reads_memory() || std::ranges::any_of(variables, [&](Term each) {
-                    return arrays_.declared.contains(each);
+                    return arrays_.declared().contains(each);
                 }))
                 names_.fail(dimension, "a size cannot depend on the contents of an array");
         }
@@ -164,7 +165,7 @@ private:
                     names_.fail(node,
                                 fmt::format("a pipeline has at most {} definitions", max_stages));
                 items_.push_back(arrays_.with_parts(item));
-                if (item.is(Op::Check)) arrays_.assume(item[0]);
+                if (item.is(Op::Check)) arrays_.assume(Check::of(item).condition);
             }
         }
         for (const Parameter& output : pipeline_.outputs) {
@@ -199,7 +200,7 @@ private:
         if (form != Form::Assign) return add_items(arrays_.read_check(node));
         const std::vector<NodeId> parts = tree_.children(node);
         std::vector<Parameter> outputs;
-        for (const NodeId word : arrays_.words_of(parts[0])) {
+        for (const NodeId word : words_of(names_, parts[0])) {
             const std::string_view name = tree_.text(word);
             const Parameter* output = output_named(name);
             if (output == nullptr)
@@ -215,7 +216,7 @@ private:
 
     void read_array_let(NodeId node) {
         const std::vector<NodeId> parts = tree_.children(node);
-        for (const NodeId word : arrays_.words_of(parts[0])) {
+        for (const NodeId word : words_of(names_, parts[0])) {
             if (tree_.text(word) != "_") require_new_name(word);
         }
         add_items(arrays_.read_let(parts[0], parts[1]));

@@ -21,7 +21,7 @@ Extents extents_of(const Datum& datum) {
     return datum.array ? datum.array->shape() : Extents();
 }
 int64_t length_of(const Datum& datum) {
-    return datum.array->shape()[0];
+    return datum.array->shape().front();
 }
 Scalar at(const Datum& datum, size_t position) {
     return datum.array ? (*datum.array)[position] : datum.scalar;
@@ -104,14 +104,15 @@ const Array* ArrayEvaluator::find(Term variable) const {
 void ArrayEvaluator::run(Term item) {
     if (item.is(Op::Check)) return run_check_(item);
     if (item.is(Op::AddInto)) return add_into(item);
-    const Data values = evaluate(item[1]);
-    for (size_t i = 0; i < values.size(); i++) bind(item[0][i], values[i]);
+    const Data values = evaluate(value_of(item));
+    for (size_t i = 0; i < values.size(); i++) bind(binders_of(item)[i], values[i]);
 }
 
 void ArrayEvaluator::add_into(Term item) {
-    Array& array = *arrays_.at(item[0][0]);
-    const Point point = point_of(item[1].operands());
-    const Scalar amount = one(item[2]).scalar;
+    const AddInto addition = AddInto::of(item);
+    Array& array = *arrays_.at(variable_of(addition.array));
+    const Point point = point_of(addition.indices);
+    const Scalar amount = one(addition.value).scalar;
     for (size_t d = 0; d < point.size(); d++) {
         if (point[d] < 0 || point[d] >= array.shape()[d]) return;
     }
@@ -128,8 +129,9 @@ Data ArrayEvaluator::evaluate_each(Terms terms) {
 }
 
 Data ArrayEvaluator::call(Term function, const Data& arguments) {
-    for (size_t i = 0; i < function[0].arity(); i++) bind(function[0][i], arguments[i]);
-    return evaluate(function[1]);
+    const auto [parameters, body] = Lambda::of(function);
+    for (size_t i = 0; i < parameters.size(); i++) bind(parameters[i], arguments[i]);
+    return evaluate(body);
 }
 
 Data ArrayEvaluator::combined(Term function, Data left, const Data& right) {
@@ -147,27 +149,33 @@ Data ArrayEvaluator::evaluate(Term term) {
     case Op::Body:
         for (const Term item : term.operands().first(term.arity() - 1)) run(item);
         return evaluate(term.last());
-    case Op::Length: return {number(extents_of(one(term[0]))[term[1].payload()])};
-    case Op::Apply: return call(term[0], evaluate_each(term.operands().subspan(1)));
+    case Op::Length:
+        return {number(extents_of(one(array_of(term)))[Length::of(term).dimension.payload()])};
+    case Op::Apply: return call(function_of(term), evaluate_each(Apply::of(term).arguments));
     case Op::Higher:
         if (!expansions_.contains(term))
             expansions_[term] = (*term.context().higher_order(term.symbol()))(term);
         return evaluate(expansions_.at(term));
-    case Op::Branch: return evaluate(term[index(term[0]) != 0 ? 1 : 2]);
+    case Op::Branch: {
+        const auto [condition, then, otherwise] = Branch::of(term);
+        return evaluate(index(condition) != 0 ? then : otherwise);
+    }
     case Op::Repeat: return repeat(term);
     case Op::Sweep: return sweep(term);
-    case Op::Running:
-        return running_[term] = combined(
-                   term[0], running_.contains(term) ? running_.at(term) : evaluate(term[1]),
-                   evaluate(term[2]));
+    case Op::Running: {
+        const auto [function, neutral, values] = Running::of(term);
+        const Data so_far = running_.contains(term) ? running_.at(term) : evaluate_each(neutral);
+        return running_[term] = combined(function, so_far, evaluate_each(values));
+    }
     case Op::With: {
-        const Datum changed = copy_of(one(term[0]));
-        put(*changed.array, point_of(term[1].operands()), one(term[2]));
+        const auto [array, indices, value] = With::of(term);
+        const Datum changed = copy_of(one(array));
+        put(*changed.array, point_of(indices), one(value));
         return {changed};
     }
     case Op::Accumulate: {
-        const Datum sums = copy_of(one(term[1]));
-        Data results = call(term[0], {sums});
+        const Datum sums = copy_of(one(array_of(term)));
+        Data results = call(function_of(term), {sums});
         results.insert(results.begin(), sums);
         return results;
     }
@@ -194,39 +202,44 @@ Point ArrayEvaluator::point_of(Terms coordinates) {
 }
 
 Datum ArrayEvaluator::view(Term term) {
-    if (term.is(Op::Whole)) return {{}, arrays_.at(term[0])};
-    if (term.is(Op::Iota))
-        return tabulated(Elem::Index, {index(term[0])}, [](const Point& point, size_t) {
-            return Scalar{Elem::Index, point[0]};
+    if (term.is(Op::Whole)) return {{}, arrays_.at(variable_of(term))};
+    if (const auto iota = Iota::match(term))
+        return tabulated(Elem::Index, {index(iota->size)}, [](const Point& point, size_t) {
+            return Scalar{Elem::Index, point.front()};
         });
-    if (term.is(Op::Replicate)) return replicated(index(term[0]), one(term[1]));
-    const Datum source = one(term[0]);
+    if (const auto copies = Replicate::match(term))
+        return replicated(index(copies->size), one(copies->value));
+    const Datum source = one(source_of(term));
     const Extents had = extents_of(source);
-    if (term.is(Op::Reshape)) {
-        const Extents extents = point_of(term.operands().subspan(1));
-        require(std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies()) ==
-                static_cast<double>(size_of(source)));
-        return tabulated(term.elem(), extents,
-                         [&](const Point&, size_t i) { return at(source, i); });
-    }
     Extents extents = had;
-    const int64_t d = term.is(Op::Transpose) ? 0 : term[1].payload();
-    const int64_t begin = term.is(Op::Transpose) ? 0 : index(term[2]);
+    const auto gathered = [&](const auto& move) {
+        return tabulated(term.elem(), extents, [&](Point point, size_t) {
+            move(point);
+            return at(source, position_of(had, point));
+        });
+    };
+    if (const auto part = Slice::match(term)) {
+        const int64_t d = part->dimension.payload();
+        const int64_t begin = index(part->range.begin);
+        require(0 <= begin && index(part->range.end) <= had[d]);
+        extents[d] = index(part->range.end) - begin;
+        return gathered([&](Point& point) { point[d] += begin; });
+    }
+    if (const auto part = At::match(term)) {
+        const int64_t d = part->dimension.payload();
+        const int64_t chosen = index(part->index);
+        require(0 <= chosen && chosen < had[d]);
+        extents.erase(extents.begin() + d);
+        return gathered([&](Point& point) { point.insert(point.begin() + d, chosen); });
+    }
     if (term.is(Op::Transpose)) {
         std::swap(extents[0], extents[1]);
-    } else if (term.is(Op::Slice)) {
-        require(0 <= begin && index(term[3]) <= had[d]);
-        extents[d] = index(term[3]) - begin;
-    } else {
-        require(0 <= begin && begin < had[d]);
-        extents.erase(extents.begin() + d);
+        return gathered([](Point& point) { std::swap(point[0], point[1]); });
     }
-    return tabulated(term.elem(), extents, [&](Point point, size_t) {
-        if (term.is(Op::Transpose)) std::swap(point[0], point[1]);
-        if (term.is(Op::At)) point.insert(point.begin() + d, 0);
-        point[d] += begin;
-        return at(source, position_of(had, point));
-    });
+    extents = point_of(Reshape::of(term).sizes);
+    require(std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies()) ==
+            static_cast<double>(size_of(source)));
+    return tabulated(term.elem(), extents, [&](const Point&, size_t i) { return at(source, i); });
 }
 
 // With no rows, only the term knows how large they would have been.
@@ -252,11 +265,11 @@ Data ArrayEvaluator::stacks(const std::vector<Data>& rows, Term operation) {
 }
 
 Data ArrayEvaluator::start(Term sink) {
-    if (sink.is(Op::Scatter) || sink.is(Op::Scattered)) return {copy_of(one(sink[0]))};
-    Data state = evaluate(sink[1]);
-    if (sink.is(Op::Hist) || sink.is(Op::Binned)) {
-        for (Datum& each : state) each = replicated(index(sink[3]), each);
-    }
+    if (sink.is(Op::Scatter) || sink.is(Op::Scattered)) return {copy_of(one(array_of(sink)))};
+    const Reduction fold = Reduction::of(sink);
+    Data state = evaluate_each(fold.neutral);
+    for (Datum& each : fold.bins ? std::span(state) : std::span<Datum>())
+        each = replicated(index(fold.bins), each);
     return state;
 }
 
@@ -264,26 +277,31 @@ Data ArrayEvaluator::start(Term sink) {
 void ArrayEvaluator::feed(Term sink, Data& state, const Data& values, int64_t bin) {
     if (bin < 0 || bin >= length_of(state[0])) return;
     const bool overwrites = sink.is(Op::Scatter) || sink.is(Op::Scattered);
-    const Data rows = overwrites ? values : combined(sink[0], rows_of(state, bin), values);
+    const Data rows =
+        overwrites ? values : combined(function_of(sink), rows_of(state, bin), values);
     for (size_t i = 0; i < state.size(); i++) put(*state[i].array, {bin}, rows[i]);
 }
 
 Data ArrayEvaluator::over_rows(Term operation) {
     const Op op = operation.op();
     const bool is_plain = op == Op::Map || op == Op::Filter;
-    const Data inputs =
-        is_plain ? evaluate_each(operation.operands().subspan(1)) : evaluate(operation[2]);
+    const std::optional<Scatter> scatter = Scatter::match(operation);
+    const Data inputs = scatter ? evaluate(scatter->values)
+                                : evaluate_each(is_plain ? Map::of(operation).arrays
+                                                         : Reduction::of(operation).values);
     const Datum indices =
-        op == Op::Scatter || op == Op::Hist ? one(operation[op == Op::Hist ? 4 : 1]) : inputs[0];
+        scatter ? one(scatter->indices)
+                : (op == Op::Hist ? one(Hist::of(operation).indices) : inputs.front());
     for (const Datum& each : inputs) require(length_of(each) == length_of(indices));
     Data state = is_plain ? Data() : start(operation);
     std::vector<Data> rows;
     for (int64_t i = 0; i < length_of(indices); i++) {
         const Data values = rows_of(inputs, i);
-        if (op == Op::Map) rows.push_back(call(operation[0], values));
-        if (op == Op::Filter && call(operation[0], values)[0].scalar.bits != 0)
+        if (op == Op::Map) rows.push_back(call(function_of(operation), values));
+        if (op == Op::Filter && call(function_of(operation), values)[0].scalar.bits != 0)
             rows.push_back(values);
-        if (op == Op::Reduce || op == Op::Scan) state = combined(operation[0], state, values);
+        if (op == Op::Reduce || op == Op::Scan)
+            state = combined(function_of(operation), state, values);
         if (op == Op::Scan) rows.push_back(state);
         if (op == Op::Scatter || op == Op::Hist)
             feed(operation, state, values, at(indices, i).bits);
@@ -292,38 +310,44 @@ Data ArrayEvaluator::over_rows(Term operation) {
 }
 
 Data ArrayEvaluator::repeat(Term loop) {
-    Data state = evaluate(loop[1]);
-    const int64_t end = index(loop[3]);
-    for (int64_t i = index(loop[2]); i < end; i++) state = combined(loop[0], {number(i)}, state);
+    const auto [function, initial, range] = Repeat::of(loop);
+    Data state = evaluate_each(initial);
+    const int64_t end = index(range.end);
+    for (int64_t i = index(range.begin); i < end; i++)
+        state = combined(function, {number(i)}, state);
     return state;
 }
 
 Data ArrayEvaluator::sweep(Term sweep) {
-    const Body body = Body::of(sweep[0][1]);
+    const Term function = function_of(sweep);
+    const Body body = Body::of(body_of(function));
     const auto has_rows = [](Term sink) { return sink.is(Op::Each) || sink.is(Op::Kept); };
     std::vector<Data> states;
     std::vector<std::vector<Data>> rows(body.results.size());
     for (const Term sink : body.results) states.push_back(has_rows(sink) ? Data() : start(sink));
     for (const Term item : body.items) {
-        if (binds_result_of(item, Op::Running)) running_.erase(item[1]);
+        if (binds_result_of(item, Op::Running)) running_.erase(value_of(item));
     }
-    const int64_t width = index(sweep[1]);
+    const int64_t width = index(SweepOp::of(sweep).width);
     for (int64_t step = 0; step < width; step++) {
-        bind(sweep[0][0][0], number(step));
+        bind(first_parameter(sweep), number(step));
         for (const Term item : body.items) run(item);
         for (size_t i = 0; i < states.size(); i++) {
             const Term sink = body.results[i];
-            if (sink.is(Op::Each)) rows[i].push_back(evaluate(sink[0]));
-            if (sink.is(Op::Kept) && index(sink[0]) != 0)
-                rows[i].push_back(evaluate_each(sink.operands().subspan(1)));
-            if (sink.is(Op::Total)) states[i] = combined(sink[0], states[i], evaluate(sink[2]));
-            if (sink.is(Op::Scattered) || sink.is(Op::Binned))
-                feed(sink, states[i], evaluate(sink[2]), index(sink[sink.is(Op::Binned) ? 4 : 1]));
+            if (const auto each = Each::match(sink)) rows[i].push_back(evaluate(each->value));
+            if (const auto kept = Kept::match(sink); kept && index(kept->condition) != 0)
+                rows[i].push_back(evaluate_each(kept->values));
+            if (const auto total = Total::match(sink))
+                states[i] = combined(total->function, states[i], evaluate_each(total->values));
+            if (const auto write = Scattered::match(sink))
+                feed(sink, states[i], evaluate(write->value), index(write->index));
+            if (const auto table = Binned::match(sink))
+                feed(sink, states[i], evaluate_each(table->values), index(table->index));
         }
     }
     Data results;
     for (size_t i = 0; i < states.size(); i++) {
-        const Term alone = with_operand(sweep, 0, with_operand(sweep[0], 1, body.results[i]));
+        const Term alone = with_function(sweep, with_body(function, body.results[i]));
         std::ranges::move(has_rows(body.results[i]) ? stacks(rows[i], alone) : states[i],
                           std::back_inserter(results));
     }

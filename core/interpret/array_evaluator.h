@@ -30,7 +30,7 @@ public:
     const Array* find(Term variable) const;
 
 private:
-    Datum one(Term term) { return evaluate(term)[0]; }
+    Datum one(Term term) { return evaluate(term).front(); }
     int64_t index(Term term) { return one(term).scalar.bits; }
     Point point_of(Terms coordinates);
     Datum in_rule(Term term);

@@ -21,64 +21,79 @@ Layouts stacked(Term size, Layouts rows) {
 }
 
 Layouts filtered(Layouts arrays) {
-    for (Layout& each : arrays) each.shape[0] = {};
+    for (Layout& each : arrays) each.shape.front() = {};
     arrays.push_back({Elem::Index, {}});
     return arrays;
 }
 
 Layout view_layout(Term view) {
     if (view.is(Op::Whole) || view.is(Op::Reshape))
-        return {view.elem(), values_of(view.operands().subspan(1))};
-    if (view.is(Op::Iota)) return {Elem::Index, {view[0]}};
-    if (view.is(Op::Replicate)) return stacked(view[0], layouts_of(view[1]))[0];
-    Shape shape = shape_of(view[0]);
+        return {view.elem(), values_of(Reshape::of(view).sizes)};
+    if (const auto iota = Iota::match(view)) return {Elem::Index, {iota->size}};
+    if (const auto copies = Replicate::match(view))
+        return stacked(copies->size, layouts_of(copies->value)).front();
+    Shape shape = shape_of(source_of(view));
     if (view.is(Op::Transpose)) std::swap(shape[0], shape[1]);
-    if (view.is(Op::Slice)) shape[view[1].payload()] = collected_size(view[3] - view[2]);
-    if (view.is(Op::At)) shape.erase(shape.begin() + view[1].payload());
+    if (const auto part = Slice::match(view))
+        shape[part->dimension.payload()] = collected_size(part->range.extent());
+    if (const auto at = At::match(view)) shape.erase(shape.begin() + at->dimension.payload());
     return {view.elem(), shape};
+}
+
+Layouts reduction_layouts(const Reduction& fold) {
+    Layouts totals = layouts_of_each(fold.neutral);
+    const Term count = fold.op == Op::Scan ? length_of(fold.values.front()) : fold.bins;
+    return count ? stacked(count, std::move(totals)) : totals;
 }
 
 Layouts sink_layouts(Term sink, Term width) {
     switch (sink.op()) {
-    case Op::Each: return stacked(width, layouts_of(sink[0]));
-    case Op::Kept: return filtered(stacked(width, layouts_of_each(sink.operands().subspan(1))));
-    case Op::Scattered: return layouts_of(sink[0]);
-    case Op::Binned: return stacked(sink[3], layouts_of(sink[1]));
-    default: return layouts_of(sink[1]);
+    case Op::Each: return stacked(width, layouts_of(Each::of(sink).value));
+    case Op::Kept: return filtered(stacked(width, layouts_of_each(Kept::of(sink).values)));
+    case Op::Scattered: return layouts_of(array_of(sink));
+    default: return reduction_layouts(Reduction::of(sink));
     }
 }
 
-Layouts branch_layouts(Term branch) {
-    Layouts layouts = layouts_of(branch[1]);
-    const Layouts others = layouts_of(branch[2]);
+Layouts branch_layouts(const Branch& branch) {
+    Layouts layouts = layouts_of(branch.then);
+    const Layouts others = layouts_of(branch.otherwise);
     for (size_t i = 0; i < layouts.size(); i++) {
         Shape& shape = layouts[i].shape;
         for (size_t d = 0; d < shape.size(); d++) {
             if (shape[d] != others[i].shape[d])
-                shape[d] = select(branch[0], shape[d], others[i].shape[d]);
+                shape[d] = select(branch.condition, shape[d], others[i].shape[d]);
         }
     }
     return layouts;
 }
 
-Layouts call_layouts(Term call) {
-    Layouts layouts = layouts_of(call[0]);
-    if (!call[0].is(Op::Lambda)) return layouts;
-    TermMap<Term> arguments;
-    for (size_t i = 0; i < call[0][0].arity(); i++) arguments[call[0][0][i]] = call[i + 1];
+TermMap<Term> paired(Terms parameters, Terms arguments) {
+    TermMap<Term> pairs;
+    for (size_t i = 0; i < parameters.size(); i++) pairs[parameters[i]] = arguments[i];
+    return pairs;
+}
+
+Layouts call_layouts(const Apply& call) {
+    Layouts layouts = layouts_of(call.function);
+    const TermMap<Term> arguments = paired(names_made_by(call.function), call.arguments);
     for (Layout& each : layouts) {
         for (Term& size : each.shape) size = substitute(size, arguments);
     }
     return layouts;
 }
 
+Values sinks_of(Term sweep) {
+    return Body::of(body_of(function_of(sweep))).results;
+}
+
 Type type_of(const Layouts& layouts) {
-    return layouts.size() == 1 ? layouts[0].type() : Type(Elem::None);
+    return layouts.size() == 1 ? layouts.front().type() : Type(Elem::None);
 }
 
 size_t result_count(Term sink) {
     if (sink.is(Op::Kept)) return sink.arity();
-    return sink.is(Op::Total) || sink.is(Op::Binned) ? sink[1].arity() : 1;
+    return sink.is(Op::Total) || sink.is(Op::Binned) ? Reduction::of(sink).neutral.size() : 1;
 }
 
 }  // namespace
@@ -89,23 +104,25 @@ std::vector<Layout> layouts_of(Term value) {
     case Op::List: return layouts_of_each(value.operands());
     case Op::Lambda:
     case Op::Body: return layouts_of(value.last());
-    case Op::Higher:
+    case Op::Higher: return layouts_of(function_of(value));
     case Op::Scatter:
-    case Op::With: return layouts_of(value[0]);
+    case Op::With: return layouts_of(array_of(value));
     case Op::Reduce:
     case Op::Running:
-    case Op::Repeat: return layouts_of(value[1]);
-    case Op::Map: return stacked(shape_of(value[1])[0], layouts_of(value[0]));
-    case Op::Scan: return stacked(shape_of(value[2][0])[0], layouts_of(value[1]));
-    case Op::Hist: return stacked(value[3], layouts_of(value[1]));
-    case Op::Filter: return filtered(layouts_of_each(value.operands().subspan(1)));
-    case Op::Accumulate: return layouts_of_each(std::array{value[1], value[0]});
-    case Op::Branch: return branch_layouts(value);
-    case Op::Apply: return call_layouts(value);
+    case Op::Scan:
+    case Op::Hist: return reduction_layouts(Reduction::of(value));
+    case Op::Repeat: return layouts_of_each(Repeat::of(value).initial);
+    case Op::Map:
+        return stacked(length_of(Map::of(value).arrays.front()), layouts_of(function_of(value)));
+    case Op::Filter: return filtered(layouts_of_each(Filter::of(value).arrays));
+    case Op::Accumulate: return layouts_of_each(std::array{array_of(value), function_of(value)});
+    case Op::Branch: return branch_layouts(Branch::of(value));
+    case Op::Apply: return call_layouts(Apply::of(value));
     case Op::Sweep: {
         Layouts all;
-        for (const Term sink : Body::of(value[0].last()).results)
-            std::ranges::move(sink_layouts(sink, value[1]), std::back_inserter(all));
+        for (const Term sink : sinks_of(value))
+            std::ranges::move(sink_layouts(sink, SweepOp::of(value).width),
+                              std::back_inserter(all));
         return all;
     }
     default: {
@@ -126,7 +143,7 @@ Term collected_size(Term size) {
 bool is_count(Term operation, size_t result) {
     if (operation.is(Op::Filter)) return result + 1 == operation.arity();
     size_t end = 0;
-    for (const Term sink : operation.is(Op::Sweep) ? Body::of(operation[0][1]).results : Values()) {
+    for (const Term sink : operation.is(Op::Sweep) ? sinks_of(operation) : Values()) {
         end += result_count(sink);
         if (result < end) return sink.is(Op::Kept) && result + 1 == end;
     }
@@ -134,8 +151,8 @@ bool is_count(Term operation, size_t result) {
 }
 
 Shape shape_of(Term value) {
-    if (value.is(Op::Whole)) return values_of(value.operands().subspan(1));
-    return value.type().is_array() ? layouts_of(value)[0].shape : Shape();
+    if (value.is(Op::Whole)) return values_of(Whole::of(value).sizes);
+    return value.type().is_array() ? layout_of(value).shape : Shape();
 }
 
 Term whole(Term variable, Terms shape) {
@@ -153,7 +170,7 @@ Values binders_for(Term value, const std::function<Term(size_t, Type)>& variable
     for (size_t i = layouts.size(); i-- > 0;) {
         Shape& shape = layouts[i].shape;
         if (shape.empty()) count = binders[i];
-        if (!shape.empty() && !shape[0]) shape[0] = count;
+        if (!shape.empty() && !shape.front()) shape.front() = count;
         binders[i] = whole(binders[i], shape);
     }
     return binders;
@@ -165,11 +182,11 @@ std::string_view result_name(Term value) {
 }
 
 Term array_op(Op op, Terms operands, int64_t payload) {
-    Context& context = operands[0].context();
-    if (op == Op::Length) return shape_of(operands[0])[operands[1].payload()];
+    Context& context = operands.front().context();
+    if (op == Op::Length) return shape_of(operands.front())[operands.back().payload()];
     if (info(op).typing != Typing::Layout) return make(op, operands);
     if (op == Op::Whole) return whole(operands.front(), operands.subspan(1));
-    const Elem elem = operands[op == Op::Replicate ? 1 : 0].elem();
+    const Elem elem = (op == Op::Replicate ? operands.back() : operands.front()).elem();
     const Term draft = context.make(op, is_view(op) ? elem : Elem::None, operands, payload);
     return context.make(op, type_of(layouts_of(draft)), operands, payload);
 }
@@ -177,19 +194,64 @@ Term array_op(Op op, Terms operands, int64_t payload) {
 PLEAT_DEFINE_VIEWS(PLEAT_ARRAY_NODES, array_op)
 
 Term row(Term array, Term index) {
-    if (array.is(Op::Replicate)) return array[1];
-    return array_op(Op::At, {array, array.context().index(0), index});
+    if (const auto copies = Replicate::match(array)) return copies->value;
+    return At{array, array.context().index(0), index}.term();
+}
+
+Term place_at(Term view, Term index) {
+    return rank_of(view) == 1 ? element(view, {index}) : row(view, index);
+}
+
+Term slice(Term array, Range range, size_t dimension) {
+    return Slice{array, array.context().index(static_cast<int64_t>(dimension)), range}.term();
+}
+
+Term with_each_operand(Term node, const std::function<Term(Term, Sort)>& change) {
+    Values operands;
+    Unpacker unpacker(node, node.op());
+    for (const OperandInfo& field : info(node.op()).named) {
+        for (const Term operand : unpacker.take(field.packing)) {
+            if (field.packing != Packing::List) {
+                operands.push_back(field.sort == Sort::Dimension ? operand
+                                                                 : change(operand, field.sort));
+                continue;
+            }
+            Values items = values_of(operand.operands());
+            for (Term& item : items) item = change(item, field.sort);
+            operands.push_back(with_operands(operand, items));
+        }
+    }
+    return with_operands(node, operands);
 }
 
 Term applied(Term function, Terms arguments) {
-    if (function.is(Op::Lambda) && !function[1].reads_memory()) {
-        TermMap<Term> values;
-        for (size_t i = 0; i < arguments.size(); i++) values[function[0][i]] = arguments[i];
-        return substitute(function[1], values);
-    }
-    Values operands{function};
-    operands.insert(operands.end(), arguments.begin(), arguments.end());
-    return array_op(Op::Apply, operands);
+    const std::optional<Lambda> lambda = Lambda::match(function);
+    if (!lambda || lambda->body.reads_memory()) return Apply{function, arguments}.term();
+    return substitute(lambda->body, paired(lambda->parameters, arguments));
+}
+
+Term first_parameter(Term operation) {
+    const Terms parameters =
+        operation.arity() > 0 ? names_made_by(function_of(operation)) : Terms();
+    return parameters.empty() ? Term() : variable_of(parameters.front());
+}
+
+std::optional<Range> counted_range(Term operation) {
+    if (const auto sweep = SweepOp::match(operation))
+        return Range{operation.context().index(0), sweep->width};
+    return operation.is(Op::Repeat) ? std::optional(Repeat::of(operation).range) : std::nullopt;
+}
+
+Reduction Reduction::of(Term operation) {
+    const auto [function, neutral, values] = Total::of(operation);
+    const bool has_table = operation.is(Op::Hist) || operation.is(Op::Binned);
+    const Binned table = has_table ? Binned::of(operation) : Binned();
+    return {operation.op(), function, neutral, values, table.bins, table.index};
+}
+
+Term Reduction::term() const {
+    return bins ? array_op(op, {function, neutral.list, values.list, bins, index})
+                : array_op(op, {function, neutral.list, values.list});
 }
 
 Term array_under(Term view) {
@@ -201,24 +263,29 @@ Term array_under(Term view) {
 Term element(Term view, Values coordinates) {
     for (; !view.is(Op::Whole) && is_view(view.op()); view = source_of(view)) {
         switch (view.op()) {
-        case Op::Iota: return coordinates[0];
+        case Op::Iota: return coordinates.front();
         case Op::Replicate: coordinates.erase(coordinates.begin()); break;
         case Op::Transpose: std::swap(coordinates[0], coordinates[1]); break;
-        case Op::At: coordinates.insert(coordinates.begin() + view[1].payload(), view[2]); break;
+        case Op::At: {
+            const At at = At::of(view);
+            coordinates.insert(coordinates.begin() + at.dimension.payload(), at.index);
+            break;
+        }
         case Op::Slice: {
-            Term& coordinate = coordinates[view[1].payload()];
-            coordinate = coordinate + view[2];
+            Term& coordinate = coordinates[Slice::of(view).dimension.payload()];
+            coordinate = coordinate + Slice::of(view).range.begin;
             break;
         }
         default: {
-            Term position = coordinates[0];
+            const auto [array, sizes] = Reshape::of(view);
+            Term position = coordinates.front();
             for (size_t d = 1; d < coordinates.size(); d++)
-                position = position * view[d + 1] + coordinates[d];
-            const Shape shape = shape_of(view[0]);
+                position = position * sizes[d] + coordinates[d];
+            const Shape shape = shape_of(array);
             coordinates.resize(shape.size());
             for (size_t d = shape.size() - 1; d > 0; position = position / shape[d--])
                 coordinates[d] = position % shape[d];
-            coordinates[0] = position;
+            coordinates.front() = position;
         }
         }
     }
@@ -237,14 +304,15 @@ Body Body::of(Term body) {
 }
 
 Term Body::term(Context& context) const {
-    if (items.empty() && results.size() == 1) return results[0];
+    if (items.empty() && results.size() == 1) return results.front();
     std::vector<Term> operands = items;
     operands.push_back(list(context, results));
-    return context.make(Op::Body, results.size() == 1 ? results[0].type() : Elem::None, operands);
+    return context.make(Op::Body, results.size() == 1 ? results.front().type() : Elem::None,
+                        operands);
 }
 
 Function Function::of(Term lambda) {
-    return {values_of(lambda[0].operands()), Body::of(lambda[1])};
+    return {values_of(names_made_by(lambda)), Body::of(body_of(lambda))};
 }
 
 Term Function::term(Context& context) const {
@@ -258,8 +326,9 @@ Term binding(Terms binders, Term value) {
 }
 
 Sweep Sweep::of(Term item) {
-    Function function = Function::of(item[1][0]);
-    Sweep sweep{function.parameters[0], item[1][1], std::move(function.body.items), {}};
+    const auto [lambda, width] = SweepOp::of(value_of(item));
+    Function function = Function::of(lambda);
+    Sweep sweep{function.parameters.front(), width, std::move(function.body.items), {}};
     Terms binders = binders_of(item);
     for (const Term sink : function.body.results) {
         const size_t count = result_count(sink);
@@ -277,16 +346,16 @@ Term Sweep::item() const {
         function.body.results.push_back(sink.term);
         binders.insert(binders.end(), sink.binders.begin(), sink.binders.end());
     }
-    const Type type = binders.size() == 1 ? binders[0].type() : Elem::None;
+    const Type type = binders.size() == 1 ? binders.front().type() : Elem::None;
     return binding(binders, context.make(Op::Sweep, type, {function.term(context), width}));
 }
 
 Values updated_by(Term value) {
     switch (value.op()) {
     case Op::With:
-    case Op::Scattered: return {value[0]};
-    case Op::Accumulate: return {value[1]};
-    case Op::Repeat: return values_of(value[1].operands());
+    case Op::Scattered:
+    case Op::Accumulate: return {array_of(value)};
+    case Op::Repeat: return Repeat::of(value).initial;
     default: return {};
     }
 }
@@ -295,8 +364,10 @@ bool has_effect(Term term) {
     int open = 0;
     TermSet accumulators;
     for (const Term each : post_order(term, [](Term part) { return part.contains(Op::AddInto); })) {
-        if (each.is(Op::AddInto)) open += accumulators.insert(each[0][0]).second ? 1 : 0;
-        if (each.is(Op::Accumulate)) open -= static_cast<int>(accumulators.count(each[0][0][0][0]));
+        if (each.is(Op::AddInto))
+            open += accumulators.insert(variable_of(array_of(each))).second ? 1 : 0;
+        if (each.is(Op::Accumulate))
+            open -= static_cast<int>(accumulators.count(first_parameter(each)));
     }
     return open > 0;
 }
@@ -304,14 +375,11 @@ bool has_effect(Term term) {
 Term with_scalars_changed(Term term, const std::function<Term(Term)>& change) {
     if (term.is(Op::Whole)) return term;
     if (!is_array_op(term.op()) && !term.is(Op::List) && !term.is(Op::Check)) return change(term);
-    Values operands = values_of(term.operands());
-    for (size_t i = 0; i < operands.size(); i++) {
-        const bool is_binder =
-            i == 0 && (term.is(Op::Lambda) || term.is(Op::Bind) || term.is(Op::Emit));
-        const bool is_dimension = i == 1 && (term.is(Op::Slice) || term.is(Op::At));
-        if (!is_binder && !is_dimension) operands[i] = with_scalars_changed(operands[i], change);
-    }
-    return with_operands(term, operands);
+    if (term.is(Op::Lambda) || term.is(Op::Bind))
+        return with_body(term, with_scalars_changed(body_of(term), change));
+    return with_each_operand(term, [&](Term operand, Sort sort) {
+        return sort == Sort::Variable ? operand : with_scalars_changed(operand, change);
+    });
 }
 
 size_t count_soacs(Term body) {

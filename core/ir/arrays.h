@@ -35,8 +35,15 @@ struct Layout {
 // How many elements a filter keeps is its last result, and the size of the others. That size is
 // null here.
 std::vector<Layout> layouts_of(Term value);
+// Of a value with one result.
+inline Layout layout_of(Term value) {
+    return layouts_of(value).front();
+}
 bool is_count(Term operation, size_t result);
 Shape shape_of(Term value);
+inline Term length_of(Term array) {
+    return shape_of(array).front();
+}
 // With like terms collected, so that the size of `xs[i..i + 3]` does not mention `i`.
 Term collected_size(Term size);
 
@@ -57,6 +64,11 @@ inline Term array_op(Op op, std::initializer_list<Term> operands) {
 }
 // The row or element at an index of the first dimension.
 Term row(Term array, Term index);
+// Likewise of a view of named arrays, where an element is as `element` gives it.
+Term place_at(Term view, Term index);
+Term slice(Term array, Range range, size_t dimension = 0);
+// The node with each operand changed, in order, and each item of a list. Dimensions stay.
+Term with_each_operand(Term node, const std::function<Term(Term operand, Sort sort)>& change);
 
 // A function that is only arithmetic is written out; any other stays an `Apply`.
 Term applied(Term function, Terms arguments);
@@ -105,9 +117,48 @@ inline Terms binders_of(Term item) {
 inline Terms names_made_by(Term term) {
     return term.is(Op::Lambda) ? Terms(Lambda::of(term).parameters) : binders_of(term);
 }
-inline bool binds_result_of(Term item, Op op) {
-    return item.is(Op::Bind) && Bind::of(item).value.is(op);
+inline Term value_of(Term bind) {
+    return Bind::of(bind).value;
 }
+inline Term with_value(Term bind, Term value) {
+    return with_operand(bind, position_of(Op::Bind, "value"), value);
+}
+inline bool binds_result_of(Term item, Op op) {
+    return item.is(Op::Bind) && value_of(item).is(op);
+}
+template <typename View>
+std::optional<View> bound_to(Term item) {
+    return item.is(Op::Bind) ? View::match(value_of(item)) : std::nullopt;
+}
+// Null unless the item names an element of an array.
+inline Term array_read_by(Term item) {
+    return binds_result_of(item, Op::Read) ? Read::of(value_of(item)).array : Term();
+}
+
+// Of any operation that has a function.
+inline Term function_of(Term operation) {
+    return Apply::of(operation).function;
+}
+inline Term with_function(Term operation, Term function) {
+    return with_operand(operation, position_of(Op::Apply, "function"), function);
+}
+// The variable of that function's first parameter. Null for any other operation.
+Term first_parameter(Term operation);
+// What the first parameter of a sweep or a loop counts through. Empty for any other operation.
+std::optional<Range> counted_range(Term operation);
+
+// What `Reduce`, `Scan`, `Hist`, `Total`, `Running` and `Binned` have in common.
+struct Reduction {
+    Op op;
+    Term function;
+    Items neutral;
+    Items values;
+    Term bins;  // Null, like the index, unless there is a table of totals.
+    Term index;
+
+    static Reduction of(Term operation);
+    Term term() const;
+};
 
 // A sweep that a `Bind` names.
 struct Sweep {

@@ -4,7 +4,8 @@
 
 #include <set>
 
-#include "core/elaborate/array_reader.h"
+#include "core/elaborate/array_rule.h"
+#include "core/elaborate/statements.h"
 #include "core/rules/well_formed.h"
 
 namespace pleat {
@@ -52,7 +53,7 @@ public:
         for (const Elem type : types(parts[1]).members()) {
             names_.restart(type);
             if (!is_statement &&
-                (arrays_.is_about_arrays(parts[2]) || arrays_.is_about_arrays(parts[3]))) {
+                (is_about_arrays(names_, parts[2]) || is_about_arrays(names_, parts[3]))) {
                 add_array_instances(rule, type, node);
                 continue;
             }
@@ -173,9 +174,9 @@ private:
         for (const NodeId use : tree_.children(parts[5]))
             names_.fail(use, "a rule about arrays cannot use a lemma");
         const auto add = [&](size_t extra_rank) {
-            const auto [pattern, replacement, guard] = arrays_.read_rule(
-                parts[2], parts[3], guards.empty() ? std::nullopt : std::optional(guards[0]),
-                extra_rank);
+            const auto [pattern, replacement, guard] = read_array_rule(
+                names_, parts[2], parts[3],
+                guards.empty() ? std::nullopt : std::optional(guards[0]), extra_rank);
             const RuleInstance instance{type,
                                         with_guards_marked(pattern),
                                         with_guards_marked(replacement),
@@ -269,7 +270,6 @@ private:
     Context& context_;
     const Tree& tree_;
     Elaborator names_;
-    ArrayReader arrays_{names_};
 };
 
 class BookReader {

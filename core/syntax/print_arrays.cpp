@@ -13,11 +13,14 @@ public:
     std::string item(Term item) {
         switch (item.op()) {
         case Op::Bind: return binding_text(item);
-        case Op::Emit:
-            return fmt::format("{} = {}", item[0].name(), grouped(item.operands().subspan(1)));
-        case Op::AddInto:
-            return fmt::format("{}[{}] += {}", value(item[0]), listed(item[1].operands()),
-                               value(item[2]));
+        case Op::Emit: {
+            const auto [output, parts] = EmitOp::of(item);
+            return fmt::format("{} = {}", output.name(), grouped(parts));
+        }
+        case Op::AddInto: {
+            const auto [array, indices, amount] = AddInto::of(item);
+            return fmt::format("{}[{}] += {}", value(array), listed(indices), value(amount));
+        }
         default: {
             std::string text = to_string(item);
             text.pop_back();
@@ -30,35 +33,58 @@ public:
         const Terms operands = term.operands();
         switch (term.op()) {
         case Op::List: return grouped(operands);
-        case Op::Whole: return value(term[0]);
-        case Op::Lambda: return fmt::format("|{}| {}", listed(term[0].operands()), value(term[1]));
-        case Op::Body:
-            return term.arity() == 1 && term[0].arity() > 0 ? value(term[0]) : braced(term);
-        case Op::Length:
-            return term[1].is_constant(0) ? call(term, operands.first(1))
-                                          : fmt::format("length({})", value(row(term[0], term[1])));
-        case Op::Slice:
-        case Op::At: return subscript_text(term);
-        case Op::With:
-            return fmt::format("{} with [{}] = {}", operand(term[0]), listed(term[1].operands()),
-                               operand(term[2]));
+        case Op::Whole: return value(variable_of(term));
+        case Op::Lambda:
+            return fmt::format("|{}| {}", listed(names_made_by(term)), value(body_of(term)));
+        case Op::Body: {
+            const Body body = Body::of(term);
+            return body.items.empty() && !body.results.empty() ? grouped(body.results)
+                                                               : braced(term);
+        }
+        case Op::Length: {
+            const auto [array, dimension] = Length::of(term);
+            return fmt::format("length({})",
+                               value(dimension.is_constant(0) ? array : row(array, dimension)));
+        }
+        case Op::Slice: {
+            const auto [array, dimension, range] = Slice::of(term);
+            return subscripted(array, dimension, text(range));
+        }
+        case Op::At: {
+            const auto [array, dimension, index] = At::of(term);
+            return subscripted(array, dimension, value(index));
+        }
+        case Op::With: {
+            const auto [array, indices, given] = With::of(term);
+            return fmt::format("{} with [{}] = {}", operand(array), listed(indices),
+                               operand(given));
+        }
         case Op::Branch: {
-            const std::string then = braced(term[1]);
-            return fmt::format("if {} {} else {}", value(term[0]), then, braced(term[2]));
+            const auto [condition, then, otherwise] = Branch::of(term);
+            return fmt::format("if {} {} else {}", value(condition), braced(then),
+                               braced(otherwise));
         }
         case Op::Repeat: {
-            const Terms parameters = term[0][0].operands();
-            return fmt::format("loop {} = {} for {} in {}..{} {}", grouped(parameters.subspan(1)),
-                               value(term[1]), value(parameters[0]), value(term[2]), value(term[3]),
-                               braced(term[0][1]));
+            const auto [function, initial, range] = Repeat::of(term);
+            return fmt::format("loop {} = {} for {} in {} {}",
+                               grouped(names_made_by(function).subspan(1)), grouped(initial),
+                               value(first_parameter(term)), text(range),
+                               braced(body_of(function)));
         }
-        case Op::Sweep:
-            return fmt::format("sweep {} in 0..{} {}", value(term[0][0]), value(term[1]),
-                               braced(term[0][1]));
+        case Op::Sweep: {
+            const auto [function, width] = SweepOp::of(term);
+            return fmt::format("sweep {} in 0..{} {}", value(first_parameter(term)), value(width),
+                               braced(body_of(function)));
+        }
         case Op::Hist:
-        case Op::Binned: return call(term, std::array{term[0], term[1], term[3], term[4], term[2]});
-        case Op::Kept:
-            return call(term, std::array{term[0], list(term.context(), operands.subspan(1))});
+        case Op::Binned: {
+            const auto [function, neutral, values, bins, index] = Binned::of(term);
+            return call(term, std::array{function, neutral.list, bins, index, values.list});
+        }
+        case Op::Kept: {
+            const auto [condition, values] = Kept::of(term);
+            return fmt::format("kept({}, {})", value(condition), grouped(values));
+        }
         default: return is_array_op(term.op()) ? call(term, operands) : expression_text(term);
         }
     }
@@ -75,15 +101,15 @@ private:
     }
 
     std::string grouped(Terms terms) {
-        return terms.size() == 1 ? value(terms[0]) : "(" + listed(terms) + ")";
+        return terms.size() == 1 ? value(terms.front()) : "(" + listed(terms) + ")";
     }
 
     std::string call(Term term, Terms arguments) {
         const std::string_view name =
             term.is(Op::Higher) ? term.name()
                                 : (term.is(Op::Apply) ? "apply" : info(term.op()).spelling);
-        if (term.is(Op::Apply) && term[0].is(Op::Var))
-            return fmt::format("{}({})", term[0].name(), listed(arguments.subspan(1)));
+        if (term.is(Op::Apply) && function_of(term).is(Op::Var))
+            return fmt::format("{}({})", function_of(term).name(), listed(arguments.subspan(1)));
         return fmt::format("{}({})", name, listed(arguments));
     }
 
@@ -92,11 +118,13 @@ private:
         return is_open ? "(" + value(term) + ")" : value(term);
     }
 
-    std::string subscript_text(Term view) {
-        std::string text = operand(view[0]) + "[";
-        for (int64_t d = 0; d < view[1].payload(); d++)
-            text += fmt::format("0..{}, ", value(shape_of(view[0])[d]));
-        return text + value(view[2]) + (view.is(Op::Slice) ? ".." + value(view[3]) : "") + "]";
+    std::string text(Range range) { return value(range.begin) + ".." + value(range.end); }
+
+    std::string subscripted(Term array, Term dimension, const std::string& subscript) {
+        std::string text = operand(array) + "[";
+        for (int64_t d = 0; d < dimension.payload(); d++)
+            text += fmt::format("0..{}, ", value(shape_of(array)[d]));
+        return text + subscript + "]";
     }
 
     std::string braced(Term term) {
@@ -111,17 +139,18 @@ private:
 
     // A filter's count is no result in the text, so it is named afterwards.
     std::string binding_text(Term item) {
+        const auto [binders, operation] = Bind::of(item);
         Values named;
         std::string counts;
-        for (size_t i = 0; i < item[0].arity(); i++) {
-            if (is_count(item[1], i)) {
-                counts += indent() + fmt::format("let {} = length({})", item[0][i].name(),
+        for (size_t i = 0; i < binders.size(); i++) {
+            if (is_count(operation, i)) {
+                counts += indent() + fmt::format("let {} = length({})", binders[i].name(),
                                                  value(named.back()));
             } else {
-                named.push_back(item[0][i]);
+                named.push_back(binders[i]);
             }
         }
-        return (named.empty() ? "" : fmt::format("let {} = ", grouped(named))) + value(item[1]) +
+        return (named.empty() ? "" : fmt::format("let {} = ", grouped(named))) + value(operation) +
                counts;
     }
 

@@ -16,22 +16,24 @@ bool has_array_code(const Pipeline& pipeline) {
 Term map_bodies(Compilation& compilation, Term term,
                 const std::function<Body(const Body&)>& change) {
     if (!is_array_op(term.op()) || is_view(term.op())) return term;
-    Values operands = values_of(term.operands());
-    for (size_t i = 0; i < operands.size(); i++) {
+    const auto changed = [&](Term body, Term holds) {
         const FactScope scope(compilation.facts());
-        const auto changed = [&](Term body) { return change(Body::of(body)).term(term.context()); };
-        if (term.is(Op::Branch) && i > 0) {
-            compilation.facts().assume(i == 1 ? term[0] : negation(term[0]));
-            operands[i] = changed(term[i]);
-        } else if (term[i].is(Op::Lambda)) {
-            const Term index = term[i][0][0];
-            if (term.is(Op::Sweep)) compilation.facts().assume(is_below(index, term[1]));
-            if (term.is(Op::Repeat))
-                compilation.facts().assume(Range{term[2], term[3]}.holds(index));
-            operands[i] = with_operand(term[i], 1, changed(term[i][1]));
-        } else {
-            operands[i] = map_bodies(compilation, term[i], change);
+        if (holds) compilation.facts().assume(holds);
+        return change(Body::of(body)).term(term.context());
+    };
+    if (const auto branch = Branch::match(term))
+        return with_operands(term,
+                             std::array{branch->condition, changed(branch->then, branch->condition),
+                                        changed(branch->otherwise, negation(branch->condition))});
+    Values operands = values_of(term.operands());
+    for (Term& each : operands) {
+        if (!each.is(Op::Lambda)) {
+            each = map_bodies(compilation, each, change);
+            continue;
         }
+        const std::optional<Range> range = counted_range(term);
+        each = with_body(
+            each, changed(body_of(each), range ? range->holds(first_parameter(term)) : Term()));
     }
     return with_operands(term, operands);
 }

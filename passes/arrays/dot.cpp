@@ -19,8 +19,8 @@ public:
     void draw(const Body& body, const std::string& caption, bool is_top_level) {
         const auto is_shown = [&](Term item) {
             return !item.is(Op::Check) &&
-                   (is_top_level ||
-                    (item.is(Op::Bind) && is_array_op(item[1].op()) && !item[1].is(Op::Running)));
+                   (is_top_level || (item.is(Op::Bind) && is_array_op(value_of(item).op()) &&
+                                     !value_of(item).is(Op::Running)));
         };
         if (std::ranges::none_of(body.items, is_shown)) return;
         const std::string prefix = fmt::format("{}{}", title_, clusters_++);
@@ -52,17 +52,16 @@ private:
         if (!item.is(Op::Bind))
             return fmt::format("{} {}", item.is(Op::Emit) ? "output" : "stage",
                                labels_.of_item(item));
-        if (!item[1].is(Op::Sweep))
-            return fmt::format(
-                "{}: {}", labels_.of_item(item),
-                item[1].is(Op::Higher) ? item[1].name() : info(item[1].op()).spelling);
+        if (const Term value = value_of(item); !value.is(Op::Sweep))
+            return fmt::format("{}: {}", labels_.of_item(item),
+                               value.is(Op::Higher) ? value.name() : info(value.op()).spelling);
         std::vector<std::string> lines;
         const Sweep sweep = Sweep::of(item);
         for (const Term each : sweep.items) {
             if (binds_result_of(each, Op::Running)) lines.emplace_back("running");
         }
         for (const auto& [sink, binders] : sweep.sinks)
-            lines.push_back(fmt::format("'{}': {}", labels_.of(variable_of(binders[0])),
+            lines.push_back(fmt::format("'{}': {}", labels_.of(variable_of(binders.front())),
                                         info(sink.op()).spelling));
         return fmt::format("{}", fmt::join(lines, "\\n"));
     }

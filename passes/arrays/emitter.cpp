@@ -24,16 +24,12 @@ Term sequence(std::span<const OpenStatement> steps, Term rest) {
     };
     for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
         if (step->wraps) {
-            reversed = {with_operand(step->statement, step->statement.arity() - 1, so_far())};
+            reversed = {with_body(step->statement, so_far())};
         } else {
             reversed.push_back(step->statement);
         }
     }
     return so_far();
-}
-
-Term place_at(Term place, Term index) {
-    return rank_of(place) == 1 ? element(place, {index}) : row(place, index);
 }
 
 Emitter::Emitter(Compilation& compilation)
@@ -47,14 +43,15 @@ void Emitter::add(Term statement) {
 }
 
 void Emitter::wrap(Frame& frame, Term statement) {
+    const Term variable = bound_variables(statement).front();
     if (++wrappers_ > most_wrappers) {
         throw Error(
-            compilation_.pipeline.location_of(statement[0]),
+            compilation_.pipeline.location_of(variable),
             fmt::format("more than {} arrays and values would be kept at once", most_wrappers),
             "operations that fuse keep no arrays between them");
     }
     frame.steps.push_back({statement, true});
-    frame.variables.insert(statement[0]);
+    frame.variables.insert(variable);
 }
 
 void Emitter::let(Term variable, Term value) {
@@ -106,7 +103,7 @@ Term Emitter::output_place(const Parameter& output, size_t part) {
 
 Term Emitter::with_tuple_reads(Term scalar) const {
     return transform(scalar, Op::Read, [&](Term access) {
-        const auto found = tuple_parts_.find(access[0]);
+        const auto found = tuple_parts_.find(array_of(access));
         return found == tuple_parts_.end()
                    ? access
                    : part(read(found->second.first, coordinates_of(access)), found->second.second);
@@ -115,8 +112,8 @@ Term Emitter::with_tuple_reads(Term scalar) const {
 
 void Emitter::store(Term place, Term value) {
     if (rank_of(place) > 0) return copy(place, value);
-    Provide provide{place[0], values_of(coordinates_of(place)), with_tuple_reads(value)};
-    if (const auto found = tuple_parts_.find(place[0]); found != tuple_parts_.end()) {
+    Provide provide{{array_of(place), coordinates_of(place), with_tuple_reads(value)}};
+    if (const auto found = tuple_parts_.find(provide.array); found != tuple_parts_.end()) {
         provide.array = found->second.first;
         Values parts;
         for (const Elem elem : context_.parts(provide.array.type().element()))
@@ -138,9 +135,9 @@ void Emitter::copy(Term place, Term view) {
     };
     Term least = context_.index(compilation_.pipeline.chunk_work / work_of_copying);
     for (const Term size : Terms(shape).subspan(1)) least = least / max(size, 1);
-    if (!may_be_parallel() || compilation_.known(shape[0] <= least))
-        return rows({}, {context_.index(0), shape[0]});
-    const Chunks all = chunks(shape[0], least);
+    if (!may_be_parallel() || compilation_.known(shape.front() <= least))
+        return rows({}, {context_.index(0), shape.front()});
+    const Chunks all = chunks(shape.front(), least);
     parallel(all, all.count, rows);
 }
 

@@ -14,9 +14,6 @@ struct OpenStatement {
 };
 Term sequence(std::span<const OpenStatement> steps, Term rest);
 
-// The place of a row or element.
-Term place_at(Term place, Term index);
-
 class Emitter {
 public:
     enum class Storage : bool { Program, Scratch };
@@ -30,7 +27,7 @@ public:
 
     explicit Emitter(Compilation& compilation);
 
-    const std::vector<OpenStatement>& top_level() const { return frames_[0].steps; }
+    const std::vector<OpenStatement>& top_level() const { return frames_.front().steps; }
     // Whether a loop here may use the thread pool.
     bool may_be_parallel() const { return serial_depth_ == 0; }
 

@@ -21,7 +21,7 @@ Body map_inner_bodies(Compilation& compilation, Body body,
                       const std::function<Body(const Body&)>& change) {
     const FactScope facts(compilation.facts());
     for (Term& item : body.items) {
-        if (item.is(Op::Check)) compilation.facts().assume(item[0]);
+        if (item.is(Op::Check)) compilation.facts().assume(Check::of(item).condition);
         item = map_bodies(compilation, item, change);
     }
     for (Term& result : body.results) result = map_bodies(compilation, result, change);

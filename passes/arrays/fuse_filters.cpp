@@ -15,7 +15,7 @@ namespace {
 bool is_plain_filter(Term item) {
     if (!binds_result_of(item, Op::Sweep) || has_effect(item)) return false;
     const Sweep sweep = Sweep::of(item);
-    return sweep.sinks.size() == 1 && sweep.sinks[0].term.is(Op::Kept);
+    return sweep.sinks.size() == 1 && sweep.sinks.front().term.is(Op::Kept);
 }
 
 // The items that use a filter's results.
@@ -29,7 +29,7 @@ std::optional<Users> users_of(const Graph::Node& filter, const Body& body) {
     const Terms binders = binders_of(filter.item);
     const Term results = list(filter.item.context(), body.results);
     for (const Term array : binders.first(binders.size() - 1)) {
-        if (uses(results, array[0])) return std::nullopt;
+        if (uses(results, variable_of(array))) return std::nullopt;
     }
     Users users;
     for (const Edge& edge : filter.after) {
@@ -45,7 +45,7 @@ std::optional<Users> users_of(const Graph::Node& filter, const Body& body) {
 std::vector<Term> with_count(Sweep sweep, const Sweep::Sink& kept) {
     const Term count = kept.binders.back();
     const Term total = count.context().fresh(count.name(), Elem::I64);
-    sweep.sinks.push_back({array_op(Op::Total, counting(kept.term[0])), {total}});
+    sweep.sinks.push_back({array_op(Op::Total, counting(Kept::of(kept.term).condition)), {total}});
     return {sweep.item(), binding(count, as_count(cast(Elem::Index, total), sweep.width))};
 }
 
@@ -53,9 +53,9 @@ std::vector<Term> with_count(Sweep sweep, const Sweep::Sink& kept) {
 bool only_reads_kept(const Sweep& consumer, const Sweep::Sink& kept) {
     Context& context = consumer.index.context();
     const auto is_kept_read = [&](Term item) {
-        return binds_result_of(item, Op::Read) && item[1].arity() == 2 &&
-               item[1][1] == consumer.index &&
-               std::ranges::count(kept.binders, item[1][0], variable_of) > 0;
+        const std::optional<Read> access = bound_to<Read>(item);
+        return access && std::ranges::equal(access->coordinates, std::array{consumer.index}) &&
+               std::ranges::count(kept.binders, access->array, variable_of) > 0;
     };
     Values rest = consumer.items;
     std::erase_if(rest, is_kept_read);
@@ -81,14 +81,15 @@ std::optional<Guarded> guarded(Compilation& compilation, Term sink) {
     Guarded result;
     if (sink.is(Op::Kept)) {
         result = {values_of(sink.operands()), zeros(sink.operands())};
-    } else if (sink.is(Op::Scattered)) {
-        result = {{sink[1], sink[2]}, {like(sink[1], -1), zeros(sink.operands().last(1))[0]}};
+    } else if (const auto write = Scattered::match(sink)) {
+        result = {{write->index, write->value},
+                  {like(write->index, -1), zeros({&write->value, 1}).front()}};
     } else if (sink.is(Op::Binned) || (sink.is(Op::Total) && can_pad(compilation, sink))) {
-        result = {values_of(sink[2].operands()), values_of(sink[1].operands())};
+        result = {Reduction::of(sink).values, Reduction::of(sink).neutral};
     }
-    if (sink.is(Op::Binned)) {
-        result.given.push_back(sink[4]);
-        result.idle.push_back(like(sink[4], -1));
+    if (const auto table = Binned::match(sink)) {
+        result.given.push_back(table->index);
+        result.idle.push_back(like(table->index, -1));
     }
     return result.given.empty() || std::ranges::any_of(result.given, rank_of)
                ? std::nullopt
@@ -98,9 +99,11 @@ std::optional<Guarded> guarded(Compilation& compilation, Term sink) {
 Term with_values(Term sink, Terms values) {
     if (sink.is(Op::Kept)) return with_operands(sink, values);
     if (sink.is(Op::Scattered))
-        return with_operands(sink, std::array{sink[0], values[0], values[1]});
-    sink = with_operand(sink, 2, list(sink.context(), values.first(sink[2].arity())));
-    return sink.is(Op::Binned) ? with_operand(sink, 4, values.back()) : sink;
+        return Scattered{Scattered::of(sink).array, values.front(), values.back()}.term();
+    Reduction fold = Reduction::of(sink);
+    fold.values = values.first(fold.values.size());
+    if (fold.index) fold.index = values.back();
+    return fold.term();
 }
 
 // Where the joined sweep can stand: after all that either part needs, and before all that need it.
@@ -115,31 +118,31 @@ std::optional<size_t> meeting_place(const Graph& graph, size_t filter, const Use
 // Empty if the two cannot be joined.
 std::optional<Sweep> joined(Compilation& compilation, Sweep filter, Sweep consumer) {
     Context& context = compilation.context();
-    const Sweep::Sink kept = filter.sinks[0];
+    const Sweep::Sink kept = filter.sinks.front();
     if (!only_reads_kept(consumer, kept) || std::ranges::any_of(consumer.items, [](Term each) {
             return binds_result_of(each, Op::Running);
         }))
         return {};
-    std::array arms{Body{consumer.items, {}}, Body{}};
-    for (Term& item : arms[0].items) {
-        const auto column = std::ranges::find(
-            kept.binders, binds_result_of(item, Op::Read) ? item[1][0] : Term(), variable_of);
+    const auto [condition, columns] = Kept::of(kept.term);
+    Body then{consumer.items, {}};
+    Body otherwise;
+    for (Term& item : then.items) {
+        const auto column = std::ranges::find(kept.binders, array_read_by(item), variable_of);
         if (column != kept.binders.end())
-            item = with_operand(item, 1, kept.term[1 + (column - kept.binders.begin())]);
+            item = with_value(item, columns[column - kept.binders.begin()]);
     }
     Values binders;
     for (Sweep::Sink& sink : consumer.sinks) {
         const std::optional<Guarded> values = guarded(compilation, sink.term);
         if (!values) return {};
-        arms[0].results.insert(arms[0].results.end(), values->given.begin(), values->given.end());
-        arms[1].results.insert(arms[1].results.end(), values->idle.begin(), values->idle.end());
+        then.results.insert(then.results.end(), values->given.begin(), values->given.end());
+        otherwise.results.insert(otherwise.results.end(), values->idle.begin(), values->idle.end());
         for (const Term each : values->given)
             binders.push_back(context.fresh("value", each.type()));
         sink.term = with_values(sink.term, Terms(binders).last(values->given.size()));
     }
-    filter.items.push_back(binding(
-        binders,
-        array_op(Op::Branch, {kept.term[0], arms[0].term(context), arms[1].term(context)})));
+    filter.items.push_back(
+        binding(binders, Branch{condition, then.term(context), otherwise.term(context)}.term()));
     filter.sinks = consumer.sinks;
     return filter;
 }
@@ -158,7 +161,7 @@ std::optional<Body> fuse_filters(const Fusion& fusion, const Body& body, const G
         if (users->of_elements.empty()) {
             fusion.remark(node.item, fusion.labels.of_item(node.item) + " is only counted");
             replaced[n] =
-                with_count({filter.index, filter.width, filter.items, {}}, filter.sinks[0]);
+                with_count({filter.index, filter.width, filter.items, {}}, filter.sinks.front());
             continue;
         }
         const size_t reader = *users->of_elements.begin();
@@ -175,7 +178,7 @@ std::optional<Body> fuse_filters(const Fusion& fusion, const Body& body, const G
                                              fusion.labels.of_item(node.item),
                                              fusion.labels.of_item(consumer)));
         replaced[n] = replaced[reader] = {};
-        replaced[*place] = with_count(*fused, filter.sinks[0]);
+        replaced[*place] = with_count(*fused, filter.sinks.front());
         if (place == n) break;
     }
     if (replaced.empty()) return std::nullopt;

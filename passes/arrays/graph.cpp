@@ -8,6 +8,17 @@ namespace {
 // How many other widths a sweep's is put to the oracle against. More would be quadratic.
 constexpr size_t most_compared_widths = 8;
 
+// Whether a read or a row is of a named array, with the index as its first coordinate.
+bool is_selected_by(Term access, Term index) {
+    if (const auto row = At::match(access))
+        return row->array.is(Op::Whole) && row->dimension.is_constant(0) && row->index == index;
+    return !coordinates_of(access).empty() && coordinates_of(access).front() == index;
+}
+
+Term width_of(const Graph::Node& sweep) {
+    return SweepOp::of(value_of(sweep.item)).width;
+}
+
 }  // namespace
 
 Mentioned mentioned_in(Term term, Term index) {
@@ -27,17 +38,16 @@ Mentioned mentioned_in(Term term, Term index) {
             found.elsewhere.insert(next);
         }
         for (const Term each : updated_by(next)) {
-            if (each.is(Op::Whole)) found.updated.push_back(each[0]);
+            if (each.is(Op::Whole)) found.updated.push_back(variable_of(each));
         }
-        const bool is_row = next.is(Op::At) && next[0].is(Op::Whole) && next[1].is_constant(0);
-        if (index && (next.is(Op::Read) || next.is(Op::At)) && array_under(next[0]) &&
-            uses(next, index))
-            found.indexed.push_back(array_under(next[0]));
-        if (index && ((next.is(Op::Read) && next.arity() > 1 && next[1] == index) ||
-                      (is_row && next[2] == index))) {
-            mention(variable_of(next[0]));
-            if (is_row)
-                open.insert(open.end(), next[0].operands().begin() + 1, next[0].operands().end());
+        const Term array =
+            index && (next.is(Op::Read) || next.is(Op::At)) ? array_of(next) : Term();
+        if (array && array_under(array) && uses(next, index))
+            found.indexed.push_back(array_under(array));
+        if (array && is_selected_by(next, index)) {
+            mention(variable_of(array));
+            if (array.is(Op::Whole))
+                std::ranges::copy(Whole::of(array).sizes, std::back_inserter(open));
             operands = operands.subspan(1);
         }
         open.insert(open.end(), operands.rbegin(), operands.rend());
@@ -61,14 +71,14 @@ void Graph::link(size_t from, Dependence kind, Term through) {
 }
 
 size_t Graph::width_class(const Node& node) {
-    const Term width = node.item[1][1];
+    const Term width = width_of(node);
     if (widths_.contains(width)) return widths_.at(width);
     size_t number = nodes.size();
     size_t compared = 0;
     const auto compare = [&](size_t other) {
         if (number != nodes.size() || !nodes[other].is_sweep || compared++ >= most_compared_widths)
             return;
-        const Term difference = compilation_.simplify(width - nodes[other].item[1][1]);
+        const Term difference = compilation_.simplify(width - width_of(nodes[other]));
         if (difference.is(Op::Const)
                 ? difference.is_constant(0)
                 : static_cast<bool>(compilation_.oracle.prove(eq(difference, 0))))
@@ -88,7 +98,7 @@ void Graph::add(Term item) {
     Node& node = nodes.emplace_back();
     node.item = item;
     node.is_sweep = binds_result_of(item, Op::Sweep);
-    node.mentioned = mentioned_in(item, node.is_sweep ? item[1][0][0][0] : Term());
+    node.mentioned = mentioned_in(item, node.is_sweep ? first_parameter(value_of(item)) : Term());
     if (node.is_sweep) node.width = width_class(node);
     for (const Term array : node.mentioned.indexed) sweeps_over_[array].push_back(own);
 
@@ -115,21 +125,21 @@ void Graph::add(Term item) {
     if (last_check_) link(*last_check_, Dependence::Check, {});
     if (item.is(Op::Check)) {
         last_check_ = own;
-        compilation_.facts().assume(item[0]);
+        compilation_.facts().assume(Check::of(item).condition);
     }
 
-    if (item.is(Op::Define)) sources_[item[1]] = {own, false};
+    if (item.is(Op::Define)) sources_[array_of(item)] = {own, false};
     for (const Term binder : binders_of(item)) sources_[variable_of(binder)] = {own, false};
     for (const Sweep::Sink& sink :
          node.is_sweep ? Sweep::of(item).sinks : std::vector<Sweep::Sink>()) {
-        if (sink.term.is(Op::Each)) sources_[sink.binders[0][0]].is_mapped = true;
+        if (sink.term.is(Op::Each)) sources_[variable_of(sink.binders.front())].is_mapped = true;
     }
 }
 
 Labels::Labels(const Pipeline& pipeline) {
     for (const Term item : top_level(pipeline).items) {
-        for (const Term part : item.is(Op::Emit) ? item.operands().subspan(1) : Terms())
-            outputs_.try_emplace(variable_of(part), item[0]);
+        const auto [output, parts] = EmitOp::match(item).value_or(EmitOp());
+        for (const Term part : parts) outputs_.try_emplace(variable_of(part), output);
     }
 }
 
@@ -140,10 +150,12 @@ std::string_view Labels::of(Term variable) const {
 
 std::string Labels::of_item(Term item) const {
     if (item.is(Op::Define) || item.is(Op::Emit))
-        return "'" + std::string(item[item.is(Op::Emit) ? 0 : 1].name()) + "'";
+        return "'" +
+               std::string((item.is(Op::Emit) ? EmitOp::of(item).output : array_of(item)).name()) +
+               "'";
     if (binders_of(item).empty())
         return item.is(Op::Check) ? "a check" : "an operation with no result";
-    return "'" + std::string(of(variable_of(item[0][0]))) + "'";
+    return "'" + std::string(of(subject_of(item))) + "'";
 }
 
 }  // namespace pleat

@@ -68,7 +68,7 @@ private:
 
 // The variable by which a `Bind` is found in the text.
 inline Term subject_of(Term item) {
-    return binders_of(item).empty() ? item : variable_of(item[0][0]);
+    return binders_of(item).empty() ? item : variable_of(binders_of(item).front());
 }
 
 // What to call each item in a remark: an output that it computes, or else its first result.

@@ -102,7 +102,7 @@ public:
         Body result{{}, body.results};
         for (const size_t n : in_order()) {
             const std::vector<size_t>& group = members[groups_.find_set(n)];
-            if (group[0] == n)
+            if (group.front() == n)
                 result.items.push_back(group.size() == 1 ? nodes_[n].item : sweep_of(group));
         }
         return result;
@@ -144,17 +144,17 @@ private:
     // Later members read an earlier one's result only at their index, so inside the sweep its name
     // can stand for an array of which every row is the present one.
     Term sweep_of(const std::vector<size_t>& group) const {
-        const Sweep first = Sweep::of(nodes_[group[0]].item);
+        const Sweep first = Sweep::of(nodes_[group.front()].item);
         Sweep all{first.index, first.width, {}, {}};
         for (const size_t n : group) {
             const Sweep member = Sweep::of(nodes_[n].item);
             if (member.index != all.index) all.items.push_back(binding(member.index, all.index));
             all.items.insert(all.items.end(), member.items.begin(), member.items.end());
             for (const Sweep::Sink& sink : member.sinks) {
-                if (sink.term.is(Op::Each))
+                const Term array = sink.binders.front();
+                if (const auto each = Each::match(sink.term))
                     all.items.push_back(
-                        binding(sink.binders[0],
-                                array_op(Op::Replicate, {sink.binders[0][1], sink.term[0]})));
+                        binding(array, Replicate{length_of(array), each->value}.term()));
                 all.sinks.push_back(sink);
             }
         }

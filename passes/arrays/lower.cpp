@@ -18,9 +18,9 @@ Term Lowerer::lowered(Term value) const {
         value, [](Term each) { return each.contains(Op::Var); },
         [&](Term each) {
             if (each.is(Op::Var)) return each.type().is_array() ? each : meaning(each, each);
-            if (each.is(Op::Whole)) return meaning(each[0], each);
-            if (each.is(Op::Read) && values_.contains(each[0]))
-                return element(values_.at(each[0]), values_of(coordinates_of(each)));
+            if (each.is(Op::Whole)) return meaning(variable_of(each), each);
+            if (each.is(Op::Read) && values_.contains(array_of(each)))
+                return element(values_.at(array_of(each)), values_of(coordinates_of(each)));
             return each;
         });
 }
@@ -36,7 +36,7 @@ void Lowerer::run(const Body& given, const Destinations& wanted,
     const Body body = with_reads_first(given);
     TermSet owned;
     for (const Term each : wanted.previous) {
-        if (each && rank_of(each) > 0) owned.insert(each[0]);
+        if (each && rank_of(each) > 0) owned.insert(variable_of(each));
     }
     StoragePlan plan(body, owned, pinned);
     for (size_t i = 0; i < wanted.places.size(); i++) {
@@ -65,7 +65,7 @@ void Lowerer::run_into(const Body& body, const Destinations& destinations) {
         for (size_t j = 0; j < places.size() && source && results[i] != places[i]; j++)
             is_at_risk |= is_overwritten(j);
         if (!is_at_risk) continue;
-        const Term saved = out.scratch("saved", layouts_of(results[i])[0]);
+        const Term saved = out.scratch("saved", layout_of(results[i]));
         out.store(saved, std::exchange(results[i], saved));
     }
     for (size_t i = 0; i < results.size(); i++) out.store(places[i], results[i]);
@@ -97,68 +97,75 @@ Term Lowerer::place_for(Term binder, const StoragePlan& plan, Term first) {
 void Lowerer::lower_item(Term item, const StoragePlan& plan) {
     if (item.is(Op::Check)) return out.add(lowered(item));
     if (item.is(Op::AddInto)) return add_into(item);
-    switch (item[1].op()) {
+    switch (value_of(item).op()) {
     case Op::Sweep: return lower_sweep(*this, item, plan);
     case Op::With: return update(item, plan);
     case Op::Branch: return branch(item, plan);
     case Op::Repeat: return repeat(item, plan);
     case Op::Accumulate: return accumulate(item, plan);
-    default: take(item[0][0], lowered(item[1]));
+    default: take(binders_of(item).front(), lowered(value_of(item)));
     }
 }
 
 void Lowerer::update(Term item, const StoragePlan& plan) {
-    const Term place = place_for(item[0][0], plan, item[1][0]);
+    const auto [array, indices, value] = With::of(value_of(item));
+    const Term result = binders_of(item).front();
+    const Term place = place_for(result, plan, array);
     Term changed = place;
-    for (const Term index : lowered(item[1][1].operands())) changed = place_at(changed, index);
-    out.store(changed, lowered(item[1][2]));
-    assign(item[0][0], place);
+    for (const Term index : lowered(indices)) changed = place_at(changed, index);
+    out.store(changed, lowered(value));
+    assign(result, place);
 }
 
 void Lowerer::branch(Term item, const StoragePlan& plan) {
+    const Branch branch = Branch::of(value_of(item));
     Destinations destinations;
     for (const Term binder : binders_of(item)) {
         destinations.places.push_back(place_for(binder, plan));
         destinations.previous.push_back(plan.reused(binder));
     }
-    const auto arm = [&](size_t number) {
-        return [&, number] { run_into(Body::of(item[1][number]), destinations); };
+    const auto arm = [&](Term body) {
+        return [&, body] { run_into(Body::of(body), destinations); };
     };
-    out.branch(lowered(item[1][0]), arm(1), arm(2));
-    for (size_t i = 0; i < item[0].arity(); i++) take(item[0][i], destinations.places[i]);
+    out.branch(lowered(branch.condition), arm(branch.then), arm(branch.otherwise));
+    take(binders_of(item), destinations.places);
 }
 
 void Lowerer::repeat(Term item, const StoragePlan& plan) {
-    const Term loop = item[1];
-    const Function step = Function::of(loop[0]);
+    const Repeat loop = Repeat::of(value_of(item));
+    const Function step = Function::of(loop.function);
+    const Term counter = step.parameters.front();
     Destinations state{{}, values_of(Terms(step.parameters).subspan(1))};
-    for (size_t i = 0; i < item[0].arity(); i++)
-        state.places.push_back(place_for(item[0][i], plan, loop[1][i]));
-    out.loop(step.parameters[0].name(), {lowered(loop[2]), lowered(loop[3])}, [&](Term index) {
-        assign(step.parameters[0], index);
-        for (size_t i = 0; i < state.places.size(); i++) take(state.previous[i], state.places[i]);
+    for (size_t i = 0; i < loop.initial.size(); i++)
+        state.places.push_back(place_for(binders_of(item)[i], plan, loop.initial[i]));
+    out.loop(counter.name(), {lowered(loop.range.begin), lowered(loop.range.end)}, [&](Term index) {
+        assign(counter, index);
+        take(state.previous, state.places);
         run_into(step.body, state);
     });
-    for (size_t i = 0; i < state.places.size(); i++) take(item[0][i], state.places[i]);
+    take(binders_of(item), state.places);
 }
 
 void Lowerer::accumulate(Term item, const StoragePlan& plan) {
-    const Function adding = Function::of(item[1][0]);
-    Values places{place_for(item[0][0], plan, item[1][1])};
-    for (const Term binder : binders_of(item).subspan(1)) places.push_back(place_for(binder, plan));
-    assign(adding.parameters[0], places[0]);
+    const auto [function, array] = Accumulate::of(value_of(item));
+    const Function adding = Function::of(function);
+    Values places;
+    for (const Term binder : binders_of(item))
+        places.push_back(place_for(binder, plan, places.empty() ? array : Term()));
+    assign(adding.parameters.front(), places.front());
     run_into(adding.body, {values_of(Terms(places).subspan(1))});
-    for (size_t i = 0; i < places.size(); i++) take(item[0][i], places[i]);
+    take(binders_of(item), places);
 }
 
 void Lowerer::add_into(Term item) {
-    const Term array = lowered(item[0]);
-    const Values indices = lowered(item[1].operands());
+    const AddInto addition = AddInto::of(item);
+    const Term array = lowered(addition.array);
+    const Values indices = lowered(addition.indices);
     Term is_inside = item.context().truth(true);
     for (size_t d = 0; d < indices.size(); d++)
         is_inside = both(is_inside, is_below(indices[d], shape_of(array)[d]));
     out.branch(is_inside, [&] {
-        out.store(element(array, indices), element(array, indices) + lowered(item[2]));
+        out.store(element(array, indices), element(array, indices) + lowered(addition.value));
     });
 }
 
@@ -170,30 +177,34 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
     Lowerer lowerer(compilation);
     TermSet used_by_stages;
     for (const Term stage : find_all(pipeline.body, Op::Define)) {
-        lowerer.stages.insert(stage[1]);
-        for (const Term variable : free_variables(stage.last()))
+        lowerer.stages.insert(array_of(stage));
+        for (const Term variable : free_variables(Define::of(stage).value))
             (rank_of(variable) > 0 ? lowerer.pinned : used_by_stages).insert(variable);
     }
     StoragePlan plan(body, {}, lowerer.pinned);
-    const auto place_of = [&](Term emit, size_t part) {
-        return lowerer.out.output_place(*pipeline.parameter(emit[0]), part);
+    const auto each_part = [&](Term item, const auto& use) {
+        const auto [output, parts] = EmitOp::of(item);
+        for (size_t i = 0; i < parts.size(); i++)
+            use(parts[i], lowerer.out.output_place(*pipeline.parameter(output), i));
     };
     for (const Term item : body.items) {
-        for (size_t i = 1; item.is(Op::Emit) && i < item.arity(); i++)
-            plan.want(item[i], place_of(item, i - 1), std::identity());
+        if (item.is(Op::Emit))
+            each_part(item,
+                      [&](Term part, Term place) { plan.want(part, place, std::identity()); });
     }
 
     std::vector<Term> left;
     TermSet computed;
     for (const Term item : body.items) {
         const auto is_computed = [&](Term variable) { return computed.contains(variable); };
-        if (item.is(Op::Define)) steps_before_[item[1]] = lowerer.out.top_level().size();
+        if (item.is(Op::Define)) steps_before_[array_of(item)] = lowerer.out.top_level().size();
         if (item.is(Op::Define) ||
             (item.is(Op::Check) && std::ranges::none_of(find_all(item, Op::Var), is_computed))) {
             left.push_back(item);
         } else if (item.is(Op::Emit)) {
-            for (size_t i = 1; i < item.arity(); i++)
-                lowerer.out.store(place_of(item, i - 1), lowerer.lowered(item[i]));
+            each_part(item, [&](Term part, Term place) {
+                lowerer.out.store(place, lowerer.lowered(part));
+            });
         } else {
             lowerer.lower_item(item, plan);
         }
@@ -205,7 +216,7 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
             if (used_by_stages.contains(variable)) lowerer.out.let(variable, value);
             if (lowerer.pinned.contains(variable) && variable_of(value) != variable)
                 lowerer.out.store(
-                    lowerer.out.storage(variable, layouts_of(value)[0], Emitter::Storage::Program),
+                    lowerer.out.storage(variable, layout_of(value), Emitter::Storage::Program),
                     value);
         }
     }

@@ -55,6 +55,9 @@ public:
     void take(Term binder, Term place) {
         assign(binder, rank_of(place) > 0 ? place : out.held(place, variable_of(binder).name()));
     }
+    void take(Terms binders, Terms places) {
+        for (size_t i = 0; i < places.size(); i++) take(binders[i], places[i]);
+    }
 
     void lower_item(Term item, const StoragePlan& plan);
 

@@ -24,8 +24,10 @@ struct Fold {
     Values binders;
     Values places = {};
 
-    Term function() const { return term[0]; }
-    Terms neutral() const { return term[1].operands(); }
+    Term function() const { return Reduction::of(term).function; }
+    Terms neutral() const { return Reduction::of(term).neutral; }
+    Items values() const { return Reduction::of(term).values; }
+    Term bins() const { return Reduction::of(term).bins; }
     bool is_scan() const { return term.is(Op::Running); }
 };
 
@@ -72,22 +74,20 @@ public:
             }
             Values places;
             for (const Term binder : binders)
-                places.push_back(
-                    lowerer_.place_for(binder, plan, sink.is(Op::Scattered) ? sink[0] : Term()));
-            if (sink.is(Op::Each))
-                loops.writes.push_back({{}, sweep_.index, sink[0], places[0], true});
-            if (sink.is(Op::Scattered))
-                loops.writes.push_back(
-                    {is_below(sink[1], shape_of(sink[0])[0]), sink[1], sink[2], places[0]});
+                places.push_back(lowerer_.place_for(
+                    binder, plan, sink.is(Op::Scattered) ? array_of(sink) : Term()));
+            if (const auto each = Each::match(sink))
+                loops.writes.push_back({{}, sweep_.index, each->value, places.front(), true});
+            if (const auto write = Scattered::match(sink))
+                loops.writes.push_back({is_below(write->index, length_of(write->array)),
+                                        write->index, write->value, places.front()});
             if (sink.is(Op::Total) || sink.is(Op::Binned))
                 loops.folds.push_back({sink, binders, places});
-            endings.emplace_back([this, places, names = binders] {
-                for (size_t i = 0; i < places.size(); i++) lowerer_.take(names[i], places[i]);
-            });
+            endings.emplace_back([this, places, names = binders] { lowerer_.take(names, places); });
         }
         for (const Term each : loops.items) {
             if (binds_result_of(each, Op::Running))
-                loops.folds.push_back({each[1], values_of(binders_of(each))});
+                loops.folds.push_back({value_of(each), values_of(binders_of(each))});
         }
         const Term least = least_chunk(loops);
         if (out_.may_be_parallel() && !compilation_.known(width_ <= least) && can_be_split(loops)) {
@@ -102,7 +102,8 @@ public:
 private:
     // A filter is a scan that counts, and a write at that count.
     std::function<void()> add_filter(Loops& loops, Term sink, const Values& binders) {
-        const Values operands = counting(sink[0]);
+        const Kept kept = Kept::of(sink);
+        const Values operands = counting(kept.condition);
         const Term so_far = context_.fresh("kept", Elem::I64);
         loops.items.push_back(binding(so_far, array_op(Op::Running, operands)));
         const Term total = out_.scratch("count", {Elem::I64, {}});
@@ -110,21 +111,22 @@ private:
         Values places;
         for (size_t i = 0; i + 1 < binders.size(); i++) {
             Shape shape = shape_of(binders[i]);
-            shape[0] = sweep_.width;
-            const Term name = lowerer_.pinned.contains(binders[i][0])
-                                  ? context_.fresh(binders[i][0].name(), binders[i].type())
-                                  : binders[i][0];
+            shape.front() = sweep_.width;
+            const Term array = variable_of(binders[i]);
+            const Term name = lowerer_.pinned.contains(array)
+                                  ? context_.fresh(array.name(), binders[i].type())
+                                  : array;
             places.push_back(out_.storage(name, {binders[i].elem(), lowerer_.lowered(shape)},
                                           Emitter::Storage::Program));
             loops.writes.push_back(
-                {sink[0], cast(Elem::Index, so_far - 1), sink[i + 1], places.back()});
+                {kept.condition, cast(Elem::Index, so_far - 1), kept.values[i], places.back()});
         }
         return [=, this] {
             const Term count =
                 as_count(out_.held(cast(Elem::Index, total), binders.back().name()), width_);
             lowerer_.assign(binders.back(), count);
             for (size_t i = 0; i < places.size(); i++)
-                lowerer_.assign(binders[i], array_op(Op::Slice, {places[i], zero_, zero_, count}));
+                lowerer_.assign(binders[i], slice(places[i], {zero_, count}));
         };
     }
 
@@ -132,9 +134,8 @@ private:
     Values neutral_of(const Fold& fold) const {
         Values values = lowerer_.lowered(fold.neutral());
         for (Term& each : values)
-            each = fold.term.is(Op::Binned)
-                       ? array_op(Op::Replicate, {lowerer_.lowered(fold.term[3]), each})
-                       : each;
+            each = fold.term.is(Op::Binned) ? Replicate{lowerer_.lowered(fold.bins()), each}.term()
+                                            : each;
         return values;
     }
 
@@ -142,7 +143,7 @@ private:
     Values scratch_for(const Fold& fold, const Shape& leading) {
         Values places = neutral_of(fold);
         for (size_t i = 0; i < places.size(); i++) {
-            Layout layout = layouts_of(places[i])[0];
+            Layout layout = layout_of(places[i]);
             layout.shape.insert(layout.shape.begin(), leading.begin(), leading.end());
             places[i] = out_.scratch(variable_of(fold.binders[i]).name(), layout);
         }
@@ -209,7 +210,7 @@ private:
         int64_t work = 0;
         TermSet inner;
         TermMap<Values> nests;
-        for (const Term each : post_order(item_[1][0])) {
+        for (const Term each : post_order(function_of(value_of(item_)))) {
             work += is_transcendental(each.op())
                         ? work_of_library_call
                         : (is_lanewise(each.op()) || each.is(Op::Read) ? 2 : 0);
@@ -219,20 +220,20 @@ private:
                 if (nests.contains(operand) && nests.at(operand).size() > deepest.size())
                     deepest = nests.at(operand);
             }
-            if (each.is(Op::Sweep) || each.is(Op::Repeat))
-                deepest.push_back(each.is(Op::Sweep) ? each[1] : each[3] - each[2]);
+            if (const std::optional<Range> range = counted_range(each))
+                deepest.push_back(each.is(Op::Sweep) ? range->end : range->extent());
             if (!deepest.empty()) nests[each] = deepest;
         }
         const int64_t chunk_work = compilation_.pipeline.chunk_work;
         Term least = context_.index(chunk_work / (work + 8));
-        for (const Term count : nests[item_[1][0]]) {
+        for (const Term count : nests[function_of(value_of(item_))]) {
             const bool varies = std::ranges::any_of(
                 find_all(count, Op::Var), [&](Term each) { return inner.contains(each); });
             least = varies ? least / guessed_width : least / max(lowerer_.lowered(count), 1);
         }
         const int64_t rows = 1 + chunk_work / work_per_partial_row;
         for (const Fold& fold : loops.folds) {
-            if (fold.term.is(Op::Binned)) least = max(least, lowerer_.lowered(fold.term[3]) * rows);
+            if (fold.term.is(Op::Binned)) least = max(least, lowerer_.lowered(fold.bins()) * rows);
             if (std::ranges::any_of(fold.neutral(), rank_of)) least = max(least, rows);
         }
         return compilation_.simplify(least);
@@ -244,8 +245,9 @@ private:
         int widest = 1;
         for (const Term item : loops.items) {
             // A stage's region is read off the loops, and the arithmetic of lanes would blur it.
-            if (!binds_result_of(item, Op::Read) || lowerer_.stages.contains(item[1][0])) return 0;
-            const Terms coordinates = coordinates_of(item[1]);
+            if (!binds_result_of(item, Op::Read) || lowerer_.stages.contains(array_read_by(item)))
+                return 0;
+            const Terms coordinates = coordinates_of(value_of(item));
             for (size_t d = 0; d < coordinates.size(); d++) {
                 const Term rest = d + 1 == coordinates.size() && uses(coordinates[d], sweep_.index)
                                       ? compilation_.simplify(coordinates[d] - sweep_.index)
@@ -255,7 +257,7 @@ private:
                     }))
                     return 0;
             }
-            read_here.insert(item[0][0]);
+            read_here.insert(subject_of(item));
         }
         for (const Write& write : loops.writes) {
             if (!write.is_mapped || rank_of(write.value) > 0) return 0;
@@ -265,8 +267,9 @@ private:
                 !can_start_again(compilation_, fold.term))
                 return 0;
         }
-        for (const Term each : post_order(
-                 item_[1][0], [](Term part) { return !part.is(Op::Read) && !part.is(Op::List); })) {
+        for (const Term each : post_order(function_of(value_of(item_)), [](Term part) {
+                 return !part.is(Op::Read) && !part.is(Op::List);
+             })) {
             if (scalars.has(each.elem()) && !each.is(Op::Const))
                 widest = std::max(widest, byte_width(each.elem()));
             if (is_transcendental(each.op())) widest = 8;
@@ -288,27 +291,26 @@ private:
             wanted.push_back(write.is_mapped ? place_at(write.place, index) : Term());
         }
         for (const Fold& fold : loops.folds) {
-            if (!fold.is_scan()) body.results.push_back(fold.term[2]);
+            if (!fold.is_scan()) body.results.push_back(fold.values().list);
         }
         lowerer_.run(body, {wanted}, [&](Term item, const StoragePlan& plan) {
             if (!binds_result_of(item, Op::Running)) return lowerer_.lower_item(item, plan);
             const Fold& scan = *std::ranges::find_if(loops.folds, [&](const Fold& each) {
-                return each.is_scan() && each.binders[0] == item[0][0];
+                return each.is_scan() && each.binders.front() == binders_of(item).front();
             });
-            lowerer_.combine_into(scan.function(), scan.places,
-                                  lowerer_.lowered(scan.term[2].operands()));
-            for (size_t i = 0; i < scan.places.size(); i++)
-                lowerer_.take(scan.binders[i], scan.places[i]);
+            lowerer_.combine_into(scan.function(), scan.places, lowerer_.lowered(scan.values()));
+            lowerer_.take(scan.binders, scan.places);
         });
         for (const Fold& fold : loops.folds) {
             if (fold.is_scan()) continue;
-            const Term bin = fold.term.is(Op::Binned) ? lowerer_.lowered(fold.term[4]) : Term();
+            const Term bin =
+                fold.term.is(Op::Binned) ? lowerer_.lowered(Binned::of(fold.term).index) : Term();
             const auto add = [&] {
                 lowerer_.combine_into(fold.function(),
                                       bin ? places_at(fold.places, bin) : fold.places,
-                                      lowerer_.lowered(fold.term[2].operands()));
+                                      lowerer_.lowered(fold.values()));
             };
-            bin ? out_.branch(is_below(bin, lowerer_.lowered(fold.term[3])), add) : add();
+            bin ? out_.branch(is_below(bin, lowerer_.lowered(fold.bins())), add) : add();
         }
         for (const Write& write : loops.writes) {
             const auto store = [&] {
@@ -402,7 +404,7 @@ private:
         }
         if (sums.folds.empty()) return;
         Body needed{before_scans(loops.items).value_or(Values()), {}};
-        for (const Fold& each : sums.folds) needed.results.push_back(each.term[2]);
+        for (const Fold& each : sums.folds) needed.results.push_back(each.values().list);
         sums.items = without_unused(context_, needed).items;
         out_.parallel(chunks, chunks.count - 1, [&](Term number, Range range) {
             chunk(sums, range, firsts, at_row(rows, number + 1));
@@ -455,7 +457,7 @@ private:
             const Values rows = places_at(partials, number);
             if (!fold.term.is(Op::Binned))
                 return lowerer_.combine_into(fold.function(), fold.places, rows);
-            out_.loop("bin", {zero_, lowerer_.lowered(fold.term[3])}, [&](Term bin) {
+            out_.loop("bin", {zero_, lowerer_.lowered(fold.bins())}, [&](Term bin) {
                 lowerer_.combine_into(fold.function(), places_at(fold.places, bin),
                                       places_at(rows, bin));
             });

@@ -11,17 +11,21 @@ namespace pleat {
 namespace {
 
 bool is_plain_map(Term item) {
-    if (!binds_result_of(item, Op::Sweep) || item[0].arity() != 1) return false;
+    if (!binds_result_of(item, Op::Sweep) || binders_of(item).size() != 1) return false;
     const Sweep sweep = Sweep::of(item);
-    return sweep.sinks[0].term.is(Op::Each) && !has_effect(item) &&
+    return sweep.sinks.front().term.is(Op::Each) && !has_effect(item) &&
            std::ranges::none_of(sweep.items,
                                 [](Term each) { return binds_result_of(each, Op::Running); });
+}
+
+Term mapped_value(const Sweep& map) {
+    return Each::of(map.sinks.front().term).value;
 }
 
 // Whether the map only gathers the rows that one inner map makes.
 bool is_nest(const Sweep& sweep) {
     return !sweep.items.empty() && is_plain_map(sweep.items.back()) &&
-           sweep.items.back()[0][0] == sweep.sinks[0].term[0] &&
+           binders_of(sweep.items.back()).front() == mapped_value(sweep) &&
            std::all_of(sweep.items.begin(), sweep.items.end() - 1, [](Term each) {
                return each.is(Op::Check) || binds_result_of(each, Op::Read);
            });
@@ -38,25 +42,25 @@ public:
         TermSet seen;
         const auto note = [&](Term term) {
             if (!term.reads_memory() || !seen.insert(term).second) return false;
-            if (term.is(Op::Whole)) otherwise_used.insert(term[0]);
-            if (binds_result_of(term, Op::Read)) reads[term[1][0]]++;
+            if (term.is(Op::Whole)) otherwise_used.insert(variable_of(term));
+            if (const Term array = array_read_by(term)) reads[array]++;
             return true;
         };
         for (size_t n = 0; n < nodes_.size(); n++) {
             const Term item = nodes_[n].item;
-            if (binds_result_of(item, Op::Read)) reads[item[1][0]]++;
+            if (const Term array = array_read_by(item)) reads[array]++;
             if (item.is(Op::Define))
                 otherwise_used.insert(nodes_[n].mentioned.variables.begin(),
                                       nodes_[n].mentioned.variables.end());
-            post_order(item.is(Op::Bind) ? item[1] : item, note);
+            post_order(item.is(Op::Bind) ? value_of(item) : item, note);
             for (const Term array : nodes_[n].mentioned.updated) updates_[array].push_back(n);
         }
         post_order(list(compilation_.context(), body.results), note);
         for (size_t n = 0; n < nodes_.size(); n++) {
             const Term item = nodes_[n].item;
-            if (is_plain_map(item) && reads[item[0][0][0]] == 1 &&
-                !otherwise_used.contains(item[0][0][0]))
-                producers_[item[0][0][0]] = n;
+            if (is_plain_map(item) && reads[subject_of(item)] == 1 &&
+                !otherwise_used.contains(subject_of(item)))
+                producers_[subject_of(item)] = n;
         }
     }
 
@@ -82,7 +86,7 @@ private:
             const Term item = items.back();
             items.pop_back();
             if (!binds_result_of(item, Op::Read) || !pull(item, items))
-                reversed.push_back(item.is(Op::Bind) ? with_operand(item, 1, entered(item[1]))
+                reversed.push_back(item.is(Op::Bind) ? with_value(item, entered(value_of(item)))
                                                      : item);
         }
     }
@@ -97,19 +101,20 @@ private:
             body.items.assign(reversed.rbegin(), reversed.rend());
             return body.term(value.context());
         };
-        if (value.is(Op::Branch))
-            return with_operands(value, std::array{value[0], inside(value[1]), inside(value[2])});
+        if (const auto branch = Branch::match(value))
+            return with_operands(value, std::array{branch->condition, inside(branch->then),
+                                                   inside(branch->otherwise)});
         if (!value.is(Op::Sweep) && !value.is(Op::Repeat) && !value.is(Op::Accumulate))
             return value;
-        const Terms parameters = value[0][0].operands();
+        const Term function = function_of(value);
+        const Terms parameters = Lambda::of(function).parameters;
         const size_t outer = counters_.size();
-        if (value.is(Op::Sweep))
-            counters_.push_back({parameters[0], {value.context().index(0), value[1]}});
-        if (value.is(Op::Repeat)) counters_.push_back({parameters[0], {value[2], value[3]}});
+        if (const std::optional<Range> range = counted_range(value))
+            counters_.push_back({parameters.front(), *range});
         varying_.insert(parameters.begin(), parameters.end());
-        const Term body = inside(value[0][1]);
+        const Term body = inside(body_of(function));
         counters_.resize(outer);
-        return with_operand(value, 0, with_operand(value[0], 1, body));
+        return with_function(value, with_body(function, body));
     }
 
     void note_inner(Terms items) {
@@ -164,17 +169,17 @@ private:
 
     // Adds the producer's items, and then what the read stands for.
     bool pull(Term read, std::vector<Term>& items) {
-        const auto found = producers_.find(read[1][0]);
+        const auto found = producers_.find(array_read_by(read));
         if (found == producers_.end() || crosses_update(found->second)) return false;
         const Term producer = nodes_[found->second].item;
-        Values coordinates = values_of(coordinates_of(read[1]));
+        Values coordinates = values_of(coordinates_of(value_of(read)));
         for (Term& each : coordinates) each = compilation_.simplify(each);
         std::vector nest{Sweep::of(producer)};
         while (!is_injective(Terms(coordinates).first(nest.size()))) {
             if (!is_nest(nest.back())) return false;
             nest.push_back(Sweep::of(nest.back().items.back()));
         }
-        Body inside{{}, {nest.back().sinks[0].term[0]}};
+        Body inside{{}, {mapped_value(nest.back())}};
         TermMap<Term> indices;
         for (const Sweep& each : nest) {
             indices.emplace(each.index, coordinates[indices.size()]);
@@ -184,9 +189,9 @@ private:
         inside = Body::of(substitute(inside.term(read.context()), indices));
         note_inner(inside.items);
         items.insert(items.end(), inside.items.begin(), inside.items.end());
-        items.push_back(with_operand(
-            read, 1,
-            element(inside.results[0], values_of(Terms(coordinates).subspan(nest.size())))));
+        items.push_back(with_value(
+            read,
+            element(inside.results.front(), values_of(Terms(coordinates).subspan(nest.size())))));
         pulled_.insert(producer);
         fusion_.remark(producer,
                        fmt::format("{} is fused into {}, which reads each element at most once",
@@ -222,11 +227,11 @@ std::optional<Body> sink_into_branches(const Fusion& fusion, const Body& body, c
         homes[n] = n;
         if (!node.is_sweep || node.is_result || node.after.empty() || has_effect(node.item))
             continue;
-        const size_t home = homes[node.after[0].to];
+        const size_t home = homes[node.after.front().to];
         const Term branch = nodes[home].item;
         const auto stays_inside = [&](const Edge& edge) {
-            return homes[edge.to] == home && !uses(branch[0], edge.through) &&
-                   !uses(branch[1][0], edge.through);
+            return homes[edge.to] == home && !uses(Bind::of(branch).binders.list, edge.through) &&
+                   !uses(Branch::of(value_of(branch)).condition, edge.through);
         };
         if (!binds_result_of(branch, Op::Branch) || !std::ranges::all_of(node.after, stays_inside))
             continue;
@@ -238,11 +243,16 @@ std::optional<Body> sink_into_branches(const Fusion& fusion, const Body& body, c
     }
     Body result{{}, body.results};
     for (size_t n = 0; n < nodes.size(); n++) {
-        Term item = nodes[n].item;
-        for (size_t i = 1; i <= 2 && !sunk[n].empty(); i++) {
-            Body arm = Body::of(item[1][i]);
+        const auto after_sunk = [&](Term term) {
+            Body arm = Body::of(term);
             arm.items.insert(arm.items.begin(), sunk[n].rbegin(), sunk[n].rend());
-            item = with_operand(item, 1, with_operand(item[1], i, arm.term(item.context())));
+            return arm.term(term.context());
+        };
+        Term item = nodes[n].item;
+        if (!sunk[n].empty()) {
+            const auto [condition, then, otherwise] = Branch::of(value_of(item));
+            item =
+                with_value(item, Branch{condition, after_sunk(then), after_sunk(otherwise)}.term());
         }
         if (homes[n] == n) result.items.push_back(item);
     }

@@ -7,7 +7,7 @@ namespace {
 
 // The operator's results for these arguments, if it is plain arithmetic.
 std::optional<Values> results_for(Compilation& compilation, Term fold, Terms left, Terms right) {
-    const Function function = Function::of(fold[0]);
+    const Function function = Function::of(Reduction::of(fold).function);
     if (!function.body.items.empty() || std::ranges::any_of(function.parameters, rank_of))
         return std::nullopt;
     TermMap<Term> arguments;
@@ -19,24 +19,30 @@ std::optional<Values> results_for(Compilation& compilation, Term fold, Terms lef
     return results;
 }
 
+// The operator's parameters for the value so far, and for the next.
+std::pair<Terms, Terms> halves_of(Term fold) {
+    const Terms all = Lambda::of(Reduction::of(fold).function).parameters;
+    return {all.first(all.size() / 2), all.last(all.size() / 2)};
+}
+
 }  // namespace
 
 bool can_start_again(Compilation& compilation, Term fold) {
-    const Terms neutral = fold[1].operands();
+    const Terms neutral = Reduction::of(fold).neutral;
     const std::optional<Values> twice = results_for(compilation, fold, neutral, neutral);
     return !twice || std::ranges::equal(*twice, neutral);
 }
 
 bool can_pad(Compilation& compilation, Term fold) {
-    const Terms so_far = fold[0][0].operands().first(fold[1].arity());
-    const std::optional<Values> padded = results_for(compilation, fold, so_far, fold[1].operands());
+    const Terms so_far = halves_of(fold).first;
+    const std::optional<Values> padded =
+        results_for(compilation, fold, so_far, Reduction::of(fold).neutral);
     return can_start_again(compilation, fold) &&
            (!padded || std::ranges::equal(*padded, so_far) || is_commutative(compilation, fold));
 }
 
 bool is_commutative(Compilation& compilation, Term fold) {
-    const Terms a = fold[0][0].operands().first(fold[1].arity());
-    const Terms b = fold[0][0].operands().last(a.size());
+    const auto [a, b] = halves_of(fold);
     const std::optional<Values> forward = results_for(compilation, fold, a, b);
     return forward && forward == results_for(compilation, fold, b, a);
 }

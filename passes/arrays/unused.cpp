@@ -21,7 +21,8 @@ public:
                     ? with_needed_sinks(*each)
                     : (binds_result_of(*each, Op::Branch) ? with_needed_results(*each) : *each);
             for (const Term binder : binders_of(item)) need(binder);
-            items.push_back(item.is(Op::Bind) ? with_operand(item, 1, kept(item[1])) : kept(item));
+            items.push_back(item.is(Op::Bind) ? with_value(item, kept(value_of(item)))
+                                              : kept(item));
         }
         return {{items.rbegin(), items.rend()}, body.results};
     }
@@ -59,16 +60,20 @@ private:
             need(term);
             return term;
         }
-        Values operands = values_of(term.operands());
-        for (size_t i = 0; i < operands.size(); i++) {
-            const bool is_body = (term.is(Op::Lambda) && i == 1) || (term.is(Op::Branch) && i > 0);
-            operands[i] = is_body ? pruned(term[i]) : kept(term[i]);
+        if (const auto branch = Branch::match(term))
+            return with_operands(term, std::array{kept(branch->condition), pruned(branch->then),
+                                                  pruned(branch->otherwise)});
+        if (const auto lambda = Lambda::match(term)) {
+            need(lambda->parameters.list);
+            return with_body(term, pruned(lambda->body));
         }
+        Values operands = values_of(term.operands());
+        for (Term& each : operands) each = kept(each);
         return with_operands(term, operands);
     }
 
     Term with_needed_sinks(Term item) {
-        if (item[0].arity() == 1 && is_any_needed(binders_of(item))) return item;
+        if (binders_of(item).size() == 1 && is_any_needed(binders_of(item))) return item;
         Sweep sweep = Sweep::of(item);
         std::erase_if(sweep.sinks,
                       [&](const Sweep::Sink& sink) { return !is_any_needed(sink.binders); });
@@ -76,16 +81,20 @@ private:
     }
 
     Term with_needed_results(Term item) {
-        Values binders;
-        std::array arms{Body::of(item[1][1]), Body::of(item[1][2])};
-        for (size_t i = 0; i < item[0].arity(); i++) {
-            if (!is_any_needed(binders_of(item).subspan(i, 1))) continue;
-            for (Body& arm : arms) arm.results[binders.size()] = arm.results[i];
-            binders.push_back(item[0][i]);
-        }
-        for (Body& arm : arms) arm.results.resize(binders.size());
-        return binding(binders, array_op(Op::Branch, {item[1][0], arms[0].term(context_),
-                                                      arms[1].term(context_)}));
+        const Branch branch = Branch::of(value_of(item));
+        const auto needed_among = [&](Terms results) {
+            Values some;
+            for (size_t i = 0; i < results.size(); i++) {
+                if (is_any_needed(binders_of(item).subspan(i, 1))) some.push_back(results[i]);
+            }
+            return some;
+        };
+        const auto arm = [&](Term term) {
+            const Body body = Body::of(term);
+            return Body{body.items, needed_among(body.results)}.term(context_);
+        };
+        return binding(needed_among(binders_of(item)),
+                       Branch{branch.condition, arm(branch.then), arm(branch.otherwise)}.term());
     }
 
     Context& context_;

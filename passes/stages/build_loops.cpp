@@ -323,6 +323,7 @@ Term has_output(const Pipeline& pipeline) {
 
 void build_loops(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
+    pipeline.level = Level::Loops;  // Bounds may be simplified with every rule.
     ArrayLoops array_loops(compilation);
     const std::vector<Stage> stages = scheduled_stages(pipeline);
     std::vector<Term> items = entry_checks(pipeline, stages);

@@ -1,0 +1,147 @@
+#include "core/elaborate/array_rule.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "core/elaborate/array_desugar.h"
+#include "core/elaborate/array_types.h"
+
+namespace pleat {
+namespace {
+
+void refuse_control(const Elaborator& names, NodeId first, NodeId last) {
+    const Tree& tree = names.tree();
+    for (uint32_t at = static_cast<uint32_t>(last) + 1; at-- > tree[first].first;) {
+        const auto node = static_cast<NodeId>(at);
+        const Form form = tree.form(node);
+        if (form == Form::Branch) names.fail(node, "a rule about arrays cannot hold an if");
+        if (form == Form::Repeat) names.fail(node, "a rule about arrays cannot hold a loop");
+        if (form == Form::Sweep) names.fail(node, "rules apply before there are sweeps");
+        if (is_item(form)) names.fail(node, "a rule about arrays cannot hold a let, a check or +=");
+        if (form == Form::Call && tree.text(tree.children(node)[0]) == "stream" &&
+            ArrayNames().is_operation(names, node))
+            names.fail(node, "a rule cannot hold a stream");
+    }
+}
+
+// Gives each free name the type that its uses need.
+class RuleTyper : public ArrayTyper {
+public:
+    RuleTyper(Elaborator& names, const ArrayNames& top, NodeId first, NodeId last,
+              size_t extra_rank)
+        : ArrayTyper(names, top, first, last), extra_rank_(extra_rank) {}
+
+    ArrayNames settled_variables() {
+        ArrayNames settled;
+        for (const auto& [name, variable] : variables_) {
+            const Layout layout{names_.settled_elem(variable.word, variable.part.slot),
+                                Shape(variable.part.rank)};
+            const Term term = names_.context().variable(name, layout.type());
+            settled.values[name] = {term};
+            if (arguments_.contains(name)) settled.functions[name] = {term};
+        }
+        return settled;
+    }
+
+private:
+    struct Variable {
+        NodeId word;
+        Part part;
+    };
+
+    Kind unbound(NodeId word, size_t rank_hint) override {
+        const std::string_view name = tree_.text(word);
+        if (!variables_.contains(name)) {
+            if (rank_hint > 0 && is_constant_name(name))
+                names_.fail(word, "a constant is not an array");
+            variables_[name] = {
+                word,
+                {names_.scalar_variable_slot(), rank_hint == 0 ? 0 : rank_hint + extra_rank_}};
+        }
+        return {variables_.at(name).part};
+    }
+
+    // A guard names a parameter too, from outside its function.
+    void bind(NodeId word, const Kind& kind) override {
+        if (!kind.empty()) variables_.try_emplace(tree_.text(word), Variable{word, kind[0]});
+        ArrayTyper::bind(word, kind);
+    }
+
+    Kind call(NodeId node, Nodes children, size_t rank_hint) override {
+        const std::string_view name = tree_.text(children[0]);
+        if (arguments_.contains(name))
+            return function(children[0], each_value(children.subspan(1)));
+        if (name != "uses" || children.size() != 3)
+            return ArrayTyper::call(node, children, rank_hint);
+        for (const NodeId each : children.subspan(1)) {
+            if (const Kind kind = value(each); kind.size() != 1) single(each, kind);
+        }
+        return kind_of(Elem::Bool);
+    }
+
+    Kind function(NodeId node, const std::vector<Kind>& arguments) override {
+        if (tree_.form(node) != Form::Name && tree_.form(node) != Form::Word)
+            return ArrayTyper::function(node, arguments);
+        const std::string_view name = tree_.text(node);
+        if (is_constant_name(name) || (variables_.contains(name) && !arguments_.contains(name)))
+            names_.fail(node, fmt::format("'{}' stands for a value, not a function", name));
+        const Kind all = joined(arguments);
+        for (const Part& part : all) single(node, {part});
+        require(node, arguments_.try_emplace(name, all).first->second, all);
+        return unbound(node, 0);
+    }
+
+    size_t extra_rank_;
+    std::map<std::string_view, Variable> variables_;
+    std::map<std::string_view, Kind> arguments_;  // Of each function variable.
+};
+
+// A side of a rule is one nested expression, with no items and the names that it was given.
+class RuleWriter : public BodyWriter {
+public:
+    explicit RuleWriter(const Elaborator& names) : BodyWriter(names), names_(names) {}
+
+    Term parameter(std::string_view name, Term model) override {
+        return model.context().variable(name, model.type());
+    }
+    Values bound(NodeId node, Term) override {
+        names_.fail(node,
+                    "a rule cannot hold an operation that has several results, as a filter has");
+    }
+    Values results(NodeId node, Term operation) override {
+        return operation.elem() == Elem::None ? bound(node, operation) : Values{operation};
+    }
+    Term shared(NodeId, Term value) override { return value; }
+    void add(Term) override {}
+
+private:
+    const Elaborator& names_;
+};
+
+}  // namespace
+
+bool is_about_arrays(Elaborator& names, NodeId side) {
+    return ArrayNames().is_about_arrays(names, side);
+}
+
+std::array<Term, 3> read_array_rule(Elaborator& names, NodeId pattern, NodeId replacement,
+                                    std::optional<NodeId> guard, size_t extra_rank) {
+    const NodeId last = guard.value_or(replacement);
+    refuse_control(names, pattern, last);
+    const ArrayNames none;
+    RuleTyper types(names, none, pattern, last, extra_rank);
+    const ArrayTyper::Kind left = types.value(pattern);
+    if (left.size() != 1) names.fail(pattern, "a rule rewrites one value");
+    types.require(replacement, left, types.value(replacement, left[0].rank));
+    if (guard) types.scalar(*guard, Elem::Bool);
+
+    const ArrayNames variables = types.settled_variables();
+    RuleWriter out(names);
+    SizeChecks checks(names, out);
+    ArrayDesugarer terms(names, variables, out, checks);
+    return {terms.value(pattern)[0], terms.value(replacement)[0],
+            guard ? terms.value(*guard)[0] : names.context().truth(true)};
+}
+
+}  // namespace pleat

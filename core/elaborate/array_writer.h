@@ -1,0 +1,61 @@
+// Collects the items of the bodies that array expressions become, and names their results. Every
+// variable of a program gets a name of its own.
+#pragma once
+
+#include <unordered_set>
+#include <utility>
+
+#include "core/elaborate/array_names.h"
+
+namespace pleat {
+
+class BodyWriter {
+public:
+    explicit BodyWriter(const Elaborator& names) : names_(names), tree_(names.tree()) {}
+    virtual ~BodyWriter() = default;
+
+    // Keeps inner variables from taking a name that the top level uses.
+    void reserve(std::string_view name) { taken_.emplace(name); }
+    // Users meet the names of arrays again in reports, so such a word names its result as it is.
+    void keep_name(NodeId word) { kept_words_.insert(word); }
+    void name_results(NodeId node, NodeId pattern) { patterns_[node] = pattern; }
+
+    // A binder of the model's type and shape.
+    virtual Term parameter(std::string_view name, Term model);
+    // Computes the operation here, and gives the results that the text can name, which a filter's
+    // count is not.
+    virtual Values bound(NodeId node, Term operation);
+    // Likewise, but one array stays inside the expression that uses it, where rules can see it.
+    virtual Values results(NodeId node, Term operation);
+    // Makes the value cheap to mention more than once.
+    virtual Term shared(NodeId node, Term value);
+    // Leaves out a check that is in scope already, as in IR that was printed.
+    virtual void add(Term item);
+    void assume(Term condition) { checked_.insert(condition); }
+
+    // The items that `fill` adds, and its results. Its checks hold only inside.
+    Body body(const std::function<Values()>& fill);
+    std::vector<Term> take_items() { return std::exchange(items_, {}); }
+
+    // Counts the variables made so far, so that later ones can be told from them.
+    size_t age() const { return born_.size(); }
+    bool mentions_younger(Term term, size_t age) const;
+
+    TermMap<Location> declared;  // The variables that the text names, and where.
+    int open_accumulators = 0;   // Inside one, operations keep their order.
+
+private:
+    Term new_variable(std::string_view name, Type type);
+
+    const Elaborator& names_;
+    const Tree& tree_;
+    std::vector<Term> items_;  // Of the innermost body.
+    std::unordered_map<NodeId, NodeId> patterns_;
+    std::unordered_set<NodeId> kept_words_;
+    std::unordered_set<std::string> taken_;
+    TermMap<size_t> born_;
+    TermSet checked_;
+    std::vector<Term> checked_order_;
+};
+
+}  // namespace pleat
