@@ -75,7 +75,7 @@ orc::SymbolMap host_symbols(orc::LLJIT& jit, const Pipeline& pipeline, const Ext
     for (const Term call : find_all(pipeline.body, Op::Extern)) {
         const auto function = externs.find(call.name());
         if (function == externs.end() || function->second == nullptr)
-            throw Error(pipeline.location_of(call.last()[0]),
+            throw Error(pipeline.location_of(array_of(call.last())),
                         fmt::format("the extern function '{}' was not supplied", call.name()));
         add(extern_prefix.str().append(call.name()), function->second);
     }
@@ -168,9 +168,10 @@ std::map<std::string, ArrayCounts> CompiledPipeline::counts() const {
 std::map<std::string, std::vector<Term>> temporaries(const Pipeline& pipeline) {
     std::map<std::string, std::vector<Term>> arrays;
     for (const Term allocation : find_all(pipeline.body, Op::Allocate)) {
-        if (find_attribute(allocation[2], Attribute::Scratch)) continue;
-        const Term owner = find_attribute(allocation[2], Attribute::PartOf);
-        arrays[std::string((owner ? owner : allocation)[0].name())].push_back(allocation[0]);
+        if (find_attribute(attributes_of(allocation), Attribute::Scratch)) continue;
+        const Term owner = find_attribute(attributes_of(allocation), Attribute::PartOf);
+        arrays[std::string((owner ? owner.operand() : array_of(allocation)).name())].push_back(
+            array_of(allocation));
     }
     return arrays;
 }

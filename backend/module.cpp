@@ -18,7 +18,7 @@ using llvm::Value;
 ArrayFacts array_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
     std::vector<Term> arrays = argument_order(pipeline);
     for (const Term allocation : find_all(pipeline.body, Op::Allocate))
-        arrays.push_back(allocation[0]);
+        arrays.push_back(array_of(allocation));
     const std::set<std::string_view> aliased = aliased_arrays(pipeline.body);
     llvm::MDBuilder metadata(context);
     llvm::MDNode* root = metadata.createTBAARoot("pleat");
@@ -80,7 +80,7 @@ void name_externs_plainly(llvm::Module& module, const Pipeline& pipeline) {
         llvm::Function* function = module.getFunction((extern_prefix + name).str());
         if (function == nullptr) continue;
         if (is_c_library_symbol(name) || module.getFunction(name) != nullptr)
-            throw Error(pipeline.location_of(call.last()[0]),
+            throw Error(pipeline.location_of(array_of(call.last())),
                         fmt::format("the extern function '{}' has the name of a function of the C "
                                     "library or the runtime",
                                     name));

@@ -100,7 +100,7 @@ Value* shifted(IrBuilder& builder, Term term, Value* a, Value* b) {
 }
 
 Value* on_integers(IrBuilder& builder, Term term, Value* a, Value* b) {
-    const bool has_sign = is_signed(term[0].elem());
+    const bool has_sign = is_signed(term.last().elem());
     switch (term.op()) {
     case Op::Add: return builder.CreateAdd(a, b);
     case Op::Sub: return builder.CreateSub(a, b);
@@ -162,7 +162,7 @@ Value* saturated(IrBuilder& builder, Value* value, Elem to, llvm::Type* type) {
 }
 
 Value* converted(IrBuilder& builder, Term cast, Value* value) {
-    const Elem from = cast[0].elem();
+    const Elem from = cast.operand().elem();
     const Elem to = cast.elem();
     llvm::Type* type = llvm_type(builder.getContext(), cast.type());
     llvm::Constant* zero = llvm::Constant::getNullValue(value->getType());
@@ -212,7 +212,7 @@ Value* emit_operator(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> opera
                                                    llvm::ConstantVector::get(steps)));
     }
     default:
-        return floats.has(term[0].elem())
+        return floats.has(term.last().elem())
                    ? on_floats(builder, term, operands)
                    : on_integers(builder, term, operands.front(), operands.back());
     }

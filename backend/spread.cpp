@@ -21,8 +21,10 @@ Term without_scalars(Term summand, Term& base) {
         return rest;
     }
     if (!summand.is(Op::Ramp) && !summand.is(Op::Broadcast)) return summand;
-    base = base ? base + summand[0] : summand[0];
-    return summand.is(Op::Ramp) ? with_operand(summand, 0, like(summand[0], 0)) : Term();
+    const auto ramp = Ramp::match(summand);
+    const Term scalar = ramp ? ramp->base : Broadcast::of(summand).value;
+    base = base ? base + scalar : scalar;
+    return ramp ? Ramp{like(scalar, 0), ramp->stride, ramp->lanes}.term() : Term();
 }
 
 }  // namespace
@@ -43,7 +45,7 @@ std::optional<Spread> spread_of(Term position) {
     Spread spread{{}, std::vector<int64_t>(position.type().lanes)};
     const Term rest = without_scalars(position, spread.base);
     if (rest && rest.contains(Op::Var)) return std::nullopt;
-    const bool is_unit_ramp = rest && rest.is(Op::Ramp) && rest[1].is_constant(1);
+    const bool is_unit_ramp = rest && rest.is(Op::Ramp) && Ramp::of(rest).stride.is_constant(1);
     for (int lane = 0; rest && lane < position.type().lanes; lane++) {
         const std::optional<Scalar> offset =
             is_unit_ramp ? Scalar{Elem::Index, lane} : evaluate(rest, {}, lane);

@@ -100,10 +100,11 @@ void FunctionEmitter::emit(Term statement) {
         for (const Term each : statement.operands()) emit(each);
         return;
     case Op::Let: {
-        Value* value = values_[statement[1]];
+        const Let let = Let::of(statement);
+        Value* value = values_[let.value];
         values_.open_scope();
-        values_.bind(statement[0], value);
-        emit(statement.last());
+        values_.bind(let.variable, value);
+        emit(let.body);
         return values_.close_scope();
     }
     case Op::If: return branch(statement);
@@ -116,38 +117,44 @@ void FunctionEmitter::emit(Term statement) {
     case Op::Extern: return extern_call(statement);
     case Op::Atomic:
         call("pleat_lock", no_result, {job()});
-        return with_cleanup(statement[0], [&] { call("pleat_unlock", no_result, {job()}); });
+        return with_cleanup(body_of(statement), [&] { call("pleat_unlock", no_result, {job()}); });
     case Op::Fork: return fork(statement);
     case Op::Semaphore: return semaphore(statement);
-    case Op::Acquire:
-        leave_unless(
-            builder_.CreateIsNull(call("pleat_acquire", builder_.getInt32Ty(),
-                                       {job(), values_[statement[0]], values_[statement[1]]})));
-        return emit(statement.last());
-    case Op::Release:
-        call("pleat_signal", no_result, {values_[statement[0]], values_[statement[1]]});
+    case Op::Acquire: {
+        const auto [semaphore, permits, body] = Acquire::of(statement);
+        leave_unless(builder_.CreateIsNull(call("pleat_acquire", builder_.getInt32Ty(),
+                                                {job(), values_[semaphore], values_[permits]})));
+        return emit(body);
+    }
+    case Op::Release: {
+        const auto [semaphore, permits] = Release::of(statement);
+        call("pleat_signal", no_result, {values_[semaphore], values_[permits]});
         return;
-    case Op::Prefetch:
-        if (!statement[0].is(Op::Load) || statement[0].type().is_vector()) return;
+    }
+    case Op::Prefetch: {
+        const Term element = Prefetch::of(statement).element;
+        if (!element.is(Op::Load) || element.type().is_vector()) return;
         builder_.CreateIntrinsic(
             llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
-            {values_.address(statement[0][0], statement[0][1]), builder_.getInt32(0),
+            {values_.address(array_of(element), Load::of(element).position), builder_.getInt32(0),
              builder_.getInt32(3), builder_.getInt32(1)});
         return;
+    }
     default:
         throw std::logic_error("the backend has no " + std::string(info(statement.op()).spelling));
     }
 }
 
 void FunctionEmitter::branch(Term statement) {
-    Value* condition = values_[statement[0]];
+    const If choice = If::of(statement);
+    Value* condition = values_[choice.condition];
     BasicBlock* after = new_block();
-    const std::array arms{new_block(), is_nothing(statement[2]) ? after : new_block()};
+    const std::array arms{new_block(), is_nothing(choice.otherwise) ? after : new_block()};
     builder_.CreateCondBr(condition, arms[0], arms[1]);
     for (size_t i = 0; i < arms.size() && arms[i] != after; i++) {
         builder_.SetInsertPoint(arms[i]);
         values_.open_scope();
-        emit(statement[i + 1]);
+        emit(i == 0 ? choice.then : choice.otherwise);
         values_.close_scope();
         builder_.CreateBr(after);
     }
@@ -155,11 +162,12 @@ void FunctionEmitter::branch(Term statement) {
 }
 
 void FunctionEmitter::check(Term statement) {
-    Value* holds = values_[statement[0]];
-    leave_unless(statement[0].type().is_vector() ? builder_.CreateAndReduce(holds) : holds, [&] {
+    const Term condition = Check::of(statement).condition;
+    Value* holds = values_[condition];
+    leave_unless(condition.type().is_vector() ? builder_.CreateAndReduce(holds) : holds, [&] {
         call("pleat_fail", builder_.getVoidTy(),
              {job(), builder_.getInt32(PLEAT_CHECK_FAILED), text(statement.name()),
-              packed_indices(statement.operands().subspan(1))});
+              packed_indices(Check::of(statement).values)});
     });
 }
 
@@ -222,7 +230,8 @@ std::array<Value*, 2> FunctionEmitter::task_of(Term iteration, Term body) {
 
 void FunctionEmitter::fork(Term statement) {
     const Term side = statement.context().fresh("side");
-    const auto [task, closure] = task_of(side, if_then(eq(side, 0), statement[0], statement[1]));
+    const auto [task, closure] =
+        task_of(side, if_then(eq(side, 0), Fork::of(statement).first, Fork::of(statement).second));
     leave_unless(
         builder_.CreateIsNull(call("pleat_fork", builder_.getInt32Ty(), {job(), task, closure})));
 }
@@ -231,9 +240,10 @@ void FunctionEmitter::semaphore(Term statement) {
     auto* memory =
         llvm::cast<llvm::AllocaInst>(on_stack(builder_.getInt8Ty(), sizeof(pleat_semaphore)));
     memory->setAlignment(llvm::Align(alignof(pleat_semaphore)));
-    call("pleat_open_semaphore", builder_.getVoidTy(), {memory, values_[statement[1]]});
+    call("pleat_open_semaphore", builder_.getVoidTy(),
+         {memory, values_[Semaphore::of(statement).permits]});
     values_.open_scope();
-    values_.bind(statement[0], memory);
+    values_.bind(Semaphore::of(statement).variable, memory);
     emit(statement.last());
     values_.close_scope();
 }
@@ -247,11 +257,11 @@ void FunctionEmitter::parallel_loop(const Loop& loop) {
 
 void FunctionEmitter::allocate(const Allocate& allocate) {
     const Term stack = find_attribute(allocate.attributes, Attribute::Stack);
-    const bool is_on_stack = stack && !stack[0].is_constant(0);
+    const bool is_on_stack = stack && !stack.operand().is_constant(0);
     const int element_bytes = byte_width(allocate.array.elem());
     Value* memory = nullptr;
     if (is_on_stack) {
-        memory = on_stack(builder_.getIntNTy(8 * element_bytes), stack[0].payload());
+        memory = on_stack(builder_.getIntNTy(8 * element_bytes), stack.operand().payload());
     } else {
         memory =
             call("pleat_allocate", builder_.getPtrTy(),
@@ -283,9 +293,9 @@ void FunctionEmitter::extern_call(Term call) {
     std::vector<Value*> fields;
     for (const Term argument : call.operands()) {
         if (argument.is(Op::FlatWindow)) {
-            const Terms dimensions = argument.operands().subspan(2);
+            const auto [array, position, dimensions] = FlatWindow::of(argument);
             fields.insert(fields.end(),
-                          {values_.address(argument[0], argument[1]),
+                          {values_.address(array, position),
                            builder_.getInt64(dimensions.size() / 3), packed_indices(dimensions)});
         } else {
             Value* scalar =

@@ -136,9 +136,10 @@ void Builder::assign(Expr element, Expr value) {
     if (!place.is(Op::Read)) throw Error(fmt::format("{} is not an element", element.str()));
     std::vector<std::string> coordinates;
     for (const Term each : coordinates_of(place)) coordinates.push_back(state_->text(each));
-    state_->line(fmt::format("{}[{}] = {}", place[0].name(), fmt::join(coordinates, ", "),
-                             state_->value(value, {place.elem()},
-                                           fmt::format("an assignment to '{}'", place[0].name()))));
+    state_->line(
+        fmt::format("{}[{}] = {}", array_of(place).name(), fmt::join(coordinates, ", "),
+                    state_->value(value, {place.elem()},
+                                  fmt::format("an assignment to '{}'", array_of(place).name()))));
 }
 
 void Builder::loop(Expr variable, Range range, const Body& body, std::string_view attributes) {

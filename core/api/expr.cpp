@@ -84,7 +84,7 @@ std::vector<Expr> Expr::operands() const {
 
 std::string_view Expr::name() const {
     const Term term(node_);
-    const Term named = term.is(Op::Read) || term.is(Op::Load) ? term[0] : term;
+    const Term named = term.is(Op::Read) || term.is(Op::Load) ? array_of(term) : term;
     return named.is(Op::Var) ? named.name() : "";
 }
 

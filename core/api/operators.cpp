@@ -10,11 +10,12 @@ namespace pleat {
 namespace {
 
 Term call_of(Term use, const std::vector<Expr>& arguments) {
-    const Terms parameters = use[0][0].operands();
+    const Term function = Higher::of(use).function;
+    const Terms parameters = Lambda::of(function).parameters;
     if (arguments.size() != parameters.size())
         throw Error(fmt::format("'{}' calls a function of {} parameters with {}", use.name(),
                                 parameters.size(), arguments.size()));
-    Values operands{use[0]};
+    Values operands{function};
     for (const Term parameter : parameters) {
         const Expr given = arguments[operands.size() - 1];
         const Term argument = rank_of(parameter) > 0
@@ -26,14 +27,14 @@ Term call_of(Term use, const std::vector<Expr>& arguments) {
                             use.name(), variable_of(parameter).name()));
         operands.push_back(argument);
     }
-    return applied(operands[0], Terms(operands).subspan(1));
+    return applied(function, Terms(operands).subspan(1));
 }
 
 Term expansion(Term use, const HigherOrder& meaning) {
     if (!scalars.has(use.elem()) || rank_of(use) > 0)
         throw Error(fmt::format("the function of '{}' must give one scalar", use.name()));
     std::vector<Expr> arguments;
-    for (const Term each : use.operands().subspan(1)) arguments.push_back(Access::expr(each));
+    for (const Term each : Higher::of(use).arguments) arguments.push_back(Access::expr(each));
     const FunctionArgument function = [&](const std::vector<Expr>& given) {
         return Access::expr(call_of(use, given));
     };

@@ -8,6 +8,7 @@
 #include "core/compile/simplify.h"
 #include "core/ir/arrays.h"
 #include "core/ir/verify.h"
+#include "core/reason/walk.h"
 #include "core/syntax/print.h"
 
 namespace pleat {
@@ -32,17 +33,12 @@ Term with_values_changed(Term statement, Facts& facts, const std::function<Term(
     if (is_array_op(statement.op()))
         return with_scalars_changed(
             statement, [&](Term value) { return transform(value, nullptr, change_if_value); });
-    const FactScope scope(facts);
-    const size_t mark = facts.mark();
-    std::vector<Term> operands(statement.operands().begin(), statement.operands().end());
-    for (size_t i = binds(statement.op()) ? 1 : 0; i < operands.size(); i++) {
-        if (!statement.is(Op::Block)) facts.restore(mark);
-        facts.enter_operand(statement, i);
-        operands[i] = is_statement(operands[i])
-                          ? with_values_changed(operands[i], facts, change)
-                          : transform(operands[i], is_free_to_change, change_if_value);
-    }
-    return with_operands(statement, operands);
+    return map_operands(
+        facts, statement, [&](size_t position) { return position > 0 || !binds(statement.op()); },
+        [&](Term operand) {
+            return is_statement(operand) ? with_values_changed(operand, facts, change)
+                                         : transform(operand, is_free_to_change, change_if_value);
+        });
 }
 
 }  // namespace

@@ -51,9 +51,11 @@ public:
 
     Arrays run() {
         for (const Term array : find_all(pipeline_.body, Op::Whole)) {
-            if (pipeline_.is_input(array[0]))
+            if (pipeline_.is_input(variable_of(array)))
                 arrays_.bind(
-                    array, {{}, std::make_shared<Array>(inputs_.at(std::string(array[0].name())))});
+                    array,
+                    {{},
+                     std::make_shared<Array>(inputs_.at(std::string(variable_of(array).name())))});
         }
         for (const Term item : list_operands(Op::Block, pipeline_.body)) {
             if (item.is(Op::Define)) {
@@ -95,9 +97,10 @@ public:
 
 private:
     void emit(Term item) {
-        for (size_t part = 0; part + 1 < item.arity(); part++) {
-            const auto [scalar, array] = arrays_.evaluate(item[part + 1])[0];
-            call_.outputs.at(argument_name(part_variables(item[0])[part])) =
+        const auto [output, parts] = EmitOp::of(item);
+        for (size_t part = 0; part < parts.size(); part++) {
+            const auto [scalar, array] = arrays_.evaluate(parts[part]).front();
+            call_.outputs.at(argument_name(part_variables(output)[part])) =
                 array ? *array : Array(scalar);
         }
     }
@@ -165,12 +168,13 @@ private:
 
     void run_update(Term statement, PointMap<Parts>& written) {
         if (statement.is(Op::For)) {
-            const int64_t begin = evaluator_.index(statement[1]);
-            const int64_t end = evaluator_.index(statement[2]);
+            const Loop loop = Loop::of(statement);
+            const int64_t begin = evaluator_.index(loop.range.begin);
+            const int64_t end = evaluator_.index(loop.range.end);
             Bindings bindings(evaluator_);
-            for (auto& counter = bindings.bind(statement[0], begin); counter[0].bits < end;
+            for (auto& counter = bindings.bind(loop.variable, begin); counter[0].bits < end;
                  counter[0].bits++)
-                run_update(statement.last(), written);
+                run_update(loop.body, written);
             return;
         }
         const Provide provide = Provide::of(statement);

@@ -40,6 +40,12 @@ Term label(Context& context, std::string_view name) {
     return context.make(Op::Label, Elem::None, {}, static_cast<int64_t>(context.intern(name)));
 }
 
+Term with_array(Term node, Term array) {
+    const Terms operands = node.operands();
+    return with_operand(node, std::ranges::find(operands, array_of(node)) - operands.begin(),
+                        array);
+}
+
 Term block(Context& context, Terms statements) {
     return Canonicaliser(context).build({Op::Block, Elem::Statement}, statements);
 }
@@ -118,6 +124,14 @@ Provide Define::provide() const {
 
 size_t Provide::dimension_of(Term coordinate) const {
     return std::ranges::find(coordinates, coordinate) - coordinates.begin();
+}
+
+std::vector<std::pair<Term, Term>> Produce::bindings() const {
+    std::vector<std::pair<Term, Term>> all;
+    for (size_t d = 0; d < region.size(); d++)
+        all.insert(all.end(),
+                   {{variables[d].begin, region[d].begin}, {variables[d].end, region[d].end}});
+    return all;
 }
 
 Term Produce::as_lets() const {

@@ -78,6 +78,9 @@ Term without_attribute(Term attributes, Attribute kind);
 // A name as an argument of an attribute. Unlike a variable, it need not be in scope.
 Term label(Context& context, std::string_view name);
 
+// An access, a window or a marker, but of another array.
+Term with_array(Term node, Term array);
+
 // Flattens inner blocks. A block of one statement is that statement, and an empty one does nothing.
 Term block(Context& context, Terms statements);
 inline Term block(std::initializer_list<Term> statements) {
@@ -161,6 +164,8 @@ struct Define : DefineOperands {
 // that those variables name, whatever it is, so a pass may ask for less.
 struct Produce : ProduceOperands {
     static Produce of(Term produce) { return {ProduceOperands::of(produce)}; }
+    // Each variable, with its value.
+    std::vector<std::pair<Term, Term>> bindings() const;
     // The body, with only the variables bound around it.
     Term as_lets() const;
 };

@@ -33,8 +33,9 @@ std::string argument_name(Term variable) {
 
 Term with_reads_split(Term term) {
     return transform(term, Op::Part, [](Term each) {
-        if (!each[0].is(Op::Read)) return part(each[0], each.payload());
-        return read(part_variables(each[0][0])[each.payload()], coordinates_of(each[0]));
+        const auto [tuple, number] = TuplePart::of(each);
+        if (!tuple.is(Op::Read)) return part(tuple, number);
+        return read(part_variables(array_of(tuple))[number], coordinates_of(tuple));
     });
 }
 

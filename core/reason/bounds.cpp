@@ -66,7 +66,7 @@ private:
 
     Bounds derive(Term term) {
         if (term.is(Op::Min) || term.is(Op::Max)) {
-            Bounds result = of(term[0]);
+            Bounds result = of(term.operands().front());
             for (const Term operand : term.operands().subspan(1)) {
                 const Bounds next = of(operand);
                 result = term.is(Op::Min) ? Bounds{combine(Op::Min, result.low, next.low),
@@ -78,12 +78,12 @@ private:
         }
         if (term.is(Op::Select)) return of_select(term);
         if (term.is(Op::Declared)) return of(canonicalised(expand_declared(term)));
-        const bool is_cast = term.is(Op::Cast) && integers.has(term[0].elem());
+        const bool is_cast = term.is(Op::Cast) && integers.has(term.operand().elem());
         const bool never_wraps =
             oracle_.facts().unwrapped_interval(term).within(Interval::of(term.elem()));
         if (!is_cast && (!integers.has(term.elem()) || (!never_wraps && term.reads_memory())))
             return constant_bounds(term);
-        const std::optional<Bounds> exact = is_cast ? of(term[0]) : of_arithmetic(term);
+        const std::optional<Bounds> exact = is_cast ? of(term.operand()) : of_arithmetic(term);
         if (!exact) return constant_bounds(term);
         return never_wraps ? *exact : wrapped(*exact, term);
     }
@@ -92,8 +92,8 @@ private:
     Bounds at_crossing(Term term) const {
         if (!variable_ || term.arity() != 2 || term.elem() != Elem::Index || term.reads_memory())
             return {};
-        const std::optional<Linear> a = linear_in(term[0], variable_);
-        const std::optional<Linear> b = linear_in(term[1], variable_);
+        const std::optional<Linear> a = linear_in(term.left(), variable_);
+        const std::optional<Linear> b = linear_in(term.right(), variable_);
         if (!a || !b || a->coefficient == 0 || Wide{a->coefficient} != -Wide{b->coefficient})
             return {};
         return term.is(Op::Min) ? Bounds{{}, (a->rest + b->rest) / 2}
@@ -121,11 +121,12 @@ private:
 
     // Each arm is bounded only over the values of the variable that choose it.
     Bounds of_select(Term term) {
-        if (!varies(term[0])) {
-            const Bounds a = of(term[1]);
-            const Bounds b = of(term[2]);
-            return {a.low && b.low ? select(term[0], a.low, b.low) : Term(),
-                    a.high && b.high ? select(term[0], a.high, b.high) : Term()};
+        const Select choice = Select::of(term);
+        if (!varies(choice.condition)) {
+            const Bounds a = of(choice.then);
+            const Bounds b = of(choice.otherwise);
+            return {a.low && b.low ? select(choice.condition, a.low, b.low) : Term(),
+                    a.high && b.high ? select(choice.condition, a.high, b.high) : Term()};
         }
         const auto arm = [&](Term value, Term condition, bool holds) {
             Bounds range = range_;
@@ -133,7 +134,8 @@ private:
                 if (!variable_ || each.reads_memory() || !(each.is(Op::Lt) || each.is(Op::Le)))
                     continue;
                 const Term fact =
-                    holds ? each : make(each.is(Op::Lt) ? Op::Le : Op::Lt, {each[1], each[0]});
+                    holds ? each
+                          : make(each.is(Op::Lt) ? Op::Le : Op::Lt, {each.right(), each.left()});
                 if (const std::optional<Bounds> allowed = solutions(fact, variable_))
                     range = meet(range, *allowed);
             }
@@ -141,7 +143,8 @@ private:
                        ? of(value)
                        : BoundsFinder(variable_, range, oracle_, ends_, narrowings_ + 1).of(value);
         };
-        return hull(arm(term[1], term[0], true), arm(term[2], term[0], false));
+        return hull(arm(choice.then, choice.condition, true),
+                    arm(choice.otherwise, choice.condition, false));
     }
 
     // Over mathematical integers.
@@ -159,22 +162,25 @@ private:
             return total;
         }
         switch (term.op()) {
-        case Op::Neg: return negated(of(term[0]));
+        case Op::Neg: return negated(of(term.operand()));
         case Op::Sub:
-            return Bounds{combine(Op::Sub, of(term[0]).low, of(term[1]).high),
-                          combine(Op::Sub, of(term[0]).high, of(term[1]).low)};
-        case Op::Mul: return product(of(term[0]), of(term[1]));
+            return Bounds{combine(Op::Sub, of(term.left()).low, of(term.right()).high),
+                          combine(Op::Sub, of(term.left()).high, of(term.right()).low)};
+        case Op::Mul: return product(of(term.left()), of(term.right()));
         case Op::Div:
-        case Op::TDiv: return quotient(term.op(), of(term[0]), of(term[1]));
+        case Op::TDiv: return quotient(term.op(), of(term.left()), of(term.right()));
         case Op::Shr: {
-            if (!term[1].is(Op::Const) || term[1].payload() < 0 || term[1].payload() > 62)
+            if (!term.right().is(Op::Const) || term.right().payload() < 0 ||
+                term.right().payload() > 62)
                 return std::nullopt;
-            return monotone(Op::Div, of(term[0]), context.index(int64_t{1} << term[1].payload()));
+            return monotone(Op::Div, of(term.left()),
+                            context.index(int64_t{1} << term.right().payload()));
         }
-        case Op::Mod: return remainder(of(term[0]), of(term[1]));
-        case Op::TRem: return hull(remainder({}, of(term[1])), negated(remainder({}, of(term[1]))));
+        case Op::Mod: return remainder(of(term.left()), of(term.right()));
+        case Op::TRem:
+            return hull(remainder({}, of(term.right())), negated(remainder({}, of(term.right()))));
         case Op::Abs: {
-            const Bounds a = of(term[0]);
+            const Bounds a = of(term.operand());
             return Bounds{
                 tighter(Op::Max, tighter(Op::Max, a.low, negated(a).low), context.index(0)),
                 magnitude(a)};
@@ -271,10 +277,11 @@ std::optional<Linear> linear_in(Term term, Term variable) {
 }
 
 std::optional<Bounds> solutions(Term comparison, Term variable) {
-    if (!(comparison.is(Op::Lt) || comparison.is(Op::Le)) || comparison[0].type() != Elem::Index)
+    if (!(comparison.is(Op::Lt) || comparison.is(Op::Le)) ||
+        comparison.left().type() != Elem::Index)
         return std::nullopt;
-    const std::optional<Linear> left = linear_in(comparison[0], variable);
-    const std::optional<Linear> right = linear_in(comparison[1], variable);
+    const std::optional<Linear> left = linear_in(comparison.left(), variable);
+    const std::optional<Linear> right = linear_in(comparison.right(), variable);
     int64_t coefficient = 0;
     if (!left || !right ||
         __builtin_sub_overflow(left->coefficient, right->coefficient, &coefficient) ||

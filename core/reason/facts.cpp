@@ -50,12 +50,18 @@ void spread(Term term, int64_t factor, std::vector<Summand>& summands, int depth
         for (size_t i = 0; i < term.arity(); i++) {
             spread(term[i], term.is(Op::Sub) && i == 1 ? -factor : factor, summands, depth + 1);
         }
-    } else if (is_linear && is_scaled(term) && std::abs(factor) == 1 && term[1].payload() != 0 &&
-               term[1].payload() != INT64_MIN) {
-        summands.push_back({term[0], factor * term[1].payload()});
+    } else if (is_linear && is_scaled(term) && std::abs(factor) == 1 &&
+               term.right().payload() != 0 && term.right().payload() != INT64_MIN) {
+        summands.push_back({term.left(), factor * term.right().payload()});
     } else {
         summands.push_back({term, factor});
     }
+}
+
+// The comparison that holds of the swapped operands exactly where this one fails.
+Op opposite(Op comparison) {
+    if (commutes(comparison)) return comparison == Op::Eq ? Op::Ne : Op::Eq;
+    return comparison == Op::Lt ? Op::Le : Op::Lt;
 }
 
 // If two terms differ by a constant alone, the constant that each adds.
@@ -69,8 +75,9 @@ std::optional<std::pair<Scalar, Scalar>> constant_offsets(const Term& a, const T
         offsets[side] = atoms[side].back().value();
         atoms[side] = atoms[side].first(atoms[side].size() - 1);
     }
-    return std::ranges::equal(atoms[0], atoms[1]) ? std::optional(std::pair(offsets[0], offsets[1]))
-                                                  : std::nullopt;
+    return std::ranges::equal(atoms.front(), atoms.back())
+               ? std::optional(std::pair(offsets.front(), offsets.back()))
+               : std::nullopt;
 }
 
 // The range of a float once truncated, unless it is NaN.
@@ -79,13 +86,13 @@ Interval float_range(Term term) {
         return Interval::point(static_cast<Wide>(std::clamp(term.value().real(), -1e25, 1e25)));
     }
     if ((!term.is(Op::Min) && !term.is(Op::Max)) || term.size() > 100) return {};
-    return apply(term.op(), float_range(term[0]), float_range(term[1]));
+    return apply(term.op(), float_range(term.left()), float_range(term.right()));
 }
 
 // A cast from a float truncates and saturates, and gives 0 for NaN.
 Interval truncated_range(Term cast) {
     if (cast.elem() == Elem::Bool) return {};
-    return meet(hull(float_range(cast[0]), Interval::point(0)),
+    return meet(hull(float_range(cast.operand()), Interval::point(0)),
                 {lowest(cast.elem()), highest(cast.elem())});
 }
 
@@ -188,41 +195,40 @@ void Facts::assume(Term condition) {
 
 void Facts::assume_conjunct(Term condition) {
     if (condition.is(Op::Not) && condition.height() < tallest_analysed) {
-        const Term inner = condition[0];
+        const Term inner = condition.operand();
         if (inner.is(Op::Or) && inner.size() < 1000) {
             for (const Term each : inner.operands()) assume_conjunct(negation(each));
             return;
         }
-        if (info(inner.op()).typing == Typing::Compare && integers.has(inner[0].elem())) {
-            constexpr std::array opposite{Op::Ne, Op::Eq, Op::Le, Op::Lt};
-            return assume_conjunct(
-                make(opposite[static_cast<int>(inner.op()) - static_cast<int>(Op::Eq)],
-                     {inner[1], inner[0]}));
+        if (is_comparison(inner.op()) && integers.has(inner.left().elem())) {
+            return assume_conjunct(make(opposite(inner.op()), {inner.right(), inner.left()}));
         }
     }
     // Bounds are worked out in the scope before this fact, and recorded in the scope after it.
-    const bool compares =
-        info(condition.op()).typing == Typing::Compare && integers.has(condition[0].elem());
+    const bool compares = is_comparison(condition.op()) && integers.has(condition.left().elem());
     std::vector<Learned>& learned = state_->learned;
     const size_t entry = mark();
-    if (compares && !condition.is(Op::Ne) && !condition.is(Op::Eq) && condition[0].is(Op::Const))
-        state_->confine(condition[1], condition[0], {});
-    if (condition.is(Op::Eq)) state_->confine(condition[0], condition[1], condition[1]);
+    if (compares && !condition.is(Op::Ne) && !condition.is(Op::Eq) &&
+        condition.left().is(Op::Const))
+        state_->confine(condition.right(), condition.left(), {});
+    if (condition.is(Op::Eq))
+        state_->confine(condition.left(), condition.right(), condition.right());
     if (compares && !condition.is(Op::Ne))
-        learn_bounds(condition[0], condition[1], condition.is(Op::Lt) ? 1 : 0);
+        learn_bounds(condition.left(), condition.right(), condition.is(Op::Lt) ? 1 : 0);
     if (compares && condition.is(Op::Eq)) {
-        learn_bounds(condition[1], condition[0], 0);
-        for (const int side : {0, 1}) {
-            const Term term = condition[side];
-            const Congruence other = congruence(condition[1 - side]);
+        learn_bounds(condition.right(), condition.left(), 0);
+        for (const Term term : condition.operands()) {
+            const Congruence other =
+                congruence(term == condition.left() ? condition.right() : condition.left());
             learned.push_back({entry, term, {}, other});
-            if (term.is(Op::Mod) && term[1].is(Op::Const) && term[1].payload() > 0) {
-                learned.push_back({entry, term[0], {}, other.modulo(term[1].payload())});
+            if (term.is(Op::Mod) && term.right().is(Op::Const) && term.right().payload() > 0) {
+                learned.push_back({entry, term.left(), {}, other.modulo(term.right().payload())});
             }
         }
     }
     if (condition.is(Op::Var)) learned.push_back({entry, condition, Interval::point(1), {}});
-    if (condition.is(Op::Not)) learned.push_back({entry, condition[0], Interval::point(0), {}});
+    if (condition.is(Op::Not))
+        learned.push_back({entry, condition.operand(), Interval::point(0), {}});
     push(condition, condition);
 }
 
@@ -248,26 +254,30 @@ void Facts::learn_bounds(Term low, Term high, int gap) {
 
 void Facts::enter_operand(Op parent, Terms earlier) {
     const size_t position = earlier.size();
-    if (parent == Op::If && position > 0) assume(position == 1 ? earlier[0] : negation(earlier[0]));
-    if (parent == Op::Block && position > 0 && earlier.back().is(Op::Check))
-        assume(earlier.back()[0]);
+    if (position == 0) return;
+    const Term first = earlier.front();
+    if (parent == Op::If || parent == Op::Branch || parent == Op::Select)
+        assume(position == position_of(Op::If, "then") ? first : negation(first));
+    if (parent == Op::Block && earlier.back().is(Op::Check))
+        assume(Check::of(earlier.back()).condition);
     if (!binds(parent) || std::cmp_not_equal(position + 1, info(parent).arity)) return;
 
-    const Terms variables = earlier[0].is(Op::List) ? earlier[0].operands() : earlier.first(1);
+    const Terms variables = first.is(Op::List) ? first.operands() : Terms(&first, 1);
     for (const Term variable : variables) rebind(variable);
     const auto relate = [&](Op op, Term a, Term b, Term outer) {
         const auto is_used = [&](Term variable) { return uses(outer, variable); };
         if (std::none_of(variables.begin(), variables.end(), is_used)) assume(make(op, {a, b}));
     };
     if (parent == Op::For) {
-        state_->confine(earlier[0], earlier[1], earlier[2] - 1);
-        relate(Op::Lt, earlier[0], earlier[2], earlier[2]);
-        relate(Op::Le, earlier[1], earlier[0], earlier[1]);
+        constexpr size_t begin = position_of(Op::For, "range");
+        const Range range{earlier[begin], earlier[begin + 1]};
+        state_->confine(first, range.begin, range.end - 1);
+        relate(Op::Lt, first, range.end, range.end);
+        relate(Op::Le, range.begin, first, range.begin);
     }
     // The variables of a `Produce` get no facts: its body must work for any region that they name.
-    if (parent == Op::Let && (integers | only_bool).has(earlier[0].elem())) {
-        relate(Op::Eq, earlier[0], earlier[1], earlier[1]);
-    }
+    if (parent == Op::Let && (integers | only_bool).has(first.elem()))
+        relate(Op::Eq, first, earlier.back(), earlier.back());
 }
 
 bool Facts::known(Op comparison, Term a, Term b) {
@@ -276,13 +286,13 @@ bool Facts::known(Op comparison, Term a, Term b) {
     if (state_->is_counterexample(state_->samples.failures(comparison, a, b))) return false;
     // Taking a large dividend apart seldom shows more than its congruence does.
     if (commutes(comparison) && a.is(Op::Const)) std::swap(a, b);
-    if (commutes(comparison) && a.is(Op::Mod) && a[1].is(Op::Const) && a[1].payload() > 0 &&
-        b.is(Op::Const) && a.size() > 12) {
-        const Congruence remainder = congruence(a[0]).modulo(a[1].payload());
+    if (commutes(comparison) && a.is(Op::Mod) && a.right().is(Op::Const) &&
+        a.right().payload() > 0 && b.is(Op::Const) && a.size() > 12) {
+        const Congruence remainder = congruence(a.left()).modulo(a.right().payload());
         const bool is_possible = interval(b).within(interval(a)) &&
                                  floor_mod(b.payload(), remainder.modulus) == remainder.residue;
         return comparison == Op::Ne ? !is_possible
-                                    : is_possible && remainder.modulus == a[1].payload();
+                                    : is_possible && remainder.modulus == a.right().payload();
     }
     Asked& last = state_->asked[(a.id() * 31 + b.id()) % state_->asked.size()];
     if (last.a != a || last.b != b || last.comparison != comparison || last.scope != scope_) {
@@ -294,16 +304,17 @@ bool Facts::known(Op comparison, Term a, Term b) {
 
 std::optional<bool> Facts::decide_quickly(Term comparison) {
     const Op op = comparison.op();
-    const Terms sides = comparison.operands();
-    if (commutes(op) && !constant_offsets(sides[0], sides[1])) return std::nullopt;
-    if (known(op, sides[0], sides[1])) return true;
-    if (commutes(op) || known(op == Op::Lt ? Op::Le : Op::Lt, sides[1], sides[0])) return false;
+    const Term left = comparison.left();
+    const Term right = comparison.right();
+    if (commutes(op) && !constant_offsets(left, right)) return std::nullopt;
+    if (known(op, left, right)) return true;
+    if (commutes(op) || known(opposite(op), right, left)) return false;
     return std::nullopt;
 }
 
 bool Facts::known(Term claim) {
     if (claim.is(Op::Const)) return claim.payload() != 0;
-    if (info(claim.op()).typing == Typing::Compare) return known(claim.op(), claim[0], claim[1]);
+    if (is_comparison(claim.op())) return known(claim.op(), claim.left(), claim.right());
     if (state_->is_counterexample(state_->samples.failures(claim))) return false;
     return state_->refuter.proves(claim, state_->facts_about(claim.variable_bits()));
 }
@@ -312,17 +323,20 @@ Interval Facts::unwrapped_interval(Term term) {
     if (term.is(Op::Const)) return Interval::point(term.value().integer());
     if (term.height() > tallest_analysed) return {};
     switch (term.op()) {
-    case Op::Broadcast: return interval(term[0]);
-    case Op::Cast: return floats.has(term[0].elem()) ? truncated_range(term) : interval(term[0]);
+    case Op::Broadcast: return interval(Broadcast::of(term).value);
+    case Op::Cast:
+        return floats.has(term.operand().elem()) ? truncated_range(term) : interval(term.operand());
     case Op::Ramp:
-        return interval(term[0]) + interval(term[1]) * Interval{0, term.type().lanes - 1};
-    case Op::Select: return hull(interval(term[1]), interval(term[2]));
-    case Op::Neg: return -interval(term[0]);
+        return interval(Ramp::of(term).base) +
+               interval(Ramp::of(term).stride) * Interval{0, term.type().lanes - 1};
+    case Op::Select:
+        return hull(interval(Select::of(term).then), interval(Select::of(term).otherwise));
+    case Op::Neg: return -interval(term.operand());
     case Op::Popcount: return {0, bit_width(term.elem())};
-    case Op::BitNot: return -interval(term[0]) + Interval::point(-1);
+    case Op::BitNot: return -interval(term.operand()) + Interval::point(-1);
     case Op::Abs:
-        return {std::max({Wide{0}, interval(term[0]).low, -interval(term[0]).high}),
-                interval(term[0]).magnitude()};
+        return {std::max({Wide{0}, interval(term.operand()).low, -interval(term.operand()).high}),
+                interval(term.operand()).magnitude()};
     default: break;
     }
     if (info(term.op()).typing != Typing::Same || !integers.has(term.elem()) || term.arity() < 2)
@@ -337,10 +351,10 @@ Interval Facts::unwrapped_interval(Term term) {
         }
         return total;
     }
-    Interval result = interval(term[0]);
+    Interval result = interval(term.operands().front());
     for (const Term operand : term.operands().subspan(1))
         result = apply(term.op(), result, interval(operand));
-    if (term.is(Op::Mul) && term[0] == term[1]) result.low = std::max<Wide>(result.low, 0);
+    if (term.is(Op::Mul) && term.left() == term.right()) result.low = std::max<Wide>(result.low, 0);
     return result;
 }
 
@@ -362,18 +376,21 @@ Interval Facts::interval(Term term) {
 
 Congruence Facts::derive_congruence(Term term) {
     switch (term.op()) {
-    case Op::Broadcast: return congruence(term[0]);
-    case Op::Cast: return integers.has(term[0].elem()) ? congruence(term[0]) : Congruence();
-    case Op::Ramp: return congruence(term[0]) + congruence(term[1]) * Congruence();
-    case Op::Select: return hull(congruence(term[1]), congruence(term[2]));
-    case Op::Neg: return congruence(term[0]) * Congruence{0, -1};
-    case Op::Sub: return congruence(term[0]) + congruence(term[1]) * Congruence{0, -1};
-    case Op::Mul: return congruence(term[0]) * congruence(term[1]);
+    case Op::Broadcast: return congruence(Broadcast::of(term).value);
+    case Op::Cast:
+        return integers.has(term.operand().elem()) ? congruence(term.operand()) : Congruence();
+    case Op::Ramp:
+        return congruence(Ramp::of(term).base) + congruence(Ramp::of(term).stride) * Congruence();
+    case Op::Select:
+        return hull(congruence(Select::of(term).then), congruence(Select::of(term).otherwise));
+    case Op::Neg: return congruence(term.operand()) * Congruence{0, -1};
+    case Op::Sub: return congruence(term.left()) + congruence(term.right()) * Congruence{0, -1};
+    case Op::Mul: return congruence(term.left()) * congruence(term.right());
     case Op::Div:
     case Op::Mod: {
-        if (!term[1].is(Op::Const) || term[1].payload() <= 0) return {};
-        const int64_t divisor = term[1].payload();
-        const Congruence dividend = congruence(term[0]);
+        if (!term.right().is(Op::Const) || term.right().payload() <= 0) return {};
+        const int64_t divisor = term.right().payload();
+        const Congruence dividend = congruence(term.left());
         if (term.is(Op::Mod)) return dividend.modulo(divisor);
         if (dividend.modulus % divisor != 0) return {};
         return Congruence::make(dividend.modulus / divisor, floor_div(dividend.residue, divisor));
@@ -381,7 +398,7 @@ Congruence Facts::derive_congruence(Term term) {
     case Op::Add:
     case Op::Min:
     case Op::Max: {
-        Congruence result = congruence(term[0]);
+        Congruence result = congruence(term.operands().front());
         for (const Term operand : term.operands().subspan(1)) {
             if (result.modulus == 1) break;
             result =

@@ -42,18 +42,20 @@ Direction direction_by_structure(Term term, Term variable, Facts& facts) {
             return std::accumulate(
                 operands.begin(), operands.end(), Direction::Constant,
                 [&](Direction so_far, Term operand) { return together(so_far, of(operand)); });
-        case Op::Sub: return together(of(each[0]), reversed(of(each[1])));
-        case Op::Neg: return reversed(of(each[0]));
+        case Op::Sub: return together(of(each.left()), reversed(of(each.right())));
+        case Op::Neg: return reversed(of(each.operand()));
         case Op::Mul:
-            return together(scaled(of(each[0]), each[1], facts),
-                            scaled(of(each[1]), each[0], facts));
+            return together(scaled(of(each.left()), each.right(), facts),
+                            scaled(of(each.right()), each.left(), facts));
         case Op::Div:
         case Op::TDiv:
-            return of(each[1]) == Direction::Constant ? scaled(of(each[0]), each[1], facts)
-                                                      : Direction::Unknown;
+            return of(each.right()) == Direction::Constant
+                       ? scaled(of(each.left()), each.right(), facts)
+                       : Direction::Unknown;
         case Op::Select:
-            return of(each[0]) == Direction::Constant ? together(of(each[1]), of(each[2]))
-                                                      : Direction::Unknown;
+            return of(Select::of(each).condition) == Direction::Constant
+                       ? together(of(Select::of(each).then), of(Select::of(each).otherwise))
+                       : Direction::Unknown;
         default: return Direction::Unknown;
         }
     };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/reason/walk.h"
 #include "core/term/evaluate.h"
 
 namespace pleat {
@@ -80,7 +81,7 @@ Interval Oracle::constant_bounds(Term term, Tier up_to) {
 
 Direction Oracle::direction(Term term, Term variable, Range range, Tier up_to) {
     const FactScope scope(facts_);
-    facts_.enter_operand(serial_loop(variable, range, nothing(term.context())), 4);
+    enter_body(facts_, serial_loop(variable, range, nothing(term.context())));
     const Direction evident = direction_by_structure(term, variable, facts_);
     if (evident != Direction::Unknown || term.reads_memory()) return evident;
     facts_.assume(variable + 1 < range.end);

@@ -63,8 +63,9 @@ bool Refuter::refute_cases(const System& system, Literal choice) {
             [&, holds = holds](Term operand) { return refuted({literal(operand, holds)}); });
     }
     if (op == Op::Select) {
-        return refuted({literal(a[0], true), literal(a[1], holds)}) &&
-               refuted({literal(a[0], false), literal(a[2], holds)});
+        const Select choice = Select::of(a);
+        return refuted({literal(choice.condition, true), literal(choice.then, holds)}) &&
+               refuted({literal(choice.condition, false), literal(choice.otherwise, holds)});
     }
     if (a.elem() == Elem::Bool) {
         const bool same = holds == (op == Op::Eq);
@@ -119,14 +120,14 @@ bool Refuter::refute_choice(System& system, int column, Demand demand) {
         if (condition) state(branch, *condition);
         return refute(branch);
     };
-    if (atom.is(Op::Select)) {
-        return refuted_as(atom[1], literal(atom[0], true)) &&
-               refuted_as(atom[2], literal(atom[0], false));
+    if (const auto choice = Select::match(atom)) {
+        return refuted_as(choice->then, literal(choice->condition, true)) &&
+               refuted_as(choice->otherwise, literal(choice->condition, false));
     }
     if (atom.is(Op::Abs)) {
         const Term zero = like(atom, 0);
-        return refuted_as(atom[0], Literal{Op::Le, true, zero, atom[0]}) &&
-               refuted_as(-atom[0], Literal{Op::Lt, true, atom[0], zero});
+        return refuted_as(atom.operand(), Literal{Op::Le, true, zero, atom.operand()}) &&
+               refuted_as(-atom.operand(), Literal{Op::Lt, true, atom.operand(), zero});
     }
     // A `min` is at most each of its operands, and at least one of them.
     const bool is_min = atom.is(Op::Min);
@@ -151,7 +152,7 @@ void Refuter::open(System& system, int column, Demand demand) {
     const Term atom = atoms_[column];
     system.opened |= 1U << column;
     if (atom.height() <= tallest_analysed) {
-        if (atom.is(Op::Div) && atom[1].is(Op::Const) && atom[1].payload() > 0)
+        if (atom.is(Op::Div) && atom.right().is(Op::Const) && atom.right().payload() > 0)
             return open_quotient(system, column, demand);
         if (atom.is(Op::Div) || atom.is(Op::Mod) || atom.is(Op::Mul))
             open_nonlinear(system, column);
@@ -168,10 +169,10 @@ void Refuter::open(System& system, int column, Demand demand) {
 // `a - divisor * quotient` is the remainder, whose range a congruence of `a` may narrow.
 void Refuter::open_quotient(System& system, int column, Demand demand) {
     const Term atom = atoms_[column];
-    const int64_t divisor = atom[1].payload();
-    const Congruence remainders = ranges_.congruence(atom[0]).modulo(divisor);
+    const int64_t divisor = atom.right().payload();
+    const Congruence remainders = ranges_.congruence(atom.left()).modulo(divisor);
     Inequality remainder;
-    linearise(atom[0], 1, remainder);
+    linearise(atom.left(), 1, remainder);
     remainder.add(column, -divisor);
     if (demand.small) {
         Inequality row(remainder, -1, remainder, 0);
@@ -187,11 +188,11 @@ void Refuter::open_quotient(System& system, int column, Demand demand) {
 // The linear facts that follow from the ranges of the operands.
 void Refuter::open_nonlinear(System& system, int column) {
     const Term atom = atoms_[column];
-    const Interval a = ranges_.interval(atom[0]);
-    const Interval b = ranges_.interval(atom[1]);
+    const Interval a = ranges_.interval(atom.left());
+    const Interval b = ranges_.interval(atom.right());
     if (!atom.is(Op::Mul)) {
-        if (a.low >= 0 && b.low >= 0) bound(system, column, -1, atom[0]);
-        if (atom.is(Op::Mod) && b.low > 0) state_order(system, atom, atom[1], 1);
+        if (a.low >= 0 && b.low >= 0) bound(system, column, -1, atom.left());
+        if (atom.is(Op::Mod) && b.low > 0) state_order(system, atom, atom.right(), 1);
         return;
     }
     if (!ranges_.unwrapped_interval(atom).within(Interval::of(atom.elem()))) return;
@@ -205,8 +206,8 @@ void Refuter::open_nonlinear(System& system, int column) {
             const int sign = a_sign * b_sign;
             Inequality row;
             row.add(column, sign);
-            linearise(atom[0], static_cast<int64_t>(-sign * q), row);
-            linearise(atom[1], static_cast<int64_t>(-sign * p), row);
+            linearise(atom.left(), static_cast<int64_t>(-sign * q), row);
+            linearise(atom.right(), static_cast<int64_t>(-sign * p), row);
             row.add_constant(sign * p * q);
             state(system, row);
         }

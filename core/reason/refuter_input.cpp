@@ -7,8 +7,8 @@
 namespace pleat {
 
 Refuter::Literal Refuter::literal(Term condition, bool holds) {
-    if (info(condition.op()).typing == Typing::Compare)
-        return {condition.op(), holds, condition[0], condition[1]};
+    if (is_comparison(condition.op()))
+        return {condition.op(), holds, condition.left(), condition.right()};
     return {condition.op(), holds, condition, {}};
 }
 
@@ -45,8 +45,8 @@ void Refuter::linearise(Term term, int64_t factor, Inequality& row) {
     Context& context = term.context();
     switch (term.op()) {
     case Op::Mul:
-        if (term[0].is(Op::Const) && term.elem() == Elem::Index)
-            return add_scaled(term[1], term[0].payload());
+        if (term.left().is(Op::Const) && term.elem() == Elem::Index)
+            return add_scaled(term.right(), term.left().payload());
         if (!is_scaled(term)) break;
         [[fallthrough]];
     case Op::Add:
@@ -55,21 +55,22 @@ void Refuter::linearise(Term term, int64_t factor, Inequality& row) {
             add_scaled(atom, coefficient);
         }
         return;
-    case Op::Sub: linearise(term[0], factor, row); return add_scaled(term[1], -1);
-    case Op::Neg: return add_scaled(term[0], -1);
-    case Op::Broadcast: return linearise(term[0], factor, row);
+    case Op::Sub: linearise(term.left(), factor, row); return add_scaled(term.right(), -1);
+    case Op::Neg: return add_scaled(term.operand(), -1);
+    case Op::Broadcast: return linearise(Broadcast::of(term).value, factor, row);
     case Op::Cast:
-        if (floats.has(term[0].elem())) break;
-        return linearise(term[0], factor, row);
+        if (floats.has(term.operand().elem())) break;
+        return linearise(term.operand(), factor, row);
     case Op::Mod:
-        if (!term[1].is(Op::Const) || term[1].payload() <= 0) break;
-        linearise(term[0], factor, row);
-        return add_scaled(term[0] / term[1], -term[1].payload());
+        if (!term.right().is(Op::Const) || term.right().payload() <= 0) break;
+        linearise(term.left(), factor, row);
+        return add_scaled(term.left() / term.right(), -term.right().payload());
     case Op::Ramp: {
+        const auto [base, stride, lanes] = Ramp::of(term);
         const Term lane = ramp(context.index(0), context.index(1), term.type().lanes);
-        if (term == lane || !term[1].is(Op::Const) || term[1].value().integer() > INT64_MAX) break;
-        linearise(term[0], factor, row);
-        return add_scaled(lane, term[1].payload());
+        if (term == lane || !stride.is(Op::Const) || stride.value().integer() > INT64_MAX) break;
+        linearise(base, factor, row);
+        return add_scaled(lane, stride.payload());
     }
     default: break;
     }
@@ -136,7 +137,8 @@ void Refuter::state(System& system, Literal fact) {
     }
     const bool can_open = a.height() <= tallest_analysed;
     if (can_open && (op == Op::Not || op == Op::Broadcast))
-        return state(system, literal(a[0], holds == (op == Op::Broadcast)));
+        return state(system, literal(op == Op::Not ? a.operand() : Broadcast::of(a).value,
+                                     holds == (op == Op::Broadcast)));
     if (can_open && op == (holds ? Op::And : Op::Or)) {
         for (const Term operand : a.operands()) state(system, literal(operand, holds));
         return;

@@ -54,7 +54,7 @@ Samples::Values Samples::sample_index(Term term) {
         }
         return result;
     }
-    result = values_[slot(term[0])];
+    result = values_[slot(term.operands().front())];
     for (const Term operand : term.operands().subspan(1)) {
         const Values& values = values_[slot(operand)];
         const auto combine = [&](auto function) {
@@ -75,8 +75,8 @@ Samples::Values Samples::sample(Term term) {
     Values result;
     result.fill(term.payload());
     if (op == Op::Const) return result;
-    const bool by_constant =
-        (op == Op::Div || op == Op::Mod) && term[1].is(Op::Const) && term[1].payload() > 0;
+    const bool by_constant = (op == Op::Div || op == Op::Mod) && term.right().is(Op::Const) &&
+                             term.right().payload() > 0;
     if (term.elem() == Elem::Index &&
         (op == Op::Add || op == Op::Min || op == Op::Max || is_scaled(term) || by_constant)) {
         return sample_index(term);
@@ -86,7 +86,7 @@ Samples::Values Samples::sample(Term term) {
         for (int i = 0; i < count; i++) result[i] = arbitrary(term.hash(), i);
         return result;
     }
-    if (op == Op::Broadcast) return values_[slot(term[0])];
+    if (op == Op::Broadcast) return values_[slot(Broadcast::of(term).value)];
     if (!is_lanewise(op) && op != Op::Ramp) {
         for (int i = 0; i < count; i++) {
             result[i] = arbitrary(term.hash(), i);
@@ -156,8 +156,8 @@ Samples::Points Samples::failures(Op comparison, Term a, Term b) {
 
 Samples::Points Samples::failures(Term condition) {
     if (condition.height() > tallest_analysed) return 0;
-    if (info(condition.op()).typing == Typing::Compare)
-        return failures(condition.op(), condition[0], condition[1]);
+    if (is_comparison(condition.op()))
+        return failures(condition.op(), condition.left(), condition.right());
     const Values& values = values_[slot(condition)];
     unsigned points = 0;
     for (int i = 0; i < count; i++) points |= static_cast<unsigned>(values[i] == 0) << i;

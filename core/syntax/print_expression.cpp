@@ -77,14 +77,14 @@ private:
             write_sum(term);
         } else if (is_negated(term)) {
             out_ += '-';
-            write(term[0], tightest + 1);
+            write(term.left(), tightest + 1);
         } else if (row.notation == Notation::Infix) {
             write_infix(term);
         } else if (row.notation == Notation::Prefix) {
             out_ += row.spelling;
-            if (term[0].is(Op::Const)) out_ += '(';
-            write(term[0], tightest);
-            if (term[0].is(Op::Const)) out_ += ')';
+            if (term.operand().is(Op::Const)) out_ += '(';
+            write(term.operand(), tightest);
+            if (term.operand().is(Op::Const)) out_ += ')';
         } else if (row.notation == Notation::Call) {
             write_call(term);
         } else {
@@ -94,7 +94,7 @@ private:
     }
 
     static bool is_negated(Term term) {
-        return is_scaled(term) && summand_of(term).coefficient == -1 && !term[0].is(Op::Const);
+        return is_scaled(term) && summand_of(term).coefficient == -1 && !term.left().is(Op::Const);
     }
 
     // Whether another of the operands, which share a type, shows that type.
@@ -186,12 +186,12 @@ private:
         case Op::Label: out_ += term.name(); return;
         case Op::Undef: out_ += "undef"; return;
         case Op::Read:
-            out_ += fmt::format("{}[", term[0].name());
-            write_list(term.operands().subspan(1));
+            out_ += fmt::format("{}[", array_of(term).name());
+            write_list(Read::of(term).coordinates);
             out_ += ']';
             return;
         case Op::Part:
-            write(term[0], tightest + 1);
+            write(TuplePart::of(term).tuple, tightest + 1);
             out_ += fmt::format(".{}", term.payload());
             return;
         case Op::Cast: out_ += name_of(term.elem()); break;
@@ -199,7 +199,7 @@ private:
         default: break;
         }
         // A bare literal would take the type of the cast, not its own.
-        const bool hides_literal = term.is(Op::Cast) && term[0].is(Op::Const);
+        const bool hides_literal = term.is(Op::Cast) && term.operand().is(Op::Const);
         out_ += hides_literal ? "((" : "(";
         write_list(term.operands());
         out_ += hides_literal ? "))" : ")";

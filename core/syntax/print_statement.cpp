@@ -39,7 +39,7 @@ std::string attributes_text(Term attributes) {
     if (attributes.is(Op::Var)) return " " + value_text(attributes);
     std::string text;
     for (const Term each : attributes.operands()) {
-        text += " " + call_text(attribute_table[each.payload()].name, each.operands());
+        text += " " + call_text(info(kind_of(each)).name, each.operands());
     }
     return text;
 }
@@ -49,7 +49,7 @@ std::string extern_text(Term call) {
                            if (argument.is(Op::FlatWindow))
                                return call_text("window", argument.operands());
                            if (!argument.is(Op::Window)) return value_text(argument);
-                           return fmt::format("{}[{}]", argument[0].name(),
+                           return fmt::format("{}[{}]", array_of(argument).name(),
                                               joined(window_region(argument), range_text));
                        }));
 }
@@ -64,25 +64,35 @@ std::string define_text(const Define& define) {
 
 // The statement up to its block, if it has one.
 std::string head_text(Term statement) {
-    const Terms operands = statement.operands();
     switch (statement.op()) {
-    case Op::Let: return fmt::format("let {} = {}", statement[0].name(), value_text(statement[1]));
-    case Op::For:
-        return fmt::format("for {} in {}{}", statement[0].name(),
-                           range_text(Loop::of(statement).range), attributes_text(statement[3]));
-    case Op::If: return "if " + value_text(statement[0]);
-    case Op::Check:
-        return fmt::format("check {}, {}{}{}", value_text(statement[0]),
-                           quoted_text(statement.name()), operands.size() > 1 ? ", " : "",
-                           values_text(operands.subspan(1)));
+    case Op::Let:
+    case Op::Semaphore: {
+        const Term value =
+            statement.is(Op::Let) ? Let::of(statement).value : Semaphore::of(statement).permits;
+        return fmt::format("{} {} = {}", info(statement.op()).spelling,
+                           bound_variables(statement).front().name(), value_text(value));
+    }
+    case Op::For: {
+        const Loop loop = Loop::of(statement);
+        return fmt::format("for {} in {}{}", loop.variable.name(), range_text(loop.range),
+                           attributes_text(loop.attributes));
+    }
+    case Op::If: return "if " + value_text(If::of(statement).condition);
+    case Op::Check: {
+        const Check check = Check::of(statement);
+        return fmt::format("check {}, {}{}{}", value_text(check.condition),
+                           quoted_text(statement.name()), check.values.empty() ? "" : ", ",
+                           values_text(check.values));
+    }
     case Op::Define: return define_text(Define::of(statement));
     case Op::Realize:
-        return fmt::format("realize {}: {}[{}]{}", statement[0].name(), type_text(statement[0]),
-                           joined(Realize::of(statement).region, range_text),
-                           attributes_text(statement[2]));
     case Op::Allocate:
-        return fmt::format("allocate {}: {}[{}]{}", statement[0].name(), type_text(statement[0]),
-                           values_text(statement[1].operands()), attributes_text(statement[2]));
+        return fmt::format("{} {}: {}[{}]{}", info(statement.op()).spelling,
+                           array_of(statement).name(), type_text(array_of(statement)),
+                           statement.is(Op::Realize)
+                               ? joined(Realize::of(statement).region, range_text)
+                               : values_text(Allocate::of(statement).extents),
+                           attributes_text(attributes_of(statement)));
     case Op::Produce: {
         const Produce produce = Produce::of(statement);
         size_t dimension = 0;
@@ -91,22 +101,29 @@ std::string head_text(Term statement) {
                 return range_text(produce.variables[dimension++]) + " = " + range_text(range);
             }));
     }
-    case Op::Consume: return fmt::format("consume {}", statement[0].name());
-    case Op::Provide:
-        return fmt::format("{}[{}] = {}", statement[0].name(), values_text(statement[1].operands()),
-                           value_text(statement[2]));
-    case Op::Store: return call_text("store", operands);
-    case Op::Prefetch: return "prefetch " + value_text(statement[0]);
-    case Op::Substitute:
-        return call_text("substitute", std::array{statement[2], statement[0], statement[1]});
+    case Op::Consume: return fmt::format("consume {}", array_of(statement).name());
+    case Op::Provide: {
+        const Provide provide = Provide::of(statement);
+        return fmt::format("{}[{}] = {}", provide.array.name(), values_text(provide.coordinates),
+                           value_text(provide.value));
+    }
+    case Op::Store: return call_text("store", statement.operands());
     case Op::Atomic: return "atomic";
     case Op::Checked: return "checked";
-    case Op::Semaphore:
-        return fmt::format("semaphore {} = {}", statement[0].name(), value_text(statement[1]));
-    case Op::Acquire:
-        return fmt::format("acquire {}, {}", statement[0].name(), value_text(statement[1]));
-    case Op::Release:
-        return fmt::format("release({}, {})", statement[0].name(), value_text(statement[1]));
+    case Op::Release: {
+        const Release release = Release::of(statement);
+        return fmt::format("release({}, {})", release.semaphore.name(),
+                           value_text(release.permits));
+    }
+    case Op::Prefetch: return "prefetch " + value_text(Prefetch::of(statement).element);
+    case Op::Substitute: {
+        const auto [variable, value, body] = Substitute::of(statement);
+        return call_text("substitute", std::array{body, variable, value});
+    }
+    case Op::Acquire: {
+        const Acquire acquire = Acquire::of(statement);
+        return fmt::format("acquire {}, {}", acquire.semaphore.name(), value_text(acquire.permits));
+    }
     case Op::Extern: return "extern " + extern_text(statement);
     default: return value_text(statement);
     }
@@ -131,12 +148,12 @@ public:
                 write(statement[i], is_last && i + 1 == statement.arity());
         } else if (statement.is(Op::Let)) {
             write_braced("{", statement);
-        } else if (statement.is(Op::If)) {
-            write_braced(head_text(statement) + " {", statement[1]);
-            if (!is_nothing(statement[2])) write_further("else", statement[2]);
-        } else if (statement.is(Op::Fork)) {
-            write_braced("fork {", statement[0]);
-            write_further("and", statement[1]);
+        } else if (const auto choice = If::match(statement)) {
+            write_braced(head_text(statement) + " {", choice->then);
+            if (!is_nothing(choice->otherwise)) write_further("else", choice->otherwise);
+        } else if (const auto fork = Fork::match(statement)) {
+            write_braced("fork {", fork->first);
+            write_further("and", fork->second);
         } else if (statement.arity() > 0 && is_statement(statement.last()) &&
                    !statement.is(Op::Define) && !statement.is(Op::Substitute)) {
             write_braced(head_text(statement) + " {", statement.last());

@@ -38,7 +38,7 @@ Term substitute_in_clashing(Term binder, const TermMap<Term>& values) {
         if (captures) renamed[variable] = binder.context().fresh(variable.name(), variable.type());
     }
     inner.insert(renamed.begin(), renamed.end());
-    std::vector<Term> operands{substitute(binder[0], renamed)};
+    std::vector<Term> operands{substitute(binder.operands().front(), renamed)};
     for (size_t i = 1; i + 1 < binder.arity(); i++)
         operands.push_back(substitute(binder[i], values));
     operands.push_back(substitute(binder.last(), inner));
@@ -102,7 +102,8 @@ Term transform(Term root, Op op, const std::function<Term(Term)>& change) {
 
 Terms bound_variables(Term term) {
     if (!binds(term.op())) return {};
-    return term[0].is(Op::List) ? term[0].operands() : term.operands().first(1);
+    const Term first = term.operands().front();
+    return first.is(Op::List) ? first.operands() : term.operands().first(1);
 }
 
 bool uses(Term term, Term variable) {

@@ -13,12 +13,13 @@ Term with_entry_checks(Compilation& compilation, Term body,
     std::vector<Term> checks;
     while (checks.size() < items.size() && items[checks.size()].is(Op::Check)) {
         checks.push_back(items[checks.size()]);
-        compilation.facts().assume(checks.back()[0]);
+        compilation.facts().assume(Check::of(checks.back()).condition);
     }
     Term rest = block(body.context(), items.subspan(checks.size()));
-    if (rest.is(Op::If) && is_nothing(rest[2]) && !rest[0].reads_memory()) {
-        compilation.facts().assume(rest[0]);
-        rest = if_then(rest[0], with_entry_checks(compilation, rest[1], checks_for));
+    if (const auto guard = If::match(rest);
+        guard && is_nothing(guard->otherwise) && !guard->condition.reads_memory()) {
+        compilation.facts().assume(guard->condition);
+        rest = if_then(guard->condition, with_entry_checks(compilation, guard->then, checks_for));
     } else {
         rest = after_checks(checks_for(rest), rest);
     }
@@ -31,7 +32,8 @@ Term after_checks(std::vector<Term> checks, Term statement) {
 }
 
 std::vector<Term> own_expressions(Term statement) {
-    if (statement.is(Op::Atomic) && statement[0].is(Op::Provide)) statement = statement[0];
+    if (statement.is(Op::Atomic) && body_of(statement).is(Op::Provide))
+        statement = body_of(statement);
     std::vector<Term> expressions;
     for (const Term operand : statement.operands().subspan(binds(statement.op()) ? 1 : 0)) {
         if (!is_statement(operand) && !operand.type().is_array() && !statement.is(Op::Prefetch))

@@ -14,9 +14,9 @@ std::vector<Turn> path_to_uses(Term statement, Term array) {
         for (size_t i = 0; i < statement.arity(); i++) {
             if (mentions.in(statement[i])) using_it.push_back(i);
         }
-        if (using_it.size() != 1 || !is_statement(statement[using_it[0]])) return path;
-        path.push_back({statement, using_it[0]});
-        statement = statement[using_it[0]];
+        if (using_it.size() != 1 || !is_statement(statement[using_it.front()])) return path;
+        path.push_back({statement, using_it.front()});
+        statement = statement[using_it.front()];
     }
 }
 
@@ -29,29 +29,31 @@ Term replace_end(std::span<const Turn> path, Term end) {
 }
 
 void enter_path(Facts& facts, std::span<const Turn> path) {
-    for (const auto& [statement, operand] : path) {
-        for (size_t i = statement.is(Op::Block) ? 0 : operand; i <= operand; i++)
-            facts.enter_operand(statement, i);
-    }
+    for (const auto& [statement, operand] : path) enter(facts, statement, operand);
 }
 
 Term largest_over(Compilation& compilation, Term term, Term statement) {
     if (statement.is(Op::Produce)) {
-        for (size_t i = 0; term && i < statement[0].arity(); i++)
-            term = largest_over(compilation, term,
-                                let(statement[0][i], statement[2][i], statement.last()));
+        for (const auto& [variable, value] : Produce::of(statement).bindings()) {
+            if (term)
+                term = largest_over(compilation, term, let(variable, value, body_of(statement)));
+        }
         return term;
     }
     if (!statement.is(Op::For) && !statement.is(Op::Let)) return term;
-    if (!uses(term, statement[0]) && !term.reads_memory()) return term;
+    const Term variable = bound_variables(statement).front();
+    if (!uses(term, variable) && !term.reads_memory()) return term;
     Oracle& oracle = compilation.oracle;
-    const Bounds range =
-        statement.is(Op::For)
-            ? Bounds{bounds_of(statement[1], oracle).low, bounds_of(statement[2] - 1, oracle).high}
-            : (integers.has(statement[1].elem()) ? bounds_of(statement[1], oracle) : Bounds());
-    const Term most = bounds_over(compilation.simplify(term), statement[0], range, oracle).high;
+    Bounds range;
+    if (const auto loop = Loop::match(statement)) {
+        range = {bounds_of(loop->range.begin, oracle).low,
+                 bounds_of(loop->range.end - 1, oracle).high};
+    } else if (integers.has(variable.elem())) {
+        range = bounds_of(Let::of(statement).value, oracle);
+    }
+    const Term most = bounds_over(compilation.simplify(term), variable, range, oracle).high;
     const FactScope scope(compilation.facts());
-    compilation.facts().enter_operand(statement, statement.arity() - 1);
+    enter_body(compilation.facts(), statement);
     const std::optional<int64_t> constant = oracle.upper_bound(term, Tier::Facts);
     if (!constant) return most;
     return most ? min(most, *constant) : like(term, *constant);
@@ -69,7 +71,7 @@ Term self_contained_production(Compilation& compilation, Term uses, Term array) 
         return turn.statement.is(Op::Block) || turn.statement.is(Op::Consume) ||
                turn.statement.is(Op::Realize);
     };
-    if (!production.is(Op::Produce) || production[1] != array ||
+    if (!production.is(Op::Produce) || array_of(production) != array ||
         !std::ranges::all_of(path, always_runs))
         return {};
     const Term readers = block(uses.context(), Terms(first + 1, items.end()));
@@ -88,11 +90,16 @@ Nest::Nest(std::span<const Turn> path) {
         is_whole = statement.is(Op::Realize) ||
                    std::ranges::none_of(own_expressions(statement), &Term::reads_memory);
         if (!is_whole) return;
-        if (statement.is(Op::If))
-            conditions_.push_back(resolved(operand == 1 ? statement[0] : negation(statement[0])));
-        if (statement.is(Op::Let)) values_[statement[0]] = resolved(statement[1]);
-        for (size_t i = 0; statement.is(Op::Produce) && i < statement[0].arity(); i++)
-            values_[statement[0][i]] = resolved(statement[2][i]);
+        if (const auto choice = If::match(statement)) {
+            const bool holds = operand == position_of(Op::If, "then");
+            conditions_.push_back(
+                resolved(holds ? choice->condition : negation(choice->condition)));
+        }
+        if (const auto let = Let::match(statement)) values_[let->variable] = resolved(let->value);
+        if (statement.is(Op::Produce)) {
+            for (const auto& [variable, value] : Produce::of(statement).bindings())
+                values_[variable] = resolved(value);
+        }
         if (!statement.is(Op::For)) continue;
         loops.push_back(Loop::of(statement));
         loops.back().range = resolved(loops.back().range);

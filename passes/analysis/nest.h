@@ -1,6 +1,7 @@
 // The loops between where an array is stored and where it is used, for sliding and folding.
 #pragma once
 
+#include "core/reason/walk.h"
 #include "passes/analysis/footprint.h"
 
 namespace pleat {

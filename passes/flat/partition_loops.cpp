@@ -21,7 +21,7 @@ constexpr int deepest_nest = 32;
 int64_t copies_of(const Loop& loop) {
     const Term mark = loop.has(Attribute::Vectorized) ? loop.has(Attribute::Vectorized)
                                                       : loop.has(Attribute::Unrolled);
-    return mark ? mark[0].payload() : 0;
+    return mark ? mark.operand().payload() : 0;
 }
 
 class Partitioner {
@@ -128,9 +128,10 @@ private:
         for (const Term each : post_order(body, [](Term term) {
                  return term.contains(bit(Op::Min) | bit(Op::Max) | bit(Op::Lt) | bit(Op::Le));
              })) {
-            if (each.arity() < 2 || each[0].type() != Elem::Index || each.reads_memory()) continue;
+            if (each.arity() < 2 || each.left().type() != Elem::Index || each.reads_memory())
+                continue;
             if (each.is(Op::Lt) || each.is(Op::Le))
-                add_order(each[0], each[1], each.is(Op::Lt) ? 1 : 0);
+                add_order(each.left(), each.right(), each.is(Op::Lt) ? 1 : 0);
             if (!each.is(Op::Min) && !each.is(Op::Max)) continue;
             const auto typical = [&](Term operand) {
                 return evaluate(operand, typical_).value_or(Scalar()).bits;

@@ -21,7 +21,7 @@ void unroll(Compilation& compilation) {
     const std::function<Term(Term)> visit = [&](Term statement) {
         const Loop loop = Loop::of(compilation.rewrite_inside(statement, Op::For, visit));
         if (!loop.has(Attribute::Unrolled) || loop.range.begin.reads_memory()) return loop.term();
-        const int64_t count = loop.has(Attribute::Unrolled)[0].payload();
+        const int64_t count = loop.has(Attribute::Unrolled).operand().payload();
         if (statements_in(loop.body) * count > most_statements) {
             throw Error(compilation.pipeline.where,
                         fmt::format("unrolling '{}' would make more than {} statements",

@@ -22,21 +22,26 @@ public:
 
     Term statement(Term node) {
         switch (node.op()) {
-        case Op::Store:
-            return store(node[0], wide(node[1]), wide(node[2]), both(active_, wide(node[3])));
+        case Op::Store: {
+            const auto [array, position, value, predicate] = Store::of(node);
+            return store(array, wide(position), wide(value), both(active_, wide(predicate)));
+        }
         case Op::Let: return binding(node);
         case Op::If: return branch(node);
         case Op::Check: {
-            for (const Term value : node.operands().subspan(1))
+            const Check check = Check::of(node);
+            for (const Term value : check.values)
                 require_uniform(value, "a check reports a value that differs between lanes");
-            const Term holds = expression(node[0]);
-            return with_operand(node, 0,
+            const Term holds = expression(check.condition);
+            return with_operand(node, position_of(Op::Check, "condition"),
                                 active_.is_constant(1) ? holds : implies(active_, widened(holds)));
         }
         case Op::For:
-            require_uniform(node[1], "the range of an inner loop differs between lanes");
-            require_uniform(node[2], "the range of an inner loop differs between lanes");
-            return with_operand(node, 4, statement(node.last()));
+            require_uniform(Loop::of(node).range.begin,
+                            "the range of an inner loop differs between lanes");
+            require_uniform(Loop::of(node).range.end,
+                            "the range of an inner loop differs between lanes");
+            return with_body(node, statement(body_of(node)));
         case Op::Block: {
             std::vector<Term> items;
             for (const Term each : node.operands()) items.push_back(statement(each));
@@ -70,8 +75,9 @@ private:
                     return each.type().is_vector();
                 }))
                 return node;
-            if (node.is(Op::Load))
-                return load(node[0], widened(node[1]), both(active_, widened(node[2])));
+            if (const auto scalar = Load::match(node))
+                return load(scalar->array, widened(scalar->position),
+                            both(active_, widened(scalar->predicate)));
             std::vector<Term> operands;
             for (const Term each : node.operands()) operands.push_back(widened(each));
             return context_.make(node.op(), Type(node.elem(), lanes_), operands, node.payload());
@@ -79,23 +85,25 @@ private:
     }
 
     Term binding(Term node) {
-        const Term value = expression(node[1]);
-        const Term variable = context_.variable(node[0].symbol(), value.type());
-        vectors_[node[0]] = variable;
+        const Let scalar = Let::of(node);
+        const Term value = expression(scalar.value);
+        const Term variable = context_.variable(scalar.variable.symbol(), value.type());
+        vectors_[scalar.variable] = variable;
         return let(variable, value, statement(node.last()));
     }
 
     Term branch(Term node) {
-        const Term condition = expression(node[0]);
+        const If choice = If::of(node);
+        const Term condition = expression(choice.condition);
         if (!condition.type().is_vector())
-            return if_then(condition, statement(node[1]), statement(node[2]));
+            return if_then(condition, statement(choice.then), statement(choice.otherwise));
         // The stores inside may change what the condition read.
         const Term mask = context_.fresh("mask", condition.type());
         const Term outer = active_;
         active_ = both(outer, mask);
-        const Term then = statement(node[1]);
+        const Term then = statement(choice.then);
         active_ = both(outer, negation(mask));
-        const Term otherwise = statement(node[2]);
+        const Term otherwise = statement(choice.otherwise);
         active_ = outer;
         return let(mask, condition, block({then, otherwise}));
     }
@@ -112,7 +120,7 @@ void vectorize(Compilation& compilation) {
     const std::function<Term(Term)> visit = [&](Term statement) {
         Loop loop = Loop::of(compilation.rewrite_inside(statement, Op::For, visit));
         if (!loop.has(Attribute::Vectorized)) return loop.term();
-        const auto lanes = static_cast<int>(loop.has(Attribute::Vectorized)[0].payload());
+        const auto lanes = static_cast<int>(loop.has(Attribute::Vectorized).operand().payload());
         const Term scalar = serial_loop(loop.variable, loop.range, loop.body);
         if (lanes == 1) return scalar;
         return when_full(compilation, loop, lanes, [&] {

@@ -29,13 +29,12 @@ bool holds_vector_rows(const Realize& realize) {
     bool has_folded_rows = false;
     for (const Term each : realize.attributes.operands()) {
         if (kind_of(each) != Attribute::Folded) continue;
-        if (each[0].payload() + 1 == std::ssize(realize.region)) return false;
+        if (Folding::of(each).dimension.payload() + 1 == std::ssize(realize.region)) return false;
         has_folded_rows = true;
     }
     const auto fills_it = [&](Term each) {
         return each.is(Op::For) && Loop::of(each).has(Attribute::Vectorized) &&
-               std::ranges::count(find_all(each, Op::Provide), realize.array,
-                                  [](Term provide) { return provide[0]; }) > 0;
+               std::ranges::count(find_all(each, Op::Provide), realize.array, array_of) > 0;
     };
     const auto may_mention = [&](Term each) {
         return is_statement(each) && (each.variable_bits() & realize.array.variable_bits()) != 0;
@@ -67,9 +66,12 @@ public:
         case Op::Realize: return storage(Realize::of(node));
         case Op::Checked:
         case Op::Consume: return statement(node.last());
-        case Op::Provide:
-            return store(node[0], position(node[0], expression(node[1]).operands()),
-                         expression(node[2]), context_.truth(true));
+        case Op::Provide: {
+            const Provide provide = Provide::of(node);
+            return store(provide.array,
+                         position(provide.array, expression(provide.coordinates.list).operands()),
+                         expression(provide.value), context_.truth(true));
+        }
         case Op::Extern: return extern_call(node);
         case Op::Produce: return statement(Produce::of(node).as_lets());
         default: {
@@ -105,7 +107,8 @@ private:
 
     Term expression(Term term) const {
         return transform(term, Op::Read, [&](Term read) {
-            return load(read[0], position(read[0], coordinates_of(read)), context_.truth(true));
+            return load(array_of(read), position(array_of(read), coordinates_of(read)),
+                        context_.truth(true));
         });
     }
 
@@ -126,8 +129,8 @@ private:
         Allocate allocate{realize.array, {}, realize.attributes, {}};
         for (const Term each : realize.attributes.operands()) {
             if (kind_of(each) != Attribute::Folded) continue;
-            Axis& axis = axes[each[0].payload()];
-            axis.factor = each[1];
+            Axis& axis = axes[Folding::of(each).dimension.payload()];
+            axis.factor = Folding::of(each).factor;
             axis.extent = min(axis.extent, axis.factor);
         }
         for (const Attribute done :
@@ -158,15 +161,15 @@ private:
     }
 
     Term flat_window(Term call, Term window, std::vector<Term>& checks) const {
-        const Term array = window[0];
+        const Term array = array_of(window);
         const Region region = window_region(window);
         std::vector<Term> corner;
-        std::vector<Term> operands{array, {}};
+        std::vector<Term> dimensions;
         for (size_t d = 0; d < region.size(); d++) {
             const Axis& axis = layouts_.at(array)[d];
             corner.push_back(region[d].begin);
-            operands.insert(operands.end(),
-                            {region[d].begin, max(region[d].extent(), 0), axis.stride});
+            dimensions.insert(dimensions.end(),
+                              {region[d].begin, max(region[d].extent(), 0), axis.stride});
             if (!axis.factor) continue;
             checks.push_back(
                 check(axis.slot(region[d].begin) + region[d].extent() <= axis.factor,
@@ -175,8 +178,8 @@ private:
                                   array.name(), d, call.name()),
                       {region[d].begin, region[d].end}));
         }
-        operands[1] = position(array, corner);
-        return context_.make(Op::FlatWindow, Elem::None, operands);
+
+        return FlatWindow{array, position(array, corner), dimensions}.term();
     }
 
     Compilation& compilation_;

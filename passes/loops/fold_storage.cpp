@@ -48,7 +48,7 @@ public:
             const auto asks = [&](Term each) {
                 return (kind_of(each) == Attribute::Fold ||
                         kind_of(each) == Attribute::FoldBackward) &&
-                       std::cmp_equal(each[0].payload(), d);
+                       std::cmp_equal(Folding::of(each).dimension.payload(), d);
             };
             const auto request = std::ranges::find_if(given.operands(), asks);
             request == given.operands().end() ? fold_automatically(d)
@@ -61,8 +61,7 @@ private:
     // Enters the body of the first `count` loops. Branches give no facts here: the window must also
     // keep its way across the iterations that they skip.
     void enter(size_t count) {
-        for (size_t i = 0; i < count; i++)
-            compilation_.facts().enter_operand(nest_.loops[i].term(), 4);
+        for (size_t i = 0; i < count; i++) enter_body(compilation_.facts(), nest_.loops[i].term());
     }
 
     std::span<const Turn> path_into(size_t count) const {
@@ -76,8 +75,8 @@ private:
             if (std::ranges::count(realize_.attributes.operands(), mark) > 0) return i;
         }
         const FactScope scope(compilation_.facts());
-        for (const Turn& turn : path_)
-            compilation_.facts().enter_operand(turn.statement, turn.operand);
+
+        enter_path(compilation_.facts(), path_);
         const bool is_contained =
             !find_attribute(realize_.attributes, Attribute::Carries) &&
             self_contained_production(compilation_, end_of(realize_.body, path_), array_);
@@ -155,7 +154,8 @@ private:
             if (!each.is(Op::For) || !Loop::of(each).has(Attribute::Vectorized)) continue;
             const std::optional<Box> box =
                 footprint_box(compilation_, each.last(), array_, Accesses::Both);
-            if (box && (!(*box)[dimension].low || uses((*box)[dimension].low, each[0])))
+            if (box &&
+                (!(*box)[dimension].low || uses((*box)[dimension].low, Loop::of(each).variable)))
                 return "vectors run along that dimension";
         }
         return "";
@@ -220,7 +220,7 @@ private:
 
     void fold_as_requested(size_t dimension, Term request) {
         const Way way = kind_of(request) == Attribute::Fold ? Way::Forward : Way::Backward;
-        const Term factor = request[1];
+        const Term factor = Folding::of(request).factor;
         const std::string subject =
             fmt::format("the fold of '{}' in dimension {}", array_.name(), dimension);
         if (serial_loops_ < nest_.loops.size()) {

@@ -42,7 +42,7 @@ public:
         if (statement.is(Op::For)) {
             if (const Term warmed = with_warm_up(statement)) statement = warmed;
         }
-        if (statement.is(Op::Produce) && stored_at_.contains(statement[1]))
+        if (statement.is(Op::Produce) && stored_at_.contains(array_of(statement)))
             statement = slid(plan(Produce::of(statement)));
         return visit_inside(statement);
     }
@@ -69,8 +69,8 @@ private:
             std::ranges::none_of(path, [](const Turn& turn) { return turn.statement.is(Op::For); }))
             return false;
         const FactScope scope(compilation_.facts());
-        for (const Turn& turn : path)
-            compilation_.facts().enter_operand(turn.statement, turn.operand);
+
+        enter_path(compilation_.facts(), path);
         if (self_contained_production(compilation_, end_of(realize.body, path), realize.array))
             return true;
         compilation_.remark(realize.array, fmt::format("'{}' does not slide: it is not produced in "
@@ -80,7 +80,7 @@ private:
     }
 
     Term visit_storage(Term statement) {
-        const Term array = statement[0];
+        const Term array = array_of(statement);
         if (is_candidate(Realize::of(statement))) stored_at_[array] = path_.size() + 1;
         Realize realize = Realize::of(visit_inside(statement));
         stored_at_.erase(array);
@@ -214,13 +214,13 @@ private:
             std::vector<Term> productions;
             map_items(body, [&](Term item) {
                 if (item.is(Op::Produce)) productions.push_back(item);
-                is_possible &=
-                    item.is(Op::Produce) ? stored_at_.contains(item[1]) : !item.is(Op::Realize);
+                is_possible &= item.is(Op::Produce) ? stored_at_.contains(array_of(item))
+                                                    : !item.is(Op::Realize);
                 return item;
             });
             const auto feeds_next = [&](Term feeder) {
                 return std::ranges::any_of(productions, [&](Term other) {
-                    return other != feeder && uses(other, feeder[1]);
+                    return other != feeder && uses(other, array_of(feeder));
                 });
             };
             if (!is_possible || std::ranges::none_of(productions, feeds_next)) return body;
@@ -241,7 +241,7 @@ private:
 
     std::optional<int64_t> lead_for(const Loop& loop, const std::vector<Plan>& plans) {
         const FactScope scope(compilation_.facts());
-        compilation_.facts().enter_operand(loop.term(), 4);
+        enter_body(compilation_.facts(), loop.term());
         int64_t lead = 0;
         for (const Plan& plan : plans) {
             const Slide& slide = plan.slides[0];
@@ -264,7 +264,7 @@ private:
         const FactScope scope(compilation_.facts());
         compilation_.facts().assume(real.begin < real.end);
         loop.range.begin = compilation_.simplify(real.begin - lead);
-        compilation_.facts().enter_operand(loop.term(), 4);
+        enter_body(compilation_.facts(), loop.term());
 
         TermMap<Term> productions;
         std::vector<Range> valid;
@@ -289,7 +289,7 @@ private:
             valid.push_back(slide.oriented({begin, range.end}));
         }
         loop.body = map_items(loop.body, [&](Term item) {
-            return item.is(Op::Produce) ? productions.at(item[1])
+            return item.is(Op::Produce) ? productions.at(array_of(item))
                                         : if_then(real.begin <= counter, item);
         });
         for (size_t i = 0; i < plans.size(); i++) {

@@ -47,9 +47,9 @@ public:
         const Term body = with_reads_split(pipeline.body);
         find_live_parts(body);
         for (const Term realize : find_all(body, Op::Realize)) {
-            for (const Term each : realize[2].operands()) {
+            for (const Term each : attributes_of(realize).operands()) {
                 if (kind_of(each) == Attribute::Alias)
-                    aliases_.emplace_back(realize[0].name(), each[0].name());
+                    aliases_.emplace_back(array_of(realize).name(), each.operand().name());
             }
         }
         pipeline.body = split(body);
@@ -61,13 +61,13 @@ private:
         TermMap<std::vector<Term>> needs;
         std::vector<Term> open(live_.begin(), live_.end());
         const auto add_reads = [](Term term, std::vector<Term>& arrays) {
-            for (const Term each : find_all(term, Op::Read)) arrays.push_back(each[0]);
+            for (const Term each : find_all(term, Op::Read)) arrays.push_back(array_of(each));
         };
         for (const Term statement : post_order(body, is_statement)) {
-            if (statement.is(Op::Provide) && is_tuple(statement[0])) {
+            if (statement.is(Op::Provide) && is_tuple(array_of(statement))) {
                 for (const auto& [array, value] : stores_of(Provide::of(statement))) {
                     add_reads(value, needs[array]);
-                    add_reads(statement[1], needs[array]);
+                    add_reads(Provide::of(statement).coordinates.list, needs[array]);
                 }
             } else if (!statement.is(Op::Prefetch)) {
                 for (const Term operand : statement.operands()) {
@@ -97,12 +97,12 @@ private:
     Term split(Term statement) {
         if (statement.is(Op::Provide)) return split_provide(Provide::of(statement));
         if (statement.is(Op::Prefetch)) return split_prefetch(statement);
-        if (statement.is(Op::Realize)) live_parts(statement[0]);
+        if (statement.is(Op::Realize)) live_parts(array_of(statement));
         statement = compilation_.map_children(statement, [&](Term child) { return split(child); });
-        if (statement.is(Op::Realize) && is_tuple(statement[0]))
+        if (statement.is(Op::Realize) && is_tuple(array_of(statement)))
             return split_storage(Realize::of(statement));
-        if (statement.is(Op::Consume) && is_tuple(statement[0])) return statement.last();
-        return statement.is(Op::Produce) && is_tuple(statement[1])
+        if (statement.is(Op::Consume) && is_tuple(array_of(statement))) return statement.last();
+        return statement.is(Op::Produce) && is_tuple(array_of(statement))
                    ? Produce::of(statement).as_lets()
                    : statement;
     }
@@ -124,11 +124,11 @@ private:
     }
 
     Term split_prefetch(Term prefetch) {
-        if (!is_tuple(prefetch[0])) return prefetch;
+        const Term element = Prefetch::of(prefetch).element;
+        if (!is_tuple(element)) return prefetch;
         std::vector<Term> statements;
-        for (const Term array : live_parts(prefetch[0][0]))
-            statements.push_back(
-                with_operand(prefetch, 0, read(array, coordinates_of(prefetch[0]))));
+        for (const Term array : live_parts(array_of(element)))
+            statements.push_back(Prefetch{read(array, coordinates_of(element))}.term());
         return block(context_, statements);
     }
 
@@ -144,7 +144,7 @@ private:
     // Whether storing to `array` at `place` might change the value of `term`.
     bool is_disturbed(Term term, Term array, const std::vector<Term>& place) {
         return std::ranges::any_of(find_all(term, Op::Read), [&](Term read) {
-            if (read[0] != array) return may_alias(read[0], array);
+            if (array_of(read) != array) return may_alias(array_of(read), array);
             Term misses = context_.truth(false);
             for (size_t d = 0; d < place.size(); d++)
                 misses = either(misses, ne(place[d], coordinates_of(read)[d]));

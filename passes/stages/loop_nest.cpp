@@ -157,10 +157,10 @@ Term extern_call(Compilation& compilation, const Define& define, const Region& r
             if (!range.begin || !range.end) {
                 throw Error(compilation.pipeline.location_of(define.array),
                             fmt::format("the region of '{}' that '{}' is handed has no bounds",
-                                        argument[0].name(), define.array.name()));
+                                        array_of(argument).name(), define.array.name()));
             }
         }
-        arguments.push_back(window(argument[0], needed));
+        arguments.push_back(window(array_of(argument), needed));
     }
     arguments.push_back(window(define.array, region));
     Term has_work = compilation.context().truth(true);
@@ -171,7 +171,7 @@ Term extern_call(Compilation& compilation, const Define& define, const Region& r
 // An update that reads its stage only where it writes can skip the places that nobody needs.
 Term only_within(const Region& region, const Define& update, Provide provide) {
     for (const Term each : find_all(provide.term(), Op::Read)) {
-        if (each[0] == provide.array &&
+        if (array_of(each) == provide.array &&
             !std::ranges::equal(coordinates_of(each), provide.coordinates))
             return provide.term();
     }
@@ -206,7 +206,7 @@ Term definition_loops(Compilation& compilation, const ScheduledDefinition& defin
     for (const Term variable : define.coordinates)
         loops.emplace_back(variable, region[provide.dimension_of(variable)]);
     for (Term loop = define.value; loop.is(Op::For); loop = loop.last())
-        loops.emplace_back(loop[0], Loop::of(loop).range);
+        loops.emplace_back(Loop::of(loop).variable, Loop::of(loop).range);
     Term body = define.is_update() && skips_unneeded ? only_within(region, define, provide)
                                                      : provide.term();
     if (definition.atomic && define.is_update()) body = transform(body, Op::Provide, atomic);

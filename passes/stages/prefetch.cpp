@@ -37,7 +37,8 @@ Term with_prefetch(Compilation& compilation, Term body, const PrefetchRequest& r
     };
     bool is_placed = false;
     const std::function<Term(Term)> visit = [&](Term statement) {
-        if (statement[0].name() != request.site.loop)
+        const Term counter = Loop::of(statement).variable;
+        if (counter.name() != request.site.loop)
             return compilation.rewrite_inside(statement, Op::For, visit);
         return compilation.map_children(statement, [&](Term inside) {
             if (!uses(inside, request.array)) return inside;
@@ -47,8 +48,8 @@ Term with_prefetch(Compilation& compilation, Term body, const PrefetchRequest& r
             if (!box) return inside;
             if (!region) fail("the coordinates at which it is read have no bounds");
             is_placed = true;
-            const Term ahead = substitute(prefetch_loops(*region, request.array, statement[0]),
-                                          statement[0], statement[0] + request.distance);
+            const Term ahead = substitute(prefetch_loops(*region, request.array, counter), counter,
+                                          counter + request.distance);
             return block({ahead, inside});
         });
     };

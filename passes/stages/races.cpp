@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/reason/walk.h"
 #include "passes/analysis/entry.h"
 #include "passes/analysis/footprint.h"
 #include "passes/stages/loop_nest.h"
@@ -33,22 +34,26 @@ struct Visit {
 
 // For the nest of an update, whose one write comes last. Each let is written out.
 void add_visits(Term statement, Term array, Term condition, std::vector<Visit>& visits) {
-    if (statement.is(Op::Atomic)) statement = statement[0];
+    if (statement.is(Op::Atomic)) statement = body_of(statement);
     for (const Term expression : own_expressions(statement)) {
         for (const Term each : find_all(expression, Op::Read)) {
-            if (each[0] == array)
+            if (array_of(each) == array)
                 visits.push_back(
                     {condition, {coordinates_of(each).begin(), coordinates_of(each).end()}});
         }
     }
     switch (statement.op()) {
     case Op::Let:
-        return add_visits(substitute(statement.last(), statement[0], statement[1]), array,
-                          condition, visits);
-    case Op::If: return add_visits(statement[1], array, both(condition, statement[0]), visits);
+        return add_visits(
+            substitute(statement.last(), Let::of(statement).variable, Let::of(statement).value),
+            array, condition, visits);
+    case Op::If:
+        return add_visits(If::of(statement).then, array,
+                          both(condition, If::of(statement).condition), visits);
     case Op::For:
-        return add_visits(statement.last(), array,
-                          both(condition, Loop::of(statement).range.holds(statement[0])), visits);
+        return add_visits(
+            statement.last(), array,
+            both(condition, Loop::of(statement).range.holds(Loop::of(statement).variable)), visits);
     default: visits.push_back({condition, Provide::of(statement).coordinates});
     }
 }
@@ -61,7 +66,8 @@ bool writes_are_private(Compilation& compilation, const Loop& loop, Term array) 
     add_visits(loop.term(), array, context.truth(true), visits);
     TermMap<Term> others;
     for (const Term each : find_all(loop.term(), Op::For))
-        others[each[0]] = context.variable(fmt::format("{}'", each[0].name()));
+        others[Loop::of(each).variable] =
+            context.variable(fmt::format("{}'", Loop::of(each).variable.name()));
     const Visit write = visits.back();
     return std::ranges::all_of(visits, [&](const Visit& visit) {
         Term meet = both(write.condition, substitute(visit.condition, others));
@@ -80,12 +86,13 @@ bool update_commutes(const Define& update) {
     const Term place = read(update.array, provide.coordinates);
     if (uses(list(context, provide.coordinates), update.array)) return false;
     for (const Term each : find_all(provide.value, Op::Read)) {
-        if (each[0] == update.array && each != place) return false;
+        if (array_of(each) == update.array && each != place) return false;
     }
     const auto step = [&](const std::vector<Term>& state, std::string_view iteration) {
         TermMap<Term> counters;
         for (const Term loop : find_all(update.value, Op::For))
-            counters[loop[0]] = context.variable(fmt::format("{}'{}", loop[0].name(), iteration));
+            counters[Loop::of(loop).variable] =
+                context.variable(fmt::format("{}'{}", Loop::of(loop).variable.name(), iteration));
         // The solver knows arrays of one value, so each part gets an array of its own.
         const Term value = with_reads_split(transform(provide.value, Op::Read, [&](Term each) {
             return each == place ? tuple(state) : each;
@@ -117,7 +124,7 @@ bool update_commutes(const Define& update) {
 
 bool iterations_are_disjoint(Compilation& compilation, const Loop& loop, Term array) {
     const FactScope scope(compilation.facts());
-    compilation.facts().enter_operand(loop.term(), 4);
+    enter_body(compilation.facts(), loop.term());
     const std::optional<Box> box = footprint_box(compilation, loop.body, array, Accesses::Both);
     if (!box) return true;
     const Term later = compilation.context().variable("later'");

@@ -20,7 +20,8 @@ ScheduledDefinition unscheduled(const Define& define) {
     for (const Term each : define.coordinates)
         definition.dimensions.push_back({std::string(each.name()), false, {}, 0, {}});
     for (Term loop = define.value; loop.is(Op::For); loop = loop.last())
-        definition.dimensions.push_back({std::string(loop[0].name()), true, {}, 0, {}});
+        definition.dimensions.push_back(
+            {std::string(Loop::of(loop).variable.name()), true, {}, 0, {}});
     return definition;
 }
 
@@ -36,7 +37,7 @@ public:
             size_t most;
             void (DirectiveReader::*apply)();
         };
-        static const std::map<std::string, Form> forms{
+        static const auto& forms = *new std::map<std::string, Form>{
             {"split", {"(loop, outer, inner, factor)", 4, 4, &DirectiveReader::split}},
             {"tile", {"(y, x, yo, xo, yi, xi, y_factor, x_factor)", 6, 8, &DirectiveReader::tile}},
             {"reorder", {"(outermost, ..., innermost)", 2, 64, &DirectiveReader::reorder}},
@@ -301,7 +302,7 @@ private:
             fail(fmt::format("'{}' has no dimension '{}' to fold", stage_.array.name(), name(0)));
         const Term number = context_.index(dimension - coordinates.begin());
         for (const Term each : stage_.storage) {
-            if (each.arity() == 2 && each[0] == number)
+            if (each.arity() == 2 && Folding::of(each).dimension == number)
                 fail(fmt::format("'{}' already has a fold", name(0)));
         }
         stage_.storage.push_back(attribute(

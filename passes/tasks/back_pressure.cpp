@@ -67,8 +67,8 @@ private:
     Term factor_of(size_t dimension) const {
         for (const Term each : storage_.attributes.operands()) {
             if (kind_of(each) == Attribute::Folded &&
-                each[0].is_constant(static_cast<int64_t>(dimension)))
-                return each[1];
+                Folding::of(each).dimension.is_constant(static_cast<int64_t>(dimension)))
+                return Folding::of(each).factor;
         }
         return {};
     }

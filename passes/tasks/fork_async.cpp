@@ -66,7 +66,8 @@ public:
             compilation_.remark(
                 task.stage,
                 fmt::format("'{}' runs beside its consumers {}", task.stage.name(),
-                            scope.is(Op::For) ? fmt::format("across the loop '{}'", scope[0].name())
+                            scope.is(Op::For) ? fmt::format("across the loop '{}'",
+                                                            Loop::of(scope).variable.name())
                                               : "where it is computed"));
         }
         for (const auto& [array, message] : remarks_) compilation_.remark(array, message);
@@ -141,10 +142,10 @@ private:
         const FactScope scope(compilation_.facts());
         enter_path(compilation_.facts(), outside);
         compilation_.remark(
-            storage.statement[0],
+            array_of(storage.statement),
             fmt::format("'{}' gets a ring of {} around '{}', since two tasks use it",
-                        storage.statement[0].name(), slots_of_unasked_ring,
-                        loop.statement[0].name()));
+                        array_of(storage.statement).name(), slots_of_unasked_ring,
+                        Loop::of(loop.statement).variable.name()));
         compilation_.pipeline.body =
             replace_end(outside, with_ring(compilation_, storage.path_from(&loop),
                                            context_.index(slots_of_unasked_ring)));
@@ -152,8 +153,8 @@ private:
 
     void await_production(const Place& production, const Task& reader, const Place& waiting,
                           Parting parting) {
-        const Term ready =
-            context_.fresh(fmt::format("{}.ready", production.statement[1].name()), semaphore_type);
+        const Term ready = context_.fresh(
+            fmt::format("{}.ready", array_of(production.statement).name()), semaphore_type);
         const Term one = context_.index(1);
         added_[{parting.place, parting.task}].declarations.emplace_back(
             [ready](Term fork) { return semaphore(ready, fork.context().index(0), fork); });
@@ -171,9 +172,10 @@ private:
         const FactScope scope(compilation_.facts());
         enter_path(compilation_.facts(), round.path_from());
         const BackPressure plan = back_pressure(compilation_, rounds);
-        remarks_.emplace_back(storage.statement[0],
-                              fmt::format("'{}' waits for {} {}", storage.statement[0].name(),
-                                          name_of(reader), plan.manner));
+        remarks_.emplace_back(
+            array_of(storage.statement),
+            fmt::format("'{}' waits for {} {}", array_of(storage.statement).name(), name_of(reader),
+                        plan.manner));
         if (!plan.declared) return;
         added_[{parting.place, parting.task}].declarations.push_back(plan.declared);
         added_[{&round, &reader}].before.push_back(plan.before_round);
@@ -211,12 +213,13 @@ private:
         if (!has_work && (!is_own || place.is_shareable())) return nothing(context_);
         const Term body = operands.back();
         switch (statement.op()) {
-        case Op::Consume: return narrowed_consume(statement[0], body);
+        case Op::Consume: return narrowed_consume(array_of(statement), body);
         case Op::Realize:
-            operands[2] = without_attribute(operands[2], Attribute::Async);
-            if (touches(body, statement[0])) break;
+            operands[position_of(Op::Realize, "attributes")] =
+                without_attribute(attributes_of(statement), Attribute::Async);
+            if (touches(body, array_of(statement))) break;
             return transform(body, Op::Prefetch, [&](Term each) {
-                return uses(each, statement[0]) ? nothing(context_) : each;
+                return uses(each, array_of(statement)) ? nothing(context_) : each;
             });
         case Op::Produce:
             if (is_own) break;
@@ -241,7 +244,7 @@ private:
 
 void fork_async(Compilation& compilation) {
     const auto is_async = [](Term storage) {
-        return static_cast<bool>(find_attribute(storage[2], Attribute::Async));
+        return static_cast<bool>(find_attribute(attributes_of(storage), Attribute::Async));
     };
     if (std::ranges::none_of(find_all(compilation.pipeline.body, Op::Realize), is_async)) return;
     while (!Forker(compilation).run()) {

@@ -29,13 +29,15 @@ bool descends_from(const Task* task, const Task* ancestor) {
 }  // namespace
 
 bool touches(Term statement, Term array) {
-    return uses(statement, array) &&
-           std::ranges::any_of(accesses_in(statement), [&](Term each) { return each[0] == array; });
+    return uses(statement, array) && std::ranges::any_of(accesses_in(statement), [&](Term each) {
+               return array_of(each) == array;
+           });
 }
 
 bool Place::is_straight() const {
     return statement.is(Op::Block) || statement.is(Op::Consume) ||
-           (statement.is(Op::Realize) && !statement[1].reads_memory());
+           (statement.is(Op::Realize) &&
+            !statement[position_of(Op::Realize, "region")].reads_memory());
 }
 
 bool Place::is_shareable() const {
@@ -76,16 +78,16 @@ Place* Outline::add(Term statement, Place* parent, size_t operand) {
     const bool is_opened = statement.contains(Op::Produce) || place.is_straight();
     for (const Term part : is_opened ? own_expressions(statement) : std::vector{statement}) {
         for (const Term access : accesses_in(part)) {
-            if (!pipeline_.is_input(access[0]) && !has(place.touched, access[0]))
-                place.touched.push_back(access[0]);
+            if (!pipeline_.is_input(array_of(access)) && !has(place.touched, array_of(access)))
+                place.touched.push_back(array_of(access));
         }
     }
     for (size_t i = 0; is_opened && i < statement.arity(); i++) {
         if (is_statement(statement[i])) place.children.push_back(add(statement[i], &place, i));
     }
     for (const Term each : is_opened ? std::vector<Term>() : post_order(statement, is_statement)) {
-        if (each.is(Op::Provide)) place.written.push_back(each[0]);
-        if (each.is(Op::Extern)) place.written.push_back(each.last()[0]);
+        if (each.is(Op::Provide)) place.written.push_back(array_of(each));
+        if (each.is(Op::Extern)) place.written.push_back(array_of(each.last()));
     }
     place.last_inside = places.size() - 1;
     return &place;
@@ -93,20 +95,20 @@ Place* Outline::add(Term statement, Place* parent, size_t operand) {
 
 Place* Outline::storage_of(Term array, const Place& place) {
     Place* at = place.parent;
-    while (at != nullptr && !(at->statement.is(Op::Realize) && at->statement[0] == array))
+    while (at != nullptr && !(at->statement.is(Op::Realize) && array_of(at->statement) == array))
         at = at->parent;
     return at;
 }
 
 Place* Outline::production_of(Term array, const Place& place) {
     Place* at = place.parent;
-    while (at != nullptr && !(at->statement.is(Op::Produce) && at->statement[1] == array))
+    while (at != nullptr && !(at->statement.is(Op::Produce) && array_of(at->statement) == array))
         at = at->parent;
     return at;
 }
 
 Place* Outline::round_of(const Place& production) const {
-    const Term array = production.statement[1];
+    const Term array = array_of(production.statement);
     const Place* storage = storage_of(array, production);
     Place* round = nullptr;
     for (const Place* at = &production;
@@ -121,7 +123,7 @@ Place* Outline::round_of(const Place& production) const {
 
 // The outermost loop inside the storage across which this production alone can run ahead.
 Place* Outline::scope_for(const Place& production, const Place& storage) const {
-    const Term array = production.statement[1];
+    const Term array = array_of(production.statement);
     Place* round = round_of(production);
     Place* scope = round;
     for (Place* at = round->parent; at != &storage && at->is_shareable(); at = at->parent) {
@@ -139,12 +141,12 @@ const Task* Outline::owner_of(Place& place) {
     Place* round = place.statement.is(Op::Produce) ? round_of(place) : nullptr;
     if (round == nullptr)
         return place.owner = place.parent != nullptr ? owner_of(*place.parent) : &tasks.front();
-    const Term array = place.statement[1];
+    const Term array = array_of(place.statement);
     size_t reader = place.last_inside + 1;
     while (!has(places[reader].touched, array)) reader++;
     const Task* readers_task = owner_of(places[reader]);
     const Place* storage = storage_of(array, place);
-    if (storage == nullptr || !find_attribute(storage->statement[2], Attribute::Async))
+    if (storage == nullptr || !find_attribute(attributes_of(storage->statement), Attribute::Async))
         return place.owner = readers_task->at(round);
     Place* scope = scope_for(place, *storage);
     return place.owner = &tasks.emplace_back(Task{array, scope, readers_task->at(scope)});

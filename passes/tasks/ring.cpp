@@ -22,7 +22,7 @@ Term copy_of(Term to, Term from, const Region& region) {
 Term with_windows_copied(Term call, Term array) {
     Context& context = call.context();
     const auto own = std::ranges::find_if(
-        call.operands(), [&](Term each) { return each.is(Op::Window) && each[0] == array; });
+        call.operands(), [&](Term each) { return each.is(Op::Window) && array_of(each) == array; });
     if (own == call.operands().end()) return call;
     const size_t position = own - call.operands().begin();
     const Region region = window_region(*own);
@@ -64,9 +64,10 @@ public:
 
 private:
     [[noreturn]] void fail(const std::string& reason) const {
-        throw Error(compilation_.pipeline.location_of(old_.array),
-                    fmt::format("'{}' cannot have a ring around the loop '{}': {}",
-                                old_.array.name(), path_[0].statement[0].name(), reason));
+        throw Error(
+            compilation_.pipeline.location_of(old_.array),
+            fmt::format("'{}' cannot have a ring around the loop '{}': {}", old_.array.name(),
+                        Loop::of(path_.front().statement).variable.name(), reason));
     }
 
     // It keeps its name, unless it is stored in other places inside the loop too.
@@ -74,8 +75,8 @@ private:
         const Type type = old_.array.type().array(old_.region.size() + 1);
         const std::vector<Term> others =
             find_all(replace_end(path_, nothing(context_)), Op::Realize);
-        return std::ranges::any_of(others,
-                                   [&](Term each) { return each[0].name() == old_.array.name(); })
+        return std::ranges::any_of(
+                   others, [&](Term each) { return array_of(each).name() == old_.array.name(); })
                    ? context_.fresh(old_.array.name(), type)
                    : context_.variable(old_.array.symbol(), type);
     }
@@ -117,13 +118,14 @@ private:
         for (const Term each : old_.attributes.operands()) {
             const Attribute kind = kind_of(each);
             const auto is_its_target = [&](const Turn& turn) {
-                return turn.statement.is(Op::For) && turn.statement[0].name() == each[0].name();
+                return turn.statement.is(Op::For) &&
+                       Loop::of(turn.statement).variable.name() == each.operand().name();
             };
             if (kind == Attribute::Fold || kind == Attribute::FoldBackward ||
                 kind == Attribute::Folded) {
-                kept.push_back(
-                    attribute(context_, kind,
-                              {context_.index(each[0].payload() + 1), largest(each[1], path_)}));
+                kept.push_back(attribute(context_, kind,
+                                         {context_.index(Folding::of(each).dimension.payload() + 1),
+                                          largest(Folding::of(each).factor, path_)}));
             } else if (kind != Attribute::Ring &&
                        (kind != Attribute::Hoisted || std::ranges::none_of(path_, is_its_target))) {
                 kept.push_back(each);
@@ -164,12 +166,15 @@ private:
             return (each.variable_bits() & array.variable_bits()) != 0;
         };
         return transform(body, may_mention, [&](Term each) {
-            if (each.is(Op::Produce) && each[1] == array) return in_slot(Produce::of(each), ring);
-            if (each.arity() == 0 || each[0] != array) return each;
+            if (each.is(Op::Produce) && array_of(each) == array)
+                return in_slot(Produce::of(each), ring);
+            if (array_of(each) != array) return each;
             if (each.is(Op::Read)) return read(ring, in_slot(coordinates_of(each)));
             if (each.is(Op::Provide))
-                return Provide{ring, in_slot(each[1].operands()), each[2]}.term();
-            return with_operand(each, 0, ring);
+                return Provide{ring, in_slot(Provide::of(each).coordinates),
+                               Provide::of(each).value}
+                    .term();
+            return with_array(each, ring);
         });
     }
 
@@ -183,7 +188,8 @@ private:
 // Extends the path to the first `Realize` that asks for a ring, if there is one.
 bool find_request(Term statement, std::vector<Turn>& path) {
     if (!is_statement(statement) || !statement.contains(Op::Realize)) return false;
-    if (statement.is(Op::Realize) && find_attribute(statement[2], Attribute::Ring)) return true;
+    if (statement.is(Op::Realize) && find_attribute(attributes_of(statement), Attribute::Ring))
+        return true;
     for (size_t i = 0; i < statement.arity(); i++) {
         path.push_back({statement, i});
         if (find_request(statement[i], path)) return true;
@@ -194,38 +200,42 @@ bool find_request(Term statement, std::vector<Turn>& path) {
 
 Term with_requested_ring(Compilation& compilation, Term body, std::span<const Turn> path) {
     const Term storage = end_of(body, path);
-    const Term slots = find_attribute(storage[2], Attribute::Ring)[0];
-    const std::string_view site = find_attribute(storage[2], Attribute::Hoisted)[0].name();
+    const Term slots = find_attribute(attributes_of(storage), Attribute::Ring).operand();
+    const std::string_view site =
+        find_attribute(attributes_of(storage), Attribute::Hoisted).operand().name();
     const auto is_loop = [](const Turn& turn) { return turn.statement.is(Op::For); };
-    const auto around = std::ranges::find_if(
-        path, [&](const Turn& turn) { return is_loop(turn) && turn.statement[0].name() == site; });
+    const auto around = std::ranges::find_if(path, [&](const Turn& turn) {
+        return is_loop(turn) && Loop::of(turn.statement).variable.name() == site;
+    });
     if (around == path.end() && site != "root") {
-        throw Error(compilation.pipeline.location_of(storage[0]),
+        throw Error(compilation.pipeline.location_of(array_of(storage)),
                     fmt::format("'{}' cannot be hoisted to '{}', which is not a loop around its "
                                 "storage",
-                                storage[0].name(), site));
+                                array_of(storage).name(), site));
     }
     const auto loop =
         std::find_if(around == path.end() ? path.begin() : around + 1, path.end(), is_loop);
     const std::span<const Turn> outside(path.begin(), loop);
     const FactScope scope(compilation.facts());
     enter_path(compilation.facts(), outside);
-    const Term has_slots = check(
-        0 < slots,
-        fmt::format("the ring of '{}' has {{}} slots, but needs at least 1", storage[0].name()),
-        {slots});
-    compilation.facts().assume(has_slots[0]);
+    const Term has_slots =
+        check(0 < slots,
+              fmt::format("the ring of '{}' has {{}} slots, but needs at least 1",
+                          array_of(storage).name()),
+              {slots});
+    compilation.facts().assume(Check::of(has_slots).condition);
     const bool has_loop = loop != path.end();
     compilation.remark(
-        storage[0],
-        has_loop ? fmt::format("'{}' has a ring around '{}'", storage[0].name(),
-                               loop->statement[0].name())
+        array_of(storage),
+        has_loop ? fmt::format("'{}' has a ring around '{}'", array_of(storage).name(),
+                               Loop::of(loop->statement).variable.name())
                  : fmt::format("'{}' needs no ring: no loop lies between where it is stored and "
                                "where it is hoisted to",
-                               storage[0].name()));
+                               array_of(storage).name()));
     const Term ring =
-        has_loop ? with_ring(compilation, {loop, path.end()}, slots)
-                 : with_operand(storage, 2, without_attribute(storage[2], Attribute::Ring));
+        has_loop
+            ? with_ring(compilation, {loop, path.end()}, slots)
+            : with_attributes(storage, without_attribute(attributes_of(storage), Attribute::Ring));
     return replace_end(outside, after_checks({has_slots}, ring));
 }
 
