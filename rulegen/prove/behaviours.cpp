@@ -25,7 +25,7 @@ Term with_turns(Term statement, Term idle) {
 
 std::string Behaviours::beyond(const Behaviours& other) const {
     if (!other.undefined.empty() || !other.is_complete) return "";
-    if (!undefined.empty()) return text();
+    if (!undefined.empty()) return other.was_cut_short ? "" : text();
     const auto is_new = [&](const std::string& each) { return !other.outcomes.contains(each); };
     const auto found = std::ranges::find_if(outcomes, is_new);
     return found == outcomes.end() ? "" : *found;
@@ -78,6 +78,10 @@ Behaviours behaviours_of(Pipeline pipeline, Budget budget) {
     } catch (const Error& error) {
         found.undefined = error.diagnostics().front().message;
     }
+    const auto is_parallel = [](Term loop) { return !Loop::of(loop).is_serial(); };
+    found.was_cut_short = found.outcomes.contains(std::string(Behaviours::failure)) &&
+                          (pipeline.body.contains(Op::Fork) ||
+                           std::ranges::any_of(find_all(pipeline.body, Op::For), is_parallel));
     return found;
 }
 

@@ -261,10 +261,9 @@ Term StatementTrial::statement(Term side) const {
     Term body = substitute(filled(side), outer_);
     if (other_task_) body = fork_join(body, other_task_);
     for (const auto& [name, at_first, taken_at_last] : permits_) {
-        if (!uses(body, name)) continue;
-        if (!taken_at_last.is_constant(0))
+        if (!taken_at_last.is_constant(0) && uses(filled(instance_.pattern), name))
             body = block({body, acquire(name, taken_at_last, nothing(context_))});
-        body = semaphore(name, at_first, body);
+        if (uses(body, name)) body = semaphore(name, at_first, body);
     }
     return body;
 }
