@@ -1,16 +1,20 @@
 #include "core/logic/counterexample.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <random>
 #include <utility>
 
+#include "core/term/build.h"
 #include "core/term/evaluate.h"
 
 namespace pleat {
 namespace {
 
 constexpr size_t simple_values = 7;
+constexpr int most_starts = 1500;
+constexpr int most_mends = 8000;
 
 template <typename T>
 std::vector<Scalar> float_edges(Elem elem) {
@@ -22,6 +26,11 @@ std::vector<Scalar> float_edges(Elem elem) {
     }
     values.push_back(Scalar::rounded(elem, Limits::quiet_NaN()));
     return values;
+}
+
+bool can_be_evaluated(const Query& query) {
+    return std::ranges::all_of(std::array{query.hypothesis, query.left, query.right},
+                               [](Term part) { return find_all(part, Op::Read).empty(); });
 }
 
 }  // namespace
@@ -52,6 +61,7 @@ bool is_counterexample(const Query& query, const Assignment& values) {
 }
 
 std::optional<Assignment> guess_counterexample(const Query& query, int attempts) {
+    if (!can_be_evaluated(query)) return std::nullopt;
     const std::vector<Term> variables = query.variables();
     std::vector<std::vector<Scalar>> choices(variables.size());
     std::ranges::transform(variables, choices.begin(),
@@ -63,6 +73,50 @@ std::optional<Assignment> guess_counterexample(const Query& query, int attempts)
             const size_t span =
                 attempt % 2 == 0 ? std::min(simple_values, choices[i].size()) : choices[i].size();
             values[variables[i]] = choices[i][random() % span];
+        }
+        if (is_counterexample(query, values)) return values;
+    }
+    return std::nullopt;
+}
+
+std::optional<Assignment> search_counterexample(const Query& query) {
+    const std::vector<Term> variables = query.variables();
+    const std::vector<Term> parts = conjuncts(query.hypothesis);
+    if (variables.empty() || !can_be_evaluated(query)) return std::nullopt;
+    TermMap<std::vector<Scalar>> choices;
+    for (const Term each : variables) choices[each] = edge_values(each.elem());
+    // A query often changes its mind at one of its own literals.
+    for (const Term part : {query.hypothesis, query.left, query.right}) {
+        for (const Term literal : find_all(part, Op::Const)) {
+            for (const Term each : integers.has(literal.elem()) ? variables : std::vector<Term>()) {
+                for (const int step : {-1, 0, 1}) {
+                    const Scalar value =
+                        Scalar::wrapped(literal.elem(), literal.value().integer() + step);
+                    if (each.elem() == literal.elem() &&
+                        std::ranges::count(choices[each], value) == 0)
+                        choices[each].push_back(value);
+                }
+            }
+        }
+    }
+    std::minstd_rand random(1);
+    Assignment values;
+    const auto change = [&](Term variable) {
+        const std::vector<Scalar>& own = choices.at(variable);
+        values[variable] =
+            own[random() %
+                (random() % 2 == 0 ? own.size() : std::min(own.size(), 2 * simple_values))];
+    };
+    const auto fails = [&](Term part) { return evaluate(part, values) != Scalar::truth(true); };
+    for (int attempt = 0, mends = 0; attempt < most_starts && mends < most_mends; attempt++) {
+        std::ranges::for_each(variables, change);
+        for (const int last = mends + most_mends / 40; mends < last; mends++) {
+            const auto part = std::ranges::find_if(parts, fails);
+            if (part == parts.end()) break;
+            std::vector<Term> culprits = free_variables(*part);
+            std::erase_if(culprits, [&](Term each) { return !choices.contains(each); });
+            if (culprits.empty()) return std::nullopt;
+            change(culprits[random() % culprits.size()]);
         }
         if (is_counterexample(query, values)) return values;
     }

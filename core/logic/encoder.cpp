@@ -122,6 +122,8 @@ expr Encoder::encode_node(Term term) {
     }
     if (op == Op::Select) return ite(exact(term[0]), exact(term[1]), exact(term[2]));
     if (op == Op::Fold) return exact(term[0]);
+    if (op == Op::IndexWide) return exact(term.operand());
+    if (op == Op::IndexFits) return in_range(exact(term.operand()), Elem::I64);
     if (op == Op::Not) return !exact(term[0]);
     const auto operand = [&](size_t i) {
         return is_ring_op(op) ? encoded_.at(term[i]) : exact(term[i]);
@@ -157,7 +159,7 @@ expr Encoder::quotient(const expr& a, const expr& b) {
         definitions_.push_back(z3::implies(b > 0, r >= 0 && r < b) &&
                                z3::implies(b < 0, r >= 0 && r < -b) && z3::implies(b == 0, q == 0));
         divided_.push_back(a + b);
-        if (!b.is_numeral()) divisors_.push_back(b);
+        if (!b.is_numeral()) divisions_.push_back({a, b, q});
         quotients_.emplace(key, q);
     }
     return quotients_.at(key);

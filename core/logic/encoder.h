@@ -12,18 +12,23 @@ enum class SizedAs : bool {
     Integers,  // With explicit wrapping. A bit operation becomes an unknown function.
 };
 
+// Of integers, by what is no constant. The quotient is an unknown.
+struct Division {
+    z3::expr dividend;
+    z3::expr divisor;
+    z3::expr quotient;
+};
+
 class Encoder {
 public:
-    Encoder(z3::context& z3, SizedAs sized_as)
-        : z3_(z3), sized_as_(sized_as), definitions_(z3), divisors_(z3) {}
+    Encoder(z3::context& z3, SizedAs sized_as) : z3_(z3), sized_as_(sized_as), definitions_(z3) {}
 
     // An array is an unknown function of its coordinates.
     z3::expr encode(Term term);
 
     // What defines the unknowns that `encode` introduced. It never constrains the variables.
     const z3::expr_vector& definitions() const { return definitions_; }
-    // The integer divisors that are not constants.
-    const z3::expr_vector& divisors() const { return divisors_; }
+    const std::vector<Division>& divisions() const { return divisions_; }
 
     // Empty if the model's value is an `index` beyond 64 bits.
     std::optional<Scalar> value_in(const z3::model& model, Term variable);
@@ -56,7 +61,7 @@ private:
     TermMap<z3::expr> exact_;
     std::unordered_map<uint64_t, z3::expr> quotients_;
     z3::expr_vector definitions_;
-    z3::expr_vector divisors_;
+    std::vector<Division> divisions_;
     z3::expr_vector divided_{z3_};  // Keeps alive the operands whose ids key `quotients_`.
     int unknowns_ = 0;
 };

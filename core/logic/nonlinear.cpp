@@ -1,4 +1,5 @@
 #include "core/logic/nonlinear.h"
+#include "core/logic/abstractions.h"
 
 #include <algorithm>
 #include <array>
@@ -20,10 +21,6 @@ constexpr size_t most_sums = 3000;
 constexpr int instances_a_round = 12;
 constexpr size_t most_monomials = 300;
 
-Z3_decl_kind kind_of(const expr& e) {
-    return e.decl().decl_kind();
-}
-
 bool compares_integers(const expr& e) {
     const Z3_decl_kind kind = kind_of(e);
     const bool compares = kind == Z3_OP_EQ || kind == Z3_OP_LE || kind == Z3_OP_LT ||
@@ -43,10 +40,14 @@ std::optional<expr> find_choice(const expr& e, std::unordered_set<unsigned>& see
 // One case of the formula, in linear form.
 class Linearised {
 public:
-    Linearised(const expr& formula, const z3::expr_vector& divisors, NonlinearBudget& budget)
+    Linearised(const expr& formula, const std::vector<Division>& divisions, Quotients quotients,
+               NonlinearBudget& budget)
         : z3_(formula.ctx()), solver_(linear_solver(z3_, budget.rlimit)), budget_(budget) {
-        for (const expr& divisor : divisors) factors_.insert(polynomial(divisor));
+        for (const Division& each : divisions) factors_.insert(polynomial(each.divisor));
         solve_equalities(formula, true);
+        for (const Division& each : divisions) {
+            if (quotients == Quotients::Reduced) reduce(each);
+        }
         Polynomials factors;
         for (const Polynomial& factor : factors_) factors.insert(solved(factor));
         factors_ = std::move(factors);
@@ -241,6 +242,17 @@ private:
         if (best) solutions_.push_back(*best);
     }
 
+    // A change of unknowns, so it loses no solution.
+    void reduce(const Division& division) {
+        const Polynomial quotient = polynomial(division.quotient);
+        const int unknown = quotient.terms().begin()->first.front();
+        const Polynomial whole =
+            solved(polynomial(division.dividend)) / solved(polynomial(division.divisor));
+        if (!whole.terms().empty() && solved(quotient) == quotient &&
+            whole.with(unknown, 0) == whole)
+            solutions_.emplace_back(unknown, whole + new_unknown());
+    }
+
     expr unknown_for(const Monomial& monomial) {
         std::string name = "product";
         for (const int unknown : monomial) name += "!" + std::to_string(unknown);
@@ -288,8 +300,9 @@ private:
     std::vector<Instance> offered_;
 };
 
-bool refute_cases(const expr& formula, const z3::expr_vector& divisors, NonlinearBudget& budget) {
-    Linearised linearised(formula, divisors, budget);
+bool refute_cases(const expr& formula, const std::vector<Division>& divisions, Quotients quotients,
+                  NonlinearBudget& budget) {
+    Linearised linearised(formula, divisions, quotients, budget);
     if (const z3::check_result result = linearised.check(); result != z3::sat)
         return result == z3::unsat;
     std::unordered_set<unsigned> seen;
@@ -300,11 +313,15 @@ bool refute_cases(const expr& formula, const z3::expr_vector& divisors, Nonlinea
     const auto refuted_with = [&](const expr& condition, const expr& value) {
         z3::expr_vector from(z3);
         z3::expr_vector to(z3);
-        z3::expr_vector new_divisors(z3);
         from.push_back(*choice);
         to.push_back(value);
-        for (expr divisor : divisors) new_divisors.push_back(divisor.substitute(from, to));
-        return refute_cases(expr(formula).substitute(from, to) && condition, new_divisors, budget);
+        std::vector<Division> chosen = divisions;
+        for (Division& each : chosen) {
+            each.dividend = each.dividend.substitute(from, to);
+            each.divisor = each.divisor.substitute(from, to);
+        }
+        return refute_cases(expr(formula).substitute(from, to) && condition, chosen, quotients,
+                            budget);
     };
     return refuted_with(choice->arg(0), choice->arg(1)) &&
            refuted_with(!choice->arg(0), choice->arg(2));
@@ -312,9 +329,9 @@ bool refute_cases(const expr& formula, const z3::expr_vector& divisors, Nonlinea
 
 }  // namespace
 
-bool refute_nonlinear(const expr& formula, const z3::expr_vector& divisors,
-                      NonlinearBudget budget) {
-    return refute_cases(formula, divisors, budget);
+bool refute_nonlinear(const expr& formula, const std::vector<Division>& divisions,
+                      Quotients quotients, NonlinearBudget budget) {
+    return refute_cases(formula, divisions, quotients, budget);
 }
 
 }  // namespace pleat

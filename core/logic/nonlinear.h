@@ -6,7 +6,7 @@
 // instances decides only what can be proved.
 #pragma once
 
-#include <z3++.h>
+#include "core/logic/encoder.h"
 
 namespace pleat {
 
@@ -15,8 +15,13 @@ struct NonlinearBudget {
     int calls;
 };
 
+enum class Quotients : bool {
+    AsWritten,
+    Reduced,  // That of `k * b + r` by `b` is written as `k` and a new unknown.
+};
+
 // Whether the formula was shown to have no solution.
-bool refute_nonlinear(const z3::expr& formula, const z3::expr_vector& divisors,
-                      NonlinearBudget budget);
+bool refute_nonlinear(const z3::expr& formula, const std::vector<Division>& divisions,
+                      Quotients quotients, NonlinearBudget budget);
 
 }  // namespace pleat

@@ -19,7 +19,8 @@ TEST_CASE("the host's handler for SIGINT is in place before, during and after a 
     size_t by_solver = 0;
     std::thread asker([&] {
         Reasoner reasoner;
-        for (const char* claim : {"x * x >= x", "x + y != 7", "(a:u32 | b) - (a & b) == (a ^ b)"})
+        for (const char* claim :
+             {"x * x >= x", "x + y != 7", "(a:u32 | b:u32) - (a & b) == (a ^ b)"})
             reasoner.prove(reasoner.parse(claim));
         by_solver = reasoner.statistics().by_solver;
         is_done = true;
