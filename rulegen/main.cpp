@@ -1,5 +1,6 @@
 // pleat-rules: the command line.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -69,9 +70,15 @@ void print_json(const RuleVerdict& verdict) {
     fmt::print("{}\n", line.dump());
 }
 
+void warn(const std::vector<Diagnostic>& warnings) {
+    std::fflush(stdout);
+    for (const Diagnostic& each : warnings) fmt::print(stderr, "{}\n", render(each, "warning"));
+}
+
 void verify_command(const Arguments& arguments) {
     Context context;
     const RuleBook book = arguments.read(context, read_rule_files(arguments.paths));
+    warn(find_likely_slips(book));
     VerifyOptions options{arguments.cache(), arguments.limits, arguments.output, nullptr};
     if (!arguments.output.empty()) fs::create_directories(arguments.output);
     if (isatty(STDERR_FILENO) != 0) {
@@ -103,8 +110,7 @@ void verify_command(const Arguments& arguments) {
     if (!arguments.json)
         fmt::print("{} proved, {} tested, {} refuted, {} unknown\n", counts[0], counts[1],
                    counts[3], counts[2]);
-    std::fflush(stdout);
-    for (const Diagnostic& each : warnings) fmt::print(stderr, "{}", render(each, "warning"));
+    warn(warnings);
     errors.throw_if_any();
 }
 
@@ -117,21 +123,32 @@ RulesetText with_shipped(RulesetText additions, Context& context, const std::str
     return additions;
 }
 
+void report_firing(const RulesetText& ruleset, const RulesetText& whole) {
+    const auto [warnings, untried] = try_on_own_patterns(whole, ruleset.rules.size());
+    const auto count = std::ranges::count(ruleset.rules, false, &Rule::is_lemma);
+    if (warnings.empty() && untried.empty()) {
+        fmt::print("ruleset {} terminates, and none of its {} rules is dead\n", ruleset.name,
+                   count);
+        return;
+    }
+    fmt::print("ruleset {} terminates, and {} of its {} rules were seen to fire{}{}\n",
+               ruleset.name, count - std::ssize(warnings) - std::ssize(untried), count,
+               untried.empty() ? "" : "; no example was found for ", fmt::join(untried, ", "));
+    warn(warnings);
+}
+
 void check_command(const Arguments& arguments) {
     Context context;
     const RuleBook book = arguments.read(context, read_rule_files(arguments.paths));
+    warn(find_likely_slips(book));
     ErrorList errors;
     for (const RulesetText& ruleset : book.rulesets) {
+        const RulesetText whole = arguments.extends_shipped(ruleset)
+                                      ? with_shipped(ruleset, context, arguments.shipped)
+                                      : ruleset;
         std::vector<Diagnostic> faults = find_dead_rules(ruleset);
-        if (faults.empty()) {
-            faults = check_termination(arguments.extends_shipped(ruleset)
-                                           ? with_shipped(ruleset, context, arguments.shipped)
-                                           : ruleset,
-                                       arguments.cache());
-        }
-        if (faults.empty())
-            fmt::print("ruleset {} terminates, and none of its {} rules is dead\n", ruleset.name,
-                       std::ranges::count(ruleset.rules, false, &Rule::is_lemma));
+        if (faults.empty()) faults = check_termination(whole, arguments.cache());
+        if (faults.empty()) report_firing(ruleset, whole);
         for (const Diagnostic& fault : faults) errors.add(fault);
     }
     errors.throw_if_any();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "core/ir/statement.h"
 #include "core/logic/counterexample.h"
@@ -13,42 +12,10 @@
 #include "rulegen/prove/obligation.h"
 #include "rulegen/terminate/check.h"
 #include "rulegen/terminate/constant_order.h"
+#include "rulegen/terminate/generalisation.h"
 
 namespace pleat {
 namespace {
-
-// Matches one canonical pattern against another, operand for operand. That is less than the real
-// matcher can do, so a rule that it finds shadowed is.
-class Generalisation {
-public:
-    TermMap<Term> values;
-
-    bool match(Term general, Term special) {
-        if (general.type() != special.type()) return false;
-        if (general.is(Op::Var)) {
-            if (is_constant_pattern(general) && !is_constant_pattern(special)) return false;
-            return values.try_emplace(general, special).first->second == special;
-        }
-        if (general.op() != special.op() || general.payload() != special.payload() ||
-            general.arity() != special.arity())
-            return false;
-        if (general.is(Op::Mul) &&
-            is_constant_pattern(general[1]) != is_constant_pattern(special[1]))
-            return false;
-        std::vector<size_t> order(general.arity());
-        std::iota(order.begin(), order.end(), 0);
-        do {
-            const TermMap<Term> before = values;
-            size_t matched = 0;
-            while (matched < order.size() && match(general[matched], special[order[matched]]))
-                matched++;
-            if (matched == order.size()) return true;
-            values = before;
-        } while (commutes(general.op()) && order.size() <= 4 &&
-                 std::ranges::next_permutation(order).found);
-        return false;
-    }
-};
 
 // The literals of a pattern, one bit each. A pattern can generalise only those with all of its own.
 uint64_t literal_bits(Term pattern) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/logic/z3_solvers.h"
+#include "rulegen/terminate/path_order.h"
 #include "rulegen/terminate/weights.h"
 
 namespace pleat {
@@ -149,6 +150,9 @@ std::vector<Rewrite> remove_lighter(std::vector<Rewrite> rewrites, Collect colle
         before = rewrites.size();
         for (const Family family :
              {Family::Linear, Family::Steep, Family::Scaled, Family::Nonlinear}) {
+            // It is far cheaper than the last family, and takes rules of any height.
+            if (family == Family::Nonlinear && rewrites.size() == before)
+                rewrites = remove_descending(rewrites, collect);
             if (rewrites.size() < before || !applies(family, rewrites, collect)) continue;
             Search search(rewrites, family, collect);
             rewrites = selected(rewrites, search, search.solve(cache), false);
