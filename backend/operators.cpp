@@ -44,6 +44,12 @@ Value* library_call(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operan
     return result;
 }
 
+// The machine has many NaNs, of either sign, and Pleat has one.
+Value* with_one_nan(IrBuilder& builder, Value* value) {
+    return builder.CreateSelect(builder.CreateFCmpORD(value, value), value,
+                                llvm::ConstantFP::getQNaN(value->getType()));
+}
+
 Value* on_floats(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operands) {
     Value* a = operands.front();
     Value* b = operands.back();
@@ -61,6 +67,11 @@ Value* on_floats(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operands)
     case Op::Max: return builder.CreateMaximum(a, b);
     case Op::Abs: return builder.CreateUnaryIntrinsic(Intrinsic::fabs, a);
     case Op::Sqrt: return builder.CreateUnaryIntrinsic(Intrinsic::sqrt, a);
+    case Op::Fma: return builder.CreateIntrinsic(Intrinsic::fma, {a->getType()}, operands);
+    case Op::CopySign: return builder.CreateCopySign(a, with_one_nan(builder, b));
+    case Op::ToBits:
+        return builder.CreateBitCast(with_one_nan(builder, a),
+                                     llvm_type(builder.getContext(), term.type()));
     case Op::Floor: return builder.CreateUnaryIntrinsic(Intrinsic::floor, a);
     case Op::Ceil: return builder.CreateUnaryIntrinsic(Intrinsic::ceil, a);
     case Op::Round: return builder.CreateUnaryIntrinsic(Intrinsic::nearbyint, a);
@@ -119,6 +130,17 @@ Value* on_integers(IrBuilder& builder, Term term, Value* a, Value* b) {
     case Op::Abs:
         return has_sign ? builder.CreateBinaryIntrinsic(Intrinsic::abs, a, builder.getFalse()) : a;
     case Op::Popcount: return builder.CreateUnaryIntrinsic(Intrinsic::ctpop, a);
+    case Op::Clz: return builder.CreateBinaryIntrinsic(Intrinsic::ctlz, a, builder.getFalse());
+    case Op::Ctz: return builder.CreateBinaryIntrinsic(Intrinsic::cttz, a, builder.getFalse());
+    case Op::MulHigh: {
+        const int width = bit_width(term.elem());
+        llvm::Type* wide = a->getType()->getWithNewBitWidth(2 * width);
+        Value* product = builder.CreateMul(builder.CreateIntCast(a, wide, has_sign),
+                                           builder.CreateIntCast(b, wide, has_sign));
+        return builder.CreateTrunc(builder.CreateLShr(product, width), a->getType());
+    }
+    case Op::FromBits:
+        return builder.CreateBitCast(a, llvm_type(builder.getContext(), term.type()));
     case Op::And:
     case Op::BitAnd: return builder.CreateAnd(a, b);
     case Op::Or:

@@ -7,7 +7,7 @@ target_compile_features(pleat_base PUBLIC cxx_std_20)
 target_link_libraries(pleat_base PUBLIC fmt::fmt $<BUILD_INTERFACE:Boost::headers> pleat_z3)
 # The inner loops of the simplifier gain from the inlining; the rest is not worth the compile time.
 set_source_files_properties(
-  term/term.cpp term/canonical.cpp syntax/index_reader.cpp rewrite/rewriter.cpp reason/samples.cpp
+  term/term.cpp term/canonical.cpp rewrite/rewriter.cpp reason/samples.cpp
   reason/refuter.cpp reason/refuter_input.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 

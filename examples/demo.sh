@@ -16,7 +16,7 @@ show pleat-rules verify --cache "$1/../proofs" rules
 show pleat-rules check --cache "$1/../proofs" rules
 
 step "One simplification, rule by rule"
-show pleat simplify --trace 'min((x * 8 + 5) / 4, x * 2 + 3) <= max(x * 2, y) + 1'
+show pleat simplify --trace 'min((x * 8 + 5) / 4, x * 2 + 3) - x / 2 * 4'
 
 step "A wrong rule is refuted"
 if show pleat-rules verify --no-cache examples/wrong.rules; then exit 1; fi

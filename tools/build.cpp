@@ -23,7 +23,7 @@ void build(const Options& options) {
     if (kind == Emit::Object && (options.output.empty() || header == options.output))
         throw CLI::ValidationError("--output", "name the object file, as in -o blur.o");
     Context context;
-    simplifier_rules().declare_operators(context);
+    declare_operators(context);
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
     check_c_symbol(compilation.pipeline);
     const std::string declaration = kind == Emit::Object ? c_header(compilation.pipeline) : "";

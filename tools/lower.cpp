@@ -29,7 +29,7 @@ void draw(const Options& options, Compilation& compilation) {
 
 void lower(const Options& options) {
     Context context;
-    simplifier_rules().declare_operators(context);
+    declare_operators(context);
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
     if (options.dot) return draw(options, compilation);
     std::vector<Pass> passes = !options.passes.empty()

@@ -179,7 +179,7 @@ void run(const Options& options) {
     std::vector<Pass> passes;
     Json report;
     report["compile_seconds"] = seconds([&] {
-        simplifier_rules().declare_operators(context);
+        declare_operators(context);
         source = parse_pipeline(context, text);
         passes = options.passes_from(source.level, registers_of());
     });

@@ -7,7 +7,6 @@
 #include "core/elaborate/elaborate.h"
 #include "core/reason/oracle.h"
 #include "core/rules/rule.h"
-#include "core/syntax/index_reader.h"
 #include "core/syntax/print.h"
 #include "tools/commands.h"
 
@@ -27,7 +26,7 @@ struct Options {
 // Extra rules go first, so that they are seen to fire even where a shipped rule would.
 Ruleset with_extra_rules(const std::vector<std::string>& paths) {
     Context context;
-    simplifier_rules().declare_operators(context);
+    declare_operators(context);
     const RuleBook book = read_rules(context, read_rule_files(paths));
     Ruleset rules("simplify", {}, book.operators);
     for (const RulesetText& ruleset : book.rulesets) {
@@ -43,8 +42,8 @@ public:
     Session(const Options& options, const Ruleset& rules, const Tree& tree)
         : options_(options),
           rewriter_(context_, rules, oracle_),
-          elaborator_(context_, tree, FreeNames::Variables),
-          index_reader_(context_, tree) {
+          elaborator_(context_, tree, FreeNames::Variables) {
+        declare_operators(context_, rules);
         for (const std::string& text : options.assumptions) assume(text);
         if (!options.trace) return;
         rewriter_.observe([](const Firing& step) {
@@ -57,9 +56,7 @@ public:
     bool is_full() const { return context_.term_count() > 2400; }
 
     Term simplify(NodeId root) {
-        // A trace starts from the expression as it was written.
-        Term term = typed_.empty() && !options_.trace ? index_reader_.read(root) : Term();
-        term = rewriter_(term ? term : elaborator_.expression(root));
+        const Term term = rewriter_(elaborator_.expression(root));
         if (!options_.solver || term.elem() != Elem::Bool || term.is(Op::Const)) return term;
         for (const bool value : {true, false}) {
             if (oracle_.prove(value ? term : negation(term)))
@@ -90,7 +87,6 @@ private:
     Oracle oracle_;
     Rewriter rewriter_;
     Elaborator elaborator_;
-    IndexReader index_reader_;
     std::vector<Term> typed_;
 };
 

@@ -10,6 +10,7 @@ struct Rules::State {
     std::vector<Ruleset> rulesets;
     std::string operators;
     Guards guards;
+    Constructors constructors = {};
     std::map<std::string, std::function<Term(Term use)>> higher_order = {};
 };
 
@@ -22,7 +23,7 @@ struct Reasoner::State {
 
     State(Context& context, Oracle& oracle, Rules rules);
 
-    // The ruleset, with the user's guards ready to answer in this context.
+    // The ruleset, with the user's guards and constructors ready to answer in this context.
     Ruleset with_guards(Ruleset ruleset);
     // One of the user's. Raises `Error` if there is none of that name.
     Ruleset ruleset_named(std::string_view name);

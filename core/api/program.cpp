@@ -16,7 +16,7 @@ namespace {
 
 Pipeline read_with(const Rules& rules, const Ruleset& simplifier, Context& context,
                    const SourcePtr& source) {
-    simplifier.declare_operators(context);
+    declare_operators(context, simplifier);
     for (const auto& [name, expand] : Access::state(rules).higher_order)
         context.define_higher_order(context.intern(name), expand);
     return parse_pipeline(context, source);

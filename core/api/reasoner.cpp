@@ -41,6 +41,7 @@ Reasoner::Reasoner() : Reasoner(Rules()) {}
 Reasoner::Reasoner(const Rules& rules) {
     auto own = std::make_unique<State::Own>();
     state_ = std::make_unique<State>(own->context, own->oracle, rules);
+    declare_operators(own->context, state_->simplifier);
     state_->own = std::move(own);
 }
 Reasoner::Reasoner(std::unique_ptr<State> state) : state_(std::move(state)) {}

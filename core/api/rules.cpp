@@ -5,17 +5,33 @@
 #include "core/api/access.h"
 
 namespace pleat {
+namespace {
 
-Rules::Rules(const CompiledRules& compiled, Guards guards) {
-    for (const auto& [name, function] : guards) {
-        if (std::ranges::count(compiled.guards, name) == 0)
-            throw Error({}, fmt::format("the rule files declare no guard '{}'", name),
-                        suggestion(name, compiled.guards));
+template <typename Functions>
+void require_one_each(Functions& given, const std::vector<std::string>& declared,
+                      std::string_view kind) {
+    for (const auto& [name, function] : given) {
+        if (std::ranges::count(declared, name) == 0)
+            throw Error({}, fmt::format("the rule files declare no {} '{}'", kind, name),
+                        suggestion(name, declared));
     }
-    for (const std::string& name : compiled.guards) {
-        if (!guards[name]) throw Error(fmt::format("the guard '{}' was given no function", name));
+    for (const std::string& name : declared) {
+        if (!given[name]) throw Error(fmt::format("the {} '{}' was given no function", kind, name));
     }
-    State state{{}, compiled.operators, std::move(guards)};
+}
+
+std::vector<Expr> expressions(Terms terms) {
+    std::vector<Expr> all;
+    for (const Term each : terms) all.push_back(Access::expr(each));
+    return all;
+}
+
+}  // namespace
+
+Rules::Rules(const CompiledRules& compiled, Guards guards, Constructors constructors) {
+    require_one_each(guards, compiled.guards, "guard");
+    require_one_each(constructors, compiled.constructors, "constructor");
+    State state{{}, compiled.operators, std::move(guards), std::move(constructors)};
     for (const CompiledRuleset* each : compiled.rulesets) state.rulesets.emplace_back(*each);
     state_ = std::make_shared<State>(std::move(state));
 }
@@ -35,12 +51,18 @@ Ruleset with_additions(const Ruleset& shipped, const Rules& rules) {
 }
 
 Ruleset Reasoner::State::with_guards(Ruleset ruleset) {
-    for (const auto& [name, function] : Access::state(rules).guards) {
-        if (!for_guards) for_guards = Access::borrowing(context, oracle, {});
+    const auto& own = Access::state(rules);
+    if (!for_guards && !(own.guards.empty() && own.constructors.empty()))
+        for_guards = Access::borrowing(context, oracle, {});
+    for (const auto& [name, function] : own.guards) {
         ruleset.set_guard(name, [&guard = function, &reasoner = *for_guards](Terms terms) {
-            std::vector<Expr> arguments;
-            for (const Term each : terms) arguments.push_back(Access::expr(each));
-            return guard(reasoner, arguments);
+            return guard(reasoner, expressions(terms));
+        });
+    }
+    for (const auto& entry : own.constructors) {
+        ruleset.set_constructor(entry.first, [&entry, &reasoner = *for_guards](Terms terms) {
+            const std::optional<Expr> made = entry.second(reasoner, expressions(terms));
+            return made ? checked(*made, terms.front().context(), scalars, entry.first) : Term();
         });
     }
     return ruleset;

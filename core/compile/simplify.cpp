@@ -1,5 +1,6 @@
 #include "core/compile/simplify.h"
 
+#include "core/rules/rule.h"
 #include "shipped.h"
 
 namespace pleat {
@@ -28,6 +29,12 @@ const Ruleset& array_rules() {
 const Ruleset& discharge_rules() {
     static const Ruleset& rules = *new Ruleset(shipped::discharge_rules());
     return rules;
+}
+
+void declare_operators(Context& context, const Ruleset& rules) {
+    if (!rules.operators().empty())
+        read_rules(context,
+                   {make_source("<operators of " + rules.name() + ">", rules.operators())});
 }
 
 std::vector<const CompiledRuleset*> shipped_rulesets() {

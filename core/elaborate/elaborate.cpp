@@ -96,13 +96,8 @@ Term Elaborator::build_over(NodeId node, Terms operands) {
     return build_node(node, children_);
 }
 
-Elem Elaborator::settled_elem(NodeId at, Slot slot) {
-    state(at).slot = slot;
-    return settled_type(at).elem;
-}
-
-Type Elaborator::settled_type(NodeId node) {
-    const Slot slot = state(node).slot;
+Elem Elaborator::settled_elem(NodeId node, Slot slot) {
+    if (!overloaded_.empty()) settle_overloaded();
     ElemKnowledge& knowledge = elems_[slot.elem];
     if (!std::has_single_bit(knowledge.allowed.mask())) {
         Elem elem = knowledge.allowed == floats ? Elem::F32 : Elem::Index;
@@ -117,8 +112,13 @@ Type Elaborator::settled_type(NodeId node) {
         }
         knowledge.allowed = {elem};
     }
+    return static_cast<Elem>(std::countr_zero(knowledge.allowed.mask()));
+}
+
+Type Elaborator::settled_type(NodeId node) {
+    const Slot slot = state(node).slot;
     const int lanes = lanes_[slot.lanes].count;
-    return {static_cast<Elem>(std::countr_zero(knowledge.allowed.mask())),
+    return {settled_elem(node, slot),
             lanes == LanesKnowledge::some_vector ? pattern_lanes : std::max(lanes, 1)};
 }
 
@@ -184,12 +184,27 @@ Term Elaborator::build_variable(NodeId node) {
 Term Elaborator::build_call(NodeId node, Terms arguments) {
     const Op op = state(node).op;
     if (op == Op::Select) return build_select(node, arguments);
+    if (op == Op::Declared) return build_declared(node, arguments);
     const Type type = settled_type(node);
+    if (op == Op::Const) return build_width(node, arguments.front().elem());
     if (op == Op::Cast) return cast(type.elem, arguments[0]);
     if (op == Op::Max && arguments.size() == 3)
         return max(min(arguments[0], arguments[2]), arguments[1]);
-    return context_.make(op, type, arguments,
-                         op == Op::Declared ? static_cast<int64_t>(state(node).name) : 0);
+    return context_.make(op, type, arguments);
+}
+
+Term Elaborator::build_width(NodeId node, Elem of) {
+    if (of == Elem::Index || !scalars.has(of))
+        fail(node, fmt::format("type clash: {} has no width", name_of(of)));
+    const Type type = settled_type(node);
+    return context_.constant(*convert({Elem::Index, bit_width(of)}, type.elem), type.lanes);
+}
+
+std::map<std::string, Term> Elaborator::named_terms() {
+    std::map<std::string, Term> terms;
+    for (const NodeId node : named_)
+        terms.emplace(context_.text(state(node).name), state(node).term);
+    return terms;
 }
 
 // A choice between tuples is a tuple of choices.

@@ -2,6 +2,7 @@
 // `build` makes the term, so that several expressions can settle their types together.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "core/elaborate/inference.h"
@@ -19,7 +20,7 @@ enum class FreeNames : uint8_t {
 // `c0`, `c1` and so on, which in a pattern match constants.
 bool is_constant_name(std::string_view name);
 
-// Whether the language gives the name a meaning as a function.
+// Whether the language gives the name a meaning as a function, which no user may take.
 bool is_builtin_function(std::string_view name);
 
 Error unknown_type(Location where, std::string_view name);
@@ -44,6 +45,11 @@ public:
     Term lookup(std::string_view name);
     Term array_named(NodeId word);
     Type type_named_by(NodeId word) const;
+    // Type variables beside `T`. They outlast `restart`.
+    void bind_type(std::string_view name, Elem elem);
+    void unbind_types() { type_variables_.clear(); }
+    // What each `t @ PATTERN` since `restart` was built as.
+    std::map<std::string, Term> named_terms();
 
     Context& context() const { return context_; }
     const Tree& tree() const { return tree_; }
@@ -66,7 +72,7 @@ public:
     // A literal, an operator or a call, over operands that the caller has read.
     Slot infer_over(NodeId node, std::span<const Slot> operands);
     Term build_over(NodeId node, Terms operands);
-    Elem settled_elem(NodeId at, Slot slot);
+    Elem settled_elem(NodeId node, Slot slot);
 
 private:
     // What a name stands for: a term, the value of a `let`, or else a free variable.
@@ -82,30 +88,49 @@ private:
         Symbol name{};
         std::optional<NodeId> alias;  // The node whose value this one has.
         Term term;
+        Slot first_result;  // Of a call. Any others follow it.
+    };
+    using Typings = std::vector<std::vector<Elem>>;  // Each lists the operands, then the results.
+    // A call whose typing is not yet chosen. Its classes lie in a row.
+    struct Overloaded {
+        NodeId node;
+        uint32_t first;
+        Typings typings;
     };
     using Children = std::span<const NodeId>;
 
     NodeState& state(NodeId node) { return states_[static_cast<uint32_t>(node) - first_node_]; }
     std::vector<Meaning>& meanings(Symbol name);
+    std::optional<Type> find_type(std::string_view name) const;
     void unify_elems(NodeId at, Slot a, Slot b);
     void unify_lanes(NodeId at, Slot a, Slot b);
 
     void infer_node(NodeId node, Children children);
     void infer_name(NodeId node, NodeId word, std::optional<Type> written);
+    void infer_named(NodeId node, NodeId word);
+    bool is_measured_type(NodeId name);
     Slot infer_operator(NodeId node, Op op, Children operands);
     Slot infer_call(NodeId node, NodeId word, Children arguments);
     Slot infer_cast(NodeId node, Type to, NodeId operand);
     Slot infer_vector(NodeId node, Op op, Children arguments);
-    Slot infer_declared(std::span<const Definition> definitions, Children arguments);
     Slot infer_read(NodeId node, NodeId word, Children coordinates);
     Slot infer_part(NodeId node, NodeId whole, NodeId number);
     NodeId resolved(NodeId node);
+
+    Slot infer_overloaded(NodeId node, Children arguments, Typings typings);
+    Slot infer_declared(NodeId node, Children arguments);
+    Slot infer_same_width(NodeId node, Children operand, ElemSet from, ElemSet to);
+    void narrow(Overloaded& call);
+    void settle_overloaded();
+    std::vector<Slot> slots_of_parts(NodeId node);
+    Term build_declared(NodeId node, Terms arguments);
 
     Type settled_type(NodeId node);
     Term build_node(NodeId node, Children children);
     Term build_variable(NodeId node);
     Term build_literal(NodeId node);
     Term build_call(NodeId node, Terms arguments);
+    Term build_width(NodeId node, Elem of);
     Term build_select(NodeId node, Terms arguments);
 
     Context& context_;
@@ -118,6 +143,9 @@ private:
     uint32_t first_node_ = 0;
     std::vector<std::vector<Meaning>> meanings_;  // By symbol, innermost last.
     std::vector<Symbol> transient_;               // Names of free variables and of lets.
+    std::map<std::string, Elem, std::less<>> type_variables_;
+    std::vector<Overloaded> overloaded_;
+    std::vector<NodeId> named_;
     std::vector<NodeId> children_;
     std::vector<Term> operands_;
 };

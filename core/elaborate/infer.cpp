@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/elaborate/elaborate.h"
+#include "core/term/declared.h"
 
 namespace pleat {
 namespace {
@@ -19,7 +20,7 @@ std::string describe_set(ElemSet allowed) {
 }
 
 std::vector<std::string> function_names() {
-    std::vector<std::string> names{"clamp"};
+    std::vector<std::string> names{"clamp", "width", "signed", "unsigned"};
     for (const OpInfo& op : op_table) {
         if (op.notation == Notation::Call) names.emplace_back(op.spelling);
     }
@@ -35,7 +36,8 @@ bool is_constant_name(std::string_view name) {
 }
 
 bool is_builtin_function(std::string_view name) {
-    return name == "clamp" || op_spelled(name, Notation::Call) || type_named(name);
+    const std::optional<Op> op = op_spelled(name, Notation::Call);
+    return name == "clamp" || (op && !info(*op).has(trait::Hideable)) || type_named(name);
 }
 
 Error unknown_type(Location where, std::string_view name) {
@@ -64,6 +66,8 @@ void Elaborator::restart(Elem default_elem) {
     elems_.clear();
     lanes_.clear();
     states_.clear();
+    overloaded_.clear();
+    named_.clear();
 }
 
 std::vector<Elaborator::Meaning>& Elaborator::meanings(Symbol name) {
@@ -109,9 +113,18 @@ Term Elaborator::array_named(NodeId word) {
     return array;
 }
 
+void Elaborator::bind_type(std::string_view name, Elem elem) {
+    type_variables_[std::string(name)] = elem;
+}
+
+std::optional<Type> Elaborator::find_type(std::string_view name) const {
+    const auto bound = type_variables_.find(name);
+    if (bound != type_variables_.end()) return bound->second;
+    return in_pattern() && name == "T" ? default_elem_ : type_named(name);
+}
+
 Type Elaborator::type_named_by(NodeId word) const {
-    if (in_pattern() && tree_.text(word) == "T") return default_elem_;
-    const std::optional<Type> type = type_named(tree_.text(word));
+    const std::optional<Type> type = find_type(tree_.text(word));
     if (!type) throw unknown_type(tree_.where(word), tree_.text(word));
     return *type;
 }
@@ -149,6 +162,10 @@ void Elaborator::require_type(NodeId node, Type type) {
 
 void Elaborator::require_same_type(NodeId a, NodeId b) {
     unify(b, state(a).slot, state(b).slot);
+    const std::vector<Slot> first = slots_of_parts(resolved(a));
+    const std::vector<Slot> second = slots_of_parts(resolved(b));
+    for (size_t i = 0; i < std::min(first.size(), second.size()); i++)
+        unify(b, first[i], second[i]);
 }
 
 void Elaborator::infer(NodeId root) {
@@ -199,9 +216,35 @@ void Elaborator::infer_node(NodeId node, Children children) {
         own.name = context_.intern(tree_.text(children[0]));
         meanings(own.name).push_back({Term(), own.alias, own.slot, true});
         return transient_.push_back(own.name);
+    case Form::Named: stand_for(children.back()); return infer_named(node, children.front());
+    case Form::Typed:
+        stand_for(children.front());
+        return unify_elems(node, slot_of(type_named_by(children.back())), own.slot);
     case Form::LetIn: meanings(state(children[0]).name).pop_back(); return stand_for(children[1]);
     default: fail(node, "expected a single value here");
     }
+}
+
+void Elaborator::infer_named(NodeId node, NodeId word) {
+    const std::string_view name = tree_.text(word);
+    NodeState& own = state(node);
+    own.name = context_.intern(name);
+    if (!in_pattern()) fail(word, "'@' has a meaning only in rules", "name a value with let");
+    if (!meanings(own.name).empty() || is_constant_name(name)) {
+        fail(word, fmt::format("'{}' already has a meaning", name),
+             "'@' gives a new name, at its first use");
+    }
+    meanings(own.name).push_back({Term(), own.alias, own.slot, true});
+    transient_.push_back(own.name);
+    named_.push_back(node);
+}
+
+// Whether the name is the type in `width(u8)`. A call directly follows its last argument.
+bool Elaborator::is_measured_type(NodeId name) {
+    const uint32_t next = static_cast<uint32_t>(name) + 1;
+    if (next == tree_.nodes.size() || tree_.nodes[next].form != Form::Call) return false;
+    return tree_.text(static_cast<NodeId>(tree_.nodes[next].first)) == "width" &&
+           find_type(tree_.text(name)) && context_.definitions(context_.intern("width")).empty();
 }
 
 void Elaborator::infer_name(NodeId node, NodeId word, std::optional<Type> written) {
@@ -209,6 +252,11 @@ void Elaborator::infer_name(NodeId node, NodeId word, std::optional<Type> writte
     const std::string_view name = tree_.text(word);
     own.name = context_.intern(name);
     std::vector<Meaning>& known = meanings(own.name);
+    if (known.empty() && is_measured_type(node)) {
+        own.term = context_.constant({type_named_by(word).elem, 0});
+        own.slot = slot_of(own.term.type());
+        return;
+    }
     if (known.empty() && name == "undef" && free_names_ == FreeNames::Refused) {
         own.slot = new_slot(scalars, 1);
         return;
@@ -259,8 +307,9 @@ Elaborator::Slot Elaborator::infer_operator(NodeId node, Op op, Children operand
         unify(node, state(operands[0]).slot, state(operand).slot);
     }
     if (op == Op::Known || op == Op::Proved) return slot_of(Elem::Bool);
-    return row.typing == Typing::Compare ? Slot{elems_.add({only_bool, false}), shared.lanes}
-                                         : shared;
+    return is_comparison(op) || row.typing == Typing::Test
+               ? Slot{elems_.add({only_bool, false}), shared.lanes}
+               : shared;
 }
 
 Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children arguments) {
@@ -271,15 +320,27 @@ Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children argum
                                arity == 1 ? "" : "s", arguments.size()));
     };
     NodeState& own = state(node);
+    if (!is_builtin_function(name) && !find_type(name)) {
+        own.name = in_pattern() ? private_symbol(context_, name) : context_.intern(name);
+        if (context_.definitions(own.name).empty()) own.name = context_.intern(name);
+        if (const auto typings = context_.definitions(own.name); !typings.empty()) {
+            own.op = Op::Declared;
+            expect_arity(typings.front().parameters.size());
+            return infer_declared(node, arguments);
+        }
+    }
     own.op = op_spelled(name, Notation::Call).value_or(Op::Declared);
-    if (own.op >= Op::Fold && !in_pattern()) {
+    if (info(own.op).has(trait::OnlyInRules) && !in_pattern()) {
         fail(word, fmt::format("'{}' has a meaning only in rules", name));
     }
     if (own.op != Op::Declared) {
         expect_arity(info(own.op).arity);
         if (own.op == Op::Ramp || own.op == Op::Broadcast)
             return infer_vector(node, own.op, arguments);
-        if (own.op == Op::Uses || own.op == Op::Pure) return slot_of(Elem::Bool);
+        if (own.op == Op::Uses || own.op == Op::Pure || own.op == Op::Disjoint)
+            return slot_of(Elem::Bool);
+        if (own.op == Op::ToBits) return infer_same_width(node, arguments, floats, unsigned_ints);
+        if (own.op == Op::FromBits) return infer_same_width(node, arguments, unsigned_ints, floats);
         if (own.op != Op::Load) return infer_operator(node, own.op, arguments);
         const Slot result =
             new_slot({(state(arguments[0]).term = array_named(arguments[0])).elem()});
@@ -294,19 +355,20 @@ Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children argum
         own.op = Op::Max;
         return infer_operator(node, Op::Max, arguments);
     }
-    if (type_named(name) || (in_pattern() && name == "T")) {
+    if (find_type(name)) {
         expect_arity(1);
         own.op = Op::Cast;
         return infer_cast(node, type_named_by(word), arguments[0]);
     }
-    own.name = context_.intern(name);
-    const std::span<const Definition> definitions = context_.definitions(own.name);
-    if (definitions.empty()) {
+    if (name != "width" && name != "signed" && name != "unsigned") {
         fail(word, fmt::format("unknown operator '{}'", name),
              nearest_name(name, function_names()));
     }
-    expect_arity(definitions[0].parameters.size());
-    return infer_declared(definitions, arguments);
+    expect_arity(1);
+    own.op = name == "width" ? Op::Const : Op::Cast;
+    if (name == "width") return new_slot(numbers);
+    return infer_same_width(node, arguments, sized_ints,
+                            name == "signed" ? signed_ints : unsigned_ints);
 }
 
 Elaborator::Slot Elaborator::infer_cast(NodeId node, Type to, NodeId operand) {
@@ -338,28 +400,6 @@ Elaborator::Slot Elaborator::infer_vector(NodeId node, Op op, Children arguments
     return {scalar.elem, lanes_.add({lanes})};
 }
 
-Elaborator::Slot Elaborator::infer_declared(std::span<const Definition> definitions,
-                                            Children arguments) {
-    const Slot generic = new_slot(scalars);
-    // Where the definitions differ in a type, the declaration said `T`.
-    const auto slot_at = [&](size_t position) {
-        ElemSet allowed;
-        for (const Definition& each : definitions) {
-            allowed =
-                allowed |
-                ElemSet{
-                    (position < arguments.size() ? each.parameters[position] : each.body).elem()};
-        }
-        if (std::has_single_bit(allowed.mask()))
-            return Slot{elems_.add({allowed, false}), generic.lanes};
-        elems_[generic.elem].learn({allowed, false});
-        return generic;
-    };
-    for (size_t i = 0; i < arguments.size(); i++)
-        unify(arguments[i], slot_at(i), state(arguments[i]).slot);
-    return slot_at(arguments.size());
-}
-
 Elaborator::Slot Elaborator::infer_read(NodeId node, NodeId word, Children coordinates) {
     const Term array = array_named(word);
     if (std::cmp_not_equal(coordinates.size(), array.type().rank)) {
@@ -377,14 +417,14 @@ Elaborator::Slot Elaborator::infer_part(NodeId node, NodeId whole, NodeId number
     const size_t wanted =
         literal_value(tree_.text(number), Elem::U16).value_or(Scalar{Elem::U16, -1}).bits;
     NodeId source = resolved(whole);
-    while (tree_.form(source) == Form::Call) source = resolved(tree_.children(source).back());
+    while (state(source).op == Op::Select) source = resolved(tree_.children(source).back());
     const auto expect_count = [&](size_t count) {
         if (wanted >= count)
             fail(node, fmt::format("this tuple has {} parts, numbered from 0", count));
     };
-    if (tree_.form(source) == Form::Tuple) {
-        expect_count(tree_.children(source).size());
-        return state(tree_.children(source)[wanted]).slot;
+    if (const std::vector<Slot> slots = slots_of_parts(source); !slots.empty()) {
+        expect_count(slots.size());
+        return slots[wanted];
     }
     const Term array =
         state(tree_.form(source) == Form::Index ? tree_.children(source)[0] : source).term;

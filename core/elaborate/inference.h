@@ -17,6 +17,7 @@ public:
         knowledge_.push_back(knowledge);
         return parents_.back();
     }
+    Id next() const { return static_cast<Id>(parents_.size()); }
     Knowledge& operator[](Id id) { return knowledge_[find(id)]; }
 
     // False, with nothing changed, if the two contradict each other.

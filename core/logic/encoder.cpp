@@ -41,6 +41,16 @@ expr extreme(const expr& a, const expr& b, bool smaller) {
                ite(b.mk_is_nan(), b, smaller ? ite(a_is_smaller, a, b) : ite(a_is_smaller, b, a)));
 }
 
+expr zeros_at_end(const expr& a, bool is_leading) {
+    const unsigned width = a.get_sort().bv_size();
+    expr count = a.ctx().bv_val(width, width);
+    for (unsigned zeros = width; zeros-- > 0;) {
+        const unsigned place = is_leading ? width - 1 - zeros : zeros;
+        count = ite(a.extract(place, place) == 1, a.ctx().bv_val(zeros, width), count);
+    }
+    return count;
+}
+
 }  // namespace
 
 z3::sort Encoder::sort_of(Elem elem) {
@@ -124,6 +134,11 @@ expr Encoder::encode_node(Term term) {
     if (op == Op::Fold) return exact(term[0]);
     if (op == Op::IndexWide) return exact(term.operand());
     if (op == Op::IndexFits) return in_range(exact(term.operand()), Elem::I64);
+    if (op == Op::ToBits || op == Op::FromBits) return reinterpreted(term);
+    if (op == Op::Fma) {
+        return checked(z3_, Z3_mk_fpa_fma(z3_, to_nearest(z3_), exact(term.left()),
+                                          exact(term.right()), exact(term.last())));
+    }
     if (op == Op::Not) return !exact(term[0]);
     const auto operand = [&](size_t i) {
         return is_ring_op(op) ? encoded_.at(term[i]) : exact(term[i]);
@@ -182,13 +197,14 @@ expr Encoder::on_integers(Term term, const expr& a, const expr& b) {
     case Op::Mod: return remainder(quotient(a, b));
     case Op::TDiv: return truncated();
     case Op::TRem: return remainder(truncated());
+    case Op::MulHigh: return quotient(a * b, number(Wide{1} << bit_width(term.elem())));
     default: return on_integer_bits(term, a, b);
     }
 }
 
 expr Encoder::on_integer_bits(Term term, const expr& a, const expr& b) {
     if (term.is(Op::BitNot)) return -a - 1;
-    if (term.is(Op::Popcount) || !term[1].is(Op::Const)) return unknown(term, {a, b});
+    if (term.arity() == 1 || !term[1].is(Op::Const)) return unknown(term, {a, b});
     const Wide operand = term[1].value().integer();
     const int width = bit_width(term.elem());
     const expr power = number(Wide{1} << (operand < 0 || operand > width ? width : operand));
@@ -239,6 +255,13 @@ expr Encoder::on_bit_vectors(Op op, Elem elem, const expr& a, const expr& b) {
             counts.push_back(z3::zext(counts[i], 1) + z3::zext(counts[i + 1], 1));
         return z3::zext(counts.back(), bit_width(elem) - counts.back().get_sort().bv_size());
     }
+    case Op::Clz: return zeros_at_end(a, true);
+    case Op::Ctz: return zeros_at_end(a, false);
+    case Op::MulHigh: {
+        const unsigned width = bit_width(elem);
+        const auto extend = is_signed ? z3::sext : z3::zext;
+        return (extend(a, width) * extend(b, width)).extract(2 * width - 1, width);
+    }
     case Op::Shl: return z3::shl(a, b);
     default: return is_signed ? z3::ashr(a, b) : z3::lshr(a, b);
     }
@@ -263,12 +286,30 @@ expr Encoder::on_floats(Term term, const expr& a, const expr& b) {
     case Op::Abs: return checked(z3_, Z3_mk_fpa_abs(z3_, a));
     case Op::Min: return extreme(a, b, true);
     case Op::Max: return extreme(a, b, false);
+    case Op::CopySign: {
+        const expr size = checked(z3_, Z3_mk_fpa_abs(z3_, a));
+        return ite(checked(z3_, Z3_mk_fpa_is_negative(z3_, b)), -size, size);
+    }
     case Op::Floor: return to_integral(Z3_mk_fpa_rtn(z3_));
     case Op::Ceil: return to_integral(Z3_mk_fpa_rtp(z3_));
     case Op::Round: return to_integral(Z3_mk_fpa_rne(z3_));
     case Op::Trunc: return to_integral(Z3_mk_fpa_rtz(z3_));
     default: return unknown(term, {a, b});
     }
+}
+
+// Z3 leaves the bits of NaN open, where Pleat has one NaN.
+expr Encoder::reinterpreted(Term term) {
+    const expr value = exact(term.operand());
+    const int width = bit_width(term.elem());
+    const bool as_integers = sized_as_ == SizedAs::Integers;
+    if (term.is(Op::FromBits))
+        return (as_integers ? z3::int2bv(width, value) : value)
+            .mk_from_ieee_bv(sort_of(term.elem()));
+    const Scalar nan = *apply(Op::ToBits, Scalar::rounded(term.operand().elem(), std::nan("")));
+    const expr bits = ite(value.mk_is_nan(), z3_.bv_val(static_cast<uint64_t>(nan.bits), width),
+                          value.mk_to_ieee_bv());
+    return as_integers ? z3::bv2int(bits, false) : bits;
 }
 
 // A float as a bit-vector of the width of `to`, truncated and saturated.

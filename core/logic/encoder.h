@@ -52,6 +52,7 @@ private:
     z3::expr on_bit_vectors(Op op, Elem elem, const z3::expr& a, const z3::expr& b);
     z3::expr on_floats(Term term, const z3::expr& a, const z3::expr& b);
     z3::expr converted(Term cast);
+    z3::expr reinterpreted(Term term);
     z3::expr saturated(const z3::expr& value, Elem from, Elem to);
 
     z3::context& z3_;

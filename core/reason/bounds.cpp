@@ -77,7 +77,8 @@ private:
             return meet(result, at_crossing(term));
         }
         if (term.is(Op::Select)) return of_select(term);
-        if (term.is(Op::Declared)) return of(canonicalised(expand_declared(term)));
+        if (term.is(Op::Declared) && keeps_constants(term))
+            return of(canonicalised(expand_declared(term)));
         const bool is_cast = term.is(Op::Cast) && integers.has(term.operand().elem());
         const bool never_wraps =
             oracle_.facts().unwrapped_interval(term).within(Interval::of(term.elem()));

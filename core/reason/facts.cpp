@@ -14,6 +14,8 @@ namespace pleat {
 namespace {
 
 constexpr size_t most_relevant_facts = 24;
+// As many terms as the processor's cache holds the samples and ranges of.
+constexpr size_t most_remembered = 2000;
 
 // What one fact says about one term.
 struct Learned {
@@ -45,17 +47,13 @@ uint64_t key_of(ScopeId scope, Term term) {
 
 // Spreads a term over its summands, if it is a sum that does not wrap.
 void spread(Term term, int64_t factor, std::vector<Summand>& summands, int depth = 0) {
-    const bool is_linear = term.elem() == Elem::Index && depth < 8;
-    if (is_linear && (term.is(Op::Add) || term.is(Op::Sub))) {
-        for (size_t i = 0; i < term.arity(); i++) {
-            spread(term[i], term.is(Op::Sub) && i == 1 ? -factor : factor, summands, depth + 1);
-        }
-    } else if (is_linear && is_scaled(term) && std::abs(factor) == 1 &&
-               term.right().payload() != 0 && term.right().payload() != INT64_MIN) {
-        summands.push_back({term.left(), factor * term.right().payload()});
-    } else {
-        summands.push_back({term, factor});
-    }
+    if (term.elem() != Elem::Index || !is_linear(term) || depth == 8)
+        return summands.push_back({term, factor});
+    for_each_summand(term, [&](Term operand, int64_t coefficient) {
+        if (coefficient == 0 || coefficient == INT64_MIN) return summands.push_back({term, factor});
+        if (is_scaled(term)) return summands.push_back({operand, factor * coefficient});
+        spread(operand, factor * coefficient, summands, depth + 1);
+    });
 }
 
 // The comparison that holds of the swapped operands exactly where this one fails.
@@ -154,6 +152,13 @@ void Facts::forget_after(size_t mark) {
     while (!state_->learned.empty() && state_->learned.back().entry >= mark)
         state_->learned.pop_back();
     scope_ = entries.empty() ? ScopeId::NoFacts : entries.back().scope;
+}
+
+void Facts::trim() {
+    if (state_->samples.size() < most_remembered || depth_ > 0) return;
+    state_->samples.forget();
+    state_->intervals.clear();
+    state_->congruences.clear();
 }
 
 std::vector<Term> Facts::conditions() const {
@@ -332,6 +337,8 @@ Interval Facts::unwrapped_interval(Term term) {
     case Op::Select:
         return hull(interval(Select::of(term).then), interval(Select::of(term).otherwise));
     case Op::Neg: return -interval(term.operand());
+    case Op::Clz:
+    case Op::Ctz:
     case Op::Popcount: return {0, bit_width(term.elem())};
     case Op::BitNot: return -interval(term.operand()) + Interval::point(-1);
     case Op::Abs:

@@ -36,6 +36,8 @@ public:
     }
     ScopeId scope() const { return scope_; }
     std::vector<Term> conditions() const;
+    // For between unrelated questions: may drop what can be worked out again. No answer changes.
+    void trim();
 
     // Whether the claim certainly holds, in every lane.
     bool known(Term claim);

@@ -42,21 +42,18 @@ void Refuter::linearise(Term term, int64_t factor, Inequality& row) {
         if (!scale(coefficient, factor, Elem::Index)) return row.make_void();
         atom ? linearise(atom, coefficient, row) : row.add_constant(coefficient);
     };
+    if (term.is(Op::Mul) && term.left().is(Op::Const) && term.elem() == Elem::Index)
+        return add_scaled(term.right(), term.left().payload());
+    if (is_linear(term)) {
+        return for_each_summand(term, [&](Term operand, int64_t coefficient) {
+            // A sum's own coefficients are signed, even where its type is not.
+            const Summand each =
+                term.is(Op::Add) ? summand_of(operand) : Summand{operand, coefficient};
+            add_scaled(each.atom, each.coefficient);
+        });
+    }
     Context& context = term.context();
     switch (term.op()) {
-    case Op::Mul:
-        if (term.left().is(Op::Const) && term.elem() == Elem::Index)
-            return add_scaled(term.right(), term.left().payload());
-        if (!is_scaled(term)) break;
-        [[fallthrough]];
-    case Op::Add:
-        for (const Term operand : list_operands(Op::Add, term)) {
-            const auto [atom, coefficient] = summand_of(operand);
-            add_scaled(atom, coefficient);
-        }
-        return;
-    case Op::Sub: linearise(term.left(), factor, row); return add_scaled(term.right(), -1);
-    case Op::Neg: return add_scaled(term.operand(), -1);
     case Op::Broadcast: return linearise(Broadcast::of(term).value, factor, row);
     case Op::Cast:
         if (floats.has(term.operand().elem())) break;

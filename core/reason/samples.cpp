@@ -123,7 +123,10 @@ void Samples::confine(Term variable, Term low, Term high) {
                                     : (i % 4 == 0 ? 0 : room);
         values[i] = wrapping(values[i] + (room < INT64_MAX ? offset % (room + 1) : offset));
     }
-    if (std::exchange(confined_[variable], values) == values) return;
+    if (std::exchange(confined_[variable], values) != values) forget();
+}
+
+void Samples::forget() {
     for (size_t i = 1; i < sampled_.size(); i++) slots_[sampled_[i].id()] = 0;
     values_.resize(1);
     sampled_.resize(1);

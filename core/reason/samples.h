@@ -28,6 +28,10 @@ public:
     // otherwise rule out nearly every point.
     void confine(Term variable, Term low, Term high);
 
+    // The terms whose values are remembered.
+    size_t size() const { return sampled_.size(); }
+    void forget();
+
 private:
     using Values = std::array<int64_t, count>;
 

@@ -1,10 +1,13 @@
 #include "core/rewrite/match.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/ir/arrays.h"
 #include "core/reason/oracle.h"
 #include "core/rewrite/ruleset.h"
+#include "core/support/diagnostic.h"
 #include "core/term/evaluate.h"
 
 namespace pleat {
@@ -64,14 +67,17 @@ Scalar Match::compute(std::string_view declared, Elem result, std::span<const Sc
 }
 
 Term Match::build(Op op, Elem elem, bool is_wide, Terms operands, std::string_view declared) {
-    if (op == Op::Substitute) return substitute(operands[2], operands[0], operands[1]);
+    if (op == Op::Substitute) {
+        return substitute(operands.back(), operands.front(),
+                          operands[position_of(Op::Substitute, "value")]);
+    }
     if (op == Op::Var || op == Op::List || is_array_op(op))
         return build_array(op, elem, operands, declared);
     const Head head{op, Type(elem, is_wide ? lanes_ : 1),
                     declared.empty() ? 0 : static_cast<int64_t>(context_.intern(declared))};
     if (const Term term = canonical_.build(head, operands)) return term;
     overflowed_ = true;
-    return operands[0];
+    return operands.front();
 }
 
 Term Match::build_array(Op op, Elem elem, Terms operands, std::string_view name) {
@@ -79,8 +85,31 @@ Term Match::build_array(Op op, Elem elem, Terms operands, std::string_view name)
     if (op == Op::Var)
         return context_.variable(std::string(name) + ".v" + std::to_string(subject_.id()), elem);
     if (op == Op::List) return list(context_, operands);
-    if (op == Op::Lambda) return context_.make(op, operands[1].type(), operands);
-    return op == Op::Apply ? applied(operands[0], operands.subspan(1)) : array_op(op, operands);
+    if (op == Op::Lambda) return context_.make(op, operands.back().type(), operands);
+    return op == Op::Apply ? applied(operands.front(), operands.subspan(1))
+                           : array_op(op, operands);
+}
+
+Term Match::construct(std::string_view name, Elem elem, Terms arguments) {
+    const Type type = arguments.front().type().with(elem);
+    const FactScope scope(oracle_.facts());
+    const Term result = overflowed_ ? Term() : ruleset_.constructor(name)(arguments);
+    overflowed_ = !result;
+    if (!result) return context_.constant({elem, 0}, type.lanes);
+    if (result.type() != type) {
+        throw Error(fmt::format("type clash: the constructor '{}' gave {} where {} is needed", name,
+                                name_of(result.type()), name_of(type)));
+    }
+    return canonicalised(result, collect_);
+}
+
+Scalar Match::construct(std::string_view name, Elem elem, std::span<const Scalar> arguments) {
+    std::vector<Term> constants(arguments.size());
+    std::ranges::transform(arguments, constants.begin(),
+                           [&](Scalar each) { return context_.constant(each); });
+    const Term result = construct(name, elem, constants);
+    if (result.is(Op::Const)) return result.value();
+    throw Error(fmt::format("the constructor '{}' was handed constants, and must give one", name));
 }
 
 Term Match::rest(const OperandList& list) {
@@ -90,7 +119,7 @@ Term Match::rest(const OperandList& list) {
     const Type type = list.whole_.type();
     if (operands_.empty())
         return list.op_ == Op::Add ? context_.constant({type.elem, 0}, type.lanes) : Term();
-    return operands_.size() == 1 ? operands_[0] : context_.make(list.op_, type, operands_);
+    return operands_.size() == 1 ? operands_.front() : context_.make(list.op_, type, operands_);
 }
 
 bool Match::known(Term claim) {
@@ -112,6 +141,11 @@ bool Match::uses(Term term, Term variable) {
     return std::ranges::any_of(
         post_order(term, [&](Term each) { return is_statement(each) && covers(each, variable); }),
         [&](Term each) { return std::ranges::count(bound_variables(each), variable) > 0; });
+}
+
+bool Match::pure(Term term) {
+    const Term value = term.is(Op::Lambda) ? Lambda::of(term).body : term;
+    return !value.reads_memory() && !(value.contains(Op::Declared) && is_partial(value));
 }
 
 bool Match::replace(std::string_view rule, Term replacement, const OperandList* left_over) {

@@ -58,23 +58,23 @@ private:
     uint32_t run_end_ = 0;
 };
 
+inline Scalar coefficient_in(Term summand) {
+    return is_scaled(summand) ? summand.right().value() : Scalar{summand.elem(), 1};
+}
+inline Term atom_in(Term summand) {
+    return is_scaled(summand) ? summand.left() : summand;
+}
+
 // Whether a term, read as a list of `op`, has at least `count` atoms with the wanted operator.
 inline bool mentions(Op op, Term term, Op wanted, int count) {
     if (!term.contains(wanted)) return false;
     for (const Term each : list_operands(op, term))
-        count -= (op == Op::Add && is_scaled(each) ? each[0].op() : each.op()) == wanted ? 1 : 0;
+        count -= (op == Op::Add ? atom_in(each) : each).op() == wanted ? 1 : 0;
     return count <= 0;
 }
 
 inline bool covers(Term whole, Term part) {
     return (part.variable_bits() & ~whole.variable_bits()) == 0;
-}
-
-inline Scalar coefficient_in(Term summand) {
-    return is_scaled(summand) ? summand[1].value() : Scalar{summand.elem(), 1};
-}
-inline Term atom_in(Term summand) {
-    return is_scaled(summand) ? summand[0] : summand;
 }
 
 // What a variable of a rule's pattern matched.
@@ -112,14 +112,15 @@ public:
 
     // Constants. An overflow is remembered, and fails the next `holds`, `equals` or `replace`.
     Scalar compute(Op op, Elem result, std::initializer_list<Scalar> operands) {
-        const Scalar* at = operands.begin();
+        const Scalar a = *operands.begin();
+        const Scalar b = *std::rbegin(operands);
         // Guards mostly compare an `index`, or ask whether one divides another.
-        if (operands.size() == 2 && at[0].elem == Elem::Index) {
-            if (op == Op::Lt) return Scalar::truth(at[0].bits < at[1].bits);
-            if (op == Op::Eq) return Scalar::truth(at[0].bits == at[1].bits);
-            if (op == Op::Mod && at[1].bits > 0) return {result, floor_mod(at[0].bits, at[1].bits)};
+        if (a.elem == Elem::Index) {
+            if (op == Op::Lt) return Scalar::truth(a.bits < b.bits);
+            if (op == Op::Eq) return Scalar::truth(a.bits == b.bits);
+            if (op == Op::Mod && b.bits > 0) return {result, floor_mod(a.bits, b.bits)};
         }
-        return compute(op, result, std::span(at, operands.size()));
+        return compute(op, result, std::span(operands.begin(), operands.size()));
     }
     Scalar compute(Op op, Elem result, std::span<const Scalar> operands);
     Scalar compute(std::string_view declared, Elem result, std::span<const Scalar> operands);
@@ -134,6 +135,9 @@ public:
                std::string_view declared = {}) {
         return build(op, elem, is_wide, Terms(operands.begin(), operands.size()), declared);
     }
+    // What the C++ of a constructor gives. If it declines, the rule fails as on an overflow.
+    Term construct(std::string_view name, Elem elem, Terms arguments);
+    Scalar construct(std::string_view name, Elem elem, std::span<const Scalar> arguments);
     // Null if nothing is left of a list that is not a sum.
     Term rest(const OperandList& list);
 
@@ -142,7 +146,7 @@ public:
     bool proved(Term claim);
     bool guard(std::string_view name, Terms arguments);
     static bool uses(Term term, Term variable);
-    static bool pure(Term term) { return !(term.is(Op::Lambda) ? term[1] : term).reads_memory(); }
+    static bool pure(Term term);
 
     // Whether the rule fires: nothing overflowed, the subject changes, and the filter agrees.
     bool replace(std::string_view rule, Term replacement, const OperandList* left_over = nullptr);
@@ -194,6 +198,7 @@ struct CompiledRules {
     std::vector<const CompiledRuleset*> rulesets;
     std::string operators;
     std::vector<std::string> guards;
+    std::vector<std::string> constructors = {};
 };
 
 }  // namespace pleat

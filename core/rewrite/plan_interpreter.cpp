@@ -157,6 +157,8 @@ private:
         std::vector<Scalar> operands(recipe.operands.size());
         std::ranges::transform(recipe.operands, operands.begin(),
                                [&](const Recipe& each) { return scalar(each); });
+        if (recipe.is_constructed())
+            return match_.construct(recipe.name(), elem_of(recipe), operands);
         if (recipe.op() == Op::Declared)
             return match_.compute(recipe.name(), elem_of(recipe), operands);
         return match_.compute(recipe.op(), elem_of(recipe), operands);
@@ -165,6 +167,8 @@ private:
     Term term(const Recipe& recipe) {
         if (recipe.is_constant) return match_.constant(scalar(recipe), recipe.is_wide);
         if (const auto* source = std::get_if<TermRegister>(&recipe.head)) return at(*source);
+        if (recipe.is_constructed())
+            return match_.construct(recipe.name(), elem_of(recipe), terms(recipe.operands));
         return match_.build(recipe.op(), elem_of(recipe), recipe.is_wide, terms(recipe.operands),
                             recipe.name());
     }

@@ -4,9 +4,11 @@
 #include <boost/scope_exit.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include <algorithm>
 #include <set>
 
 #include "core/reason/oracle.h"
+#include "core/reason/walk.h"
 #include "core/support/diagnostic.h"
 
 namespace pleat {
@@ -35,7 +37,7 @@ public:
             scoped_[key(scope, term)] = result;
             return;
         }
-        if (term.id() >= plain_.size()) plain_.resize(2 * term.context().term_count());
+        if (term.id() >= plain_.size()) plain_.resize(term.context().term_count() * 3 / 2);
         plain_[term.id()] = result;
     }
 
@@ -48,11 +50,6 @@ private:
     boost::unordered_flat_map<uint64_t, Term> scoped_;
 };
 
-bool is_linear(Term term) {
-    return integers.has(term.elem()) &&
-           (term.is(Op::Add) || term.is(Op::Sub) || term.is(Op::Neg) || is_scaled(term));
-}
-
 }  // namespace
 
 class Rewriter::Driver {
@@ -63,7 +60,6 @@ public:
           options_(ruleset.options()),
           canonical_(context, options_.collect),
           match_(context, ruleset, oracle) {
-        ruleset.declare_operators(context);
         if (options_.traversal == Traversal::TopDown) {
             no_rules_ = std::make_unique<Ruleset>(
                 "", RulesetOptions{Traversal::BottomUp, options_.collect});
@@ -80,6 +76,7 @@ public:
     void filter(MatchFilter filter) { match_.filter(std::move(filter)); }
 
     Term run(Term root) {
+        facts_.trim();
         const FactScope scope(facts_);
         frames_.clear();
         inputs_.clear();
@@ -89,7 +86,9 @@ public:
         steps_left_ = step_budget + steps_per_term * root.context().term_count();
         visit(preparer_ ? preparer_->run(root) : root);
         while (!frames_.empty()) restart_ ? begin(std::exchange(restart_, {})) : advance();
-        return results_.back();
+        const Term result = results_.back();
+        const Term unaided = result.contains(Op::Declared) ? expand_helpers(result) : result;
+        return unaided == result ? result : canonicalised(unaided, options_.collect);
     }
 
 private:
@@ -121,7 +120,7 @@ private:
     // Most claims can be decided as they stand, which spares rewriting their sides. Under facts a
     // failed attempt costs too much.
     Term decided_early(Term term) {
-        if (info(term.op()).typing != Typing::Compare || term[0].type() != Elem::Index ||
+        if (!is_comparison(term.op()) || term.left().type() != Elem::Index ||
             facts_.scope() != ScopeId::NoFacts || options_.collect == Collect::No)
             return {};
         const std::optional<bool> answer = facts_.decide_quickly(term);
@@ -165,25 +164,30 @@ private:
     // A link that has other users is rewritten on its own, so that they share the work.
     void gather(Term root) {
         const bool is_sum = is_linear(root);
+        const size_t first = inputs_.size();
         open_.assign(1, {root, 1});
         while (!open_.empty()) {
-            const auto [term, factor] = open_.back();
+            const Summand next = open_.back();
+            const Term term = next.atom;
             open_.pop_back();
             const bool is_link = is_sum ? is_linear(term) : term.is(root.op());
-            int64_t inner = term.is(Op::Sub) || term.is(Op::Neg)
-                                ? -1
-                                : (is_scaled(term) ? summand_of(term).coefficient : 1);
-            const bool is_opened =
-                term == root || !term.is_shared() || (is_scaled(term) && !is_linear(term[0]));
-            if (!is_link || !is_opened || !scale(inner, factor, root.elem())) {
-                inputs_.push_back({term, factor});
-            } else if (is_scaled(term) || term.is(Op::Neg)) {
-                open_.push_back({term[0], inner});
-            } else {
-                for (size_t i = term.arity(); i-- > 0;)
-                    open_.push_back({term[i], i > 0 ? inner : factor});
-            }
+            const bool is_opened = is_link && (term == root || !term.is_shared() ||
+                                               (is_scaled(term) && !is_linear(term.left())));
+            if (!is_opened || !open(term, next.coefficient)) inputs_.push_back(next);
         }
+        std::reverse(inputs_.begin() + static_cast<ptrdiff_t>(first), inputs_.end());
+    }
+
+    // False, with nothing done, if a coefficient would overflow.
+    bool open(Term link, int64_t factor) {
+        const size_t before = open_.size();
+        bool fits = true;
+        for_each_summand(link, [&](Term operand, int64_t coefficient) {
+            fits &= factor == 1 || scale(coefficient, factor, link.elem());
+            open_.push_back({operand, coefficient});
+        });
+        if (!fits) open_.resize(before);
+        return fits;
     }
 
     void advance() {
@@ -199,10 +203,13 @@ private:
 
         const Term input = inputs_[next].atom;
         if (binds(op) && done.empty()) return results_.push_back(input);
-        if (op != Op::Block) facts_.restore(frame.facts_mark);
-        if (is_statement(frame.current)) facts_.enter_operand(op, done);
+        if (is_statement(frame.current)) {
+            step_to_operand(facts_, frame.facts_mark, op, done);
+        } else {
+            facts_.restore(frame.facts_mark);
+        }
         if (frame.is_refining && !done.empty())
-            facts_.assume(done.size() == 1 ? done[0] : negation(done[0]));
+            facts_.assume(done.size() == 1 ? done.front() : negation(done.front()));
         visit(input);
     }
 
@@ -235,7 +242,7 @@ private:
         // Coefficients that overflow stay as they were written.
         if (!term) return finish(current, current);
         const bool has_new_atom =
-            current.is(Op::Mul) && !is_scaled(current) && is_scaled(term) && !settled(term[0]);
+            current.is(Op::Mul) && !is_scaled(current) && is_scaled(term) && !settled(term.left());
         const bool was_refining = frame.is_refining;
         clear(frame);
         if (has_new_atom) return begin(term);
@@ -257,9 +264,12 @@ private:
 
     // Both arms are evaluated, so a read in one must stay in bounds without the condition.
     bool is_worth_refining(Term term) const {
-        return term.is(Op::Select) && refinements_ < deepest_refinement && !term.reads_memory() &&
-               std::max(term[1].size(), term[2].size()) <= largest_refined_arm &&
-               (term[0].variable_bits() & (term[1].variable_bits() | term[2].variable_bits())) != 0;
+        if (!term.is(Op::Select)) return false;
+        const auto [condition, then, otherwise] = Select::of(term);
+        return refinements_ < deepest_refinement && !term.reads_memory() &&
+               std::max(then.size(), otherwise.size()) <= largest_refined_arm &&
+               (condition.variable_bits() & (then.variable_bits() | otherwise.variable_bits())) !=
+                   0;
     }
 
     // Constant folding with the help of ranges: `x / 8`, where `x` runs from 8 to 15.

@@ -1,9 +1,21 @@
 #include "core/rewrite/ruleset.h"
 
+#include <fmt/format.h>
+
 #include "core/rewrite/plan_interpreter.h"
 #include "core/rules/plan.h"
 
 namespace pleat {
+namespace {
+
+const auto& function_named(const auto& functions, std::string_view kind, std::string_view name) {
+    const auto found = functions.find(name);
+    if (found != functions.end()) return found->second;
+    throw Error({}, fmt::format("the {} '{}' has no C++ function here", kind, name),
+                "a rule that calls one runs only in a program built with pleat_add_rules");
+}
+
+}  // namespace
 
 Ruleset::Ruleset(const CompiledRuleset& compiled)
     : Ruleset(std::string(compiled.name),
@@ -18,6 +30,7 @@ Ruleset::Ruleset(const CompiledRuleset& compiled)
 void Ruleset::add(const Ruleset& other) {
     operators_ += other.operators_;
     guards_.insert(other.guards_.begin(), other.guards_.end());
+    constructors_.insert(other.constructors_.begin(), other.constructors_.end());
     for (size_t root = 0; root < by_root_.size(); root++) {
         by_root_[root].insert(by_root_[root].end(), other.by_root_[root].begin(),
                               other.by_root_[root].end());
@@ -37,15 +50,15 @@ void Ruleset::set_guard(const std::string& name, GuardFunction function) {
 }
 
 const GuardFunction& Ruleset::guard(std::string_view name) const {
-    const auto found = guards_.find(name);
-    if (found != guards_.end()) return found->second;
-    throw Error({}, "the guard '" + std::string(name) + "' has no C++ function here",
-                "a rule that calls one runs only in a program built with pleat_add_rules");
+    return function_named(guards_, "guard", name);
 }
 
-void Ruleset::declare_operators(Context& context) const {
-    if (!operators_.empty())
-        read_rules(context, {make_source("<operators of " + name_ + ">", operators_)});
+void Ruleset::set_constructor(const std::string& name, ConstructorFunction function) {
+    constructors_[name] = std::move(function);
+}
+
+const ConstructorFunction& Ruleset::constructor(std::string_view name) const {
+    return function_named(constructors_, "constructor", name);
 }
 
 bool Ruleset::try_rules(Match& match, Term subject) const {

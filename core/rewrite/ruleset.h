@@ -16,6 +16,8 @@ struct Rule;
 
 // What answers a `guard` that a rule file declares.
 using GuardFunction = std::function<bool(Terms arguments)>;
+// And a `constructor`. A null term declines.
+using ConstructorFunction = std::function<Term(Terms arguments)>;
 
 class Ruleset {
 public:
@@ -30,12 +32,14 @@ public:
     void set_guard(const std::string& name, GuardFunction function);
     // Raises `Error` if the guard was given no function.
     const GuardFunction& guard(std::string_view name) const;
+    void set_constructor(const std::string& name, ConstructorFunction function);
+    const ConstructorFunction& constructor(std::string_view name) const;
 
     const std::string& name() const { return name_; }
     RulesetOptions options() const { return options_; }
 
-    // Makes the `op`s that the rules use known to a context.
-    void declare_operators(Context& context) const;
+    // The declarations of the `op`s that the rules use, which a context must have before they run.
+    const std::string& operators() const { return operators_; }
 
     // Whether a rule fired; the match then holds the result.
     bool try_rules(Match& match, Term subject) const;
@@ -50,6 +54,7 @@ private:
     RulesetOptions options_;
     std::string operators_;
     std::map<std::string, GuardFunction, std::less<>> guards_;
+    std::map<std::string, ConstructorFunction, std::less<>> constructors_;
     std::array<std::vector<Entry>, op_table.size()> by_root_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/elaborate/elaborate.h"
 #include "core/term/build.h"
+#include "core/term/declared.h"
 
 namespace pleat {
 namespace {
@@ -20,21 +21,20 @@ bool constants_last(Term a, Term b) {
     return !is_constant_pattern(a) && is_constant_pattern(b);
 }
 
+// A linear form whose coefficients are constant patterns, such as `c0 + 1`.
 class Collector {
 public:
     void add(Term term, Term factor) {
         if (is_constant_pattern(term))
             return add_atom({}, combine(Op::Mul, canonical_pattern(term, Collect::No), factor));
-        switch (term.op()) {
-        case Op::Add:
-            for (const Term operand : term.operands()) add(operand, factor);
-            return;
-        case Op::Sub: add(term[0], factor); [[fallthrough]];
-        case Op::Neg: return add(term.last(), combine(Op::Mul, factor, like(term, -1)));
-        case Op::Mul:
-            return add_product(canonical_pattern(term[0], Collect::Yes),
-                               canonical_pattern(term[1], Collect::Yes), factor);
-        default: break;
+        if (term.is(Op::Mul)) {
+            return add_product(canonical_pattern(term.left(), Collect::Yes),
+                               canonical_pattern(term.right(), Collect::Yes), factor);
+        }
+        if (is_linear(term)) {
+            return for_each_summand(term, [&](Term operand, int64_t sign) {
+                add(operand, combine(Op::Mul, factor, like(term, sign)));
+            });
         }
         const Term atom = canonical_pattern(term, Collect::Yes);
         is_constant_pattern(atom) || is_sum_pattern(atom, Collect::Yes) ? add(atom, factor)
@@ -49,7 +49,7 @@ public:
                                      : (coefficient.is_constant(1) ? atom : atom * coefficient));
         }
         std::ranges::stable_sort(operands, constants_last);
-        if (operands.size() < 2) return operands.empty() ? like(model, 0) : operands[0];
+        if (operands.size() < 2) return operands.empty() ? like(model, 0) : operands.front();
         return make(Op::Add, operands);
     }
 
@@ -60,7 +60,7 @@ private:
         for (Term* side : {&a, &b}) {
             if (!side->is(Op::Mul) || !is_constant_pattern(side->last())) continue;
             factor = combine(Op::Mul, factor, side->last());
-            *side = (*side)[0];
+            *side = side->left();
         }
         add_atom(a * b, factor);
     }
@@ -93,35 +93,36 @@ Term collected_list(Term list, const std::vector<Term>& parts) {
     } else if (constant) {
         operands.push_back(constant);
     }
-    return operands.size() == 1 ? operands[0] : with_operands(list, operands);
+    return operands.size() == 1 ? operands.front() : with_operands(list, operands);
 }
 
 }  // namespace
 
 bool is_constant_pattern(Term term) {
     if (term.is(Op::Var)) return is_constant_name(term.name());
-    const bool keeps_constants = is_lanewise(term.op()) || term.is(Op::Const) ||
-                                 term.is(Op::Broadcast) || term.is(Op::Declared);
-    return keeps_constants &&
+    const bool folds = is_lanewise(term.op()) || term.is(Op::Const) || term.is(Op::Broadcast) ||
+                       (term.is(Op::Declared) && keeps_constants(term));
+    return folds &&
            std::all_of(term.operands().begin(), term.operands().end(), is_constant_pattern);
 }
 
 Term without_lanes(Term constant) {
-    return constant.is(Op::Cast) && constant.elem() == constant[0].elem() ? constant[0] : constant;
+    return constant.is(Op::Cast) && constant.elem() == constant.operand().elem()
+               ? constant.operand()
+               : constant;
 }
 
 bool is_sum_pattern(Term pattern, Collect collect) {
     return collect == Collect::Yes && integers.has(pattern.elem()) &&
            !is_constant_pattern(pattern) &&
-           (pattern.is(Op::Add) || (pattern.is(Op::Mul) && is_constant_pattern(pattern[1])));
+           (pattern.is(Op::Add) || (pattern.is(Op::Mul) && is_constant_pattern(pattern.right())));
 }
 
 Term canonical_pattern(Term term, Collect collect) {
     if (term.arity() == 0) return term;
     const bool collects =
         collect == Collect::Yes && !floats.has(term.elem()) && !is_constant_pattern(term);
-    if (collects &&
-        (term.is(Op::Add) || term.is(Op::Sub) || term.is(Op::Neg) || term.is(Op::Mul))) {
+    if (collects && (is_linear(term) || term.is(Op::Mul))) {
         Collector collector;
         collector.add(term, like(term, 1));
         return collector.sum(term);
@@ -145,8 +146,8 @@ std::vector<PatternSummand> pattern_summands(Term sum) {
          is_constant_pattern(sum) ? Terms(&sum, 1) : list_operands(Op::Add, sum)) {
         if (is_constant_pattern(operand)) {
             summands.push_back({{}, operand});
-        } else if (operand.is(Op::Mul) && is_constant_pattern(operand[1])) {
-            summands.push_back({operand[0], operand[1]});
+        } else if (operand.is(Op::Mul) && is_constant_pattern(operand.right())) {
+            summands.push_back({operand.left(), operand.right()});
         } else {
             summands.push_back({operand, {}});
         }

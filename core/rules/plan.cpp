@@ -49,6 +49,10 @@ public:
         step::Replace replace{rule_.name, matched_.recipe(instance_.replacement), left_over_, {}};
         for (const auto& [variable, source] : matched_.variables)
             replace.bindings.emplace(pattern_.context().text(variable), source);
+        for (const auto& [name, term] : instance_.named) {
+            if (matched_.named.contains(term))
+                replace.bindings.emplace(name, matched_.named.at(term));
+        }
         emit(std::move(replace));
         return plan_;
     }
@@ -94,7 +98,7 @@ private:
     void require_plain_functions() {
         for (const Term each : post_order(pattern_)) {
             if (!takes_function(each.op())) continue;
-            for (const Term variable : find_all(each[0], Op::Var)) {
+            for (const Term variable : find_all(each.operands().front(), Op::Var)) {
                 if (!variable.type().is_array() && !is_constant_pattern(variable))
                     guards_.push_back(each.context().make(Op::Pure, Elem::Bool, {variable}));
             }
@@ -168,6 +172,7 @@ private:
             return;
         }
         const bool is_root = term == TermRegister::Subject;
+        if (is_known_by_name(pattern, term)) return;
         const bool is_run = pattern.is(Op::Block) && is_root && pattern.arity() > 0;
         const bool is_counted =
             pattern.is(Op::Block) || pattern.is(Op::List) || is_array_op(pattern.op());
@@ -183,6 +188,20 @@ private:
         const std::vector<TermRegister> operands = registers_for(pattern.operands());
         for (size_t i = 0; i < operands.size(); i++) emit(step::Operand{term, i, operands[i]});
         match_operands(pattern, operands);
+    }
+
+    // A term that `@` names is taken apart once. Where sums or lists run together no one term may
+    // stand for the name, and it is then built again from its variables.
+    bool is_known_by_name(Term pattern, TermRegister term) {
+        if (term == TermRegister::Subject && (is_list(pattern) || pattern.is(Op::Block)))
+            return false;
+        bool is_known = false;
+        for (const auto& [name, written] : instance_.named) {
+            if (canonical_pattern(written, collect_) != pattern) continue;
+            const TermRegister first = matched_.named.try_emplace(written, term).first->second;
+            if (first != term && !std::exchange(is_known, true)) emit(step::Same{term, first});
+        }
+        return is_known;
     }
 
     void match_operands(Term pattern, const std::vector<TermRegister>& operands) {

@@ -8,7 +8,8 @@
 namespace pleat {
 
 OperatorId OperatorId::of(Term term) {
-    return {term.op(), term.is(Op::Declared) || term.is(Op::Var) ? std::string(term.name()) : ""};
+    return {term.op(), term.is(Op::Declared) || term.is(Op::Var) ? std::string(term.name()) : "",
+            is_constructed(term)};
 }
 
 bool Matched::binds(Term term) const {
@@ -18,9 +19,11 @@ bool Matched::binds(Term term) const {
 
 Recipe Matched::recipe(Term term) const {
     const bool is_wide = !has_vectors || term.type().is_vector();
+    if (const auto found = named.find(term); found != named.end())
+        return {.head = found->second, .is_constant = false};
     if (term.is(Op::Fold) || without_lanes(term) != term ||
         (term.is(Op::Broadcast) && is_constant_pattern(term))) {
-        Recipe inner = recipe(term.operands().front());
+        Recipe inner = recipe(term.operand());
         inner.is_wide = is_wide;
         return inner;
     }

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -22,6 +23,7 @@ using Register = std::variant<TermRegister, ConstantRegister>;
 struct OperatorId {
     Op op = Op::Const;
     std::string name = {};
+    bool is_constructor = false;
     // In a dialect: its place among the declarations, and the flags that a recipe builds it with.
     size_t number = 0;
     uint32_t flags = 0;
@@ -49,6 +51,9 @@ struct Recipe {
         return id != nullptr ? id->op : Op::Const;
     }
     const std::string& name() const { return std::get<OperatorId>(head).name; }
+    bool is_constructed() const {
+        return op() == Op::Declared && std::get<OperatorId>(head).is_constructor;
+    }
     // `known` is asked about such a claim without building it.
     bool is_open_comparison() const { return info(op()).typing == Typing::Compare && !is_constant; }
     bool operator==(const Recipe&) const = default;
@@ -57,7 +62,8 @@ struct Recipe {
 // What the steps so far have matched, from which recipes are made.
 struct Matched {
     std::map<Symbol, Register> variables;
-    Elem rule_type = Elem::None;  // Until a step has bound it.
+    std::unordered_map<Term, TermRegister> named;  // By the term that `@` names.
+    Elem rule_type = Elem::None;                   // Until a step has bound it.
     bool has_vectors = false;
 
     // Whether every variable of the term is bound.

@@ -6,25 +6,29 @@
 
 #include "core/elaborate/array_rule.h"
 #include "core/elaborate/statements.h"
+#include "core/rules/declarations.h"
+#include "core/rules/pattern.h"
 #include "core/rules/well_formed.h"
 
 namespace pleat {
 namespace {
 
-// A lemma's name has a definition under a name that no text can spell.
-Symbol lemma_symbol(Context& context, std::string_view name) {
-    return context.intern(fmt::format("lemma {}", name));
-}
-
-// So has a guard's, which tells it from an operator.
-Symbol guard_symbol(Context& context, std::string_view name) {
-    return context.intern(fmt::format("guard {}", name));
+// At some combinations of types a rule changes nothing, as when a cast is to the operand's own
+// type, or its guard is false from the start.
+bool is_idle(const RuleInstance& instance) {
+    if (instance.other_types.empty()) return false;
+    return instance.pattern == instance.replacement || instance.pattern.is(Op::Var) ||
+           std::ranges::any_of(conjuncts(instance.guard), [](Term each) {
+               return canonical_pattern(each, Collect::No).is_constant(0);
+           });
 }
 
 class FileReader {
 public:
     FileReader(Context& context, const Tree& tree)
         : context_(context), tree_(tree), names_(context, tree, FreeNames::PatternVariables) {}
+
+    Elaborator& names() { return names_; }
 
     RulesetOptions options(NodeId group) const {
         RulesetOptions options;
@@ -50,93 +54,29 @@ public:
             names_.fail(parts[0], "this rule lists no types",
                         fmt::format("write, for example, rule {} for index:", rule.name));
         }
-        for (const Elem type : types(parts[1]).members()) {
-            names_.restart(type);
-            if (!is_statement &&
-                (is_about_arrays(names_, parts[2]) || is_about_arrays(names_, parts[3]))) {
-                add_array_instances(rule, type, node);
-                continue;
-            }
-            rule.instances.push_back(is_statement ? statement_instance(type, parts)
-                                                  : instance(type, parts));
-            check_well_formed(rule.instances.back(), tree_, node);
-        }
+        for_each_typing(names_, parts[1], [&](Elem type, const std::string& others) {
+            std::vector<RuleInstance> made = instances(type, node, is_statement);
+            for (RuleInstance& each : made) each.other_types = others;
+            rule.instances.insert(rule.instances.end(), made.begin(), made.end());
+        });
+        if (!std::ranges::all_of(rule.instances, is_idle)) std::erase_if(rule.instances, is_idle);
         for (const NodeId use : tree_.children(parts[5]))
             rule.lemmas.emplace_back(tree_.text(tree_.children(use)[0]));
         return rule;
     }
 
     Rule lemma(NodeId node) {
-        const std::vector<NodeId> parts = tree_.children(node);
         Rule lemma = named(node);
         lemma.is_lemma = true;
-        if (!context_.definitions(lemma_symbol(context_, lemma.name)).empty()) {
-            names_.fail(parts[0],
-                        fmt::format("duplicate name: there is already a lemma '{}'", lemma.name));
-        }
         const Term truth = context_.truth(true);
-        for (const Definition& each : definitions(parts[1], parts[2], parts[3], std::nullopt)) {
-            lemma.instances.push_back(
-                {each.parameters.empty() ? Elem::Bool : each.parameters[0].elem(),
-                 each.body,
-                 truth,
-                 truth,
-                 {}});
-            context_.define(lemma_symbol(context_, lemma.name), each);
+        for (const Definition& each : declare_lemma(names_, node)) {
+            const Elem type = each.parameters.empty() ? Elem::Bool : each.parameters.front().elem();
+            lemma.instances.push_back({type, each.body, truth, truth, {}});
         }
         return lemma;
     }
 
-    void declare_operator(NodeId node) {
-        const std::vector<NodeId> parts = tree_.children(node);
-        const std::string_view name = tree_.text(parts[0]);
-        require_callable(parts);
-        const std::vector<Definition> typings = definitions(parts[1], parts[3], parts[4], parts[2]);
-        const Symbol symbol = context_.intern(name);
-        const std::span<const Definition> earlier = context_.definitions(symbol);
-        if (earlier.empty()) {
-            for (const Definition& each : typings) context_.define(symbol, each);
-        } else if (!std::ranges::equal(earlier, typings)) {
-            names_.fail(
-                parts[0],
-                fmt::format("duplicate name: the operator '{}' already has another definition",
-                            name));
-        }
-    }
-
-    void declare_guard(NodeId node) {
-        const std::vector<NodeId> parts = tree_.children(node);
-        const std::string_view name = tree_.text(parts[0]);
-        require_callable(parts);
-        if (!context_.definitions(context_.intern(name)).empty()) {
-            names_.fail(
-                parts[0],
-                fmt::format("duplicate name: '{}' is already an operator or a guard", name));
-        }
-        for (const Definition& each : definitions(parts[1], parts[2], parts[3], std::nullopt)) {
-            context_.define(context_.intern(name), each);
-            context_.define(guard_symbol(context_, name), each);
-        }
-    }
-
 private:
-    void require_callable(const std::vector<NodeId>& parts) const {
-        const std::string_view name = tree_.text(parts[0]);
-        if (is_builtin_function(name) || name == "T")
-            names_.fail(parts[0], fmt::format("'{}' is a built-in name", name));
-        if (tree_.children(parts[1]).empty())
-            names_.fail(parts[0], fmt::format("'{}' needs an operand", name));
-    }
-
-    // The call of a guard is typed and built as that of an operator, and marked afterwards.
-    Term with_guards_marked(Term term) const {
-        return transform(term, Op::Declared, [&](Term call) {
-            return context_.definitions(guard_symbol(context_, call.name())).empty()
-                       ? call
-                       : context_.make(Op::Guard, Elem::Bool, {call});
-        });
-    }
-
     Rule named(NodeId node) const {
         const NodeId word = tree_.children(node)[0];
         if (static_cast<uint32_t>(node) - tree_[node].first > 4 * largest_rule) {
@@ -146,18 +86,28 @@ private:
         return {std::string(tree_.text(word)), tree_.where(word), tree_.where(node), {}, {}, false};
     }
 
-    ElemSet types(NodeId group) const {
-        ElemSet all;
-        for (const NodeId word : tree_.children(group)) {
-            const std::optional<ElemSet> listed = class_named(tree_.text(word));
-            if (!listed) {
-                names_.fail(word, fmt::format("unknown type '{}'", tree_.text(word)),
-                            "list index, bool, types such as u8 or f32, or the classes int, uint "
-                            "and float");
+    std::vector<RuleInstance> instances(Elem type, NodeId node, bool is_statement) {
+        const std::vector<NodeId> parts = tree_.children(node);
+        if (!is_statement &&
+            (is_about_arrays(names_, parts[2]) || is_about_arrays(names_, parts[3])))
+            return array_instances(type, node);
+        const RuleInstance whole =
+            is_statement ? statement_instance(type, parts) : instance(type, parts);
+        // A rule about an operator with several results is a rule about each.
+        const Terms results = results_of(whole.pattern);
+        const bool has_several = results.size() > 1 && tree_.form(parts[2]) == Form::Call &&
+                                 results.front().is(Op::Declared);
+        if (has_several && whole.replacement.type() != whole.pattern.type())
+            names_.fail(parts[3], "type clash: this tuple has other parts than are needed here");
+        std::vector<RuleInstance> all(has_several ? results.size() : 1, whole);
+        for (size_t i = 0; i < all.size(); i++) {
+            if (has_several) {
+                all[i].pattern = results[i];
+                all[i].replacement = part(whole.replacement, i);
             }
-            all = all | *listed;
+            check_well_formed(all[i], tree_, node);
         }
-        return all == ElemSet() ? ElemSet{Elem::Index} : all;
+        return all;
     }
 
     RuleInstance instance(Elem type, const std::vector<NodeId>& parts) {
@@ -168,11 +118,12 @@ private:
     }
 
     // The rule is also stated for arrays of rows, if it makes sense for those.
-    void add_array_instances(Rule& rule, Elem type, NodeId node) {
+    std::vector<RuleInstance> array_instances(Elem type, NodeId node) {
         const std::vector<NodeId> parts = tree_.children(node);
         const std::vector<NodeId> guards = tree_.children(parts[4]);
         for (const NodeId use : tree_.children(parts[5]))
             names_.fail(use, "a rule about arrays cannot use a lemma");
+        std::vector<RuleInstance> all;
         const auto add = [&](size_t extra_rank) {
             const auto [pattern, replacement, guard] = read_array_rule(
                 names_, parts[2], parts[3],
@@ -183,15 +134,13 @@ private:
                                         with_guards_marked(guard),
                                         {}};
             check_well_formed(instance, tree_, node);
-            if (extra_rank == 0 ||
-                std::ranges::count(rule.instances, pattern, &RuleInstance::pattern) == 0)
-                rule.instances.push_back(instance);
+            if (all.empty() || all.front().pattern != instance.pattern) all.push_back(instance);
         };
         ErrorList errors;
-        const size_t before = rule.instances.size();
         errors.attempt([&] { add(0); });
         ErrorList().attempt([&] { add(1); });
-        if (rule.instances.size() == before) errors.throw_if_any();
+        if (all.empty()) errors.throw_if_any();
+        return all;
     }
 
     RuleInstance statement_instance(Elem type, const std::vector<NodeId>& parts) {
@@ -214,6 +163,7 @@ private:
         instance.guard = guards.empty() ? context_.truth(true) : names_.build(guards[0]);
         for (Term* each : {&instance.pattern, &instance.replacement, &instance.guard})
             *each = with_guards_marked(*each);
+        instance.named = names_.named_terms();
         for (const NodeId use : tree_.children(parts[5]))
             instance.lemmas.push_back(lemma_instance(use, instance.type));
         return instance;
@@ -221,8 +171,7 @@ private:
 
     Term lemma_instance(NodeId use, Elem type) {
         const std::vector<NodeId> call = tree_.children(use);
-        const std::span<const Definition> typings =
-            context_.definitions(lemma_symbol(context_, tree_.text(call[0])));
+        const std::span<const Definition> typings = lemma_named(context_, tree_.text(call[0]));
         if (typings.empty())
             names_.fail(call[0], fmt::format("unknown lemma '{}'", tree_.text(call[0])),
                         "a lemma is stated before it is used");
@@ -242,29 +191,6 @@ private:
                 names_.expression(call[i], chosen->parameters[i - 1].type());
         }
         return substitute(chosen->body, arguments);
-    }
-
-    // An operator has a result type; a lemma or guard has none, and is a bool.
-    std::vector<Definition> definitions(NodeId parameters, NodeId listed, NodeId body,
-                                        std::optional<NodeId> result) {
-        std::vector<Definition> typings;
-        for (const Elem type : types(listed).members()) {
-            names_.restart(type);
-            for (const NodeId each : tree_.children(parameters)) names_.infer(each);
-            names_.infer(body);
-            names_.require_type(body, result ? names_.type_named_by(*result) : Elem::Bool);
-            Definition definition;
-            for (const NodeId each : tree_.children(parameters)) {
-                const Term parameter = names_.build(each);
-                if (std::ranges::count(definition.parameters, parameter) > 0)
-                    names_.fail(each, "duplicate name of a parameter");
-                definition.parameters.push_back(parameter);
-            }
-            definition.body = expand_declared(with_guards_marked(names_.build(body)));
-            check_well_formed(definition, tree_, body);
-            if (std::ranges::count(typings, definition) == 0) typings.push_back(definition);
-        }
-        return typings;
     }
 
     Context& context_;
@@ -292,18 +218,21 @@ private:
     void read_operators(const Tree& tree) {
         FileReader reader(context_, tree);
         for (const NodeId root : tree.roots) {
-            if (tree.form(root) != Form::OpDecl) continue;
-            errors_.attempt([&] { reader.declare_operator(root); });
-            book_.operators += fmt::format("{}\n", tree.text(root));
+            if (tree.form(root) != Form::OpDecl && tree.form(root) != Form::HelperDecl) continue;
+            errors_.attempt([&] { declare_operator(reader.names(), root); });
+            if (!is_private(tree, root)) book_.operators += fmt::format("{}\n", tree.text(root));
         }
     }
 
     void read_guards(const Tree& tree) {
         FileReader reader(context_, tree);
         for (const NodeId root : tree.roots) {
-            if (tree.form(root) != Form::GuardDecl) continue;
-            errors_.attempt([&] { reader.declare_guard(root); });
-            book_.guards.emplace(tree.text(tree.children(root)[0]), tree.text(root));
+            const bool is_guard = tree.form(root) == Form::GuardDecl;
+            if (!is_guard && tree.form(root) != Form::ConstructorDecl) continue;
+            errors_.attempt(
+                [&] { (is_guard ? declare_guard : declare_constructor)(reader.names(), root); });
+            (is_guard ? book_.guards : book_.constructors)
+                .emplace(tree.text(tree.children(root).front()), tree.text(root));
         }
     }
 

@@ -24,7 +24,10 @@ struct RuleInstance {
     Term replacement;
     Term guard;
     std::vector<Term> lemmas;  // The claims of the lemmas that it uses, at their arguments.
+    std::map<std::string, Term> named = {};  // Each `t @ PATTERN`.
+    std::string other_types = {};            // Such as ", U = u16".
 
+    std::string typing() const { return std::string(name_of(type)) + other_types; }
     bool is_about_arrays() const { return pattern.contains(Op::Map) || pattern.type().is_array(); }
 };
 
@@ -52,6 +55,7 @@ struct RuleBook {
     std::vector<RulesetText> rulesets;
     std::string operators;  // The `op` declarations, as a rule file of their own.
     std::map<std::string, std::string> guards;  // Each `guard` declaration, by its name.
+    std::map<std::string, std::string> constructors;
 };
 
 // Files join a ruleset in the order given. Their operators are declared in the context. Raises

@@ -4,14 +4,15 @@
 
 #include <algorithm>
 
+#include "core/ir/arrays.h"
 #include "core/rules/pattern.h"
 
 namespace pleat {
 namespace {
 
 std::string_view word_of(Term term) {
-    return term.is(Op::Guard) && term[0].is(Op::Declared) ? term[0].name()
-                                                          : info(term.op()).spelling;
+    return term.is(Op::Guard) && term.operand().is(Op::Declared) ? term.operand().name()
+                                                                 : info(term.op()).spelling;
 }
 
 // Finds the text of a name or call again, since terms keep no locations.
@@ -48,6 +49,13 @@ public:
         }
     }
 
+    void forbid_calls(Term term, bool (*is_at_fault)(Term), std::string_view reason) const {
+        for (const Term call : find_all(term, Op::Declared)) {
+            const std::string_view name = written_name(call);
+            if (is_at_fault(call)) fail(name, fmt::format("'{}' {}", name, reason));
+        }
+    }
+
     void require_constant(Term term, std::string_view place, const std::string& hint) const {
         for (const Term variable : find_all(term, Op::Var)) {
             if (!is_constant_pattern(variable)) {
@@ -66,6 +74,10 @@ public:
 
     void check_guard(Term guard, bool is_negated) const {
         if (guard.is(Op::And) || guard.is(Op::Or) || guard.is(Op::Not)) {
+            // The prover assumes a constructor's claim, so it must be called if the rule fires.
+            if (!guard.is(Op::And))
+                forbid_calls(guard, is_constructed,
+                             "is a constructor, so it cannot be under || or !");
             for (const Term operand : guard.operands())
                 check_guard(operand, is_negated || guard.is(Op::Not));
             return;
@@ -78,13 +90,13 @@ public:
             return;
         }
         const bool asks = asks_for_certainty(guard) && !is_negated;
-        for (const Term call : find_all(asks ? guard[0] : guard, Op::Guard)) {
+        for (const Term call : find_all(asks ? guard.operand() : guard, Op::Guard)) {
             fail(word_of(call),
                  fmt::format("a guard may not negate '{}', or use it as a value", word_of(call)),
                  "when it is false it guarantees nothing; declare a guard for the opposite");
         }
         for (const Op op : {Op::Known, Op::Proved}) {
-            if (find_all(asks ? guard[0] : guard, op).empty()) continue;
+            if (find_all(asks ? guard.operand() : guard, op).empty()) continue;
             fail(
                 info(op).spelling,
                 fmt::format("a guard may not negate '{}', or use it as a value", info(op).spelling),
@@ -107,13 +119,34 @@ bool has_vectors(Term term) {
     return std::ranges::any_of(post_order(term), [](Term each) { return each.type().is_vector(); });
 }
 
+// To the prover a constructor's result is one value, so it may not depend on a binder.
+void check_constructors(const RuleInstance& instance, const Part& replacement) {
+    const Term all = list(instance.pattern.context(),
+                          std::array{instance.pattern, instance.replacement, instance.guard});
+    TermSet binders;
+    for (const Term each : post_order(all)) {
+        for (const Term variable :
+             each.is(Op::Lambda) ? Lambda::of(each).parameters : bound_variables(each))
+            binders.insert(variable);
+    }
+    for (const Term call : find_all(all, Op::Declared)) {
+        for (const Term variable : find_all(call, Op::Var)) {
+            if (!is_constructed(call) || !binders.contains(variable)) continue;
+            replacement.fail(
+                call.name(),
+                fmt::format("a constructor cannot be handed '{}', which the rule binds",
+                            variable.name()));
+        }
+    }
+}
+
 }  // namespace
 
 void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId rule) {
     const std::vector<NodeId> nodes = tree.children(rule);
     std::vector<Term> bound = find_all(instance.pattern, Op::Var);
     for (const Term function : find_all(instance.replacement, Op::Lambda)) {
-        for (const Term parameter : function[0].operands()) {
+        for (const Term parameter : Lambda::of(function).parameters) {
             const auto is_namesake = [&](Term other) {
                 return other != parameter && other.symbol() == parameter.symbol();
             };
@@ -147,7 +180,17 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
     Part(tree, nodes[2])
         .forbid(instance.pattern, {Op::Fold, Op::Substitute, Op::Length, Op::Apply},
                 "computes a result, so a pattern cannot hold it");
+    Part(tree, nodes[2])
+        .forbid_calls(instance.pattern, is_constructed,
+                      "is a constructor, so a pattern cannot hold it");
     Part(tree, nodes[4]).check_guard(instance.guard, false);
+    check_constructors(instance, Part(tree, nodes[3]));
+    if (!scalars.has(instance.pattern.elem()) || instance.is_about_arrays() ||
+        instance.pattern.reads_memory()) {
+        Part(tree, nodes[3])
+            .forbid_calls(instance.replacement, is_partial,
+                          "can be undefined, so only a rule about plain expressions can make it");
+    }
 
     const std::vector<Term> all = post_order(instance.pattern);
     if (!tree.children(nodes[1]).empty() &&
@@ -161,16 +204,26 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
     }
 }
 
-void check_well_formed(const Definition& definition, const Tree& tree, NodeId body) {
-    const Part part(tree, body);
-    if (definition.body.size() > largest_rule)
+void require_total(Term term, const Tree& tree, NodeId node, std::string_view place) {
+    const Part part(tree, node);
+    part.forbid_calls(term, is_constructed,
+                      fmt::format("is a constructor, so {} cannot call it", place));
+    part.forbid_calls(term, is_partial,
+                      fmt::format("can be undefined, so {} cannot call it", place));
+}
+
+void check_well_formed(Term term, const std::vector<Term>& variables, const Tree& tree,
+                       NodeId node) {
+    const Part part(tree, node);
+    if (term.size() > largest_rule)
         part.fail("",
                   fmt::format("a definition has at most {} operators and operands", largest_rule));
-    part.require_bound(definition.body, definition.parameters, "list it among the parameters");
-    part.forbid(definition.body,
-                {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Fold, Op::Tuple},
-                "cannot be used in a definition");
-    if (has_vectors(definition.body) || std::ranges::any_of(definition.parameters, has_vectors)) {
+    part.require_bound(term, variables, "list it among the parameters");
+    part.forbid(
+        term,
+        {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint, Op::Fold, Op::Tuple},
+        "cannot be used in a definition");
+    if (has_vectors(term) || std::ranges::any_of(variables, has_vectors)) {
         part.fail("", "a definition is over scalars", "it covers their vectors, lane by lane");
     }
 }

@@ -8,6 +8,11 @@
 namespace pleat {
 
 void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId rule);
-void check_well_formed(const Definition& definition, const Tree& tree, NodeId body);
+// For a definition, a claim or a condition of a declaration.
+void check_well_formed(Term term, const std::vector<Term>& variables, const Tree& tree,
+                       NodeId node);
+
+// That the term calls no constructor, and no operator that can be undefined.
+void require_total(Term term, const Tree& tree, NodeId node, std::string_view place);
 
 }  // namespace pleat

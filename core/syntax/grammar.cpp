@@ -330,6 +330,7 @@ const auto types = group(-(next_keyword("for") >> a_type % ',' >> *type_variable
 const auto untyped_parameters = group(need("'('", parenthesised(annotated | name)));
 const auto when = need("'if'", next_keyword("if")) >> expression;
 const auto clause = node(Form::Commutes, keyword("commutes")) |
+                    node(Form::Private, keyword("private")) |
                     node(Form::Where, keyword("where") >> expression) |
                     node(Form::Lazy, keyword("lazy") >> a_name % ',') |
                     node(Form::PoisonIf, keyword("poison") >> when) |
@@ -337,6 +338,12 @@ const auto clause = node(Form::Commutes, keyword("commutes")) |
                     node(Form::ArbitraryIf, keyword("arbitrary") >> when) |
                     node(Form::Flag, keyword("flag") >> a_name >>
                                          -(':' >> need("'poison'", keyword("poison")) >> when));
+const x3::rule<class OperatorParts> operator_parts = "operator";
+const auto operator_parts_def =
+    a_name >> group(need("'('", parenthesised(need("a name and its type", annotated)))) >>
+    need("'->'", "->") >> (group(parenthesised(a_type)) | a_type) >> types >>
+    (continuing('=') >> expression | group(-(continuing(':') >> expression))) >>
+    group(*continuing(clause));
 const auto dialect_item =
     node(Form::Dialect, keyword("dialect") >> a_name) |
     node(Form::DialectRuleset, keyword("ruleset") >> a_name >> next_keyword("in") >> a_name) |
@@ -358,13 +365,10 @@ const auto rule_file_item =
          keyword("guard") >> a_name >> untyped_parameters >> types >> colon >> expression) |
     node(Form::ConstructorDecl, keyword("constructor") >> a_name >> untyped_parameters >>
                                     need("'->'", "->") >> a_type >> types >> colon >> expression) |
-    node(Form::OpDecl,
-         keyword("op") >> a_name >>
-             group(need("'('", parenthesised(need("a name and its type", annotated)))) >>
-             need("'->'", "->") >> a_type >> types >> equals >> expression >>
-             group(*continuing(clause)));
+    node(Form::OpDecl, keyword("op") >> operator_parts) |
+    node(Form::HelperDecl, keyword("helper") >> operator_parts);
 
-BOOST_SPIRIT_DEFINE(expression, operands, control, scope, statement, block)
+BOOST_SPIRIT_DEFINE(expression, operands, control, scope, statement, block, operator_parts)
 
 // Reads one root from `at`, and moves `at` past it and any blanks.
 bool parse_root(TreeBuilder& builder, Position& at, Position last, auto parser, ErrorList& errors) {

@@ -195,7 +195,7 @@ private:
             out_ += fmt::format(".{}", term.payload());
             return;
         case Op::Cast: out_ += name_of(term.elem()); break;
-        case Op::Declared: out_ += term.name(); break;
+        case Op::Declared: out_ += written_name(term); break;
         default: break;
         }
         // A bare literal would take the type of the cast, not its own.
@@ -203,6 +203,7 @@ private:
         out_ += hides_literal ? "((" : "(";
         write_list(term.operands());
         out_ += hides_literal ? "))" : ")";
+        if (term.is(Op::Declared)) out_ += written_suffix(term);
     }
 
     void write_constant(Term term, bool typed) {

@@ -35,6 +35,7 @@ enum class Form : uint8_t {
     Typed,      // value, Word
     // Expressions over arrays.
     Subscript,  // value, Group of coordinates or ranges
+    Listed,     // rows
     With,       // array, Group of coordinates, value
     Lambda,     // Group of patterns, body. A pattern is a Word, or a Group of them.
     Scope,      // Unpack, AddInto, Require, Check or Block; then the value, if there is one
@@ -63,15 +64,16 @@ enum class Form : uint8_t {
     Extern,     // stage? (Index, type), Call
     Assign,     // Index or Name, value
     // Top level.
-    Declaration,      // Word, Group of element types, shape? (a Group)
-    Pipeline,         // Word, inputs?, outputs?, level?, Block, schedule?
-    Function,         // Word, parameters?, result?, Scope
-    Schedule,         // Word, update?, Calls
-    Ruleset,          // Word, options?
-    Rule,             // Word, types?, pattern, replacement, guard?, lemmas?
-    Lemma,            // Word, parameters?, types?, claim
-    GuardDecl,        // Word, parameters?, types?, claim
-    OpDecl,           // Word, parameters? (Annotated), Word, types?, body, clauses?
+    Declaration,  // Word, Group of element types, shape? (a Group)
+    Pipeline,     // Word, inputs?, outputs?, level?, Block, schedule?
+    Function,     // Word, parameters?, result?, Scope
+    Schedule,     // Word, update?, Calls
+    Ruleset,      // Word, options?
+    Rule,         // Word, types?, pattern, replacement, guard?, lemmas?
+    Lemma,        // Word, parameters?, types?, claim
+    GuardDecl,    // Word, parameters?, types?, claim
+    OpDecl,       // Word, parameters? (Annotated), Word or Words, types?, body or claim?, clauses?
+    HelperDecl,   // The same.
     ConstructorDecl,  // Word, parameters?, Word, types?, claim
     TypeVariable,     // Word, Group of types. These follow the Words in a group of types.
     // Dialects.
@@ -81,6 +83,7 @@ enum class Form : uint8_t {
     ClassDecl,       // Word, Group of types
     // The clauses of an operator.
     Commutes,
+    Private,
     Where,        // condition
     Lazy,         // Words
     PoisonIf,     // condition

@@ -136,8 +136,9 @@ Term Canonicaliser::list(Op op, Type type, Terms parts) {
 
 Term Canonicaliser::linear(Head head, Terms operands) {
     parts_.clear();
-    for (const Term operand : operands) parts_.push_back({operand, 1});
-    if (head.op != Op::Add) parts_.back().coefficient = -1;
+    for_each_summand(head.op, operands, [&](Term operand, int64_t sign) {
+        parts_.push_back({operand, sign});
+    });
     return sum(head.type, parts_);
 }
 

@@ -4,50 +4,18 @@
 
 #include <vector>
 
-#include "core/term/term.h"
+#include "core/term/linear.h"
 
 namespace pleat {
 
 // The order of operands: variables by name, then other terms by structure, then constants.
 bool precedes(Term a, Term b);
 
-// A coefficient is signed even for an unsigned type, so that `x - y` has a coefficient of -1.
-inline int64_t coefficient_of(Scalar value) {
-    if (!unsigned_ints.has(value.elem)) return value.bits;
-    const int spare = 64 - bit_width(value.elem);
-    return static_cast<int64_t>(static_cast<uint64_t>(value.bits) << spare) >> spare;
-}
-
-// A null atom stands for 1, which makes the summand a constant.
-struct Summand {
-    Term atom;
-    int64_t coefficient = 1;
-};
-
-inline bool is_scaled(Term term) {
-    return term.is(Op::Mul) && term.right().is(Op::Const) && integers.has(term.elem());
-}
-
-// An operand of a canonical sum, taken apart.
-inline Summand summand_of(Term term) {
-    if (term.is(Op::Const)) return {Term(), coefficient_of(term.value())};
-    if (is_scaled(term)) return {term.left(), coefficient_of(term.right().value())};
-    return {term, 1};
-}
-
 // The operands of `term` as a list of `op`: itself, if it has another operator. Zero is the empty
 // sum. The result may point at the argument.
 inline Terms list_operands(Op op, const Term& term) {
     if (term.is(op)) return term.operands();
     return {&term, op == Op::Add && term.is_constant(0) ? 0U : 1U};
-}
-
-// Multiplies coefficients in the arithmetic of `elem`. False if an `index` overflows.
-inline bool scale(int64_t& coefficient, int64_t factor, Elem elem) {
-    const bool overflows = __builtin_mul_overflow(coefficient, factor, &coefficient);
-    if (elem == Elem::Index) return !overflows;
-    coefficient = coefficient_of(Scalar::wrapped(elem, coefficient));
-    return true;
 }
 
 // A node without its operands.

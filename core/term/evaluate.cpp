@@ -4,17 +4,6 @@
 
 namespace pleat {
 
-std::optional<Scalar> compute(Op op, Elem result, std::span<const Scalar> operands) {
-    if (op == Op::Select) return operands[operands[0].bits != 0 ? 1 : 2];
-    if (op == Op::Cast) return convert(operands[0], result);
-    if (operands.size() == 1) return apply(op, operands[0]);
-    std::optional<Scalar> value = operands[0];
-    for (size_t i = 1; value && i < operands.size(); i++) {
-        value = apply(op, *value, operands[i]);
-    }
-    return value;
-}
-
 std::optional<Scalar> evaluate(Term term, const TermMap<Scalar>& variables, int lane) {
     const Term scalar = lane_of(expand_declared(term), term.context().index(lane));
     TermMap<Scalar> values;

@@ -6,9 +6,6 @@
 
 namespace pleat {
 
-// The value of a lanewise operator, given those of its operands. Empty if an `index` overflows.
-std::optional<Scalar> compute(Op op, Elem result, std::span<const Scalar> operands);
-
 // One lane of a term that reads no memory. A vector variable has the given value in that lane.
 // Empty if an `index` overflows or a variable has no value.
 std::optional<Scalar> evaluate(Term term, const TermMap<Scalar>& variables, int lane = 0);

@@ -86,6 +86,7 @@ enum Trait : uint32_t {
     Soac = 1 << 14,           // Loops over an array.
     TakesFunction = 1 << 15,  // Its first operand is a function of the elements.
     Sink = 1 << 16,           // Says where the values of a sweep go.
+    Hideable = 1 << 17,       // A user's operator, guard or function may take its name.
 };
 }  // namespace trait
 

@@ -49,7 +49,12 @@
     X( 73, Erf,      "erf",      Call,   0,  1, Same,    floats,     Rare | Transcendental) \
     X( 74, Pow,      "pow",      Call,   0,  2, Same,    floats,     Rare | Transcendental) \
     X( 75, Atan2,    "atan2",    Call,   0,  2, Same,    floats,     Rare | Transcendental) \
-    X(115, IndexWide, "index.wide", Call, 0, 1, Same,    only_index, NotArrays) \
+    X(117, Clz,      "clz",      Call,   0,  1, Same,    sized_ints, Rare | Hideable) \
+    X(118, Ctz,      "ctz",      Call,   0,  1, Same,    sized_ints, Rare | Hideable) \
+    X(119, MulHigh,  "mul_high", Call,   0,  2, Same,    sized_ints, Rare | Hideable | Commutes) \
+    X(120, Fma,      "fma",      Call,   0,  3, Same,    floats,     Rare | Hideable) \
+    X(121, CopySign, "copysign", Call,   0,  2, Same,    floats,     Rare | Hideable) \
+    X(115, IndexWide, "index.wide", Call, 0, 1, Same,    only_index, NotArrays | Hideable) \
     X(109, Fold,     "fold",     Call,   0,  1, Same,    scalars,    Rare | OnlyInRules)
 
 // Nodes that need no view, since `operand()` or `operands()` says all.
@@ -58,7 +63,9 @@
     X(  0, Const,     "constant",  Given,     Plain, ) \
     X(  1, Var,       "variable",  Given,     Named, ) \
     X( 28, Cast,      "cast",      Given,     Lanewise,                    O(One, Value, operand)) \
-    X(116, IndexFits, "index.fits", Test,     Called | Lanewise | NotArrays, O(One, Index, value)) \
+    X(116, IndexFits, "index.fits", Test,     Called | Lanewise | NotArrays | Hideable, O(One, Index, value)) \
+    X(122, ToBits,    "to_bits",   Given,     Called | Lanewise | Rare | Hideable, O(One, Value, value)) \
+    X(123, FromBits,  "from_bits", Given,     Called | Lanewise | Rare | Hideable, O(One, Value, bits)) \
     X( 31, Declared,  "op",        Given,     Named,                       O(Run, Value, arguments)) \
     X( 32, Tuple,     "tuple",     Given,     NotFlat,                     O(Run, Value, parts)) \
     X( 34, Undef,     "undef",     Given,     NotFlat, ) \
@@ -130,6 +137,8 @@
        O(One, Variable, semaphore) O(One, Index, permits)) \
     X( 61, Substitute, Substitute, "substitute", Statement, Binds | OnlyInRules, \
        O(One, Variable, variable) O(One, Value, value) O(One, Statement, body)) \
+    X(124, Disjoint, Disjoint, "disjoint", Truth, Called | Rare | OnlyInRules | Hideable, \
+       O(One, Any, first) O(One, Any, second)) \
     X(112, Uses, Uses, "uses", Truth, Called | Rare | OnlyInRules, \
        O(One, Any, subject) O(One, Any, variable))
 
@@ -182,6 +191,8 @@
     X(100, Accumulate, Accumulate, "accumulate", Layout, ArrayOp, \
        O(One, Any, function) O(One, Array, array)) \
     X(101, AddInto, AddInto, "+=", Statement, ArrayOp, \
+       O(One, Array, array) O(List, Index, indices) O(One, Any, value)) \
+    X(125, PutInto, PutInto, "=", Statement, ArrayOp, \
        O(One, Array, array) O(List, Index, indices) O(One, Any, value)) \
     X(102, Higher, Higher, "operator", Layout, ArrayOp | Named, \
        O(One, Any, function) O(Run, Any, arguments) O(Name, Any, name)) \

@@ -48,6 +48,7 @@ T on_floats(Op op, T a, T b) {
     case Op::Ceil: return std::ceil(a);
     case Op::Round: return std::nearbyint(a);
     case Op::Trunc: return std::trunc(a);
+    case Op::CopySign: return std::copysign(a, b);
     case Op::Exp: return std::exp(a);
     case Op::Log: return std::log(a);
     case Op::Sin: return std::sin(a);
@@ -86,10 +87,33 @@ Wide on_integers(Op op, Elem elem, Wide a, Wide b) {
     case Op::Not: return 1 - a;
     case Op::BitNot: return ~a;
     case Op::Popcount: return std::popcount(static_cast<uint64_t>(a) << (64 - bit_width(elem)));
+    case Op::Clz:
+        return std::min(std::countl_zero(static_cast<uint64_t>(a) << (64 - bit_width(elem))),
+                        bit_width(elem));
+    case Op::Ctz: return std::min(std::countr_zero(static_cast<uint64_t>(a)), bit_width(elem));
+    case Op::MulHigh:
+        // Two `u64`s can fill all 128 bits.
+        return static_cast<Wide>(static_cast<__uint128_t>(a) * b >> bit_width(elem));
     case Op::Shl: return shifts_all_out ? 0 : a << b;
     case Op::Shr: return a >> (shifts_all_out ? 64 : b);
     default: undefined(op, elem);
     }
+}
+
+Scalar reinterpreted(Scalar value) {
+    const auto narrow = static_cast<uint32_t>(value.bits);
+    switch (value.elem) {
+    case Elem::F32: return {Elem::U32, std::bit_cast<uint32_t>(static_cast<float>(value.real()))};
+    case Elem::F64: return {Elem::U64, value.bits};
+    case Elem::U32: return Scalar::rounded(Elem::F32, std::bit_cast<float>(narrow));
+    default: return Scalar::rounded(Elem::F64, value.real());
+    }
+}
+
+Scalar fused_multiply_add(Scalar a, Scalar b, Scalar c) {
+    const auto narrow = [](Scalar value) { return static_cast<float>(value.real()); };
+    return Scalar::rounded(a.elem, a.elem == Elem::F32 ? std::fma(narrow(a), narrow(b), narrow(c))
+                                                       : std::fma(a.real(), b.real(), c.real()));
 }
 
 std::optional<Scalar> fitted(Elem elem, Wide value) {
@@ -117,6 +141,7 @@ Scalar Scalar::rounded(Elem elem, double value) {
 std::optional<Scalar> apply(Op op, Scalar a, Scalar b) {
     if (op == Op::Fold || op == Op::IndexWide) return a;
     if (op == Op::IndexFits) return Scalar::truth(true);
+    if (op == Op::ToBits || op == Op::FromBits) return reinterpreted(a);
     const bool is_float = floats.has(a.elem);
     if (info(op).typing == Typing::Compare) {
         return Scalar::truth(is_float ? compare(op, a.real(), b.real())
@@ -141,6 +166,18 @@ std::optional<Scalar> convert(Scalar value, Elem to) {
     if (std::isnan(value.real())) return Scalar{to, 0};
     const auto whole = static_cast<Wide>(std::clamp(value.real(), -1e30, 1e30));
     return Scalar::wrapped(to, std::clamp(whole, lowest(to), highest(to)));
+}
+
+std::optional<Scalar> compute(Op op, Elem result, std::span<const Scalar> operands) {
+    if (op == Op::Select) return operands[operands[0].bits != 0 ? 1 : 2];
+    if (op == Op::Cast) return convert(operands[0], result);
+    if (op == Op::Fma) return fused_multiply_add(operands.front(), operands[1], operands.back());
+    if (operands.size() == 1) return apply(op, operands[0]);
+    std::optional<Scalar> value = operands[0];
+    for (size_t i = 1; value && i < operands.size(); i++) {
+        value = apply(op, *value, operands[i]);
+    }
+    return value;
 }
 
 std::string to_string(Scalar value) {

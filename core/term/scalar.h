@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "core/term/op.h"
@@ -28,6 +29,8 @@ struct Scalar {
 // Empty when an `index` result does not fit in 64 bits.
 std::optional<Scalar> apply(Op op, Scalar a, Scalar b = {});
 std::optional<Scalar> convert(Scalar value, Elem to);
+// The value of a lanewise operator, given those of its operands.
+std::optional<Scalar> compute(Op op, Elem result, std::span<const Scalar> operands);
 
 // The shortest text that reads back as the same value of the same type.
 std::string to_string(Scalar value);

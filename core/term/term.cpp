@@ -19,32 +19,56 @@ uint64_t mix(uint64_t seed, uint64_t value) {
     return product ^ (product >> 32);
 }
 
-// Open addressing, so that one search both misses and finds the slot to fill. A general hash set
-// searches twice, and making terms is most of what the simplifier does.
-class TermTable {
+// Finds the node that equals one about to be made. In a large context a hash table misses the cache
+// on every search, so the first node that a term is the newest operand of is kept by that term's
+// id, near the nodes that were made with it. Only the others go into the table.
+class TermIndex {
 public:
-    size_t size() const { return size_; }
+    size_t size() const { return first_users_.size(); }
 
-    // The slot that holds the term, or else the empty one where it belongs.
+    // The place that holds the term, or else the empty one where it belongs.
     template <typename Matches>
-    Term& slot(uint64_t hash, Matches matches) {
-        size_t at = hash & (slots_.size() - 1);
-        while (slots_[at] && !(slots_[at].hash() == hash && matches(slots_[at])))
-            at = (at + 1) & (slots_.size() - 1);
-        return slots_[at];
+    Term& place(uint64_t hash, Terms operands, Matches matches) {
+        if (!operands.empty()) {
+            Term& first = first_users_[std::ranges::max(operands, {}, &Term::id).id()];
+            if (!first || (first.hash() == hash && matches(first))) return first;
+        }
+        if (2 * filled_ >= slots_.size()) grow();
+        Slot& found = slot(hash, matches);
+        filled_ += found.term ? 0 : 1;
+        found.hash = hash;
+        return found.term;
     }
 
     void fill(Term& empty, Term term) {
         empty = term;
-        if (++size_ * 3 < slots_.size()) return;
-        for (const Term each : std::exchange(slots_, std::vector<Term>(4 * slots_.size()))) {
-            if (each) slot(each.hash(), [](Term) { return false; }) = each;
-        }
+        first_users_.emplace_back();
     }
 
 private:
-    std::vector<Term> slots_{8192};
-    size_t size_ = 0;
+    struct Slot {
+        uint64_t hash = 0;
+        Term term;
+    };
+
+    // Open addressing, so that one search both misses and finds the slot to fill.
+    template <typename Matches>
+    Slot& slot(uint64_t hash, Matches matches) {
+        size_t at = hash & (slots_.size() - 1);
+        while (slots_[at].term && !(slots_[at].hash == hash && matches(slots_[at].term)))
+            at = (at + 1) & (slots_.size() - 1);
+        return slots_[at];
+    }
+
+    void grow() {
+        for (const Slot each : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+            if (each.term) slot(each.hash, [](Term) { return false; }) = each;
+        }
+    }
+
+    std::vector<Term> first_users_;  // By id.
+    std::vector<Slot> slots_{2048};
+    size_t filled_ = 0;
 };
 
 struct Name {
@@ -59,7 +83,7 @@ struct Name {
 
 struct Context::Tables {
     std::pmr::monotonic_buffer_resource arena{expected_terms * (sizeof(Node) + 2 * sizeof(Term))};
-    TermTable terms;
+    TermIndex terms;
     std::deque<Name> names;
     boost::unordered_flat_map<std::string_view, Symbol> symbols;
     std::vector<std::vector<Elem>> tuples;
@@ -79,7 +103,7 @@ Term Context::make(Op op, Type type, Terms operands, int64_t payload) {
         hash = mix(hash, is_named ? tables_->names[payload].hash : payload);
     for (const Term operand : operands) hash = mix(hash, operand.hash());
     if (op == Op::Var) hash = tables_->names[payload].prefix << 32 | (hash & UINT32_MAX);
-    Term& found = tables_->terms.slot(hash, [&](Term term) {
+    Term& found = tables_->terms.place(hash, operands, [&](Term term) {
         return op == term.op() && type == term.type() && payload == term.payload() &&
                operands.size() == term.arity() &&
                std::mismatch(operands.begin(), operands.end(), term.operands().begin()).first ==

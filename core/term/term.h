@@ -88,10 +88,19 @@ struct Node {
     mutable uint8_t uses;
 };
 
-// One typing of an operator that a rule file declares.
+enum class Role : uint8_t {
+    Operator,
+    Helper,       // What rules leave of it is replaced by its definition.
+    Constructor,  // C++ gives the result.
+};
+
+// One typing of an operator that a rule file declares. Either condition may be null.
 struct Definition {
     std::vector<Term> parameters;
     Term body;
+    Term claim = {};  // With one, the body is just the call, of which this is all that is known.
+    Term undefined = {};
+    Role role = Role::Operator;
 
     bool operator==(const Definition&) const = default;
 };

@@ -4,7 +4,6 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "core/term/build.h"
 
@@ -43,18 +42,6 @@ Term substitute_in_clashing(Term binder, const TermMap<Term>& values) {
         operands.push_back(substitute(binder[i], values));
     operands.push_back(substitute(binder.last(), inner));
     return with_operands(binder, operands);
-}
-
-// A vector use of a declared operator applies the scalar definition to each lane.
-Term widen(Term body, const TermMap<Term>& arguments, int lanes) {
-    Rebuilt done;
-    for (const Term term : post_order(body)) {
-        done[term] = term.is(Op::Var)
-                         ? arguments.at(term)
-                         : term.context().make(term.op(), Type(term.elem(), lanes),
-                                               new_operands(term, done), term.payload());
-    }
-    return done.at(body);
 }
 
 }  // namespace
@@ -172,23 +159,6 @@ Term canonicalised(Term term, Collect collect) {
     return transform(term, nullptr, [&](Term each) {
         const Term built = canonical.build(Head::of(each), each.operands());
         return built ? built : each;
-    });
-}
-
-Term expand_declared(Term term) {
-    return transform(term, Op::Declared, [](Term call) {
-        for (const Definition& definition : call.context().definitions(call.symbol())) {
-            TermMap<Term> arguments;
-            for (size_t i = 0; i < call.arity(); i++) {
-                if (definition.parameters[i].elem() == call[i].elem()) {
-                    arguments[definition.parameters[i]] = call[i];
-                }
-            }
-            if (arguments.size() == call.arity() && definition.body.elem() == call.elem()) {
-                return widen(definition.body, arguments, call.type().lanes);
-            }
-        }
-        throw std::logic_error("no definition of " + std::string(call.name()));
     });
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/term/canonical.h"
+#include "core/term/declared.h"
 #include "core/term/views.h"
 
 namespace pleat {
@@ -41,8 +42,5 @@ inline Term substitute(Term term, Term variable, Term value) {
 
 // In canonical form, except where a coefficient would overflow.
 Term canonicalised(Term term, Collect collect = Collect::Yes);
-
-// Replaces each declared operator by its definition.
-Term expand_declared(Term term);
 
 }  // namespace pleat

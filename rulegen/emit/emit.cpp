@@ -64,15 +64,31 @@ std::string entry_point(const RuleBook& book, const RulesetText& ruleset) {
     return fmt::format("{}_rules{}", name, &ruleset - book.rulesets.data());
 }
 
+std::string names_text(const std::map<std::string, std::string>& declarations) {
+    std::vector<std::string> names;
+    names.reserve(declarations.size());
+    for (const auto& [name, declaration] : declarations)
+        names.push_back(fmt::format("std::string({})", string_literal(name)));
+    return fmt::format("{{{}}}", fmt::join(names, ", "));
+}
+
+// With no constructors declared, the function takes none.
+std::string public_signature(const RuleBook& book, const std::string& name,
+                             std::string_view fallback) {
+    return fmt::format("pleat::Rules {}(pleat::Guards guards{}{})", name, fallback,
+                       book.constructors.empty()
+                           ? ""
+                           : fmt::format(", pleat::Constructors constructors{}", fallback));
+}
+
 std::string public_function(const RuleBook& book, const std::string& name) {
-    std::vector<std::string> guards;
-    for (const auto& [guard, declaration] : book.guards)
-        guards.push_back(fmt::format("std::string({})", string_literal(guard)));
     return fmt::format(
-        "\n#include \"{0}.h\"\n\npleat::Rules {0}(pleat::Guards guards) {{\n"
-        " return {{{{pleat::{0}_matchers::all_rulesets(), {1}, {{{2}}}}}, "
-        "std::move(guards)}};\n}}\n",
-        name, string_literal(book.operators), fmt::join(guards, ", "));
+        "\n#include \"{0}.h\"\n\n{1} {{\n"
+        " return {{{{pleat::{0}_matchers::all_rulesets(), {2}, {3}, {4}}}, "
+        "std::move(guards){5}}};\n}}\n",
+        name, public_signature(book, name, ""), string_literal(book.operators),
+        names_text(book.guards), names_text(book.constructors),
+        book.constructors.empty() ? "" : ", std::move(constructors)");
 }
 
 }  // namespace
@@ -124,10 +140,8 @@ std::map<std::string, std::string> emit_matchers(const RuleBook& book,
         "}}\n",
         prefix);
     if (interface == Interface::Public) {
-        out[prefix + ".h"] = fmt::format(
-            "{}#pragma once\n#include <pleat/rules.h>\n\npleat::Rules {}(pleat::Guards guards = "
-            "{{}});\n",
-            banner, prefix);
+        out[prefix + ".h"] = fmt::format("{}#pragma once\n#include <pleat/rules.h>\n\n{};\n",
+                                         banner, public_signature(book, prefix, " = {}"));
         out[prefix + ".cpp"] += public_function(book, prefix);
     }
     for (size_t i = 0; i < files.size(); i++) {

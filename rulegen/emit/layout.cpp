@@ -44,11 +44,20 @@ public:
                 fmt::format("{} {}({}){}:", tree_.form(node) == Form::Lemma ? "lemma" : "guard",
                             parts[0], parts[1], clause(" for ", parts[2])),
                 {parts[3]});
+        case Form::HelperDecl:
         case Form::OpDecl: {
             const std::string parameters = boost::replace_all_copy(parts[1], ":", ": ");
-            std::string lines = fitted(fmt::format("op {}({}) -> {}{} =", parts[0], parameters,
-                                                   parts[2], clause(" for ", parts[3])),
-                                       {parts[4]}, " ");
+            const std::vector<NodeId> nodes = tree_.children(node);
+            const auto is_group = [&](size_t part) {
+                return tree_.form(nodes[part]) == Form::Group;
+            };
+            std::string lines =
+                fmt::format("{} {}({}) -> {}{}", tree_.form(node) == Form::OpDecl ? "op" : "helper",
+                            parts[0], parameters, is_group(2) ? "(" + parts[2] + ")" : parts[2],
+                            clause(" for ", parts[3]));
+            if (!parts[4].empty())
+                lines = is_group(4) ? fitted(lines + ":", {parts[4]})
+                                    : fitted(lines + " =", {parts[4]}, " ");
             for (const std::string& each : texts(tree_.children(node).back()))
                 lines += "\n    " + each;
             return lines;
@@ -117,6 +126,7 @@ private:
         case Form::Subscript: return fmt::format("{}[{}]", parts[0], parts[1]);
         case Form::With: return fmt::format("{} with [{}] = {}", parts[0], parts[1], parts[2]);
         case Form::Lambda: return fmt::format("|{}| {}", parts[0], parts[1]);
+        case Form::Part: return parts[0] + "." + parts[1];
         case Form::Range: return parts[0] + ".." + parts[1];
         case Form::Binding: return parts[0] + " = " + parts[1];
         case Form::LetIn: return fmt::format("let {} in {}", parts[0], parts[1]);
@@ -224,6 +234,8 @@ std::string reference_page(const RuleBook& book) {
     if (!book.operators.empty()) page += "## Operators\n\n" + code_block(book.operators);
     if (!book.guards.empty()) page += "## Guards\n\n";
     for (const auto& [name, declaration] : book.guards) page += code_block(declaration);
+    if (!book.constructors.empty()) page += "## Constructors\n\n";
+    for (const auto& [name, declaration] : book.constructors) page += code_block(declaration);
     for (const RulesetText& ruleset : book.rulesets) {
         page += fmt::format("## Ruleset `{}`\n\n{} rules, tried in this order.\n\n", ruleset.name,
                             std::ranges::count(ruleset.rules, false, &Rule::is_lemma));

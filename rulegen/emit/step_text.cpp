@@ -35,8 +35,9 @@ std::string scalar(const Recipe& recipe) {
             literal->bits == INT64_MIN ? "INT64_MIN" : std::to_string(literal->bits));
     }
     if (recipe.op() == Op::Declared) {
-        return fmt::format("m.compute({}, {}, std::array{{{}}})", string_literal(recipe.name()),
-                           type, listed(recipe.operands, scalar));
+        return fmt::format("m.{}({}, {}, std::array{{{}}})",
+                           recipe.is_constructed() ? "construct" : "compute",
+                           string_literal(recipe.name()), type, listed(recipe.operands, scalar));
     }
     return fmt::format("m.compute({}, {}, {{{}}})", op_text(recipe.op()), type,
                        listed(recipe.operands, scalar));
@@ -46,6 +47,10 @@ std::string term(const Recipe& recipe) {
     if (recipe.is_constant)
         return fmt::format("m.constant({}, {})", scalar(recipe), recipe.is_wide);
     if (const auto* source = std::get_if<TermRegister>(&recipe.head)) return name(*source);
+    if (recipe.is_constructed()) {
+        return fmt::format("m.construct({}, {}, std::array{{{}}})", string_literal(recipe.name()),
+                           type_text(recipe.elem), listed(recipe.operands, term));
+    }
     return fmt::format("m.build({}, {}, {}, {{{}}}{})", op_text(recipe.op()),
                        type_text(recipe.elem), recipe.is_wide, listed(recipe.operands, term),
                        recipe.name().empty() ? "" : ", " + string_literal(recipe.name()));

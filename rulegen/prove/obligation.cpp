@@ -1,8 +1,10 @@
 #include "rulegen/prove/obligation.h"
 
+#include "core/rules/pattern.h"
 #include "core/term/build.h"
 #include "core/term/evaluate.h"
 #include "rulegen/prove/array_obligation.h"
+#include "rulegen/prove/declared_calls.h"
 #include "rulegen/prove/statement_obligation.h"
 
 namespace pleat {
@@ -17,17 +19,12 @@ Term has_lanes(Term term, Term lanes) {
     return all;
 }
 
-}  // namespace
-
-Term plain(Term term) {
-    return expand_declared(transform(term, nullptr, [](Term each) {
-        return each.is(Op::Fold) || asks_for_certainty(each) ? each.operand() : each;
-    }));
+// A value that is not this one.
+Term other_than(Term value) {
+    return value.elem() == Elem::Bool ? negation(value) : cast(value.elem(), eq(value, 0));
 }
 
-Query obligation(const RuleInstance& instance) {
-    if (is_about_effects(instance)) return statement_obligation(instance);
-    if (instance.is_about_arrays()) return array_obligation(instance);
+Query value_obligation(const RuleInstance& instance) {
     Context& context = instance.pattern.context();
     Term hypothesis = plain(instance.guard);
     for (const Term lemma : instance.lemmas) hypothesis = both(hypothesis, plain(lemma));
@@ -47,9 +44,42 @@ Query obligation(const RuleInstance& instance) {
     const Term keeps_lanes = both(has_lanes(right, lanes), has_lanes(instance.guard, lanes));
     const Term left_lane = lane_of(left, lane);
     // With other lanes than the pattern's, the replacement counts as a different value.
-    const Term different =
-        left.elem() == Elem::Bool ? negation(left_lane) : cast(left.elem(), eq(left_lane, 0));
-    return {hypothesis, left_lane, select(keeps_lanes, lane_of(right, lane), different)};
+    return {hypothesis, left_lane,
+            select(keeps_lanes, lane_of(right, lane), other_than(left_lane))};
+}
+
+// Where the pattern is undefined anything will do, and elsewhere the replacement must be defined.
+Query refinement(const RuleInstance& instance) {
+    Query query = value_obligation(instance);
+    if (!is_partial(instance.pattern) && !is_partial(instance.replacement)) return query;
+    Context& context = instance.pattern.context();
+    const Term lane = context.variable("lane'");
+    const Term fails = replacement_is_undefined(context);
+    // A call that collection cancels is not in the term that is matched.
+    const Term excuse = is_undefined(canonical_pattern(instance.pattern, Collect::Yes), lane);
+    query.hypothesis = both(both(query.hypothesis, negation(excuse)),
+                            eq(fails, is_undefined(instance.replacement, lane)));
+    query.right = select(fails, other_than(query.left), query.right);
+    return query;
+}
+
+}  // namespace
+
+Term plain(Term term) {
+    return expand_declared(transform(term, nullptr, [](Term each) {
+        return each.is(Op::Fold) || asks_for_certainty(each) ? each.operand() : each;
+    }));
+}
+
+Term replacement_is_undefined(Context& context) {
+    return context.variable("undefined'", Elem::Bool);
+}
+
+Query obligation(const RuleInstance& written) {
+    const RuleInstance instance = with_constructors_assumed(written);
+    return with_opaque_calls_abstracted(is_about_effects(instance) ? statement_obligation(instance)
+                                        : instance.is_about_arrays() ? array_obligation(instance)
+                                                                     : refinement(instance));
 }
 
 }  // namespace pleat

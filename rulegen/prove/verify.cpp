@@ -8,6 +8,7 @@
 #include "core/term/evaluate.h"
 #include "rulegen/prove/array_obligation.h"
 #include "rulegen/prove/array_tester.h"
+#include "rulegen/prove/declared_calls.h"
 #include "rulegen/prove/obligation.h"
 #include "rulegen/prove/promises.h"
 #include "rulegen/prove/statement_obligation.h"
@@ -26,9 +27,12 @@ struct Job {
 
 std::string counterexample_text(const Query& query, const Assignment& values, bool is_lemma) {
     const std::string left = to_string(*evaluate(query.left, values));
-    const std::string right = to_string(*evaluate(query.right, values));
-    std::string given = to_string(values);
+    Assignment shown = values;
+    const auto fails = shown.extract(replacement_is_undefined(query.left.context()));
+    std::string given = to_string(shown);
     std::erase(given, '\'');
+    const std::string right =
+        fails && fails.mapped().bits != 0 ? "undefined" : to_string(*evaluate(query.right, values));
     const std::string outcome =
         is_lemma ? "the claim is false"
                  : fmt::format("the pattern is {} but the replacement is {}", left, right);
@@ -40,7 +44,7 @@ using Finding = std::pair<Status, std::string>;
 // The model of a rule that Z3 has not proved has unknown functions, so it is no counterexample.
 // Trials look for a real one.
 Finding judge_array_rule(const RuleInstance& instance, const Answer& answer, Solver& solver) {
-    const TestOutcome test = test_array_rule(instance, solver);
+    const TestOutcome test = test_array_rule(with_constructors_assumed(instance), solver);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
     if (is_elementwise(instance)) {
         const bool is_doubted = answer.has_abstract_model || answer.verdict == Verdict::No;
@@ -54,7 +58,7 @@ Finding judge_array_rule(const RuleInstance& instance, const Answer& answer, Sol
 }
 
 Finding judge_statement_rule(const RuleInstance& instance, const Answer& answer, Solver& solver) {
-    const TestOutcome test = test_statement_rule(instance, solver);
+    const TestOutcome test = test_statement_rule(with_constructors_assumed(instance), solver);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
     if (!answer.has_abstract_model && answer.verdict != Verdict::No)
         return {Status::Unknown, "Z3 reached its limit"};
@@ -89,12 +93,20 @@ std::string trials_key(const RuleInstance& instance, const std::string& script) 
     return key;
 }
 
+// `u8`, or with more types `u8.U.u16`.
+std::string file_name_of(const RuleInstance& instance) {
+    std::string name = instance.typing();
+    std::erase(name, ' ');
+    std::ranges::replace_if(
+        name, [](char c) { return c == ',' || c == '='; }, '.');
+    return name;
+}
+
 void record(RuleVerdict& verdict, const Job& job, Status status, const std::string& detail) {
     if (status <= verdict.status) return;
     verdict.status = status;
-    verdict.detail = status == Status::Tested
-                         ? ""
-                         : fmt::format("at {}, {}", name_of(job.instance->type), detail);
+    verdict.detail =
+        status == Status::Tested ? "" : fmt::format("at {}, {}", job.instance->typing(), detail);
 }
 
 void doubt_users_of_failed_lemmas(std::vector<RuleVerdict>& verdicts) {
@@ -126,7 +138,7 @@ std::vector<RuleVerdict> verify(const RuleBook& book, const VerifyOptions& optio
                 const std::string script = writer.smt_lib(query);
                 if (!options.dump_folder.empty()) {
                     write_file(options.dump_folder / fmt::format("{}.{}.{}.smt2", ruleset.name,
-                                                                 rule.name, name_of(instance.type)),
+                                                                 rule.name, file_name_of(instance)),
                                script);
                 }
                 if (options.cache.holds(script)) continue;

@@ -49,10 +49,12 @@ class Benchmarks:
             print("corpus: give --corpus FILE, with one expression a line")
             return
         path = self.options.corpus.resolve()
-        results = run(self.pleat, "simplify", "-f", path).stdout.splitlines()
+        run("cmake", "--build", "build", "--target", "pleat-bench-simplify")
+        program = ROOT / "build/bin/pleat-bench-simplify"
+        results = run(program, path).stdout.splitlines()
         ours, shares = [], []
         for _ in range(9):
-            ours.append(reported_seconds(self.pleat, "simplify", "--time", "-f", path))
+            ours.append(reported_seconds(program, path))
             if self.options.peer:
                 shares.append(ours[-1] / reported_seconds(self.options.peer.resolve(), path))
         share = f", {statistics.median(shares):.2f} of the peer's time" if shares else ""

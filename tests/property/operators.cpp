@@ -23,10 +23,14 @@ std::vector<Scalar> inputs_for(Elem elem) {
 
 std::vector<Term> every_operation(Term a, Term b) {
     std::vector<Term> terms;
-    for (size_t number = 0; number < static_cast<size_t>(Op::Fold); number++) {
-        const auto op = static_cast<Op>(number);
-        if (!is_arithmetic(op) || !info(op).operands.has(a.elem())) continue;
-        terms.push_back(info(op).arity == 1 ? make(op, {a}) : make(op, {a, b}));
+    for (const OpInfo& row : op_table) {
+        if (!is_arithmetic(row.op) || !row.operands.has(a.elem()) || row.has(trait::NotArrays))
+            continue;
+        terms.push_back(make(row.op, Terms(std::array{a, b, a}).first(row.arity)));
+    }
+    for (const auto& [real, bits] : {std::pair{Elem::F32, Elem::U32}, {Elem::F64, Elem::U64}}) {
+        if (a.elem() == real) terms.push_back(a.context().make(Op::ToBits, bits, {a}));
+        if (a.elem() == bits) terms.push_back(a.context().make(Op::FromBits, real, {a}));
     }
     for (const Elem to : scalars.members()) {
         if (to != a.elem()) terms.push_back(cast(to, a));
@@ -36,7 +40,7 @@ std::vector<Term> every_operation(Term a, Term b) {
 
 std::optional<Scalar> value_of(Term operation, Scalar a, Scalar b) {
     return compute(operation.op(), operation.elem(),
-                   std::span<const Scalar>(std::array{a, b}).first(operation.arity()));
+                   std::span<const Scalar>(std::array{a, b, a}).first(operation.arity()));
 }
 
 void check_machine_code(Elem elem, const std::string& schedule) {
@@ -141,7 +145,8 @@ TEST_CASE("the Z3 encoding agrees with the evaluator") {
             if (is_transcendental(operation.op()) ||
                 (elem == Elem::Index && floats.has(operation.elem())))
                 continue;
-            const bool is_bitwise = info(operation.op()).operands == sized_ints;
+            const bool is_bitwise =
+                info(operation.op()).operands == sized_ints && !operation.is(Op::MulHigh);
             if (integers.has(elem) && !floats.has(operation.elem()) && !is_bitwise)
                 check_as_integers(z3, operation, a, b);
             Encoder encoder(z3, SizedAs::BitVectors);

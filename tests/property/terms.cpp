@@ -4,7 +4,6 @@
 #include "core/elaborate/elaborate.h"
 #include "core/reason/bounds.h"
 #include "core/rules/rule.h"
-#include "core/syntax/index_reader.h"
 #include "core/syntax/print.h"
 #include "core/term/evaluate.h"
 #include "tests/support/random_term.h"
@@ -106,7 +105,6 @@ TEST_CASE("generated matchers fire exactly as the rule interpreter does, watched
 }
 
 TEST_CASE("printed terms parse back, to the same type and value") {
-    size_t by_index_reader = 0;
     for (const uint64_t seed : seeds(3000)) {
         Case test(seed);
         const Term raw = test.term();
@@ -117,14 +115,8 @@ TEST_CASE("printed terms parse back, to the same type and value") {
             const Term parsed = parse_term(test.context, text);
             REQUIRE(name_of(parsed.type()) == name_of(term.type()));
             test.check_same_value(term, parsed);
-            ErrorList errors;
-            const Tree tree = parse_expression(text, errors);
-            const Term quickly = IndexReader(test.context, tree).read(tree.roots[0]);
-            if (quickly) test.check_same_value(parsed, quickly);
-            by_index_reader += quickly && quickly.arity() > 0;
         }
     }
-    CHECK(by_index_reader > 100);
 }
 
 TEST_CASE("what the facts know, Z3 cannot refute") {
