@@ -7,6 +7,8 @@
 
 #include "backend/backend.h"
 #include "core/api/access.h"
+#include "core/compile/widen_indices.h"
+#include "core/term/wide_index.h"
 
 namespace pleat {
 namespace {
@@ -17,21 +19,28 @@ void require_type(std::string_view name, Elem elem, std::string_view given) {
 }
 
 bool needs_lowering(Term term) {
-    return term.contains(Op::Declared) || term.contains(Op::Mod) ||
-           std::ranges::any_of(find_all(term, Op::Div),
-                               [](Term each) { return !floats.has(each.elem()); });
+    return term.contains(Op::Declared) || std::ranges::any_of(post_order(term), [](Term each) {
+               return (each.is(Op::Div) || each.is(Op::Mod)) && !floats.has(each.elem()) &&
+                      !is_wide(each);
+           });
 }
 
-const Pipeline& lowered_pipeline(const Program& program) {
-    const Pipeline& pipeline = Access::state(program)->compilation.pipeline;
+Pipeline lowered_pipeline(const Program& program) {
+    const Compilation& compilation = Access::state(program)->compilation;
+    const Pipeline& pipeline = compilation.pipeline;
+    if (pipeline.body == compilation.widened) return pipeline;
     bool is_lowered = pipeline.level == Level::Flat && !needs_lowering(pipeline.body);
     for (const auto* group : {&pipeline.inputs, &pipeline.outputs}) {
         for (const Parameter& each : *group)
             is_lowered &= std::ranges::none_of(each.shape, needs_lowering);
     }
-    if (is_lowered) return pipeline;
-    throw Error({}, "the program is not lowered",
-                "hand it to Compiler::lower, and keep the last standard pass last");
+    if (!is_lowered)
+        throw Error({}, "the program is not lowered",
+                    "hand it to Compiler::lower, and keep the last standard pass last");
+    // It was read from text, or changed after the last pass.
+    Compilation again(pipeline);
+    widen_indices(again);
+    return again.pipeline;
 }
 
 }  // namespace

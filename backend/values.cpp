@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/wide.h"
 #include "core/term/evaluate.h"
 
 namespace pleat {
@@ -49,7 +50,7 @@ std::vector<Term> links_of(Term term) {
     do {
         links.insert(links.end(), rest.operands().rbegin(), rest.operands().rend() - 1);
         rest = rest[0];
-    } while (rest.is(term.op()) && links.size() < 16);
+    } while (rest.is(term.op()) && !is_wide(rest) && links.size() < 16);
     links.push_back(rest);
     std::ranges::reverse(links);
     return links;
@@ -65,6 +66,7 @@ std::vector<Term> needs_of(Term term) {
         default: return {spread->base, term[2]};
         }
     }
+    if (is_wide(term)) return {wide_operands(term).begin(), wide_operands(term).end()};
     if (associates(term.op(), term.elem())) return links_of(term);
     return {term.operands().begin(), term.operands().end()};
 }
@@ -129,14 +131,16 @@ Value* ValueEmitter::operator[](Term expression) {
 ValueEmitter::Placed ValueEmitter::computed(Term term) {
     if (term.is(Op::Const)) return {llvm_constant(builder_.getContext(), term), 0};
     if (term.is(Op::Load)) return {load(term), scopes_.size() - 1};
-    if (associates(term.op(), term.elem())) return chain(term);
+    const bool wide = is_wide(term);
+    if (!wide && associates(term.op(), term.elem())) return chain(term);
     std::vector<Value*> operands;
     size_t scope = 0;
-    for (const Term each : term.operands()) {
+    for (const Term each : wide ? wide_operands(term) : term.operands()) {
         operands.push_back(known_.at(each).value);
         scope = std::max(scope, known_.at(each).scope);
     }
-    return place(scope, [&] { return emit_operator(builder_, term, operands); });
+    return place(scope,
+                 [&] { return (wide ? emit_wide : emit_operator)(builder_, term, operands); });
 }
 
 // Outer operands are combined first, so that the partial result leaves the inner loops.

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "core/compile/index_filters.h"
 #include "core/compile/simplify.h"
+#include "core/compile/widen_indices.h"
 
 namespace pleat {
 namespace {
@@ -28,17 +30,17 @@ void tighten_forks(Compilation& compilation) {
 
 void lower_arithmetic(Compilation& compilation) {
     Ruleset rules = *shipped_ruleset("lower_arithmetic");
-    // It is asked only about what the program computes, and check_overflow has seen to that.
-    rules.set_guard("machine.holds", [](Terms) { return true; });
+    widen_indices(compilation);
+    rules.set_guard("machine.holds", [](Terms arguments) { return is_held(arguments.front()); });
     Rewriter rewriter(compilation.context(), rules, compilation.oracle);
-    const auto lower = [&](Term& term) { term = rewriter(expand_declared(term)); };
+    rewriter.filter(keeps_marks);
     Pipeline& pipeline = compilation.pipeline;
-    lower(pipeline.body);
+    pipeline.body = compilation.widened = rewriter(pipeline.body);
     // The backend computes shapes too, to see whether arguments overlap.
     for (auto* group : {&pipeline.inputs, &pipeline.outputs}) {
         for (Parameter& parameter : *group) {
             for (Term& size : parameter.shape) {
-                if (size.contains(bit(Op::Div) | bit(Op::Mod) | bit(Op::Declared))) lower(size);
+                if (size.contains(bit(Op::Div) | bit(Op::Mod))) size = rewriter(size);
             }
         }
     }
@@ -60,8 +62,8 @@ std::vector<Pass> standard_passes(Level from, Registers registers) {
          Arrays, Loops, build_loops},
         {"check_bounds", "Makes each access outside an input or output an error", Loops, Loops,
          check_bounds},
-        {"check_overflow", "Makes each overflow of an index an error", Loops, Loops,
-         check_overflow},
+        {"check_overflow", "Makes each overflow of the program's own arithmetic an error", Loops,
+         Loops, check_overflow},
         {"slide", "Computes only what earlier iterations have not", Loops, Loops, slide, optional},
         {"fold_storage", "Keeps only the live window of an array, in a circular buffer", Loops,
          Loops, fold_storage, optional},
@@ -86,8 +88,8 @@ std::vector<Pass> standard_passes(Level from, Registers registers) {
         ruleset_pass(*shipped_ruleset("lower_vectors")),
         {"carry_loads", "Keeps in registers what the next iteration would load again", Flat, Flat,
          [registers](Compilation& compilation) { carry_loads(compilation, registers); }, optional},
-        {"lower_arithmetic", "Puts division in terms of the machine's", Flat, Flat,
-         lower_arithmetic},
+        {"lower_arithmetic", "Puts indices and division in terms of the machine's arithmetic", Flat,
+         Flat, lower_arithmetic},
     };
     passes.erase(passes.begin(), std::ranges::find(passes, from, &Pass::takes));
     return passes;

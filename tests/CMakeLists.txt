@@ -18,7 +18,7 @@ function(keep_those_that_can_run files folder)
 endfunction()
 
 set(support
-  support/differential.cpp support/random_arrays.cpp support/random_pipeline.cpp
+  support/differential.cpp support/random_arrays.cpp support/random_indices.cpp support/random_pipeline.cpp
   support/random_term.cpp)
 keep_those_that_can_run(support ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(pleat_test_support STATIC ${support})

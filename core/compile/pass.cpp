@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/compile/index_filters.h"
 #include "core/compile/simplify.h"
 #include "core/ir/verify.h"
 
@@ -14,7 +15,11 @@ Compilation::Compilation(Pipeline source)
     : Compilation(std::move(source), statement_simplifier_rules()) {}
 
 Compilation::Compilation(Pipeline source, const Ruleset& simplifier)
-    : pipeline(std::move(source)), simplifier_(context(), simplifier, oracle) {}
+    : pipeline(std::move(source)),
+      simplifier_(context(), simplifier, oracle),
+      cautious_simplifier_(context(), simplifier, oracle) {
+    cautious_simplifier_.filter(keeps_magnitudes);
+}
 
 Term Compilation::map_children(Term statement, const std::function<Term(Term)>& change) {
     const FactScope scope(facts());
@@ -44,8 +49,9 @@ Pass ruleset_pass(Ruleset rules) {
     std::string description = fmt::format("Applies the ruleset {}", name);
     return {std::move(name), std::move(description), std::nullopt, std::nullopt,
             [rules = std::move(rules)](Compilation& compilation) {
-                compilation.pipeline.body = Rewriter(compilation.context(), rules,
-                                                     compilation.oracle)(compilation.pipeline.body);
+                Rewriter rewriter(compilation.context(), rules, compilation.oracle);
+                if (compilation.pipeline.level == Level::Arrays) rewriter.filter(keeps_magnitudes);
+                compilation.pipeline.body = rewriter(compilation.pipeline.body);
             }};
 }
 

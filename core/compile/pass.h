@@ -25,12 +25,16 @@ public:
     Oracle oracle;
     std::vector<Remark> remarks;
     std::string current_pass;
+    Term widened;  // The last body whose `index.wide` marks were known to be right.
 
     Context& context() const { return pipeline.context(); }
     Facts& facts() { return oracle.facts(); }
     bool known(Term claim) { return facts().known(claim); }
-    // Expressions and statements, under the facts in scope.
-    Term simplify(Term term) { return simplifier_(term); }
+    // Expressions and statements, under the facts in scope. A program's arithmetic is checked for
+    // overflow only once it has loops, and until then is made no larger.
+    Term simplify(Term term) {
+        return (pipeline.level == Level::Arrays ? cautious_simplifier_ : simplifier_)(term);
+    }
     Range simplify(Range range) { return {simplify(range.begin), simplify(range.end)}; }
 
     void remark(Term array, std::string message) {
@@ -48,6 +52,7 @@ public:
 
 private:
     Rewriter simplifier_;
+    Rewriter cautious_simplifier_;
 };
 
 struct Pass {

@@ -1,5 +1,6 @@
 #include "core/interpret/evaluator.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/support/diagnostic.h"
@@ -7,6 +8,29 @@
 #include "core/term/evaluate.h"
 
 namespace pleat {
+namespace {
+
+[[noreturn]] void overflows(Term term) {
+    throw Error("an index overflows in " + expression_text(term));
+}
+
+}  // namespace
+
+Scalar Evaluator::held(Scalar value, Term expression) {
+    if (is_large(value)) overflows(expression);
+    return value;
+}
+
+Scalar Evaluator::computed(Term term, Op op, std::span<const Scalar> operands) {
+    const bool is_small = op == Op::Select || std::ranges::none_of(operands, is_large);
+    std::optional<Scalar> result = is_small ? compute(op, term.elem(), operands) : std::nullopt;
+    if (!result && index_bits_ > 64) result = large_.compute(op, term.elem(), operands);
+    if (!result) overflows(term);
+    const bool is_limited =
+        index_bits_ < 64 && term.elem() == Elem::Index && info(op).has(trait::Overflows);
+    if (is_limited && result->bits >> (index_bits_ - 1) != result->bits >> 63) overflows(term);
+    return *result;
+}
 
 const std::vector<Evaluator::Step>& Evaluator::steps_of(Term expression) {
     const auto [entry, is_new] = steps_.try_emplace(expression);
@@ -29,7 +53,6 @@ Scalar Evaluator::run(const std::vector<Step>& steps, const Step& step, size_t b
                       size_t part) {
     const Term term = step.term;
     const auto operand = [&](size_t i) { return stack_[base + step.operands[i]]; };
-    std::optional<Scalar> result;
     switch (term.op()) {
     case Op::Const: return term.value();
     case Op::Undef: return {term.elem(), 0};
@@ -38,27 +61,26 @@ Scalar Evaluator::run(const std::vector<Step>& steps, const Step& step, size_t b
     case Op::Tuple: return operand(part);
     case Op::Part: return run(steps, steps[step.operands[0]], base, lane, term.payload());
     case Op::Load:
-        return operand(1).bits != 0 ? memory_.load(term[0], operand(0).bits)
+        return operand(1).bits != 0 ? memory_.load(term[0], held(operand(0), term).bits)
                                     : Scalar{term.elem(), 0};
     case Op::Read: {
         Point point(step.operands.size());
-        for (size_t i = 0; i < point.size(); i++) point[i] = operand(i).bits;
+        for (size_t i = 0; i < point.size(); i++) point[i] = held(operand(i), term).bits;
         return memory_.read(term[0], point, part);
     }
-    case Op::Ramp:
-        result = apply(Op::Mul, operand(1), Scalar::wrapped(term.elem(), lane));
-        if (result) result = apply(Op::Add, operand(0), *result);
-        break;
+    case Op::Ramp: {
+        const Scalar offset =
+            computed(term, Op::Mul, std::array{operand(1), Scalar::wrapped(term.elem(), lane)});
+        return computed(term, Op::Add, std::array{operand(0), offset});
+    }
     default:
         operands_.resize(step.operands.size());
         for (size_t i = 0; i < operands_.size(); i++) operands_[i] = operand(i);
-        result = compute(term.op(), term.elem(), operands_);
+        return computed(term, term.op(), operands_);
     }
-    if (!result) throw Error("an index overflows in " + expression_text(term));
-    return *result;
 }
 
-Scalar Evaluator::value(Term expression, int lane, size_t part) {
+Scalar Evaluator::exact_value(Term expression, int lane, size_t part) {
     const std::vector<Step>& steps = steps_of(expression);
     const size_t base = stack_.size();
     for (const Step& step : steps) {
@@ -79,14 +101,27 @@ Point Evaluator::point(Terms coordinates) {
     return point;
 }
 
+std::pair<int64_t, int64_t> Evaluator::ends(Range range) {
+    const std::array ends{exact_value(range.begin, 0, 0), exact_value(range.end, 0, 0)};
+    if (std::ranges::any_of(ends, is_large) && value(range.begin < range.end).bits == 0) return {};
+    return {held(ends.front(), range.begin).bits, held(ends.back(), range.end).bits};
+}
+
 std::vector<Scalar> Evaluator::values(Term expression) {
+    std::vector<Scalar> all = exact_values(expression);
+    for (const Scalar each : all) held(each, expression);
+    return all;
+}
+
+std::vector<Scalar> Evaluator::exact_values(Term expression) {
     const bool is_tuple = expression.elem() == Elem::Tuple;
     std::vector<Scalar> all(is_tuple ? expression.context().parts(expression.type()).size()
                                      : expression.type().lanes);
     for (size_t i = 0; i < all.size(); i++) {
-        all[i] = expression.is(Op::Tuple) ? value(expression[i])
-                                          : (is_tuple ? value(expression, 0, i)
-                                                      : value(expression, static_cast<int>(i)));
+        all[i] =
+            expression.is(Op::Tuple)
+                ? exact_value(expression[i], 0, 0)
+                : exact_value(expression, is_tuple ? 0 : static_cast<int>(i), is_tuple ? i : 0);
     }
     return all;
 }

@@ -19,6 +19,9 @@ struct InterpreterOptions {
     int64_t most_statements =
         INT64_MAX;              // Loop IR and flat IR stop with `TooMuchWork` after this many.
     Chooser chooser = nullptr;  // By default, a seeded one.
+    // A program's arithmetic on an `index` overflows beyond so many bits. IR computes exactly, as
+    // it does when compiled, since its arithmetic is that of rules and passes.
+    int index_bits = 64;
 };
 
 // Raises `Error` for a failed check, an access out of bounds, a read of something never written,

@@ -9,7 +9,8 @@ Machine::Machine(const Pipeline& pipeline, const Arrays& inputs, const Interpret
     : pipeline_(pipeline),
       inputs_(inputs),
       options_(options),
-      call_(prepare_call(pipeline, inputs)) {
+      call_(prepare_call(pipeline, inputs)),
+      evaluator_(*this, pipeline.level == Level::Arrays ? options.index_bits : widest_index) {
     for (const auto& [variable, value] : call_.scalars) evaluator_.variable(variable) = {value};
 }
 

@@ -32,7 +32,7 @@ protected:
     const Arrays& inputs_;
     const InterpreterOptions& options_;
     Call call_;
-    Evaluator evaluator_{*this};
+    Evaluator evaluator_;
 };
 
 Arrays interpret_stages(const Pipeline& pipeline, const Arrays& inputs,

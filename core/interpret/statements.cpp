@@ -170,8 +170,8 @@ private:
         case Op::If: return execute(statement[evaluator_.value(statement[0]).bits != 0 ? 1 : 2]);
         case Op::Check: return run_check(statement);
         case Op::For: return run_loop(Loop::of(statement));
-        case Op::Let:
-        case Op::Produce: return run_bound(statement);
+        case Op::Let: return run_bound(statement);
+        case Op::Produce: return execute(Produce::of(statement).as_lets());
         case Op::Realize:
         case Op::Allocate: return run_with_storage(statement);
         case Op::Checked:
@@ -193,8 +193,7 @@ private:
 
     // A vectorised loop promises what a parallel one does.
     void run_loop(const Loop& loop) {
-        const int64_t begin = evaluator_.index(loop.range.begin);
-        const int64_t end = evaluator_.index(loop.range.end);
+        const auto [begin, end] = evaluator_.ends(loop.range);
         Bindings bindings(evaluator_);
         if (!loop.is_serial()) parallel_loops_.push_back({++now_, now_});
         for (auto& counter = bindings.bind(loop.variable, begin); counter[0].bits < end;
@@ -206,26 +205,26 @@ private:
     }
 
     void run_bound(Term statement) {
-        const Terms variables = bound_variables(statement);
-        std::vector<std::vector<Scalar>> values;
-        for (size_t i = 0; i < variables.size(); i++)
-            values.push_back(
-                evaluator_.values(statement.is(Op::Let) ? statement[1] : statement[2][i]));
+        const Let let = Let::of(statement);
         Bindings bindings(evaluator_);
-        for (size_t i = 0; i < variables.size(); i++) bindings.bind(variables[i], values[i]);
-        execute(statement.last());
+        bindings.bind(let.variable, evaluator_.exact_values(let.value));
+        execute(let.body);
     }
 
     std::shared_ptr<Buffer> new_buffer(Term statement) override {
-        const Point bounds = evaluator_.point(statement[1].operands());
-        Point begin(statement[0].type().rank);
-        Point extents = bounds;
-        if (statement.is(Op::Realize)) {
-            extents.resize(begin.size());
-            for (size_t d = 0; d < begin.size(); d++)
-                extents[d] = bounds[2 * d + 1] - (begin[d] = bounds[2 * d]);
+        Point extents;
+        if (const auto allocate = Allocate::match(statement)) {
+            for (const Term each : allocate->extents) extents.push_back(evaluator_.count(each));
+            return open(allocate->array, Point(allocate->array.type().rank), extents,
+                        allocate->attributes.operands());
         }
-        return open(statement[0], begin, extents, statement[2].operands());
+        const Realize realize = Realize::of(statement);
+        Point begin;
+        for (const Range& range : realize.region) {
+            begin.push_back(evaluator_.ends(range).first);
+            extents.push_back(evaluator_.count(range.extent()));
+        }
+        return open(realize.array, begin, extents, realize.attributes.operands());
     }
 
     void run_with_storage(Term statement) {
@@ -244,12 +243,15 @@ private:
     }
 
     void run_store(Term statement) {
-        const std::vector<Scalar> positions = evaluator_.values(statement[1]);
-        const std::vector<Scalar> values = evaluator_.values(statement[2]);
-        const std::vector<Scalar> predicates = evaluator_.values(statement[3]);
+        const Store store = Store::of(statement);
+        const std::vector<Scalar> positions = evaluator_.exact_values(store.position);
+        const std::vector<Scalar> values = evaluator_.exact_values(store.value);
+        const std::vector<Scalar> predicates = evaluator_.values(store.predicate);
         for (size_t lane = 0; lane < values.size(); lane++) {
-            if (predicates[lane].bits != 0)
-                write(statement[0], cell_at(statement[0], positions[lane].bits), values[lane]);
+            if (predicates[lane].bits == 0) continue;
+            const int64_t position = Evaluator::held(positions[lane], store.position).bits;
+            write(store.array, cell_at(store.array, position),
+                  Evaluator::held(values[lane], store.value));
         }
     }
 

@@ -184,12 +184,12 @@ private:
             Scope inner{scope, variables[i]};
             if (statement.is(Op::Semaphore)) {
                 inner.semaphore = std::make_shared<Permits>();
-                inner.semaphore->give(evaluator_.index(statement[1]), {});
+                inner.semaphore->give(evaluator_.count(Semaphore::of(statement).permits), {});
             } else if (variables[i].type().is_array()) {
                 inner.buffer = host_.new_buffer(statement);
             } else {
                 inner.values =
-                    evaluator_.values(statement.is(Op::Let) ? statement[1] : statement[2][i]);
+                    evaluator_.exact_values(statement.is(Op::Let) ? statement[1] : statement[2][i]);
             }
             scope = std::make_shared<Scope>(std::move(inner));
         }
@@ -201,8 +201,7 @@ private:
     void advance_loop(Task& task, Step step) {
         const Loop loop = Loop::of(step.statement);
         if (!std::exchange(step.is_begun, true)) {
-            step.next = evaluator_.index(loop.range.begin);
-            step.end = evaluator_.index(loop.range.end);
+            std::tie(step.next, step.end) = evaluator_.ends(loop.range);
             if (!loop.is_serial()) task.steps.emplace_back();
         }
         if (step.next >= step.end) return;
@@ -215,7 +214,7 @@ private:
 
     void advance_at_semaphore(Task& task, Step step) {
         if (!std::exchange(step.is_begun, true)) {
-            step.permits = evaluator_.index(step.statement[1]);
+            step.permits = evaluator_.count(step.statement[1]);
             task.steps.push_back(step);
         } else if (step.statement.is(Op::Acquire)) {
             semaphore_of(step).take(step.permits, task.now.clock);

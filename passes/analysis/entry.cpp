@@ -11,7 +11,8 @@ Term with_entry_checks(Compilation& compilation, Term body,
     const FactScope scope(compilation.facts());
     const Terms items = list_operands(Op::Block, body);
     std::vector<Term> checks;
-    while (checks.size() < items.size() && items[checks.size()].is(Op::Check)) {
+    while (checks.size() < items.size() && items[checks.size()].is(Op::Check) &&
+           !items[checks.size()].reads_memory()) {
         checks.push_back(items[checks.size()]);
         compilation.facts().assume(Check::of(checks.back()).condition);
     }

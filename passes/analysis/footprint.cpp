@@ -21,6 +21,31 @@ Box hull(Box a, const Box& b) {
     return a;
 }
 
+enum class Side : bool { Low, High };
+
+// Whether `bounds_over` gives, on that side, a value that the term takes.
+bool is_attained(Term term, Side side, Term variable, Bounds range, Oracle& oracle) {
+    if (!uses(term, variable)) return true;
+    if (!range.is_bounded() || term.elem() != Elem::Index || term.height() > 64) return false;
+    if (oracle.direction(term, variable, range.range(), Tier::Facts) != Direction::Unknown)
+        return true;
+    const auto attains = [&](Term operand, Side which) {
+        return is_attained(operand, which, variable, range, oracle);
+    };
+    if (term.is(side == Side::Low ? Op::Min : Op::Max))
+        return std::ranges::all_of(term.operands(), [&](Term each) { return attains(each, side); });
+    std::vector<Term> varying;
+    std::ranges::copy_if(term.operands(), std::back_inserter(varying),
+                         [&](Term each) { return uses(each, variable); });
+    if (varying.size() != 1) return false;
+    if (term.is(Op::Add) || term.is(Op::Min) || term.is(Op::Max))
+        return attains(varying.front(), side);
+    const bool is_monotone =
+        term.is(Op::Mul) || (term.is(Op::Div) && varying.front() == term.left());
+    return is_monotone && attains(varying.front(), Side::Low) &&
+           attains(varying.front(), Side::High);
+}
+
 // Works from the accesses outwards, removing each variable as it leaves that variable's scope.
 class FootprintFinder {
 public:
@@ -31,6 +56,8 @@ public:
           access_(access),
           mentions_(array),
           always_(compilation.context().truth(true)) {}
+
+    bool judges = false;
 
     Touches of(Term statement) {
         Touches all;
@@ -60,6 +87,7 @@ private:
         const auto same = std::ranges::find(all, touch.condition, &Touch::condition);
         if (same == all.end()) return all.push_back(std::move(touch));
         same->box = hull(same->box, touch.box);
+        same->is_tight &= touch.is_tight;
     }
 
     void add_point(Touches& all, Terms coordinates) {
@@ -92,6 +120,7 @@ private:
         case Op::If:
             for (const Term each : conjuncts(child == 0 ? statement[0] : negation(statement[0]))) {
                 if (!each.reads_memory()) touch.condition = both(touch.condition, each);
+                touch.is_tight &= !each.reads_memory();
             }
             return touch;
         case Op::For: {
@@ -116,6 +145,12 @@ private:
         return range;
     }
 
+    static bool is_solved(Term condition, Term variable) {
+        return std::ranges::all_of(conjuncts(condition), [&](Term each) {
+            return !uses(each, variable) || solutions(each, variable);
+        });
+    }
+
     Term without(Term condition, Term variable) const {
         Term rest = always_;
         for (const Term each : conjuncts(condition)) {
@@ -135,6 +170,7 @@ private:
                 if (*end) *end = substitute(*end, variable, clamped);
             }
         }
+        touch.is_tight &= clamped == value || is_solved(touch.condition, variable);
         // A condition that has become a clamp must go, or the clamp would be simplified away.
         touch.condition = clamped == value ? substitute(touch.condition, variable, value)
                                            : without(touch.condition, variable);
@@ -145,7 +181,11 @@ private:
         range = simplified(compilation_, {narrowed(touch, variable, range)})[0];
         const Term condition = both(range.is_bounded() ? range.low <= range.high : always_,
                                     without(touch.condition, variable));
+        touch.is_tight &= is_solved(touch.condition, variable);
         for (Bounds& bounds : touch.box) {
+            touch.is_tight = judges && touch.is_tight && bounds.is_bounded() &&
+                             is_attained(bounds.low, Side::Low, variable, range, oracle_) &&
+                             is_attained(bounds.high, Side::High, variable, range, oracle_);
             const Bounds from_low =
                 bounds.low ? bounds_over(bounds.low, variable, range, oracle_) : Bounds();
             if (bounds.high)
@@ -154,7 +194,7 @@ private:
                                   : bounds_over(bounds.high, variable, range, oracle_).high;
             bounds.low = from_low.low;
         }
-        return {condition, touch.box};
+        return {condition, touch.box, touch.is_tight};
     }
 
     Compilation& compilation_;
@@ -181,6 +221,12 @@ bool Mentions::in(Term term) {
 std::vector<Touch> footprint(Compilation& compilation, Term statement, Term array,
                              Accesses access) {
     return FootprintFinder(compilation, array, access).of(statement);
+}
+
+std::vector<Touch> judged_footprint(Compilation& compilation, Term statement, Term array) {
+    FootprintFinder finder(compilation, array, Accesses::Both);
+    finder.judges = true;
+    return finder.of(statement);
 }
 
 std::optional<Box> footprint_box(Compilation& compilation, Term statement, Term array,

@@ -12,6 +12,8 @@ using Box = std::vector<Bounds>;
 struct Touch {
     Term condition;
     Box box;
+    // Whether some access reaches each side of the box. Only `judged_footprint` says.
+    bool is_tight = true;
 };
 
 enum class Accesses : uint8_t { Reads = 1, Writes = 2, Both = 3 };
@@ -19,6 +21,8 @@ enum class Accesses : uint8_t { Reads = 1, Writes = 2, Both = 3 };
 // The boxes may be larger than what is touched, never smaller. The bounds are simplified under the
 // facts in scope.
 std::vector<Touch> footprint(Compilation& compilation, Term statement, Term array, Accesses access);
+// The same for reads and writes, at the further cost of finding which boxes are tight.
+std::vector<Touch> judged_footprint(Compilation& compilation, Term statement, Term array);
 
 // One box around all of that. Empty if the statement has no such access.
 std::optional<Box> footprint_box(Compilation& compilation, Term statement, Term array,

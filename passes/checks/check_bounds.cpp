@@ -17,29 +17,47 @@ public:
     explicit BoundsChecker(Compilation& compilation)
         : compilation_(compilation), pipeline_(compilation.pipeline) {}
 
-    Term with_data_checks(Term statement) {
+    // Entry checks come first, since they find which arrays need checks at each access.
+    Term run() {
+        find_variables(pipeline_.body);
+        const Term body = with_entry_checks(compilation_, pipeline_.body,
+                                            [&](Term rest) { return entry_checks(rest); });
+        return transform(with_access_checks(body), Op::Checked,
+                         [](Term each) { return Checked::of(each).body; });
+    }
+
+private:
+    void find_variables(Term statement) {
+        const Terms variables = bound_variables(statement);
+        in_loops_.insert(variables.begin(), variables.end());
+        const auto follows_data = [&](Term each) { return depends_on_data(each); };
+        if (!variables.empty() && !statement.is(Op::Realize) &&
+            std::ranges::any_of(own_expressions(statement), follows_data))
+            from_data_.insert(variables.begin(), variables.end());
+        for (const Term each : statement.operands()) {
+            if (is_statement(each) && !each.is(Op::Checked)) find_variables(each);
+        }
+    }
+
+    Term with_access_checks(Term statement) {
         if (statement.is(Op::Checked)) return statement;
-        if (statement.is(Op::Realize) && find_attribute(statement[2], Attribute::Bounded))
-            bounded_[statement[0]] = Realize::of(statement).region;
+        if (const auto realize = Realize::match(statement);
+            realize && find_attribute(realize->attributes, Attribute::Bounded))
+            bounded_[realize->array] = realize->region;
         std::vector<Term> checks;
         for (const Term expression : own_expressions(statement)) {
             for (const Term read : find_all(expression, Op::Read))
-                add_checks(read[0], coordinates_of(read), checks);
-            if (expression.is(Op::Window)) add_window_checks(expression, checks);
+                add_checks(Read::of(read).array, coordinates_of(read), checks);
+            if (const auto window = Window::match(expression))
+                add_window_checks(*window, depends_on_data(expression), checks);
         }
-        const Term provide = statement.is(Op::Atomic) ? statement[0] : statement;
-        if (provide.is(Op::Provide)) {
-            add_checks(provide[0], provide[1].operands(), checks);
+        if (const auto provide =
+                Provide::match(statement.is(Op::Atomic) ? Atomic::of(statement).body : statement)) {
+            add_checks(provide->array, provide->coordinates, checks);
             return after_checks(checks, statement);
         }
-        in_loops_.insert(bound_variables(statement).begin(), bound_variables(statement).end());
-        const std::vector<Term> expressions = own_expressions(statement);
-        const bool follows_data =
-            std::ranges::any_of(expressions, [&](Term each) { return depends_on_data(each); });
-        if (follows_data && !statement.is(Op::Realize))
-            from_data_.insert(bound_variables(statement).begin(), bound_variables(statement).end());
         return after_checks(checks, compilation_.map_children(statement, [&](Term child) {
-            return with_data_checks(child);
+            return with_access_checks(child);
         }));
     }
 
@@ -54,14 +72,13 @@ public:
             for (const Parameter& parameter : *group) {
                 if (parameter.shape.empty()) continue;
                 for (const Touch& touch :
-                     footprint(compilation_, shadow, parameter.variable, Accesses::Both))
+                     judged_footprint(compilation_, shadow, parameter.variable))
                     add_entry_checks(parameter, touch, checks);
             }
         }
         return checks;
     }
 
-private:
     bool depends_on_data(Term term) const {
         if (term.reads_memory() || from_data_.empty()) return term.reads_memory();
         return std::ranges::any_of(find_all(term, Op::Var),
@@ -98,7 +115,7 @@ private:
     void add_checks(Term array, Terms coordinates, std::vector<Term>& checks) {
         const Parameter* parameter = pipeline_.parameter(array);
         for (size_t d = 0; parameter != nullptr && d < coordinates.size(); d++) {
-            if (is_checked_each_time(coordinates[d]))
+            if (is_checked_each_time(coordinates[d]) || is_loose(array, d))
                 add_check(is_below(coordinates[d], parameter->shape[d]), array, parameter->shape[d],
                           d, checks);
         }
@@ -106,16 +123,20 @@ private:
             add_bounded_check(array, d, {coordinates[d], coordinates[d] + 1}, checks);
     }
 
-    void add_window_checks(Term window, std::vector<Term>& checks) {
-        const Parameter* parameter = pipeline_.parameter(window[0]);
-        const Region region = window_region(window);
+    void add_window_checks(const Window& window, bool follows_data, std::vector<Term>& checks) {
+        const auto& [array, region] = window;
+        const Parameter* parameter = pipeline_.parameter(array);
         for (size_t d = 0; parameter != nullptr && d < region.size(); d++) {
-            if (depends_on_data(window))
-                add_check(both(0 <= region[d].begin, region[d].end <= parameter->shape[d]),
-                          window[0], parameter->shape[d], d, checks);
+            if (follows_data || is_loose(array, d))
+                add_check(both(0 <= region[d].begin, region[d].end <= parameter->shape[d]), array,
+                          parameter->shape[d], d, checks);
         }
-        for (size_t d = 0; bounded_.contains(window[0]) && d < region.size(); d++)
-            add_bounded_check(window[0], d, region[d], checks);
+        for (size_t d = 0; bounded_.contains(array) && d < region.size(); d++)
+            add_bounded_check(array, d, region[d], checks);
+    }
+
+    bool is_loose(Term array, size_t dimension) const {
+        return std::ranges::count(loose_, std::pair(array, dimension)) > 0;
     }
 
     void add_bounded_check(Term array, size_t dimension, Range touched, std::vector<Term>& checks) {
@@ -127,17 +148,16 @@ private:
     // A coordinate that is checked at run time counts as 0 here, which is inside any array that
     // has an element to access.
     Term without_data(Term node) const {
-        if (!node.is(Op::Read) && !node.is(Op::Provide)) return node;
-        const Term holder = node.is(Op::Read) ? node : node[1];
-        std::vector<Term> operands(holder.operands().begin(), holder.operands().end());
         // The reads inside such a coordinate stay, as a factor that simplifies away.
-        for (Term& each : operands) {
-            if (pipeline_.parameter(node[0]) != nullptr && !each.type().is_array() &&
-                is_checked_each_time(each))
-                each = each * 0;
-        }
-        return node.is(Op::Read) ? with_operands(node, operands)
-                                 : with_operand(node, 1, with_operands(holder, operands));
+        const auto shadowed = [&](auto access) {
+            if (pipeline_.parameter(access.array) == nullptr) return node;
+            std::vector<Term> coordinates(access.coordinates.begin(), access.coordinates.end());
+            for (Term& each : coordinates) each = is_checked_each_time(each) ? each * 0 : each;
+            access.coordinates = coordinates;
+            return access.term();
+        };
+        if (node.is(Op::Read)) return shadowed(Read::of(node));
+        return node.is(Op::Provide) ? shadowed(Provide::of(node)) : node;
     }
 
     void add_entry_checks(const Parameter& parameter, const Touch& touch,
@@ -154,6 +174,10 @@ private:
             const Term holds =
                 compilation_.simplify(implies(touch.condition, both(0 <= low, high < size)));
             if (holds.is_constant(1)) continue;
+            if (!touch.is_tight) {
+                loose_.emplace_back(parameter.variable, d);
+                continue;
+            }
             checks.push_back(check(holds,
                                    fmt::format("'{}' is too small: dimension {} has size {{}}, but "
                                                "coordinates {{}} to {{}} are needed",
@@ -165,6 +189,8 @@ private:
     Compilation& compilation_;
     const Pipeline& pipeline_;
     TermMap<Region> bounded_;
+    // Dimensions whose bounds are not known to be inside the array, nor to be reached.
+    std::vector<std::pair<Term, size_t>> loose_;
     TermSet in_loops_;   // Variables that are bound inside the body.
     TermSet from_data_;  // Variables whose values data decides.
 };
@@ -172,11 +198,7 @@ private:
 }  // namespace
 
 void check_bounds(Compilation& compilation) {
-    BoundsChecker checker(compilation);
-    const Term body = checker.with_data_checks(compilation.pipeline.body);
-    compilation.pipeline.body = transform(
-        with_entry_checks(compilation, body, [&](Term rest) { return checker.entry_checks(rest); }),
-        Op::Checked, [](Term each) { return each[0]; });
+    compilation.pipeline.body = BoundsChecker(compilation).run();
 }
 
 }  // namespace pleat

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/compile/index_ranges.h"
 #include "core/term/evaluate.h"
 #include "passes/analysis/entry.h"
 
@@ -90,7 +91,8 @@ private:
             if (each.is(Op::Store)) stores_[each[0]].push_back(each == statement ? each : Term());
             if (each.is(Op::Extern)) stores_[each.last()[0]].emplace_back();
             // A later load may rely on it to be in bounds.
-            may_have_left_ |= each.is(Op::Check) || each.is(Op::Extern);
+            may_have_left_ |=
+                (each.is(Op::Check) && !is_overflow_check(each)) || each.is(Op::Extern);
         }
     }
 

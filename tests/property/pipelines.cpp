@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "core/elaborate/program.h"
+#include "core/interpret/interpreter.h"
 #include "tests/support/differential.h"
 #include "tests/support/random_pipeline.h"
 
@@ -42,6 +43,39 @@ TEST_CASE("random pipelines give the reference's result after every pass and as 
     for (const char* rarer : {"a ring", "known in advance", "head and tail", "values of"})
         CHECK_MESSAGE(seen[rarer] > all.size() / 100, rarer);
     CHECK(seen["vectors"] > all.size() / 10);
+}
+
+TEST_CASE("an input that is just large enough is not refused, whatever the schedule") {
+    size_t ran = 0;
+    const std::vector<uint64_t> all = seeds(100);
+    for (const uint64_t seed : all) {
+        Random random(seed);
+        const std::string text = random_pipeline(random, Reads::Far);
+        Context context;
+        const Pipeline pipeline = parse_pipeline(context, make_source("random", text));
+        const std::vector<int64_t> shape{random.between(1, 5), random.between(1, 9)};
+        Arrays inputs{{"src", random_array(random, Elem::I32, shape)}};
+        inputs["p"] = Array(Scalar{Elem::Index, random.between(1, 3)});
+        const auto is_too_short = [&](int64_t length) {
+            inputs["far"] = Array(Elem::I32, {length});
+            try {
+                return interpret(pipeline, inputs).empty();
+            } catch (const Error&) {
+                return true;
+            }
+        };
+        std::vector<int64_t> lengths(511);
+        std::iota(lengths.begin(), lengths.end(), 0);
+        const int64_t least = std::ranges::partition_point(lengths, is_too_short) - lengths.begin();
+        inputs["far"] = random_array(random, Elem::I32, {least});
+        INFO("seed ", seed, ": src is ", shape.front(), " by ", shape.back(),
+             ", p = ", to_string(inputs["p"]), ", length = ", least, "\n", text);
+        const Comparison result = compare_levels(pipeline, inputs, {{}, seed});
+        CHECK(result.fault == "");
+        ran += result.refusal.empty() && result.failure.empty();
+    }
+    MESSAGE("ran: ", ran, " of ", all.size());
+    CHECK(ran > all.size() / 2);
 }
 
 }  // namespace pleat::test

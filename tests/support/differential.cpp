@@ -6,6 +6,7 @@
 #include "core/elaborate/program.h"
 #include "core/interpret/interpreter.h"
 #include "core/syntax/print.h"
+#include "core/term/wide_index.h"
 #include "passes/passes.h"
 
 namespace pleat::test {
@@ -44,13 +45,64 @@ Outcome outcome_of(Run run) {
     }
 }
 
-// What the interpreter says when it catches the compiler out, and not the program.
-bool is_miscompile(const std::string& failure, bool has_bounds_checks) {
-    const auto says = [&](const char* text) { return failure.find(text) != std::string::npos; };
-    return says("never written") || says("in a race") || says("holds another") ||
-           (has_bounds_checks && says("], out of its bounds")) || says("at position") ||
-           says("too large for the interpreter") || says("deadlock");
+bool says(const std::string& failure, std::initializer_list<const char*> phrases) {
+    return std::ranges::any_of(
+        phrases, [&](const char* each) { return failure.find(each) != std::string::npos; });
 }
+
+// The refusals at run time that the manual lists: a box around what is read that leaves an input,
+// and a directive whose factor or size turns out not to serve.
+bool is_documented(const std::string& stage, const std::string& failure) {
+    if (stage == "build_loops")
+        return says(failure, {"], out of its bounds", "the factor that splits"});
+    if (stage == "fold_storage") return says(failure, {"the fold of"});
+    if (stage == "ring_buffers") return says(failure, {"ring of"});
+    return stage == "flatten" && says(failure, {"would wrap around"});
+}
+
+// Holds each stage of lowering to what the program gives as written.
+class Referee {
+public:
+    Referee(const Pipeline& source, const Arrays& inputs) : source_(source), inputs_(inputs) {
+        written = expected_ = with_bits(64);
+        // What simplifying removes cannot overflow, but the result must then be the exact one.
+        if (says(written.failure, {"overflow"})) expected_ = with_bits(widest_index);
+    }
+
+    Outcome written;
+
+    // Empty if there is no fault.
+    std::string fault_in(const std::string& stage, const Outcome& outcome) {
+        const std::string earlier = std::exchange(failure_, outcome.failure);
+        has_bounds_checks_ |= stage == "check_bounds";
+        if (!expected_.failure.empty()) return "";
+        if (failure_.empty() && outcome.outputs != expected_.outputs)
+            return stage + " gives another result";
+        // A stop for overflow may come and go with the arithmetic that is left.
+        if (says(failure_, {"overflow"}) && !with_bits(61).failure.empty()) return "";
+        if (failure_.empty())
+            return earlier.empty() || says(earlier, {"overflow"}) ? "" : stage + " does not fail";
+        const bool is_caught_out =
+            says(failure_, {"never written", "in a race", "holds another", "at position",
+                            "too large for the interpreter", "deadlock"}) ||
+            (has_bounds_checks_ && says(failure_, {"], out of its bounds"}));
+        if (is_caught_out || (earlier.empty() && !is_documented(stage, failure_)))
+            return stage + " fails: " + failure_;
+        return "";
+    }
+
+private:
+    Outcome with_bits(int bits) const {
+        return outcome_of(
+            [&] { return interpret(source_, inputs_, {.externs = externs, .index_bits = bits}); });
+    }
+
+    const Pipeline& source_;
+    const Arrays& inputs_;
+    Outcome expected_;
+    std::string failure_;
+    bool has_bounds_checks_ = false;
+};
 
 }  // namespace
 
@@ -66,27 +118,11 @@ Array random_array(Random& random, Elem elem, const std::vector<int64_t>& shape)
 Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
                           const ComparisonOptions& options) {
     Comparison result;
-    const Outcome reference = outcome_of([&] { return interpret(source, inputs, {externs}); });
-    result.reference_failure = reference.failure;
-    result.outputs = reference.outputs;
-
-    bool has_bounds_checks = false;
-    // Only a pass that adds checks may make a program fail, and no pass may make it stop failing.
-    bool has_failed = false;
+    Referee referee(source, inputs);
+    result.reference_failure = referee.written.failure;
+    result.outputs = referee.written.outputs;
     const auto judge = [&](const std::string& stage, const Outcome& outcome) {
-        const bool fails = !outcome.failure.empty();
-        const bool adds_checks = stage == "build_loops" || stage == "check_bounds" ||
-                                 stage == "check_overflow" || stage == "fold_storage" ||
-                                 stage == "ring_buffers" || stage == "flatten";
-        const bool may_differ = !reference.failure.empty() || (adds_checks && !has_failed);
-        if (!result.fault.empty()) return;
-        if (fails && is_miscompile(outcome.failure, has_bounds_checks) && reference.failure.empty())
-            result.fault = stage + ": " + outcome.failure;
-        if (fails != has_failed && !may_differ)
-            result.fault = stage + (fails ? " fails: " + outcome.failure : " does not fail");
-        if (!fails && reference.failure.empty() && outcome.outputs != reference.outputs)
-            result.fault = stage + " gives another result";
-        has_failed = fails;
+        if (result.fault.empty()) result.fault = referee.fault_in(stage, outcome);
     };
 
     Compilation compilation(source);
@@ -97,7 +133,6 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
     Term last;
     uint64_t interleavings = options.quick.value_or(0);
     const auto after = [&](const Pass& pass, double /*seconds*/) {
-        has_bounds_checks |= pass.name == "check_bounds";
         const bool reads_back = !options.quick || &pass == &passes[*options.quick % passes.size()];
         const std::string text = result.ir[pass.name] =
             reads_back || &pass == &passes.back() ? to_string(compilation.pipeline) : "";
@@ -107,14 +142,14 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
         const int64_t limit = options.quick && pass.name == "build_loops" ? 12'000 : INT64_MAX;
         judge(pass.name, outcome_of([&] {
                   return interpret(compilation.pipeline, inputs,
-                                   {externs, limit, seeded_chooser(interleavings++)});
+                                   {externs, limit, seeded_chooser(interleavings++), widest_index});
               }));
         if (!result.fault.empty()) throw std::logic_error(result.fault);
         if (!reads_back) return;
         Context context;
         judge("the text of " + pass.name, outcome_of([&] {
                   return interpret(parse_pipeline(context, make_source("ir", text)), inputs,
-                                   {externs});
+                                   {.externs = externs, .index_bits = widest_index});
               }));
     };
     try {

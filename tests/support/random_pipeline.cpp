@@ -26,8 +26,11 @@ struct Stage {
 // Arguments are drawn in separate statements, since their order of evaluation is not fixed.
 class Generator {
 public:
-    explicit Generator(Random& random)
-        : random_(random), is_smooth_(!random.one_in(3)), has_tasks_(random.one_in(2)) {}
+    Generator(Random& random, Reads reads)
+        : random_(random),
+          reads_(reads),
+          is_smooth_(!random.one_in(3)),
+          has_tasks_(random.one_in(2)) {}
 
     std::string program() {
         const int count = random_.between(1, 5);
@@ -44,9 +47,10 @@ public:
                                       : random_.word({"h, w", "h - 1, w + 2", "7, w", "h * 2, 5",
                                                       "(h + 1) / 2, w % 4 + 1"});
         return fmt::format(
-            "pipeline random(src: i32[h, w], p: index) -> (out: ({})[{}]) {{\n    require p >= 1 "
+            "pipeline random(src: i32[h, w], p: index{}) -> (out: ({})[{}]) {{\n    require p >= 1 "
             "&& p <= 3 && h > 0 && w > 0\n{}}}\nschedule {{\n{}}}\n",
-            fmt::join(out.types, ", "), shape, body_, schedule);
+            reads_ == Reads::Far ? ", far: i32[length]" : "", fmt::join(out.types, ", "), shape,
+            body_, schedule);
     }
 
 private:
@@ -97,6 +101,10 @@ private:
         };
         if (reader == 0 || random_.one_in(6)) {
             add_coordinates(2);
+            if (reads_ == Reads::Far)
+                return fmt::format(
+                    "{}(far[{}])", type,
+                    random_.one_in(4) ? "clamp(" + place[1] + ", 0, 6)" : place[1] + " + 200");
             if (random_.one_in(40)) return fmt::format("{}(src[{}, {}])", type, place[0], place[1]);
             return fmt::format(
                 "{}(src[clamp({}, 0, h - 1), {}])", type, place[0],
@@ -261,6 +269,7 @@ private:
     }
 
     Random& random_;
+    Reads reads_;
     bool is_smooth_;
     bool has_tasks_;
     std::vector<Stage> stages_;
@@ -270,8 +279,8 @@ private:
 
 }  // namespace
 
-std::string random_pipeline(Random& random) {
-    return Generator(random).program();
+std::string random_pipeline(Random& random, Reads reads) {
+    return Generator(random, reads).program();
 }
 
 }  // namespace pleat::test

@@ -4,7 +4,10 @@
 
 namespace pleat::test {
 
+// `Far` adds an input `far: i32[length]`, whose reads nothing keeps in bounds.
+enum class Reads : bool { Clamped, Far };
+
 // The text of a program with a schedule. Its inputs are `src: i32[h, w]` and `p: index`, 1 to 3.
-std::string random_pipeline(Random& random);
+std::string random_pipeline(Random& random, Reads reads = Reads::Clamped);
 
 }  // namespace pleat::test

@@ -1,0 +1,12 @@
+// Programs of `index` arithmetic, and inputs for them that reach the ends of 64 bits.
+#pragma once
+
+#include "core/interpret/arguments.h"
+#include "tests/support/random.h"
+
+namespace pleat::test {
+
+std::string random_index_program(Random& random);
+Arrays extreme_inputs(Random& random, const Pipeline& pipeline);
+
+}  // namespace pleat::test
