@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "core/compile/registers.h"
-#include "core/interpret/arguments.h"
+#include "core/data/arguments.h"
 
 namespace pleat {
 

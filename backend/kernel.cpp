@@ -8,7 +8,9 @@
 #include "backend/backend.h"
 #include "core/api/access.h"
 #include "core/compile/widen_indices.h"
+#include "core/support/files.h"
 #include "core/term/wide_index.h"
+#include "pleat/object.h"
 
 namespace pleat {
 namespace {
@@ -127,6 +129,16 @@ std::span<const char> Kernel::output_bytes(std::string_view name, std::string_vi
 
 Kernel::Shape Kernel::output_shape(std::string_view name) const {
     return state().output(name).shape();
+}
+
+void write_object(const Program& lowered, const std::string& path, const std::string& target) {
+    const Pipeline pipeline = lowered_pipeline(lowered);
+    const std::filesystem::path header = std::filesystem::path(path).replace_extension(".h");
+    if (path.empty() || header == path) throw Error("name the object file, as in blur.o");
+    check_c_symbol(pipeline);
+    const std::string declaration = c_header(pipeline);
+    write_file(path, emit_code(pipeline, Emit::Object, target));
+    write_file(header, declaration);
 }
 
 }  // namespace pleat

@@ -34,8 +34,8 @@ Reach reach_of(Term access, const std::optional<Spread>& spread) {
     if (spread && spread->is_dense()) return Reach::Dense;
     if (!access.last().is_constant(1)) return Reach::Gathered;
     if (spread && access.is(Op::Load)) return Reach::Shuffled;
-    const std::vector<Term> vectors =
-        post_order(access[1], [](Term each) { return each.type().is_vector(); });
+    const std::vector<Term> vectors = post_order(operand_of_sort(access, Sort::Index),
+                                                 [](Term each) { return each.type().is_vector(); });
     return std::ranges::all_of(vectors, is_polynomial) ? Reach::Stepped : Reach::Gathered;
 }
 
@@ -49,7 +49,7 @@ std::vector<Term> links_of(Term term) {
     Term rest = term;
     do {
         links.insert(links.end(), rest.operands().rbegin(), rest.operands().rend() - 1);
-        rest = rest[0];
+        rest = rest.operands().front();
     } while (rest.is(term.op()) && !is_wide(rest) && links.size() < 16);
     links.push_back(rest);
     std::ranges::reverse(links);
@@ -59,11 +59,11 @@ std::vector<Term> links_of(Term term) {
 // What must have a value before the term can. An access takes its own position apart.
 std::vector<Term> needs_of(Term term) {
     if (term.is(Op::Load)) {
-        const std::optional<Spread> spread = spread_of(term[1]);
+        const std::optional<Spread> spread = spread_of(Load::of(term).position);
         switch (reach_of(term, spread)) {
-        case Reach::Gathered: return {term[1], term[2]};
-        case Reach::Stepped: return {lane_along(term[1], 0)};
-        default: return {spread->base, term[2]};
+        case Reach::Gathered: return {Load::of(term).position, Load::of(term).predicate};
+        case Reach::Stepped: return {lane_along(Load::of(term).position, 0)};
+        default: return {spread->base, Load::of(term).predicate};
         }
     }
     if (is_wide(term)) return {wide_operands(term).begin(), wide_operands(term).end()};
@@ -223,9 +223,9 @@ Value* ValueEmitter::shuffled_load(Term array, const Spread& spread) {
 }
 
 Value* ValueEmitter::load(Term load) {
-    const Term array = load[0];
-    const Term position = load[1];
-    const Term predicate = load[2];
+    const Term array = Load::of(load).array;
+    const Term position = Load::of(load).position;
+    const Term predicate = Load::of(load).predicate;
     llvm::Type* type = llvm_type(builder_.getContext(), stored_type(load.type()));
     const llvm::Align align(byte_width(load.elem()));
     const std::optional<Spread> spread = spread_of(position);
@@ -269,13 +269,13 @@ Value* ValueEmitter::load(Term load) {
 }
 
 void ValueEmitter::store(Term store) {
-    const Term array = store[0];
-    const Term position = store[1];
-    const Term predicate = store[3];
-    const Type stored = stored_type(store[2].type());
+    const Term array = Store::of(store).array;
+    const Term position = Store::of(store).position;
+    const Term predicate = Store::of(store).predicate;
+    const Type stored = stored_type(Store::of(store).value.type());
     const llvm::Align align(byte_width(stored.elem));
     entered_++;
-    Value* value = (*this)[store[2]];
+    Value* value = (*this)[Store::of(store).value];
     if (array.elem() == Elem::Bool)
         value = builder_.CreateZExt(value, llvm_type(builder_.getContext(), stored));
     const std::optional<Spread> spread = spread_of(position);

@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-foreach(name base core passes backend runtime)
+foreach(name base core rulegen prover passes backend runtime)
   if(TARGET pleat_${name})
     set_target_properties(pleat_${name} PROPERTIES EXPORT_NAME ${name})
     install(TARGETS pleat_${name} EXPORT PleatTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

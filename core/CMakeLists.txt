@@ -1,6 +1,6 @@
 # All that needs no generated code, so that pleat-rules works while the rules are broken.
 file(GLOB base_sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER base_sources EXCLUDE REGEX "/core/(api|compile)/[^/]*$")
+list(FILTER base_sources EXCLUDE REGEX "/core/(api|command|compile)/[^/]*$")
 add_library(pleat_base STATIC ${base_sources})
 target_include_directories(pleat_base PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(pleat_base PUBLIC cxx_std_20)
@@ -17,3 +17,7 @@ add_library(pleat::core ALIAS pleat_core)
 target_include_directories(pleat_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(pleat_core PUBLIC pleat_base)
 pleat_compile_rules(pleat_core NAME shipped FILES ${PROJECT_SOURCE_DIR}/rules)
+
+add_library(pleat_command_line STATIC command/command_line.cpp)
+target_link_libraries(pleat_command_line PUBLIC pleat_base CLI11::CLI11)
+target_compile_definitions(pleat_command_line PRIVATE PLEAT_VERSION="${PROJECT_VERSION}")

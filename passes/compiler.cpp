@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <boost/scope_exit.hpp>
 
-#include "core/api/access.h"
+#include "core/api/bridge.h"
+#include "passes/api/trials.h"
 #include "passes/passes.h"
+#include "pleat/pass.h"
 
 namespace pleat {
 namespace {
@@ -52,6 +54,8 @@ void Compiler::lower(Program& program) const {
     std::vector<pleat::Pass> passes;
     for (const std::string& name : order_) {
         const auto added = added_.find(name);
+        const auto* leveled = added == added_.end() ? nullptr : added->second.target<ir::Pass>();
+        if (leveled != nullptr && leveled->takes < ir::public_level(from)) continue;
         const auto run_added = [&program, added](Compilation& compilation) {
             const FactScope scope(compilation.facts());
             added->second(program);
@@ -67,7 +71,16 @@ void Compiler::lower(Program& program) const {
         BOOST_SCOPE_EXIT_ALL(&) {
             before->compilation.current_pass.clear();
         };
-        run_passes(before->compilation, {pass});
+        std::optional<Pipeline> original;
+        if (checks_.trials > 0 && added_.contains(pass.name))
+            original = before->compilation.pipeline;
+        const auto after = [&](const pleat::Pass&, double seconds) {
+            if (original)
+                compare_runs(*original, Access::state(program)->compilation.pipeline, pass.name,
+                             checks_.trials, checks_.given);
+            if (observer_) observer_(pass.name, seconds);
+        };
+        run_passes(before->compilation, {pass}, {checks_.verify, after});
         if (Access::state(program) == before) continue;
         std::vector<Remark>& remarks = Access::state(program)->compilation.remarks;
         remarks.insert(remarks.begin(), before->compilation.remarks.begin(),

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/compile/index_filters.h"
+#include "core/compile/pass_rewriter.h"
 #include "core/compile/simplify.h"
 #include "core/compile/widen_indices.h"
 
@@ -32,7 +33,7 @@ void lower_arithmetic(Compilation& compilation) {
     Ruleset rules = *shipped_ruleset("lower_arithmetic");
     widen_indices(compilation);
     rules.set_guard("machine.holds", [](Terms arguments) { return is_held(arguments.front()); });
-    Rewriter rewriter(compilation.context(), rules, compilation.oracle);
+    PassRewriter rewriter(compilation, rules);
     rewriter.filter(keeps_marks);
     Pipeline& pipeline = compilation.pipeline;
     pipeline.body = compilation.widened = rewriter(pipeline.body);

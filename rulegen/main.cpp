@@ -5,13 +5,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/command/command_line.h"
 #include "core/support/c_names.h"
 #include "core/support/files.h"
 #include "rulegen/emit/emit.h"
 #include "rulegen/emit/layout.h"
 #include "rulegen/prove/verify.h"
 #include "rulegen/terminate/check.h"
-#include "tools/command_line.h"
 
 namespace pleat {
 namespace {

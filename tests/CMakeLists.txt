@@ -29,6 +29,7 @@ target_compile_definitions(pleat_test_support PUBLIC PLEAT_SOURCE_DIR="${PROJECT
 # Here the examples use Pleat from its source tree. docs/library.md builds them against an
 # installed copy.
 add_subdirectory(../examples/bounds_checks bounds_checks)
+add_subdirectory(../examples/loop_passes loop_passes)
 if(LLVM_FOUND)
   add_subdirectory(../examples/embedding embedding)
   add_subdirectory(fuzz)
@@ -38,7 +39,7 @@ endif()
 file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.cpp property/*.cpp)
 keep_those_that_can_run(cases ${CMAKE_CURRENT_SOURCE_DIR})
 add_executable(pleat-tests support/main.cpp ${cases})
-target_link_libraries(pleat-tests PRIVATE pleat_test_support pleat_rulegen
+target_link_libraries(pleat-tests PRIVATE pleat_test_support pleat_prover pleat_rulegen
   $<TARGET_NAME_IF_EXISTS:pleat_array_files>)
 pleat_add_rules(pleat-tests NAME api_rules FILES unit/api.rules)
 foreach(file ${cases})

@@ -1,7 +1,3 @@
-add_library(pleat_command_line STATIC command_line.cpp)
-target_link_libraries(pleat_command_line PUBLIC pleat_base CLI11::CLI11)
-target_compile_definitions(pleat_command_line PRIVATE PLEAT_VERSION="${PROJECT_VERSION}")
-
 add_executable(pleat main.cpp lower.cpp lowering.cpp simplify.cpp)
 add_executable(pleat::pleat ALIAS pleat)
 target_link_libraries(pleat PRIVATE pleat_command_line pleat_passes)

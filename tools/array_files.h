@@ -1,7 +1,7 @@
 // Arrays as .npy and .png bytes. What cannot be read rightly raises `Error` with the cause.
 #pragma once
 
-#include "core/interpret/array.h"
+#include "core/data/array.h"
 
 namespace pleat {
 

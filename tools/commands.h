@@ -1,7 +1,7 @@
 // The subcommands of `pleat`. Each adds itself to the command line.
 #pragma once
 
-#include "tools/command_line.h"
+#include "core/command/command_line.h"
 
 namespace pleat {
 

@@ -1,9 +1,9 @@
 // The options that `lower`, `run` and `build` share.
 #pragma once
 
+#include "core/command/command_line.h"
 #include "core/compile/pass.h"
 #include "core/compile/registers.h"
-#include "tools/command_line.h"
 
 namespace pleat {
 

@@ -36,6 +36,8 @@ struct Reasoner::State {
     std::unique_ptr<Reasoner> for_guards;
     Ruleset simplifier;
     Rewriter simplify;
+    std::function<void(const pleat::Firing&)> observer;
+    Compilation* compilation = nullptr;  // If it is a Program's.
 };
 
 struct Program::State {
@@ -70,11 +72,18 @@ struct Access {
                                                const Rules& rules);
 };
 
-// The user's operators and additions to `simplify`, which go first, and then the shipped rules.
+// The user's operators and additions, which go first, and then the shipped rules.
 Ruleset with_additions(const Ruleset& shipped, const Rules& rules);
 
 // Each raises `Error`, naming the use, unless the term is of this context and of a fitting type.
 Term checked(Expr expression, const Context& context, ElemSet allowed, std::string_view use);
 Term checked_index(Expr expression, const Context& context, std::string_view use);
+// Raises `Error` unless a variable can have it.
+Type private_type(Expr::Type type);
+std::vector<Expr> expressions_of(Terms terms);
+
+// Hands `change` each value in a statement, operands first, under the facts that hold there.
+Term with_expressions_changed(Compilation& compilation, Term statement,
+                              const std::function<Expr(Expr)>& change);
 
 }  // namespace pleat

@@ -11,6 +11,25 @@
 namespace pleat {
 namespace {
 
+// clang-format off
+#define PLEAT_SAME(name) std::pair(Elem::name, Expr::Element::name)
+constexpr std::array elements{
+    PLEAT_SAME(Bool), PLEAT_SAME(Index), PLEAT_SAME(I8), PLEAT_SAME(I16), PLEAT_SAME(I32),
+    PLEAT_SAME(I64), PLEAT_SAME(U8), PLEAT_SAME(U16), PLEAT_SAME(U32), PLEAT_SAME(U64),
+    PLEAT_SAME(F32), PLEAT_SAME(F64)};
+#undef PLEAT_SAME
+#define PLEAT_SAME(name) std::pair(Op::name, Expr::Op::name)
+constexpr std::array opcodes{
+    std::pair(Op::Const, Expr::Op::Constant), std::pair(Op::Var, Expr::Op::Variable),
+    PLEAT_SAME(Read), PLEAT_SAME(Load), PLEAT_SAME(Cast), PLEAT_SAME(Select), PLEAT_SAME(Ramp),
+    PLEAT_SAME(Broadcast), PLEAT_SAME(Tuple), PLEAT_SAME(Part), PLEAT_SAME(Add), PLEAT_SAME(Sub),
+    PLEAT_SAME(Mul), PLEAT_SAME(Div), PLEAT_SAME(Mod), PLEAT_SAME(Neg), PLEAT_SAME(Min),
+    PLEAT_SAME(Max), PLEAT_SAME(Abs), PLEAT_SAME(Eq), PLEAT_SAME(Ne), PLEAT_SAME(Lt), PLEAT_SAME(Le),
+    PLEAT_SAME(And), PLEAT_SAME(Or), PLEAT_SAME(Not), PLEAT_SAME(BitAnd), PLEAT_SAME(BitOr),
+    PLEAT_SAME(BitXor), PLEAT_SAME(BitNot), PLEAT_SAME(Shl), PLEAT_SAME(Shr)};
+#undef PLEAT_SAME
+// clang-format on
+
 std::pair<Term, Term> of_one_type(Expr a, Expr b, ElemSet allowed, std::string_view use) {
     const Term left = checked(a, Access::term(b).context(), allowed, use);
     const Term right = Access::term(b);
@@ -32,6 +51,9 @@ Expr unary(Op op, Expr a) {
 template <typename Number>
 Expr literal(Expr model, Number value) {
     const Term term = Access::term(model);
+    if constexpr (std::same_as<Number, int64_t>) {
+        if (term.elem() == Elem::Index) return Access::expr(like(term, value));
+    }
     const std::optional<Scalar> fitted = literal_value(fmt::format("{}", value), term.elem());
     if (!fitted)
         throw Error(fmt::format("the literal {} does not fit in {}", value, name_of(term.type())));
@@ -61,6 +83,13 @@ Term checked_index(Expr expression, const Context& context, std::string_view use
     return term;
 }
 
+std::vector<Expr> expressions_of(Terms terms) {
+    std::vector<Expr> all;
+    all.reserve(terms.size());
+    for (const Term each : terms) all.push_back(Access::expr(each));
+    return all;
+}
+
 std::string Expr::str() const {
     return to_string(Term(node_));
 }
@@ -71,7 +100,51 @@ std::string Expr::type() const {
 
 std::string_view Expr::op() const {
     const Term term(node_);
-    return term.is(Op::Declared) ? term.name() : info(term.op()).spelling;
+    return term.is(pleat::Op::Declared) ? term.name() : info(term.op()).spelling;
+}
+
+Type private_type(Expr::Type type) {
+    for (const auto& [elem, element] : elements) {
+        if (element == type.element && type.lanes >= 1 && type.lanes <= max_lanes)
+            return {elem, type.lanes};
+    }
+    throw Error(fmt::format("a variable is a number or a bool, of 1 to {} lanes", max_lanes));
+}
+
+int Expr::Type::bytes() const {
+    if (element == Element::Tuple || element == Element::None) return 0;
+    return byte_width(private_type(*this).elem) * lanes;
+}
+
+Expr::Type Expr::value_type() const {
+    const Term term(node_);
+    for (const auto& [elem, element] : elements) {
+        if (elem == term.elem()) return {element, term.type().lanes};
+    }
+    return {term.elem() == Elem::Tuple ? Element::Tuple : Element::None};
+}
+
+Expr::Op Expr::opcode() const {
+    for (const auto& [op, opcode] : opcodes) {
+        if (Term(node_).is(op)) return opcode;
+    }
+    return Op::Call;
+}
+
+size_t Expr::hash() const {
+    return Term(node_).hash();
+}
+
+bool Expr::precedes(Expr other) const {
+    if (node_->id != other.node_->id) return node_->id < other.node_->id;
+    return std::less()(node_, other.node_);
+}
+
+std::optional<long double> Expr::number() const {
+    const Term term(node_);
+    if (!term.is(pleat::Op::Const)) return std::nullopt;
+    return floats.has(term.elem()) ? term.value().real()
+                                   : static_cast<long double>(term.value().integer());
 }
 
 std::vector<Expr> Expr::operands() const {
@@ -84,13 +157,13 @@ std::vector<Expr> Expr::operands() const {
 
 std::string_view Expr::name() const {
     const Term term(node_);
-    const Term named = term.is(Op::Read) || term.is(Op::Load) ? array_of(term) : term;
-    return named.is(Op::Var) ? named.name() : "";
+    const Term named = term.is(pleat::Op::Read) || term.is(pleat::Op::Load) ? array_of(term) : term;
+    return named.is(pleat::Op::Var) ? named.name() : "";
 }
 
 std::optional<int64_t> Expr::value() const {
     const Term term(node_);
-    if (!term.is(Op::Const) || floats.has(term.elem()) || term.value().integer() > INT64_MAX)
+    if (!term.is(pleat::Op::Const) || floats.has(term.elem()) || term.value().integer() > INT64_MAX)
         return std::nullopt;
     return term.payload();
 }

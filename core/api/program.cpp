@@ -6,8 +6,8 @@
 
 #include "core/api/access.h"
 #include "core/compile/simplify.h"
+#include "core/elaborate/verify.h"
 #include "core/ir/arrays.h"
-#include "core/ir/verify.h"
 #include "core/reason/walk.h"
 #include "core/syntax/print.h"
 
@@ -43,11 +43,28 @@ Term with_values_changed(Term statement, Facts& facts, const std::function<Term(
 
 }  // namespace
 
+Term with_expressions_changed(Compilation& compilation, Term statement,
+                              const std::function<Expr(Expr)>& change) {
+    if (!change) throw Error("rewrite was given no function");
+    return with_values_changed(statement, compilation.facts(), [&](Term before) {
+        const FactScope scope(compilation.facts());
+        const Term after =
+            checked(change(Access::expr(before)), before.context(), scalars, "rewrite");
+        if (after.type() == before.type()) return after;
+        throw Error(fmt::format("type clash: {}, of type {}, was rewritten to a {}",
+                                to_string(before), name_of(before.type()), name_of(after.type())));
+    });
+}
+
 Program::State::State(const SourcePtr& source, const Rules& rules)
     : simplifier(with_additions(statement_simplifier_rules(), rules)),
       compilation(read_with(rules, simplifier, context, source), simplifier),
       reasoner(Access::borrowing(context, compilation.oracle, rules)) {
-    simplifier = Access::state(*reasoner).with_guards(simplifier);
+    auto& own = Access::state(*reasoner);
+    simplifier = own.with_guards(simplifier);
+    own.compilation = &compilation;
+    for (const Ruleset& each : Access::state(rules).rulesets)
+        compilation.additions.push_back(own.with_guards(each));
 }
 
 const std::shared_ptr<Program::State>& Access::state(const Program& program) {
@@ -74,21 +91,12 @@ Reasoner& Program::reasoner() {
 
 void Program::rewrite(const std::function<Expr(Expr)>& change) {
     const auto state = Access::state_to_change(*this);
-    if (!change) throw Error("rewrite was given no function");
     state->is_visited = true;
     BOOST_SCOPE_EXIT_ALL(&) {
         state->is_visited = false;
     };
-    Facts& facts = state->compilation.facts();
     Pipeline changed = state->compilation.pipeline;
-    changed.body = with_values_changed(changed.body, facts, [&](Term before) {
-        const FactScope scope(facts);
-        const Term after =
-            checked(change(Access::expr(before)), state->context, scalars, "rewrite");
-        if (after.type() == before.type()) return after;
-        throw Error(fmt::format("type clash: {}, of type {}, was rewritten to a {}",
-                                to_string(before), name_of(before.type()), name_of(after.type())));
-    });
+    changed.body = with_expressions_changed(state->compilation, changed.body, change);
     verify(changed);
     state->compilation.pipeline = std::move(changed);
 }
@@ -97,7 +105,8 @@ void Program::rewrite(std::string_view ruleset) {
     const auto state = Access::state_to_change(*this);
     ruleset_pass(ruleset == state->simplifier.name()
                      ? state->simplifier
-                     : Access::state(reasoner()).ruleset_named(ruleset))
+                     : Access::state(reasoner()).ruleset_named(ruleset),
+                 Origin::Own)
         .run(state->compilation);
 }
 

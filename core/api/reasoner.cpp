@@ -78,8 +78,10 @@ Expr Reasoner::simplify(Expr expression) {
 Expr Reasoner::rewrite(Expr expression, std::string_view ruleset) {
     if (ruleset == state_->simplifier.name()) return simplify(expression);
     const Ruleset rules = state_->ruleset_named(ruleset);
-    return Access::expr(Rewriter(state_->context, rules, state_->oracle)(
-        checked(expression, state_->context, scalars | ElemSet{Elem::Tuple}, "rewrite")));
+    Rewriter rewriter(state_->context, rules, state_->oracle);
+    rewriter.observe(state_->observer);
+    return Access::expr(
+        rewriter(checked(expression, state_->context, scalars | ElemSet{Elem::Tuple}, "rewrite")));
 }
 
 Reasoner::Decision Reasoner::prove(Expr claim) {
@@ -125,6 +127,25 @@ Reasoner::Trend Reasoner::trend(Expr term, Expr variable, Expr begin, Expr end) 
     return static_cast<Trend>(
         state_->oracle.direction(checked_index(term, state_->context, "trend"),
                                  counter_of(variable, range, "trend"), range));
+}
+
+void Reasoner::watch(std::function<void(const Firing&)> observer) {
+    state_->observer = nullptr;
+    if (observer) {
+        state_->observer = [observer = std::move(observer),
+                            &facts = state_->oracle.facts()](const pleat::Firing& firing) {
+            Firing shown{std::string(firing.rule),
+                         Access::expr(firing.before),
+                         Access::expr(firing.after),
+                         {}};
+            for (const auto& [name, value] : firing.bindings)
+                shown.bindings.emplace(name, Access::expr(value));
+            const FactScope scope(facts);
+            observer(shown);
+        };
+    }
+    state_->simplify.observe(state_->observer);
+    if (state_->compilation != nullptr) state_->compilation->observe(state_->observer);
 }
 
 Reasoner::Statistics Reasoner::statistics() const {

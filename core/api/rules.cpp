@@ -20,12 +20,6 @@ void require_one_each(Functions& given, const std::vector<std::string>& declared
     }
 }
 
-std::vector<Expr> expressions(Terms terms) {
-    std::vector<Expr> all;
-    for (const Term each : terms) all.push_back(Access::expr(each));
-    return all;
-}
-
 }  // namespace
 
 Rules::Rules(const CompiledRules& compiled, Guards guards, Constructors constructors) {
@@ -43,10 +37,7 @@ const Rules::State& Access::state(const Rules& rules) {
 
 Ruleset with_additions(const Ruleset& shipped, const Rules& rules) {
     Ruleset all(shipped.name(), shipped.options(), Access::state(rules).operators);
-    for (const Ruleset& each : Access::state(rules).rulesets) {
-        if (each.name() == shipped.name()) all.add(each);
-    }
-    all.add(shipped);
+    all.add(joined(Access::state(rules).rulesets, shipped));
     return all;
 }
 
@@ -56,12 +47,12 @@ Ruleset Reasoner::State::with_guards(Ruleset ruleset) {
         for_guards = Access::borrowing(context, oracle, {});
     for (const auto& [name, function] : own.guards) {
         ruleset.set_guard(name, [&guard = function, &reasoner = *for_guards](Terms terms) {
-            return guard(reasoner, expressions(terms));
+            return guard(reasoner, expressions_of(terms));
         });
     }
     for (const auto& entry : own.constructors) {
         ruleset.set_constructor(entry.first, [&entry, &reasoner = *for_guards](Terms terms) {
-            const std::optional<Expr> made = entry.second(reasoner, expressions(terms));
+            const std::optional<Expr> made = entry.second(reasoner, expressions_of(terms));
             return made ? checked(*made, terms.front().context(), scalars, entry.first) : Term();
         });
     }

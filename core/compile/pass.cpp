@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <chrono>
 
 #include "core/compile/index_filters.h"
+#include "core/compile/pass_rewriter.h"
 #include "core/compile/simplify.h"
-#include "core/ir/verify.h"
+#include "core/elaborate/verify.h"
+#include "core/reason/walk.h"
+#include "core/rules/additions.h"
 
 namespace pleat {
 
@@ -22,17 +24,12 @@ Compilation::Compilation(Pipeline source, const Ruleset& simplifier)
 }
 
 Term Compilation::map_children(Term statement, const std::function<Term(Term)>& change) {
-    const FactScope scope(facts());
-    const size_t mark = facts().mark();
-    std::vector<Term> operands(statement.operands().begin(), statement.operands().end());
-    for (size_t i = 0; i < operands.size(); i++) {
-        if (!is_statement(operands[i])) continue;
-        if (!statement.is(Op::Block)) facts().restore(mark);
-        facts().enter_operand(statement, i);
-        operands[i] = change(operands[i]);
-    }
-    if (std::ranges::equal(operands, statement.operands())) return statement;
-    return with_children(statement, operands);
+    return pleat::map_children(facts(), statement, change);
+}
+
+void Compilation::observe(const std::function<void(const Firing&)>& observer) {
+    simplifier_.observe(observer_ = observer);
+    cautious_simplifier_.observe(observer);
 }
 
 Term Compilation::rewrite(Term statement, Op op, const std::function<Term(Term)>& change) {
@@ -44,12 +41,21 @@ Term Compilation::rewrite_inside(Term statement, Op op, const std::function<Term
     return map_children(statement, [&](Term child) { return rewrite(child, op, change); });
 }
 
-Pass ruleset_pass(Ruleset rules) {
+Ruleset joined(std::span<const Ruleset> additions, const Ruleset& shipped) {
+    Ruleset all(shipped.name(), shipped.options());
+    for (const Ruleset& each : additions) {
+        if (run_together(joined_ruleset(each.name()), shipped.name())) all.add(each);
+    }
+    all.add(shipped);
+    return all;
+}
+
+Pass ruleset_pass(Ruleset rules, Origin origin) {
     std::string name = rules.name();
     std::string description = fmt::format("Applies the ruleset {}", name);
     return {std::move(name), std::move(description), std::nullopt, std::nullopt,
-            [rules = std::move(rules)](Compilation& compilation) {
-                Rewriter rewriter(compilation.context(), rules, compilation.oracle);
+            [rules = std::move(rules), origin](Compilation& compilation) {
+                PassRewriter rewriter(compilation, rules, origin);
                 if (compilation.pipeline.level == Level::Arrays) rewriter.filter(keeps_magnitudes);
                 compilation.pipeline.body = rewriter(compilation.pipeline.body);
             }};

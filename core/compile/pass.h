@@ -25,6 +25,7 @@ public:
     Oracle oracle;
     std::vector<Remark> remarks;
     std::string current_pass;
+    std::vector<Ruleset> additions;  // The user's rulesets, of which some join shipped ones.
     Term widened;  // The last body whose `index.wide` marks were known to be right.
 
     Context& context() const { return pipeline.context(); }
@@ -41,6 +42,10 @@ public:
         remarks.push_back({current_pass, pipeline.location_of(array), std::move(message)});
     }
 
+    // Shows each firing of the simplifier, and of any `PassRewriter`.
+    void observe(const std::function<void(const Firing&)>& observer);
+    const std::function<void(const Firing&)>& observer() const { return observer_; }
+
     // The statement with `change` applied to each statement directly inside it, under the facts
     // that hold there.
     Term map_children(Term statement, const std::function<Term(Term)>& change);
@@ -53,6 +58,7 @@ public:
 private:
     Rewriter simplifier_;
     Rewriter cautious_simplifier_;
+    std::function<void(const Firing&)> observer_;
 };
 
 struct Pass {
@@ -64,8 +70,14 @@ struct Pass {
     bool is_optional = false;  // Whether the result is the same without it.
 };
 
+// Those of a user's rulesets that join the shipped one, and then that.
+Ruleset joined(std::span<const Ruleset> additions, const Ruleset& shipped);
+
+// A user's own ruleset may have the name of a shipped one, and takes no additions.
+enum class Origin : bool { Shipped, Own };
+
 // A ruleset is a pass with no further code.
-Pass ruleset_pass(Ruleset rules);
+Pass ruleset_pass(Ruleset rules, Origin origin = Origin::Shipped);
 
 struct PassHooks {
     bool verifies = false;  // Runs the verifier after each pass.

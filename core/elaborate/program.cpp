@@ -4,7 +4,7 @@
 
 #include "core/elaborate/array_reader.h"
 #include "core/elaborate/statements.h"
-#include "core/ir/verify.h"
+#include "core/elaborate/verify.h"
 
 namespace pleat {
 namespace {

@@ -2,7 +2,7 @@
 // through its elements in order. It shares no index arithmetic with the compiler.
 #pragma once
 
-#include "core/interpret/array.h"
+#include "core/data/array.h"
 #include "core/interpret/evaluator.h"
 #include "core/ir/arrays.h"
 

@@ -61,12 +61,12 @@ Scalar Evaluator::run(const std::vector<Step>& steps, const Step& step, size_t b
     case Op::Tuple: return operand(part);
     case Op::Part: return run(steps, steps[step.operands[0]], base, lane, term.payload());
     case Op::Load:
-        return operand(1).bits != 0 ? memory_.load(term[0], held(operand(0), term).bits)
+        return operand(1).bits != 0 ? memory_.load(array_of(term), held(operand(0), term).bits)
                                     : Scalar{term.elem(), 0};
     case Op::Read: {
         Point point(step.operands.size());
         for (size_t i = 0; i < point.size(); i++) point[i] = held(operand(i), term).bits;
-        return memory_.read(term[0], point, part);
+        return memory_.read(array_of(term), point, part);
     }
     case Op::Ramp: {
         const Scalar offset =

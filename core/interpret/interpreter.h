@@ -1,7 +1,7 @@
 // The meaning of a pipeline, at any level. Everything else is tested against it.
 #pragma once
 
-#include "core/interpret/arguments.h"
+#include "core/data/arguments.h"
 
 namespace pleat {
 

@@ -19,11 +19,10 @@ void Machine::fail(Term array, const std::string& message) const {
 }
 
 void Machine::run_check(Term check) {
-    for (const Scalar holds : evaluator_.values(check[0])) {
+    for (const Scalar holds : evaluator_.values(Check::of(check).condition)) {
         if (holds.bits == 0)
-            throw Error(
-                pipeline_.where,
-                filled_message(check.name(), evaluator_.point(check.operands().subspan(1))));
+            throw Error(pipeline_.where,
+                        filled_message(check.name(), evaluator_.point(Check::of(check).values)));
     }
 }
 
@@ -55,11 +54,11 @@ Machine::Window Machine::region_window(Term window, bool is_read) {
         begin.push_back(evaluator_.index(range.begin));
         end.push_back(evaluator_.index(range.end));
     }
-    Window copy = make_window(window[0].elem(), begin, end);
+    Window copy = make_window(array_of(window).elem(), begin, end);
     size_t position = 0;
     if (is_read)
         for_each_point(begin, end, [&](const Point& point) {
-            copy.data.set(position++, read(window[0], point, 0));
+            copy.data.set(position++, read(array_of(window), point, 0));
         });
     return copy;
 }

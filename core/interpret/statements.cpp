@@ -92,8 +92,9 @@ private:
             std::move(begin), extents, pipeline_.context().parts(array.type()).size(), {}, extents};
         for (const Term each : attributes) {
             if (kind_of(each) != Attribute::Folded) continue;
-            int64_t& slots = buffer.slots[each[0].payload()];
-            slots = std::min(slots, std::max<int64_t>(evaluator_.index(each[1]), 1));
+            int64_t& slots = buffer.slots[Folding::of(each).dimension.payload()];
+            slots =
+                std::min(slots, std::max<int64_t>(evaluator_.index(Folding::of(each).factor), 1));
         }
         Wide cells = buffer.parts;
         for (const int64_t extent : buffer.slots)
@@ -167,7 +168,11 @@ private:
         case Op::Block:
             for (const Term each : statement.operands()) execute(each);
             return;
-        case Op::If: return execute(statement[evaluator_.value(statement[0]).bits != 0 ? 1 : 2]);
+        case Op::If: {
+            const If choice = If::of(statement);
+            return execute(evaluator_.value(choice.condition).bits != 0 ? choice.then
+                                                                        : choice.otherwise);
+        }
         case Op::Check: return run_check(statement);
         case Op::For: return run_loop(Loop::of(statement));
         case Op::Let: return run_bound(statement);
@@ -228,17 +233,18 @@ private:
     }
 
     void run_with_storage(Term statement) {
-        auto outer = std::exchange(buffers_[statement[0]], new_buffer(statement));
+        auto outer = std::exchange(buffers_[array_of(statement)], new_buffer(statement));
         execute(statement.last());
-        set_buffer(statement[0], std::move(outer));
+        set_buffer(array_of(statement), std::move(outer));
     }
 
     void run_provide(Term statement) {
-        const Point point = evaluator_.point(statement[1].operands());
-        const std::vector<Scalar> parts = evaluator_.values(statement[2]);
+        const auto [array, coordinates, value] = Provide::of(statement);
+        const Point point = evaluator_.point(coordinates);
+        const std::vector<Scalar> parts = evaluator_.values(value);
         for (size_t i = 0; i < parts.size(); i++) {
-            if (!part(statement[2], i).is(Op::Undef))
-                write(statement[0], cell_at(statement[0], point, i, true), parts[i]);
+            if (!part(value, i).is(Op::Undef))
+                write(array, cell_at(array, point, i, true), parts[i]);
         }
     }
 
@@ -264,23 +270,23 @@ private:
         size_t number = 0;
         for_each_point(copy.begin, copy.end, [&](const Point& point) {
             if (argument.is(Op::Window))
-                return visit(number++, cell_at(argument[0], point, 0, is_write));
+                return visit(number++, cell_at(array_of(argument), point, 0, is_write));
             int64_t position = layout[0];
             for (size_t d = 0; d < point.size(); d++)
                 position += (point[d] - copy.begin[d]) * layout[3 * d + 3];
-            visit(number++, cell_at(argument[0], position));
+            visit(number++, cell_at(array_of(argument), position));
         });
     }
 
     Window flat_window(Term argument) {
-        const Point layout = evaluator_.point(argument.operands().subspan(2));
+        const Point layout = evaluator_.point(FlatWindow::of(argument).dimensions);
         Point begin;
         Point end;
         for (size_t i = 0; i < layout.size(); i += 3) {
             begin.push_back(layout[i]);
             end.push_back(layout[i] + layout[i + 1]);
         }
-        return make_window(argument[0].elem(), begin, end);
+        return make_window(array_of(argument).elem(), begin, end);
     }
 
     void run_extern(Term call) {
@@ -290,12 +296,12 @@ private:
                                                           : region_window(argument, false));
             if (argument.elem() != Elem::None || &argument == &call.operands().back()) continue;
             for_each_cell(argument, windows.back(), false, [&](size_t i, Cell& cell) {
-                windows.back().data.set(i, fetch(argument[0], cell));
+                windows.back().data.set(i, fetch(array_of(argument), cell));
             });
         }
         call_extern(call, windows);
         for_each_cell(call.last(), windows.back(), true, [&](size_t i, Cell& cell) {
-            write(call.last()[0], cell, windows.back().data[i]);
+            write(array_of(call.last()), cell, windows.back().data[i]);
         });
     }
 

@@ -13,6 +13,16 @@ namespace pleat {
 namespace {
 
 // Permits are taken in the order in which they came, and tell their taker what their giver knew.
+// Of an `acquire` or a `release`.
+Term semaphore_in(Term statement) {
+    return statement.is(Op::Acquire) ? Acquire::of(statement).semaphore
+                                     : Release::of(statement).semaphore;
+}
+Term permits_in(Term statement) {
+    return statement.is(Op::Acquire) ? Acquire::of(statement).permits
+                                     : Release::of(statement).permits;
+}
+
 class Permits {
 public:
     bool has(int64_t permits) const { return permits <= total_; }
@@ -90,7 +100,7 @@ public:
 private:
     static Permits& semaphore_of(const Step& step) {
         const Scope* scope = step.scope.get();
-        while (scope->variable != step.statement[0]) scope = scope->outer.get();
+        while (scope->variable != semaphore_in(step.statement)) scope = scope->outer.get();
         return *scope->semaphore;
     }
 
@@ -108,7 +118,7 @@ private:
     [[noreturn]] void fail_with_deadlock() const {
         std::set<std::string_view> names;
         for (const Task& task : tasks_) {
-            if (task.children == 0) names.insert(task.steps.back().statement[0].name());
+            if (task.children == 0) names.insert(semaphore_in(task.steps.back().statement).name());
         }
         throw Error(fmt::format("deadlock: no task can go on; they wait for '{}'",
                                 fmt::join(names, "', '")));
@@ -166,7 +176,11 @@ private:
         case Op::Block:
             for (size_t i = statement.arity(); i-- > 0;) then(statement[i]);
             return;
-        case Op::If: return then(statement[evaluator_.value(statement[0]).bits != 0 ? 1 : 2]);
+        case Op::If: {
+            const If choice = If::of(statement);
+            return then(evaluator_.value(choice.condition).bits != 0 ? choice.then
+                                                                     : choice.otherwise);
+        }
         case Op::For: return advance_loop(task, step);
         case Op::Fork:
             then({});
@@ -188,8 +202,9 @@ private:
             } else if (variables[i].type().is_array()) {
                 inner.buffer = host_.new_buffer(statement);
             } else {
-                inner.values =
-                    evaluator_.exact_values(statement.is(Op::Let) ? statement[1] : statement[2][i]);
+                inner.values = evaluator_.exact_values(
+                    statement.is(Op::Let) ? Let::of(statement).value
+                                          : Produce::of(statement).bindings()[i].second);
             }
             scope = std::make_shared<Scope>(std::move(inner));
         }
@@ -214,7 +229,7 @@ private:
 
     void advance_at_semaphore(Task& task, Step step) {
         if (!std::exchange(step.is_begun, true)) {
-            step.permits = evaluator_.count(step.statement[1]);
+            step.permits = evaluator_.count(permits_in(step.statement));
             task.steps.push_back(step);
         } else if (step.statement.is(Op::Acquire)) {
             semaphore_of(step).take(step.permits, task.now.clock);

@@ -143,7 +143,8 @@ Term Produce::as_lets() const {
 }
 
 std::set<std::string_view> aliased_arrays(Term statement) {
-    const std::vector<Term> allocations = find_all(statement, Op::Allocate);
+    std::vector<Term> allocations = find_all(statement, Op::Allocate);
+    for (const Term each : find_all(statement, Op::Realize)) allocations.push_back(each);
     std::set<std::string_view> names;
     for (const Term storage : allocations) {
         for (const Term each : attributes_of(storage).operands()) {

@@ -99,8 +99,8 @@ private:
 
     void add_accesses(Term statement, Term operand, Touches& all) {
         if (statement.is(Op::Provide) && operand == array_ && wants(Accesses::Writes))
-            add_point(all, statement[1].operands());
-        if (operand.is(Op::Window) && operand[0] == array_ &&
+            add_point(all, Provide::of(statement).coordinates);
+        if (operand.is(Op::Window) && array_of(operand) == array_ &&
             wants(operand == statement.last() ? Accesses::Writes : Accesses::Reads)) {
             Box box;
             for (const Range& range : window_region(operand)) {
@@ -111,28 +111,32 @@ private:
         }
         if (!wants(Accesses::Reads)) return;
         for (const Term read : find_all(operand, Op::Read)) {
-            if (read[0] == array_) add_point(all, coordinates_of(read));
+            if (array_of(read) == array_) add_point(all, coordinates_of(read));
         }
     }
 
     Touch leave(Term statement, size_t child, Touch touch) {
         switch (statement.op()) {
         case Op::If:
-            for (const Term each : conjuncts(child == 0 ? statement[0] : negation(statement[0]))) {
+            for (const Term each : conjuncts(child == 0 ? If::of(statement).condition
+                                                        : negation(If::of(statement).condition))) {
                 if (!each.reads_memory()) touch.condition = both(touch.condition, each);
                 touch.is_tight &= !each.reads_memory();
             }
             return touch;
         case Op::For: {
-            const Bounds range{bounds_of(statement[1], oracle_).low,
-                               bounds_of(statement[2] - 1, oracle_).high};
-            return eliminate(touch, statement[0], range);
+            const Loop loop = Loop::of(statement);
+            const Bounds range{bounds_of(loop.range.begin, oracle_).low,
+                               bounds_of(loop.range.end - 1, oracle_).high};
+            return eliminate(touch, loop.variable, range);
         }
-        case Op::Let:
-            return bind(touch, statement[0], statement[1], narrowed(touch, statement[0], {}));
+        case Op::Let: {
+            const Let let = Let::of(statement);
+            return bind(touch, let.variable, let.value, narrowed(touch, let.variable, {}));
+        }
         case Op::Produce:
-            for (size_t i = 0; i < statement[0].arity(); i++)
-                touch = bind(touch, statement[0][i], statement[2][i], {});
+            for (const auto& [variable, value] : Produce::of(statement).bindings())
+                touch = bind(touch, variable, value, {});
             return touch;
         default: return touch;
         }

@@ -1,6 +1,7 @@
 // The pass that brings array code into combined form, and ways to walk that form.
 #include <algorithm>
 
+#include "core/compile/pass_rewriter.h"
 #include "core/compile/simplify.h"
 #include "passes/arrays/normalise.h"
 #include "passes/passes.h"
@@ -41,7 +42,7 @@ Term map_bodies(Compilation& compilation, Term term,
 void combine(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
     if (!has_array_code(pipeline)) return;
-    Rewriter rewriter(compilation.context(), array_rules(), compilation.oracle);
+    PassRewriter rewriter(compilation, array_rules());
     // One at a time, since in a block every check that is not yet simplified would become a fact.
     std::vector<Term> items = top_level(pipeline).items;
     for (Term& item : items) item = rewriter(item);

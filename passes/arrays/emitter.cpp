@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/interpret/arguments.h"
+#include "core/data/arguments.h"
 
 namespace pleat {
 namespace {

@@ -52,17 +52,18 @@ public:
 
 private:
     Term named(const std::vector<Term>& loads, Term value) {
-        const Term name = context_.fresh(fmt::format("{}.value", loads[0][0].name()), value.type());
+        const Term name =
+            context_.fresh(fmt::format("{}.value", array_of(loads.front()).name()), value.type());
         lets_.emplace_back(name, value);
         for (const Term each : loads) values_[each] = name;
         return name;
     }
 
     void add(const Chain& chain) {
-        const Term first = chain.links[0][0];
-        const Slots slots{
-            context_.fresh(fmt::format("{}.carried", first[0].name()), Type(first.elem()).array(1)),
-            first.type()};
+        const Term first = chain.links.front().front();
+        const Slots slots{context_.fresh(fmt::format("{}.carried", array_of(first).name()),
+                                         Type(first.elem()).array(1)),
+                          first.type()};
         const size_t last = chain.links.size() - 1;
         const Term size = context_.index(std::ssize(chain.links) * first.type().lanes);
         arrays_.push_back({slots.array,
@@ -71,8 +72,8 @@ private:
                                                      attribute(context_, Attribute::Scratch)}),
                            {}});
         for (size_t i = 0; i <= last; i++) {
-            fills_.push_back(
-                slots.set(i, substitute(chain.links[i][0], loop_.variable, loop_.range.begin)));
+            fills_.push_back(slots.set(
+                i, substitute(chain.links[i].front(), loop_.variable, loop_.range.begin)));
             const Term value = named(chain.links[i], slots.get(i));
             if (i > 0) shifts_.push_back(slots.set(i - 1, value));
         }
@@ -96,9 +97,11 @@ private:
         const auto forwarded = forwarded_.find(statement);
         if (forwarded == forwarded_.end()) return result;
         const auto& [slots, link] = forwarded->second;
-        const Term stored = context_.fresh(fmt::format("{}.stored", result[0].name()), slots.type);
-        return let(stored, result[2],
-                   block({with_operand(result, 2, stored), slots.set(link, stored)}));
+        const Term stored =
+            context_.fresh(fmt::format("{}.stored", array_of(result).name()), slots.type);
+        return let(stored, Store::of(result).value,
+                   block({with_operand(result, position_of(Op::Store, "value"), stored),
+                          slots.set(link, stored)}));
     }
 
     Context& context_;
@@ -141,7 +144,8 @@ public:
         }
         if (const std::string reason = is_asked ? "" : objection(loop, found.chains);
             !reason.empty()) {
-            remark(found.chains[0].source[0][0], loop, "carries nothing: " + reason);
+            remark(array_of(found.chains.front().source.front()), loop,
+                   "carries nothing: " + reason);
             return given;
         }
         fit(loop, found.chains, is_asked);
@@ -158,7 +162,7 @@ private:
     // So that positions can be compared, and can be computed before the loop.
     Term without_pure_lets(const Loop& loop) {
         if (std::ranges::all_of(find_all(loop.body, Op::Let),
-                                [](Term each) { return each[1].reads_memory(); }))
+                                [](Term each) { return Let::of(each).value.reads_memory(); }))
             return loop.body;
         return compilation_
             .map_children(loop.term(), [&](Term body) { return compilation_.simplify(body); })
@@ -174,8 +178,9 @@ private:
         const auto keeps_llvm_out = [&](Term each) {
             if (each.type().is_vector() || each.is(Op::Check)) return true;
             if (!each.is(Op::Store)) return false;
-            const Term next = substitute(each[1], loop.variable, loop.variable + 1);
-            return !compilation_.simplify(next - each[1]).is(Op::Const);
+            const Term next =
+                substitute(Store::of(each).position, loop.variable, loop.variable + 1);
+            return !compilation_.simplify(next - Store::of(each).position).is(Op::Const);
         };
         if (std::ranges::any_of(chains, &Chain::is_forwarded) ||
             std::ranges::any_of(all, keeps_llvm_out))
@@ -189,7 +194,7 @@ private:
                                  [](const Chain& each) { return each.links.size(); });
         int left = registers_.count * carrying_quarters / 4;
         for (Chain& chain : chains) {
-            const Term first = chain.links[0][0];
+            const Term first = chain.links.front().front();
             // A scalar integer competes with the addresses, for registers that are fewer.
             const bool is_general = !first.type().is_vector() && !floats.has(first.elem());
             const int cost =
@@ -201,8 +206,9 @@ private:
             const int kept = std::min(wanted, left / cost);
             left -= kept * cost;
             chain.links.erase(chain.links.begin(), chain.links.end() - kept);
-            remark(first[0], loop,
-                   fmt::format("carries {} of {} values of '{}'{}", kept, wanted, first[0].name(),
+            remark(array_of(first), loop,
+                   fmt::format("carries {} of {} values of '{}'{}", kept, wanted,
+                               array_of(first).name(),
                                kept < wanted ? ", for want of registers"
                                              : (chain.is_forwarded() ? ", from its store" : "")));
         }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/compile/index_ranges.h"
+#include "core/reason/walk.h"
 #include "core/term/evaluate.h"
 #include "passes/analysis/entry.h"
 
@@ -27,8 +28,12 @@ struct Access {
     Term term() const { return spellings[0]; }
 };
 
+Term position_in(Term access) {
+    return access.is(Op::Store) ? Store::of(access).position : Load::of(access).position;
+}
+
 Type type_of(Term access) {
-    return (access.is(Op::Store) ? access[2] : access).type();
+    return (access.is(Op::Store) ? Store::of(access).value : access).type();
 }
 
 class ChainFinder {
@@ -44,7 +49,7 @@ public:
         if (certain_.size() < 2) return {};
         choose_samples();
         const FactScope scope(compilation_.facts());
-        compilation_.facts().enter_operand(loop_.term(), 4);
+        enter_body(compilation_.facts(), loop_.term());
         std::vector<Access> accesses = candidates();
         compilation_.facts().assume(loop_.variable + 1 < loop_.range.end);
 
@@ -88,8 +93,9 @@ private:
         }
         if (statement.is(Op::Store)) add_certain(statement);
         for (const Term each : post_order(statement, is_statement)) {
-            if (each.is(Op::Store)) stores_[each[0]].push_back(each == statement ? each : Term());
-            if (each.is(Op::Extern)) stores_[each.last()[0]].emplace_back();
+            if (each.is(Op::Store))
+                stores_[array_of(each)].push_back(each == statement ? each : Term());
+            if (each.is(Op::Extern)) stores_[array_of(each.last())].emplace_back();
             // A later load may rely on it to be in bounds.
             may_have_left_ |=
                 (each.is(Op::Check) && !is_overflow_check(each)) || each.is(Op::Extern);
@@ -103,12 +109,13 @@ private:
     // Whether its place is known before the iteration begins, and its array changes in at most one
     // store, which is sure to run.
     bool is_predictable(Term access) {
-        const std::vector<Term>& stores = stores_[access[0]];
+        const std::vector<Term>& stores = stores_[array_of(access)];
         if (stores.size() > 1 || (stores.size() == 1 && !stores[0]) ||
-            around_.aliased.contains(access[0].name()) || !uses(access[1], loop_.variable))
+            around_.aliased.contains(array_of(access).name()) ||
+            !uses(position_in(access), loop_.variable))
             return false;
         return std::ranges::none_of(
-            std::array{access[0], access[1], access.last()}, [&](Term part) {
+            std::array{array_of(access), position_in(access), access.last()}, [&](Term part) {
                 return part.reads_memory() ||
                        std::ranges::any_of(bound_inside_,
                                            [&](Term variable) { return uses(part, variable); });
@@ -119,13 +126,14 @@ private:
         std::vector<Access> accesses;
         TermSet stored;
         for (const Term each : certain_) {
-            const bool is_after_store = each.is(Op::Load) && stored.contains(each[0]);
-            if (each.is(Op::Store)) stored.insert(each[0]);
-            const auto same_array =
-                std::ranges::count(certain_, each[0], [](Term other) { return other[0]; });
+            const bool is_after_store = each.is(Op::Load) && stored.contains(array_of(each));
+            if (each.is(Op::Store)) stored.insert(array_of(each));
+            const auto same_array = std::ranges::count(certain_, array_of(each),
+                                                       [](Term other) { return array_of(other); });
             if (same_array < 2 || !is_predictable(each) || (is_after_store && is_spoiled(each)))
                 continue;
-            const Access access{{each}, samples(each[1], 0), samples(each[1], 1)};
+            const Access access{
+                {each}, samples(position_in(each), 0), samples(position_in(each), 1)};
             const auto same = std::ranges::find_if(accesses, [&](const Access& other) {
                 return each.is(Op::Load) && other.term().is(Op::Load) &&
                        other.position_now == access.position_now && agree(each, 0, other.term());
@@ -133,7 +141,7 @@ private:
             same == accesses.end() ? accesses.push_back(access) : same->spellings.push_back(each);
         }
         for (const Access& access : accesses) {
-            const std::vector<Term>& stores = stores_[access.term()[0]];
+            const std::vector<Term>& stores = stores_[array_of(access.term())];
             if (stores.empty() || access.term().is(Op::Store) || !is_spoiled(access.term()))
                 continue;
             std::vector<Term>& spoiled = found_.spoiled_by[stores[0]];
@@ -184,27 +192,28 @@ private:
 
     // Whether `a`, so many iterations on, touches just what `b` does.
     bool agree(Term a, int64_t steps, Term b) {
-        if (a[0] != b[0] || type_of(a) != type_of(b)) return false;
+        if (array_of(a) != array_of(b) || type_of(a) != type_of(b)) return false;
         const auto is_same = [&](Term of_a, Term of_b) {
             const Term stepped =
                 compilation_.simplify(substitute(of_a, loop_.variable, loop_.variable + steps));
             return stepped == compilation_.simplify(of_b) || proves(eq(stepped, of_b));
         };
-        return is_same(a[1], b[1]) && is_same(a.last(), b.last());
+        return is_same(position_in(a), position_in(b)) && is_same(a.last(), b.last());
     }
 
     // Whether the store of the same iteration may touch what the load does.
     bool is_spoiled(Term load) {
-        const std::vector<Term>& stores = stores_[load[0]];
+        const std::vector<Term>& stores = stores_[array_of(load)];
         if (stores.empty()) return false;
-        const Term written = stores[0][1];
+        const Term written = position_in(stores.front());
         if (!is_predictable(stores[0])) return true;
         const auto span_of = [](Term position) -> std::optional<Range> {
             if (!position.type().is_vector()) return Range{position, position + 1};
-            if (!position.is(Op::Ramp) || !position[1].is_constant(1)) return std::nullopt;
-            return Range{position[0], position[0] + position.type().lanes};
+            if (!position.is(Op::Ramp) || !Ramp::of(position).stride.is_constant(1))
+                return std::nullopt;
+            return Range{Ramp::of(position).base, Ramp::of(position).base + position.type().lanes};
         };
-        const std::optional<Range> a = span_of(load[1]);
+        const std::optional<Range> a = span_of(position_in(load));
         const std::optional<Range> b = span_of(written);
         return !a || !b ||
                !compilation_.oracle.holds(
@@ -213,11 +222,11 @@ private:
 
     // No lane is skipped, or overwritten by another.
     static bool stores_every_lane(Term store) {
-        const Term position = store[1];
+        const Term position = position_in(store);
         return store.last().is_constant(1) &&
                (!position.type().is_vector() ||
-                (position.is(Op::Ramp) && position[1].is(Op::Const) &&
-                 !position[1].is_constant(0)));
+                (position.is(Op::Ramp) && Ramp::of(position).stride.is(Op::Const) &&
+                 !Ramp::of(position).stride.is_constant(0)));
     }
 
     bool is_fed_by(const Access& load, const Access& source) {

@@ -1,41 +1,45 @@
-#include <fmt/format.h>
+// Written against the public headers alone, as a user's pass would be.
+#include <pleat/pass.h>
 
-#include "passes/analysis/full_loop.h"
-#include "passes/passes.h"
-
-namespace pleat {
+namespace pleat::ir {
 namespace {
 
 constexpr size_t most_statements = 20'000;
 
-size_t statements_in(Term statement) {
+size_t statements_in(Stmt statement) {
     size_t count = 1;
-    for (const Term each : statement.operands())
-        count += is_statement(each) ? statements_in(each) : 0;
+    for (const Stmt child : statement.children()) count += statements_in(child);
     return count;
+}
+
+Stmt unrolled(Editor& editor, Loop loop) {
+    const Attribute* request = loop.attributes.find(Attribute::Unrolled);
+    if (request == nullptr || reads_memory(loop.range.begin)) return loop;
+    const int64_t count = request->arguments.front().value().value();
+    if (statements_in(loop.body) * count > most_statements) {
+        editor.fail("unrolling '" + std::string(loop.variable.name()) + "' would make more than " +
+                        std::to_string(most_statements) + " statements",
+                    {}, "use a smaller factor");
+    }
+    const auto copies = [&] {
+        Block all{std::vector<Stmt>(count)};
+        for (int64_t i = 0; i < count; i++)
+            all.statements[i] = substitute(loop.body, loop.variable, loop.range.begin + i);
+        return all;
+    };
+    const Expr is_full = loop.range.end == loop.range.begin + count;
+    if (editor.known(is_full)) return copies();
+    // Where it has another number of iterations, it stays a loop.
+    loop.attributes = {{Attribute::Tail}};
+    if (editor.known(!is_full)) return loop;
+    return If{is_full, copies(), loop};
 }
 
 }  // namespace
 
-void unroll(Compilation& compilation) {
-    const std::function<Term(Term)> visit = [&](Term statement) {
-        const Loop loop = Loop::of(compilation.rewrite_inside(statement, Op::For, visit));
-        if (!loop.has(Attribute::Unrolled) || loop.range.begin.reads_memory()) return loop.term();
-        const int64_t count = loop.has(Attribute::Unrolled).operand().payload();
-        if (statements_in(loop.body) * count > most_statements) {
-            throw Error(compilation.pipeline.where,
-                        fmt::format("unrolling '{}' would make more than {} statements",
-                                    loop.variable.name(), most_statements),
-                        "use a smaller factor");
-        }
-        return when_full(compilation, loop, count, [&] {
-            std::vector<Term> copies(count);
-            for (int64_t i = 0; i < count; i++)
-                copies[i] = substitute(loop.body, loop.variable, loop.range.begin + i);
-            return block(compilation.context(), copies);
-        });
-    };
-    compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For, visit);
+Stmt unroll(Editor& editor, Stmt body) {
+    return editor.bottom_up<Loop>(body,
+                                  [&](Loop loop) { return unrolled(editor, std::move(loop)); });
 }
 
-}  // namespace pleat
+}  // namespace pleat::ir

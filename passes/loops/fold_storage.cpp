@@ -10,6 +10,7 @@
 #include <map>
 #include <utility>
 
+#include "core/compile/pass_rewriter.h"
 #include "core/compile/simplify.h"
 #include "core/syntax/print.h"
 #include "passes/analysis/entry.h"
@@ -264,8 +265,8 @@ private:
     // Whether the check is needed.
     bool add_check(size_t count, Term condition, const std::string& message,
                    std::vector<Term> values) {
-        const Term left = Rewriter(array_.context(), discharge_rules(),
-                                   oracle_)(check(condition, message, std::move(values)));
+        const Term left = PassRewriter(
+            compilation_, discharge_rules())(check(condition, message, std::move(values)));
         checks_[count].push_back(left);
         return !is_nothing(left);
     }

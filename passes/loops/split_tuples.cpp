@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/interpret/arguments.h"
+#include "core/data/arguments.h"
 #include "passes/passes.h"
 
 namespace pleat {

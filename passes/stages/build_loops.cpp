@@ -75,7 +75,7 @@ private:
     // storage.
     bool require_no_race(Term statement) {
         if (!mentions_.in(statement)) return false;
-        if (statement.is(Op::Produce) && statement[1] == array_) return true;
+        if (statement.is(Op::Produce) && array_of(statement) == array_) return true;
         bool computes = false;
         compilation_.map_children(statement, [&](Term child) {
             computes |= require_no_race(child);
@@ -86,8 +86,8 @@ private:
             fail(stage_.store->where,
                  fmt::format("would race: it is stored outside the parallel loop '{}' and computed "
                              "inside it",
-                             statement[0].name()),
-                 fmt::format("use store_at({})", statement[0].name()));
+                             Loop::of(statement).variable.name()),
+                 fmt::format("use store_at({})", Loop::of(statement).variable.name()));
         }
         return computes;
     }
@@ -128,8 +128,8 @@ private:
             // An output never slides, so its loops can name their ranges, which gives inner stages
             // facts.
             TermMap<Term> ends;
-            for (size_t i = 0; i < production[0].arity(); i++)
-                ends[production[0][i]] = production[2][i];
+            for (const auto& [variable, value] : Produce::of(production).bindings())
+                ends[variable] = value;
             return block({substitute(production.last(), ends), body});
         }
 
@@ -153,14 +153,15 @@ private:
     // Applies `change` to the shortest run of statements that holds every use, looking into blocks
     // and the storage of other stages but into no loop.
     Term around_uses(Term statement, const Change& change) {
-        if (statement.is(Op::Realize) || (statement.is(Op::Consume) && statement[0] != array_)) {
+        if (statement.is(Op::Realize) ||
+            (statement.is(Op::Consume) && array_of(statement) != array_)) {
             return with_operand(statement, statement.arity() - 1,
                                 around_uses(statement.last(), change));
         }
         // The guard of a reordered split keeps the stage's region inside that of the whole loop.
-        const bool is_guard =
-            (statement.is(Op::Let) && !mentions_.in(statement[1])) ||
-            (statement.is(Op::If) && !mentions_.in(statement[0]) && is_nothing(statement[2]));
+        const bool is_guard = (statement.is(Op::Let) && !mentions_.in(Let::of(statement).value)) ||
+                              (statement.is(Op::If) && !mentions_.in(If::of(statement).condition) &&
+                               is_nothing(If::of(statement).otherwise));
         if (is_guard)
             return compilation_.map_children(statement, [&](Term child) {
                 return is_nothing(child) ? child : around_uses(child, change);
@@ -186,7 +187,8 @@ private:
         bool is_found = false;
         Term vectorised;
         const Change visit = [&](Term statement) {
-            if (!mentions_.in(statement) || (statement.is(Op::Produce) && statement[1] == array_))
+            if (!mentions_.in(statement) ||
+                (statement.is(Op::Produce) && array_of(statement) == array_))
                 return statement;
             if (!statement.is(Op::For) || !mentions_.in(statement.last()))
                 return compilation_.map_children(statement, visit);
@@ -214,8 +216,8 @@ private:
 
     void require_inside(Term body, Op wrapper, const Site& site, const std::string& problem) {
         const std::function<void(Term)> visit = [&](Term term) {
-            if (!mentions_.in(term) || (term.is(wrapper) && term[0] == array_)) return;
-            if (wrapper == Op::Consume && term.is(Op::Produce) && term[1] == array_) return;
+            if (!mentions_.in(term) || (term.is(wrapper) && array_of(term) == array_)) return;
+            if (wrapper == Op::Consume && term.is(Op::Produce) && array_of(term) == array_) return;
             if (!is_statement(term))
                 fail(site.where, fmt::format("{}, '{}'", problem, site.loop),
                      "choose a loop further out");
@@ -235,11 +237,12 @@ private:
 Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Stage>& stages) {
     TermMap<Term> regions;
     for (const Term produce : find_all(body, Op::Produce)) {
-        for (size_t i = 0; i < produce[0].arity(); i++) regions[produce[0][i]] = produce[2][i];
+        for (const auto& [variable, value] : Produce::of(produce).bindings())
+            regions[variable] = value;
     }
     const Change visit = [&](Term statement) {
         Loop loop = Loop::of(compilation.rewrite_inside(statement, Op::For, visit));
-        const Term marked = loop.attributes.arity() == 1 ? loop.attributes[0] : Term();
+        const Term marked = loop.attributes.arity() == 1 ? loop.attributes.operand() : Term();
         if (!marked || marked.arity() == 0) return loop.term();
         const auto fail = [&](const std::string& message, const std::string& hint) {
             for (const Stage& stage : stages) {
@@ -257,10 +260,10 @@ Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Sta
                 fail(
                     fmt::format(
                         "the vectorised loop '{}' cannot hold the parallel or vectorised loop '{}'",
-                        loop.variable.name(), inner[0].name()),
+                        loop.variable.name(), Loop::of(inner).variable.name()),
                     "");
         }
-        if (!marked[0].is_constant(0)) return loop.term();
+        if (!marked.operand().is_constant(0)) return loop.term();
         const int64_t limit = is_vector ? max_lanes : max_unrolled;
         const int64_t most =
             compilation.oracle
@@ -271,9 +274,9 @@ Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Sta
             fail(fmt::format("the loop '{}' is not known to have at most {} iterations",
                              loop.variable.name(), limit),
                  "give a factor, as in vectorize(x, 8)");
+        const Term count = statement.context().index(std::max<int64_t>(most, 1));
         loop.attributes =
-            with_operand(loop.attributes, 0,
-                         with_operand(marked, 0, like(marked[0], std::max<int64_t>(most, 1))));
+            list(count.context(), std::array{attribute(count.context(), kind_of(marked), {count})});
         return loop.term();
     };
     return compilation.rewrite(body, Op::For, visit);
@@ -305,7 +308,9 @@ std::vector<Term> entry_checks(const Pipeline& pipeline, const std::vector<Stage
             }
         }
     }
-    std::erase_if(checks, [](Term each) { return evaluate(each[0], {}) == Scalar::truth(true); });
+    std::erase_if(checks, [](Term each) {
+        return evaluate(Check::of(each).condition, {}) == Scalar::truth(true);
+    });
     return checks;
 }
 
@@ -330,7 +335,7 @@ void build_loops(Compilation& compilation) {
     const Term has_work = compilation.simplify(has_output(pipeline));
 
     const FactScope scope(compilation.facts());
-    for (const Term each : items) compilation.facts().assume(each[0]);
+    for (const Term each : items) compilation.facts().assume(Check::of(each).condition);
     compilation.facts().assume(has_work);
     Term body = nothing(compilation.context());
     for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage)

@@ -1,7 +1,7 @@
 // Programs of `index` arithmetic, and inputs for them that reach the ends of 64 bits.
 #pragma once
 
-#include "core/interpret/arguments.h"
+#include "core/data/arguments.h"
 #include "tests/support/random.h"
 
 namespace pleat::test {

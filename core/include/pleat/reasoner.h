@@ -6,6 +6,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -18,9 +19,32 @@ namespace pleat {
 struct Node;
 class Rules;
 
-// An immutable term, valid while its Reasoner lives. Copying one is free.
+// An immutable term, valid while its Reasoner lives. Copying one is free. It can be the key of a
+// `std::map` or `std::unordered_map`.
 class Expr {
 public:
+    // clang-format off
+    enum class Op {
+        Constant, Variable, Read, Load, Cast, Select, Ramp, Broadcast, Tuple, Part,
+        Add, Sub, Mul, Div, Mod, Neg, Min, Max, Abs,
+        Eq, Ne, Lt, Le, And, Or, Not,
+        BitAnd, BitOr, BitXor, BitNot, Shl, Shr,
+        Call,  // Anything else, such as `sqrt` or one of your `op`s. `op()` names it.
+    };
+    enum class Element {
+        Bool, Index, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64, Tuple,
+        None,  // What has no value, such as a statement that a rule matched.
+    };
+    // clang-format on
+    struct Type {
+        Element element = Element::Index;
+        int lanes = 1;
+
+        // In memory. Zero for a tuple, whose parts are stored apart.
+        int bytes() const;
+        bool operator==(const Type&) const = default;
+    };
+
     // Text that `Reasoner::parse` reads back.
     std::string str() const;
     // Whether the two are the same term. `==` builds a comparison.
@@ -31,12 +55,21 @@ public:
     // The operator as it is written, such as "+", "min" or the name of one of your `op`s; or else
     // "constant", "variable", "cast", or "read" for an element of an array.
     std::string_view op() const;
+    // Those two, typed.
+    Type value_type() const;
+    Op opcode() const;
     // A simplified sum, `min`, `max`, `&&` or `||` may have more than two. A read has coordinates.
     std::vector<Expr> operands() const;
     // Of a variable, or of the array that is read. Otherwise empty.
     std::string_view name() const;
     // Of an integer or `bool` constant whose value fits.
     std::optional<int64_t> value() const;
+    // Of any constant, exactly: floats and the largest `u64` too.
+    std::optional<long double> number() const;
+
+    // For containers. The order is that in which a Reasoner first made the terms.
+    size_t hash() const;
+    bool precedes(Expr other) const;
 
 private:
     friend struct Access;
@@ -121,6 +154,15 @@ public:
         int from_cache;
     };
 
+    // One application of a rule. Where that is about statements, so are the terms, of which `str`
+    // gives the text.
+    struct Firing {
+        std::string rule;  // Or "(facts)", where they alone make a term a constant.
+        Expr before;
+        Expr after;
+        std::map<std::string, Expr> bindings;
+    };
+
     // Forgets, when it ends, what was assumed while it lived.
     class Scope {
     public:
@@ -162,6 +204,9 @@ public:
     Trend trend(Expr term, Expr variable, Expr begin, Expr end);
 
     Statistics statistics() const;
+    // Reports each firing from now on: for a Program's Reasoner, those in its passes too. What is
+    // remembered from before does not fire again.
+    void watch(std::function<void(const Firing&)> observer);
 
 private:
     friend struct Access;
@@ -171,3 +216,17 @@ private:
 };
 
 }  // namespace pleat
+
+// These are partial, so that a program's own specialisations still go first.
+template <std::same_as<pleat::Expr> T>
+struct std::hash<T> {
+    size_t operator()(T term) const { return term.hash(); }
+};
+template <std::same_as<pleat::Expr> T>
+struct std::equal_to<T> {
+    bool operator()(T a, T b) const { return a.same_as(b); }
+};
+template <std::same_as<pleat::Expr> T>
+struct std::less<T> {
+    bool operator()(T a, T b) const { return a.precedes(b); }
+};

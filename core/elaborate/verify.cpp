@@ -1,4 +1,4 @@
-#include "core/ir/verify.h"
+#include "core/elaborate/verify.h"
 
 #include <fmt/format.h>
 
@@ -17,6 +17,38 @@ bool belongs_to(Level level, Op op) {
                                 : level == Level::Loops ? trait::NotLoops
                                                         : trait::NotFlat;
     return !info(op).has(barred);
+}
+
+bool types_agree(Term node) {
+    const Terms operands = node.operands();
+    if (result_type(node.op(), operands, node.payload()).value_or(node.type()) != node.type())
+        return false;
+    if (is_arithmetic(node.op())) {
+        return std::ranges::count(operands, node.last().type(), &Term::type) ==
+                   std::ssize(operands) &&
+               info(node.op()).operands.has(node.last().elem());
+    }
+    if (const auto choice = Select::match(node))
+        return choice->condition.type() == node.type().with(Elem::Bool);
+    if (const auto load = Load::match(node))
+        return load->predicate.type() == node.type().with(Elem::Bool);
+    if (const auto store = Store::match(node)) {
+        const Type position = store->position.type();
+        return store->value.type() == position.with(store->array.elem()) &&
+               store->predicate.type() == position.with(Elem::Bool);
+    }
+    if (const auto let = Let::match(node)) return let->variable.type() == let->value.type();
+    if (const auto provide = Provide::match(node))
+        return provide->value.type() == provide->array.type().element();
+    return true;
+}
+
+[[noreturn]] void refuse(const Location& where, Term node, std::string_view message) {
+    const std::string text = node.elem() == Elem::None ? "" : to_string(node);
+    throw Error(where,
+                fmt::format("{}: {}", message,
+                            text.empty() ? info(node.op()).spelling
+                                         : text.substr(0, std::min<size_t>(text.find('\n'), 200))));
 }
 
 class Verifier {
@@ -44,34 +76,7 @@ private:
     }
 
     void require(bool holds, Term node, std::string_view message) const {
-        if (holds) return;
-        const std::string text = node.elem() == Elem::None ? "" : to_string(node);
-        throw Error(
-            pipeline_.where,
-            fmt::format("{}: {}", message,
-                        text.empty() ? info(node.op()).spelling
-                                     : text.substr(0, std::min<size_t>(text.find('\n'), 200))));
-    }
-
-    static bool types_agree(Term node) {
-        const Terms operands = node.operands();
-        if (result_type(node.op(), operands, node.payload()).value_or(node.type()) != node.type())
-            return false;
-        if (is_arithmetic(node.op())) {
-            return std::ranges::count(operands, node.last().type(), &Term::type) ==
-                       std::ssize(operands) &&
-                   info(node.op()).operands.has(node.last().elem());
-        }
-        if (const auto choice = Select::match(node))
-            return choice->condition.type() == node.type().with(Elem::Bool);
-        if (const auto load = Load::match(node))
-            return load->predicate.type() == node.type().with(Elem::Bool);
-        if (const auto store = Store::match(node)) {
-            const Type position = store->position.type();
-            return store->value.type() == position.with(store->array.elem()) &&
-                   store->predicate.type() == position.with(Elem::Bool);
-        }
-        return true;
+        if (!holds) refuse(pipeline_.where, node, message);
     }
 
     void check_attribute(Term node, Term attribute) const {
@@ -115,9 +120,7 @@ private:
         }
         require(!node.type().is_vector() || pipeline_.level == Level::Flat, node,
                 "only flat IR has vectors; use the vectorize directive");
-        if (const std::string_view name = misfit_operand(node); !name.empty())
-            require(false, node, fmt::format("the operand '{}' has the wrong type", name));
-        require(types_agree(node), node, "the types do not agree");
+        verify_node(node, pipeline_.where);
         for (size_t i = 0; i < node.arity(); i++) {
             const bool may_be_undefined =
                 node.is(Op::Tuple) ||
@@ -135,8 +138,7 @@ private:
         if (node.is(Op::Atomic))
             require(!node.contains(task_ops), node, "an atomic statement cannot fork or wait");
         if (const auto let = Let::match(node))
-            require(let->variable.type() == let->value.type() && scalars.has(let->value.elem()),
-                    node, "a let names one value");
+            require(scalars.has(let->value.elem()), node, "a let names one value");
         if (const auto produce = Produce::match(node))
             require(std::ssize(produce->region) == produce->array.type().rank, node,
                     "the region has the wrong rank");
@@ -273,6 +275,12 @@ private:
 };
 
 }  // namespace
+
+void verify_node(Term node, const Location& where) {
+    if (const std::string_view name = misfit_operand(node); !name.empty())
+        refuse(where, node, fmt::format("the operand '{}' has the wrong type", name));
+    if (!types_agree(node)) refuse(where, node, "the types do not agree");
+}
 
 void verify(const Pipeline& pipeline) {
     Verifier(pipeline).run();

@@ -1,7 +1,7 @@
 // Fits arguments to a pipeline's signature, for the interpreter and for compiled code alike.
 #pragma once
 
-#include "core/interpret/array.h"
+#include "core/data/array.h"
 #include "core/ir/pipeline.h"
 #include "runtime/pleat_runtime.h"
 

@@ -1,4 +1,4 @@
-#include "core/interpret/array.h"
+#include "core/data/array.h"
 
 #include <cstring>
 #include <new>

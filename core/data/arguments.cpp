@@ -1,4 +1,4 @@
-#include "core/interpret/arguments.h"
+#include "core/data/arguments.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.22)
+project(Released CXX)
+find_package(Pleat REQUIRED COMPONENTS backend)
+add_executable(callers callers.cpp)
+target_link_libraries(callers PRIVATE pleat::passes pleat::backend pleat::runtime)
+pleat_add_rules(callers NAME own FILES own.rules)
