@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/compile/simplify.h"
 #include "core/elaborate/program.h"
+#include "core/rules/rule.h"
 #include "core/syntax/print.h"
 #include "passes/arrays/dot.h"
 #include "passes/passes.h"
@@ -13,6 +16,7 @@ namespace {
 
 struct Options : LoweringOptions {
     std::vector<std::string> passes;
+    std::vector<std::string> rule_files;
     std::string after;
     bool time = false;
     bool dot = false;
@@ -27,16 +31,26 @@ void draw(const Options& options, Compilation& compilation) {
                dot_cluster(compilation, "after"));
 }
 
+// A ruleset of the user's hides a pass of its name.
+Pass pass_called(const std::string& name, const RuleBook& book) {
+    const auto text = std::ranges::find(book.rulesets, name, &RulesetText::name);
+    if (text == book.rulesets.end()) return pass_argument("--passes", name);
+    Ruleset rules(name, text->options);
+    for (const Rule& rule : text->rules) rules.add(rule);
+    return ruleset_pass(std::move(rules));
+}
+
 void lower(const Options& options) {
     Context context;
     declare_operators(context);
+    const RuleBook book = read_rules(context, read_rule_files(options.rule_files));
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
     if (options.dot) return draw(options, compilation);
     std::vector<Pass> passes = !options.passes.empty()
                                    ? std::vector<Pass>()
                                    : options.passes_from(compilation.pipeline.level);
     for (const std::string& name : options.passes) {
-        if (name != "none") passes.push_back(pass_argument("--passes", name));
+        if (name != "none") passes.push_back(pass_called(name, book));
     }
     if (!options.after.empty()) {
         const auto last =
@@ -76,6 +90,11 @@ void add_lower_command(CLI::App& app) {
         ->allow_extra_args(false)
         ->delimiter(',')
         ->excludes("--without");
+    command
+        ->add_option("--rules", options->rule_files,
+                     "Let --passes name the rulesets of this file, unproved and with no rebuild")
+        ->allow_extra_args(false)
+        ->needs("--passes");
     command->add_option("--after", options->after, "Stop after this pass");
     command->add_flag("--time", options->time, "Print the time of each pass, on standard error");
     command

@@ -5,13 +5,11 @@
 
 #include <charconv>
 
+#include "core/elaborate/pattern_variables.h"
 #include "core/ir/statement.h"
 
 namespace pleat {
 namespace {
-
-// Stands for every lane count in the terms of a vector rule.
-constexpr int pattern_lanes = 2;
 
 template <typename T>
 std::optional<Scalar> float_literal(std::string_view text, Elem elem) {
@@ -128,7 +126,8 @@ Term Elaborator::build_node(NodeId node, Children children) {
     for (const NodeId child : children) {
         if (tree_.form(child) == Form::Word) continue;
         const Term operand = state(child).term;
-        if (operand.type().is_array() != (state(node).op == Op::Load && operands_.empty())) {
+        const bool needs_array = state(node).op == Op::Load && operands_.empty();
+        if (operand.type().is_array() != needs_array && state(node).op != Op::Uses) {
             fail(child, "an array is not a value", "index it, as in a[i]");
         }
         operands_.push_back(operand);

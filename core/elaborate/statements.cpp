@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/elaborate/pattern_variables.h"
 #include "core/syntax/print.h"
 
 namespace pleat {
@@ -75,7 +76,8 @@ Term StatementReader::statement(NodeId node) {
     default:
         if (!expressions_.in_pattern())
             expressions_.fail(node, "expected a statement", "a stage is defined as in f[x] = ...");
-        return variable(node, Elem::Statement);
+        return form == Form::Run ? variable(children.front(), run_type)
+                                 : variable(node, Elem::Statement);
     }
 }
 
@@ -147,26 +149,39 @@ Term StatementReader::check_statement(Children children) {
 
 Term StatementReader::attributes(NodeId group, bool of_loop) {
     std::vector<Term> items;
-    for (const NodeId node : tree_.children(group)) {
+    Term others;
+    for (NodeId node : tree_.children(group)) {
+        const bool has_dots = tree_.form(node) == Form::Run && expressions_.in_pattern();
+        if (has_dots) node = tree_.children(node).front();
         const std::vector<NodeId> children = tree_.children(node);
-        const std::string_view name = tree_.text(children[0]);
-        // In a pattern, a name stands for whatever attributes there are.
-        if (expressions_.in_pattern()) return variable(children[0], Elem::None);
-        const auto* row = std::ranges::find(attribute_table, name, &AttributeInfo::name);
-        if (row == attribute_table.end() || row->of_loop != of_loop ||
-            row->arity + 1 != children.size()) {
+        const auto* row =
+            std::ranges::find(attribute_table, tree_.text(children.front()), &AttributeInfo::name);
+        if (tree_.form(node) == Form::Call && !has_dots && row != attribute_table.end() &&
+            row->of_loop == of_loop && row->arity + 1 == children.size()) {
+            items.push_back(attribute_named(node, *row));
+        } else if (!expressions_.in_pattern() || children.size() > 1) {
             expressions_.fail(node, fmt::format("'{}' is not an attribute of {}", tree_.text(node),
                                                 of_loop ? "a loop" : "storage"));
+        } else if (std::exchange(others, variable(children.front(), Elem::None))) {
+            expressions_.fail(node, "one name stands for all the attributes that are not written");
         }
-        std::vector<Term> arguments;
-        for (const NodeId each : Children(children).subspan(1)) {
-            if (row->takes_name && tree_.form(each) != Form::Name)
-                expressions_.fail(each, "expected a name");
-            arguments.push_back(row->takes_name ? label(context_, tree_.text(each)) : index(each));
-        }
-        items.push_back(with_operands(attribute(context_, row->kind), arguments));
     }
+    if (others && items.empty()) return others;
+    if (others) items.push_back(others);
     return list(context_, items);
+}
+
+Term StatementReader::attribute_named(NodeId node, const AttributeInfo& row) {
+    const std::vector<NodeId> children = tree_.children(node);
+    std::vector<Term> arguments;
+    for (const NodeId each : Children(children).subspan(1)) {
+        if (row.takes_name && tree_.form(each) != Form::Name)
+            expressions_.fail(each, "expected a name");
+        arguments.push_back(!row.takes_name            ? index(each)
+                            : expressions_.in_pattern() ? variable(each, Elem::None)
+                                                        : label(context_, tree_.text(each)));
+    }
+    return with_operands(attribute(context_, row.kind), arguments);
 }
 
 Term StatementReader::loop(Children children) {
@@ -183,12 +198,26 @@ Term StatementReader::storage(Form form, Children children) {
     const std::vector<NodeId> dimensions = tree_.children(shape[0]);
     if (dimensions.size() > max_rank)
         expressions_.fail(shape[0], fmt::format("an array has at most {} dimensions", max_rank));
-    const Term array =
-        variable(declaration[0], element_type(declaration[1]).array(dimensions.size()));
+    const Term extent = shape_of_storage(form, dimensions);
+    // A name for the whole shape leaves the rank to the accesses.
+    const Term outer = expressions_.lookup(tree_.text(declaration[0]));
+    const size_t rank = extent.is(Op::Var) && outer && outer.type().is_array() ? outer.type().rank : dimensions.size();
+    const Term array = variable(declaration[0], element_type(declaration[1]).array(rank));
     declared.emplace_back(array, tree_.where(declaration[0]));
+    return context_.make(
+        form == Form::Allocate ? Op::Allocate : Op::Realize, Elem::Statement,
+        {array, extent, attributes(children[1], false), scoped({&array, 1}, children[2])});
+}
+
+// In a pattern, a lone name stands for the whole shape.
+Term StatementReader::shape_of_storage(Form form, const std::vector<NodeId>& dimensions) {
+    if (expressions_.in_pattern() && dimensions.size() == 1) {
+        const NodeId only = dimensions.front();
+        if (tree_.form(only) == Form::Name) return variable(only, Elem::None);
+        if (tree_.form(only) == Form::Run) return variable(tree_.children(only).front(), Elem::None);
+    }
     std::vector<Term> bounds;
     for (const NodeId each : dimensions) {
-        if (expressions_.in_pattern()) break;
         if (form == Form::Allocate) {
             bounds.push_back(index(each));
         } else {
@@ -196,16 +225,7 @@ Term StatementReader::storage(Form form, Children children) {
             bounds.insert(bounds.end(), {begin, end});
         }
     }
-    // In a pattern, a name stands for the whole shape.
-    if (expressions_.in_pattern() &&
-        (dimensions.size() != 1 || tree_.form(dimensions[0]) != Form::Name)) {
-        expressions_.fail(shape[0], "in a pattern, the shape is one name");
-    }
-    const Term extent =
-        expressions_.in_pattern() ? variable(dimensions[0], Elem::None) : list(context_, bounds);
-    return context_.make(
-        form == Form::Allocate ? Op::Allocate : Op::Realize, Elem::Statement,
-        {array, extent, attributes(children[1], false), scoped({&array, 1}, children[2])});
+    return list(context_, bounds);
 }
 
 Term StatementReader::produce(Children children) {
@@ -266,12 +286,33 @@ Term StatementReader::call(NodeId node, Children children) {
                           "a store is written store(array, position, value, predicate)");
     }
     const Term array = expressions_.array_named(children[1]);
-    const Term position = expressions_.expression(children[2]);
-    if (position.elem() != Elem::Index)
-        expressions_.fail(children[2], "type clash: a position is an index");
+    const Term position = position_in_store(node, children[2]);
     const Term value = expressions_.expression(children[3], position.type().with(array.elem()));
     return store(array, position, value,
                  expressions_.expression(children[4], position.type().with(Elem::Bool)));
+}
+
+// In a pattern, a store is of a vector only if it has a ramp or a broadcast.
+Term StatementReader::position_in_store(NodeId store, NodeId node) {
+    std::optional<Type> type;
+    if (expressions_.in_pattern()) {
+        bool is_vector = false;
+        int lanes = pattern_lanes;
+        for (uint32_t at = tree_[store].first; at < static_cast<uint32_t>(store); at++) {
+            const auto call = static_cast<NodeId>(at);
+            if (tree_.form(call) != Form::Call) continue;
+            const std::vector<NodeId> parts = tree_.children(call);
+            if (tree_.text(parts.front()) != "ramp" && tree_.text(parts.front()) != "broadcast") continue;
+            is_vector = true;
+            const std::optional<Scalar> count = literal_value(tree_.text(parts.back()), Elem::U16);
+            if (count && count->bits >= 2 && count->bits <= max_lanes) lanes = static_cast<int>(count->bits);
+        }
+        type = Type(Elem::Index, is_vector ? lanes : 1);
+    }
+    const Term position = expressions_.expression(node, type);
+    if (position.elem() != Elem::Index)
+        expressions_.fail(node, "type clash: a position is an index");
+    return position;
 }
 
 Term StatementReader::extern_argument(NodeId node) {

@@ -35,14 +35,17 @@ private:
     Term scoped(Terms variables, NodeId body);
     Term variable(NodeId word, Type type = Elem::Index);
     Term attributes(NodeId group, bool of_loop);
+    Term attribute_named(NodeId node, const AttributeInfo& row);
     Term loop(Children children);
     Term storage(Form form, Children children);
+    Term shape_of_storage(Form form, const std::vector<NodeId>& dimensions);
     Term produce(Children children);
     Term declared_semaphore(Children children);
     Term semaphore_named(NodeId name);
     Term provide(NodeId target, NodeId value);
     Term check_statement(Children children);
     Term call(NodeId node, Children children);
+    Term position_in_store(NodeId store, NodeId node);
     Term extern_argument(NodeId node);
 
     Elaborator& expressions_;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/reason/aliasing.h"
 #include "core/reason/refuter.h"
 #include "core/reason/samples.h"
 #include "core/term/canonical.h"
@@ -280,6 +281,8 @@ void Facts::enter_operand(Op parent, Terms earlier) {
         relate(Op::Lt, first, range.end, range.end);
         relate(Op::Le, range.begin, first, range.begin);
     }
+    if ((parent == Op::Allocate || parent == Op::Realize) && find_attribute(earlier.back(), Attribute::Alias))
+        assume(arrays_may_alias(first.context()));
     // The variables of a `Produce` get no facts: its body must work for any region that they name.
     if (parent == Op::Let && (integers | only_bool).has(first.elem()))
         relate(Op::Eq, first, earlier.back(), earlier.back());

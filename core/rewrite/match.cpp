@@ -6,6 +6,7 @@
 
 #include "core/ir/arrays.h"
 #include "core/reason/oracle.h"
+#include "core/rewrite/disjoint.h"
 #include "core/rewrite/ruleset.h"
 #include "core/support/diagnostic.h"
 #include "core/term/evaluate.h"
@@ -71,6 +72,7 @@ Term Match::build(Op op, Elem elem, bool is_wide, Terms operands, std::string_vi
         return substitute(operands.back(), operands.front(),
                           operands[position_of(Op::Substitute, "value")]);
     }
+    if (op == Op::Attribute) return build_attribute(declared, operands);
     if (op == Op::Var || op == Op::List || is_array_op(op))
         return build_array(op, elem, operands, declared);
     const Head head{op, Type(elem, is_wide ? lanes_ : 1),
@@ -80,11 +82,30 @@ Term Match::build(Op op, Elem elem, bool is_wide, Terms operands, std::string_vi
     return operands.front();
 }
 
+Term Match::build_attribute(std::string_view name, Terms arguments) {
+    const Attribute kind = std::ranges::find(attribute_table, name, &AttributeInfo::name)->kind;
+    if (kind == Attribute::Vectorized || kind == Attribute::Unrolled) {
+        const Term count = arguments.front();
+        overflowed_ |= !count.is(Op::Const) || count.payload() < 1 ||
+                       count.payload() > (kind == Attribute::Unrolled ? max_unrolled : max_lanes);
+    }
+    return with_operands(attribute(context_, kind), arguments);
+}
+
 Term Match::build_array(Op op, Elem elem, Terms operands, std::string_view name) {
     // The subject cannot hold a name made from its own number, so nothing is captured.
     if (op == Op::Var)
         return context_.variable(std::string(name) + ".v" + std::to_string(subject_.id()), elem);
-    if (op == Op::List) return list(context_, operands);
+    if (op == Op::List) {
+        // The last item may be a list of further attributes.
+        std::vector<Term> items;
+        for (const Term& operand : operands) {
+            for (const Term each : list_operands(Op::List, operand)) {
+                if (!each.is(Op::Attribute) || std::ranges::count(items, each) == 0) items.push_back(each);
+            }
+        }
+        return list(context_, items);
+    }
     if (op == Op::Lambda) return context_.make(op, operands.back().type(), operands);
     return op == Op::Apply ? applied(operands.front(), operands.subspan(1))
                            : array_op(op, operands);
@@ -146,6 +167,10 @@ bool Match::uses(Term term, Term variable) {
 bool Match::pure(Term term) {
     const Term value = term.is(Op::Lambda) ? Lambda::of(term).body : term;
     return !value.reads_memory() && !(value.contains(Op::Declared) && is_partial(value));
+}
+
+bool Match::disjoint(Term first, Term second) {
+    return are_disjoint(first, second, subject_, oracle_.facts());
 }
 
 bool Match::replace(std::string_view rule, Term replacement, const OperandList* left_over) {

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "core/rewrite/runs.h"
 #include "core/term/canonical.h"
 
 namespace pleat {
@@ -109,6 +110,11 @@ public:
     static Elem type(Term term) { return term.elem(); }
     static bool is_constant(Term term) { return term.is(Op::Const); }
     static Scalar value(Term constant) { return constant.value(); }
+    static bool is_scalar(Term term) { return !term.type().is_vector() && !term.is(Op::Undef); }
+    bool has_lanes(Term term, bool is_first) {
+        if (is_first) lanes_ = term.type().lanes;
+        return term.type().is_vector() && term.type().lanes == lanes_;
+    }
 
     // Constants. An overflow is remembered, and fails the next `holds`, `equals` or `replace`.
     Scalar compute(Op op, Elem result, std::initializer_list<Scalar> operands) {
@@ -147,6 +153,7 @@ public:
     bool guard(std::string_view name, Terms arguments);
     static bool uses(Term term, Term variable);
     static bool pure(Term term);
+    bool disjoint(Term first, Term second);
 
     // Whether the rule fires: nothing overflowed, the subject changes, and the filter agrees.
     bool replace(std::string_view rule, Term replacement, const OperandList* left_over = nullptr);
@@ -160,6 +167,7 @@ public:
     std::vector<Binding> take_bindings() { return std::exchange(bindings_, {}); }
 
 private:
+    Term build_attribute(std::string_view name, Terms arguments);
     Term build_array(Op op, Elem elem, Terms operands, std::string_view name);
 
     Context& context_;

@@ -32,10 +32,12 @@ private:
         Term term;
         Scalar constant;
         OperandList list;
+        Cursor cursor;
     };
 
     Term& at(TermRegister number) { return registers_[static_cast<size_t>(number)].term; }
     Scalar& at(ConstantRegister number) { return registers_[static_cast<size_t>(number)].constant; }
+    Cursor& at(CursorRegister number) { return registers_[static_cast<size_t>(number)].cursor; }
     OperandList& at(ListRegister number) { return registers_[static_cast<size_t>(number)].list; }
 
     bool passes(const step::IsOperator& is) {
@@ -126,6 +128,50 @@ private:
         return false;
     }
 
+    bool passes(const step::IsScalar& is) { return Match::is_scalar(at(is.term)); }
+    bool passes(const step::HasLanes& has) { return match_.has_lanes(at(has.term), has.is_first); }
+    bool chooses(const step::PickAttribute& pick, const auto& next) {
+        const Term all = at(pick.attributes);
+        for (size_t i = 0; i < all.arity(); i++) {
+            if (!is_attribute(at(pick.found) = Match::operand(all, i), pick.kind)) continue;
+            at(pick.others) = other_attributes(all, i);
+            if (next()) return true;
+        }
+        return false;
+    }
+    bool passes(const step::Fresh& fresh) {
+        at(fresh.name) = at(TermRegister::Subject).context().fresh(fresh.hint, fresh.type);
+        return true;
+    }
+
+    bool passes(const step::Begin& begin) {
+        at(begin.cursor) = Cursor(at(begin.block));
+        return true;
+    }
+    bool chooses(const step::Skip& skip, const auto& next) {
+        Cursor place = at(skip.cursor);
+        for (int i = 0; place && (!skip.is_bounded || i <= Cursor::longest_inner_run); i++) {
+            at(skip.later) = place;
+            if (next()) return true;
+            place = place.later(skip.enters_lets);
+        }
+        return false;
+    }
+    bool passes(const step::Next& take) {
+        at(take.after) = at(take.cursor).after();
+        return static_cast<bool>(at(take.statement) = at(take.cursor).statement());
+    }
+    bool passes(const step::AtEnd& is) { return !at(is.cursor).statement(); }
+    bool passes(const step::Between& run) {
+        at(run.run) = run.end ? at(run.begin).run_up_to(at(*run.end)) : at(run.begin).rest();
+        return true;
+    }
+    bool passes(const step::IsOutside& is) { return !depends_on_run(at(is.term), at(is.run)); }
+    bool passes(const step::WellScoped& is) {
+        at(is.closed) = well_scoped(at(TermRegister::Subject), term(is.replacement));
+        return match_.holds(static_cast<bool>(at(is.closed)));
+    }
+
     Elem elem_of(const Recipe& recipe) const {
         return recipe.elem == Elem::None ? rule_type_ : recipe.elem;
     }
@@ -145,6 +191,7 @@ private:
         case Op::Proved: return match_.proved(term(first));
         case Op::Guard: return match_.guard(recipe.name(), terms(recipe.operands));
         case Op::Uses: return Match::uses(term(first), term(last));
+        case Op::Disjoint: return match_.disjoint(term(first), term(last));
         case Op::Pure: return Match::pure(term(first));
         default: return scalar(recipe).bits != 0;
         }

@@ -8,6 +8,7 @@
 
 #include "core/ir/arrays.h"
 #include "core/rules/pattern.h"
+#include "core/rules/statement_planner.h"
 #include "core/term/build.h"
 #include "core/term/traverse.h"
 
@@ -20,9 +21,9 @@ class Planner {
 public:
     Planner(const Rule& rule, const RuleInstance& instance, Collect collect)
         : rule_(rule),
-          instance_(instance),
+          instance_(with_neighbours_named(instance)),
           collect_(collect),
-          pattern_(canonical_pattern(instance.pattern, collect)) {}
+          pattern_(canonical_pattern(instance_.pattern, collect)) {}
 
     std::vector<Symbol> atom_variables;
 
@@ -34,7 +35,7 @@ public:
         }
         if (!find_all(instance_.replacement, Op::Check).empty())
             fail("a replacement cannot make a check");
-        matched_.has_vectors = pattern_.type().is_vector();
+        matched_.has_vectors = pattern_.type().is_vector() || is_statement(pattern_);
         plan_ = {shape_of(pattern_)};
         for (const Term each : conjuncts(instance_.guard)) guards_.push_back(each);
         require_distinct_binders();
@@ -45,8 +46,9 @@ public:
         }
         if (!equalities_.empty())
             fail("matching cannot find a constant that appears only inside a computation");
+        statements_.bind_runs();
         for (const Term guard : guards_) emit(step::Guard{matched_.recipe(guard)});
-        step::Replace replace{rule_.name, matched_.recipe(instance_.replacement), left_over_, {}};
+        step::Replace replace{rule_.name, statements_.replacement(), left_over_, {}};
         for (const auto& [variable, source] : matched_.variables)
             replace.bindings.emplace(pattern_.context().text(variable), source);
         for (const auto& [name, term] : instance_.named) {
@@ -173,9 +175,10 @@ private:
         }
         const bool is_root = term == TermRegister::Subject;
         if (is_known_by_name(pattern, term)) return;
+        if (statements_.matches_runs(pattern, term) || statements_.matches_attributes(pattern, term)) return;
         const bool is_run = pattern.is(Op::Block) && is_root && pattern.arity() > 0;
         const bool is_counted =
-            pattern.is(Op::Block) || pattern.is(Op::List) || is_array_op(pattern.op());
+            pattern.is(Op::Block) || pattern.is(Op::List) || pattern.is(Op::Read) || is_array_op(pattern.op());
         // A ruleset has already chosen its plans by the operator at the root.
         if (!is_sum_pattern(pattern, collect_) && !is_run &&
             (!is_root || is_counted || pattern.is(Op::Declared))) {
@@ -187,6 +190,7 @@ private:
             return searches_.push_back({pattern, term});
         const std::vector<TermRegister> operands = registers_for(pattern.operands());
         for (size_t i = 0; i < operands.size(); i++) emit(step::Operand{term, i, operands[i]});
+        statements_.require_lanes(pattern, operands);
         match_operands(pattern, operands);
     }
 
@@ -342,11 +346,12 @@ private:
     }
 
     const Rule& rule_;
-    const RuleInstance& instance_;
+    RuleInstance instance_;
     Collect collect_;
     Term pattern_;
     Plan plan_{};
     Matched matched_;
+    StatementPlanner statements_{instance_, plan_, matched_, [this](Term part, TermRegister term, bool has_type) { match(part, term, has_type); }};
     std::optional<ListRegister> left_over_;
     std::deque<Search> searches_;
     std::vector<OpenList> open_lists_;
@@ -371,6 +376,12 @@ std::vector<Plan> plans_for(const Rule& rule, Collect collect) {
     for (size_t i = 0; i < plans.size(); i++) {
         for (Step& each : plans[i].steps) {
             if (auto* bind = std::get_if<step::BindRuleType>(&each)) bind->types = types[i];
+        }
+    }
+    if (const std::optional<Op> root = lone_root(rule.instances.front().pattern)) {
+        for (Plan lone : std::vector(plans)) {
+            lone.root = *root;
+            plans.push_back(std::move(lone));
         }
     }
     return plans;

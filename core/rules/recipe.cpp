@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "core/ir/statement.h"
 #include "core/rules/pattern.h"
 #include "core/term/traverse.h"
 
 namespace pleat {
 
 OperatorId OperatorId::of(Term term) {
+    if (term.is(Op::Attribute)) return {term.op(), std::string(info(kind_of(term)).name)};
     return {term.op(), term.is(Op::Declared) || term.is(Op::Var) ? std::string(term.name()) : "",
             is_constructed(term)};
 }
@@ -37,6 +39,8 @@ Recipe Matched::recipe(Term term) const {
                   .elem = term.elem() == rule_type ? Elem::None : term.elem(),
                   .is_constant = is_constant_pattern(term),
                   .is_wide = is_wide};
+    // A list has no type, and no rule's type need be known to make one.
+    if (term.elem() == Elem::None) result.elem = Elem::Statement;
     if (term.is(Op::Const)) result.head = Recipe::Literal{term.payload()};
     if (term.is(Op::Var) && binds(term))
         std::visit([&](auto source) { result.head = source; }, variables.at(term.symbol()));

@@ -14,6 +14,7 @@ namespace pleat {
 // The registers of a plan are numbered in one series, in the order of the steps that set them.
 enum class TermRegister : int { Subject };
 enum class ConstantRegister : int {};
+enum class CursorRegister : int {};  // A place in a block.
 enum class ListRegister : int {};  // The operands of a list that are not yet taken.
 
 // Where the value of a pattern's variable is.

@@ -5,8 +5,10 @@
 #include <set>
 
 #include "core/elaborate/array_rule.h"
+#include "core/elaborate/pattern_variables.h"
 #include "core/elaborate/statements.h"
 #include "core/rules/declarations.h"
+#include "core/rules/operand_runs.h"
 #include "core/rules/pattern.h"
 #include "core/rules/well_formed.h"
 
@@ -50,6 +52,7 @@ public:
         const std::vector<NodeId> parts = tree_.children(node);
         Rule rule = named(node);
         const bool is_statement = tree_.form(parts[2]) >= Form::Block;
+        if (add_instances_of_runs(rule, node, is_statement)) return rule;
         if (!is_statement && tree_.children(parts[1]).empty()) {
             names_.fail(parts[0], "this rule lists no types",
                         fmt::format("write, for example, rule {} for index:", rule.name));
@@ -88,9 +91,51 @@ private:
 
     std::vector<RuleInstance> instances(Elem type, NodeId node, bool is_statement) {
         const std::vector<NodeId> parts = tree_.children(node);
-        if (!is_statement &&
-            (is_about_arrays(names_, parts[2]) || is_about_arrays(names_, parts[3])))
-            return array_instances(type, node);
+        using enum ArrayVariables::Subscripts;
+        const ArrayVariables loaded(names_, parts[2], type, is_statement ? Count : Ignore);
+        if (is_statement || !has_arrays(parts)) return plain_instances(type, node, is_statement);
+        // With no other array operation, `f[i]` is also a read of a stage or of storage.
+        std::vector<RuleInstance> all = array_instances(type, node);
+        ErrorList().attempt([&] {
+            names_.restart(type);
+            const ArrayVariables subscripted(names_, parts[2], type, Count);
+            if (!has_arrays(parts)) all.push_back(plain_instances(type, node, false).front());
+        });
+        return all;
+    }
+
+    bool has_arrays(const std::vector<NodeId>& parts) {
+        return is_about_arrays(names_, parts[2]) || is_about_arrays(names_, parts[3]);
+    }
+
+    // A number of operands at which the rule makes no sense is left out, unless all are.
+    bool add_instances_of_runs(Rule& rule, NodeId node, bool is_statement) {
+        const std::vector<NodeId> parts = tree_.children(node);
+        bool is_of_arrays = false;
+        if (!is_statement) {
+            const ArrayVariables arrays(names_, parts[2], Elem::Index, ArrayVariables::Subscripts::Count);
+            is_of_arrays = has_arrays(parts);
+        }
+        const std::vector<Tree> trees = with_operand_runs_written(tree_, node, is_of_arrays);
+        std::optional<Error> error;
+        for (const Tree& each : trees) {
+            try {
+                const Rule written = FileReader(context_, each).rule(each.roots.front());
+                std::ranges::copy_if(written.instances, std::back_inserter(rule.instances),
+                                     [](const RuleInstance& one) { return !one.pattern.is(Op::Var); });
+                rule.lemmas = written.lemmas;
+            } catch (const Error& fault) {
+                if (!error || &each != &trees.back()) error = fault;
+            }
+        }
+        if (rule.instances.empty() && error) throw Error(*error);
+        if (rule.instances.empty() && !trees.empty())
+            names_.fail(parts[2], "this pattern is a lone variable");
+        return !trees.empty();
+    }
+
+    std::vector<RuleInstance> plain_instances(Elem type, NodeId node, bool is_statement) {
+        const std::vector<NodeId> parts = tree_.children(node);
         const RuleInstance whole =
             is_statement ? statement_instance(type, parts) : instance(type, parts);
         // A rule about an operator with several results is a rule about each.

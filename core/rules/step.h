@@ -184,6 +184,86 @@ struct Adjacent {
     bool operator==(const Adjacent&) const = default;
 };
 
+// Neither a vector nor `undef`.
+struct IsScalar {
+    TermRegister term;
+    bool operator==(const IsScalar&) const = default;
+};
+
+// A statement has no lanes, so the first vector in it gives those of the match.
+struct HasLanes {
+    TermRegister term;
+    bool is_first;
+    bool operator==(const HasLanes&) const = default;
+};
+
+// Each attribute of that kind in turn.
+struct PickAttribute {
+    static constexpr bool is_choice = true;
+    TermRegister attributes;
+    int64_t kind;
+    TermRegister found;
+    TermRegister others;
+    bool operator==(const PickAttribute&) const = default;
+};
+
+struct Fresh {
+    std::string hint;
+    Type type;
+    TermRegister name;
+    bool operator==(const Fresh&) const = default;
+};
+
+// These are for a block with runs; see core/rewrite/runs.h.
+
+struct Begin {
+    TermRegister block;
+    CursorRegister cursor;
+    bool operator==(const Begin&) const = default;
+};
+
+// This place, and each later one in turn.
+struct Skip {
+    static constexpr bool is_choice = true;
+    CursorRegister cursor;
+    CursorRegister later;
+    bool enters_lets;
+    bool is_bounded;
+    bool operator==(const Skip&) const = default;
+};
+
+struct Next {
+    CursorRegister cursor;
+    TermRegister statement;
+    CursorRegister after;
+    bool operator==(const Next&) const = default;
+};
+
+struct AtEnd {
+    CursorRegister cursor;
+    bool operator==(const AtEnd&) const = default;
+};
+
+struct Between {
+    CursorRegister begin;
+    std::optional<CursorRegister> end;  // Or that of the block.
+    TermRegister run;
+    bool operator==(const Between&) const = default;
+};
+
+// The term does not depend on a let that the run leaves open.
+struct IsOutside {
+    TermRegister term;
+    TermRegister run;
+    bool operator==(const IsOutside&) const = default;
+};
+
+struct WellScoped {
+    Recipe replacement;
+    TermRegister closed;
+    bool operator==(const WellScoped&) const = default;
+};
+
 template <typename Kind>
 concept Choice = Kind::is_choice;
 
@@ -194,6 +274,6 @@ using Step =
                  step::HasRuleType, step::Operand, step::EitherWay, step::Same, step::IsConstant,
                  step::Equals, step::Guard, step::Replace, step::Mentions, step::Covers, step::Open,
                  step::Pick, step::PickSummand, step::TakeConstant, step::Take, step::Rest,
-                 step::Exhausted, step::HasRank, step::Adjacent>;
+                 step::Exhausted, step::HasRank, step::Adjacent, step::IsScalar, step::HasLanes, step::PickAttribute, step::Fresh, step::Begin, step::Skip, step::Next, step::AtEnd, step::Between, step::IsOutside, step::WellScoped>;
 
 }  // namespace pleat

@@ -89,6 +89,14 @@ public:
             }
             return;
         }
+        if (guard.is(Op::Disjoint)) {
+            for (const Term operand : guard.operands()) {
+                if (!operand.is(Op::Var) && !operand.is(Op::Load) && !operand.is(Op::Read))
+                    fail("disjoint", "this takes variables of the pattern, or elements such as load(a, i, true)");
+                forbid(operand, {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint}, "cannot be used as a value");
+            }
+            return;
+        }
         const bool asks = asks_for_certainty(guard) && !is_negated;
         for (const Term call : find_all(asks ? guard.operand() : guard, Op::Guard)) {
             fail(word_of(call),
@@ -103,7 +111,7 @@ public:
                 fmt::format("what is not known to hold may still hold; write {}(!p)",
                             info(op).spelling));
         }
-        forbid(guard, {Op::Uses, Op::Pure}, "cannot be used as a value");
+        forbid(guard, {Op::Uses, Op::Pure, Op::Disjoint}, "cannot be used as a value");
         if (!asks)
             require_constant(guard, "a guard", "ask about it with known(...) or proved(...)");
     }
@@ -117,6 +125,29 @@ constexpr std::string_view only_in_guards = "belongs in a guard";
 
 bool has_vectors(Term term) {
     return std::ranges::any_of(post_order(term), [](Term each) { return each.type().is_vector(); });
+}
+
+// The free variables of the replacement, and those of its binders that the pattern has too. The
+// others get fresh names.
+Term without_fresh_binders(const RuleInstance& instance, const Part& replacement) {
+    if (!is_statement(instance.replacement)) return instance.replacement;
+    std::vector<Term> binders;
+    for (const Term each : post_order(instance.pattern, is_statement))
+        std::ranges::copy(bound_variables(each), std::back_inserter(binders));
+    const std::vector<Term> variables = find_all(instance.pattern, Op::Var);
+    std::vector<Term> needed = free_variables(instance.replacement);
+    for (const Term each : post_order(instance.replacement, is_statement)) {
+        for (const Term name : bound_variables(each)) {
+            if (std::ranges::count(binders, name.symbol(), &Term::symbol) > 0) continue;
+            if (std::ranges::count(variables, name.symbol(), &Term::symbol) > 0 || is_constant_pattern(name)) {
+                replacement.fail(name.name(),
+                                 fmt::format("'{}' stands for what the pattern matched, so it cannot be bound", name.name()),
+                                 "a binder with a name of its own gets a fresh one");
+            }
+            if (each.is(Op::Substitute)) needed.push_back(name);
+        }
+    }
+    return list(instance.pattern.context(), needed);
 }
 
 // To the prover a constructor's result is one value, so it may not depend on a binder.
@@ -165,11 +196,11 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
         if (terms[i].size() > largest_rule)
             part.fail("",
                       fmt::format("a rule has at most {} operators and operands", largest_rule));
-        part.require_bound(terms[i], bound, "a rule can use only the variables of its pattern");
+        part.require_bound(i == 1 ? without_fresh_binders(instance, part) : terms[i], bound, "a rule can use only the variables of its pattern");
         part.forbid(terms[i], {Op::Tuple}, "cannot be used in a rule");
         part.check_folds(terms[i]);
         if (i < 2)
-            part.forbid(terms[i], {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure},
+            part.forbid(terms[i], {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint},
                         only_in_guards);
         if (has_vectors(terms[i]) &&
             !instance.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast))) {

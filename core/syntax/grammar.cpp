@@ -197,6 +197,7 @@ const auto range = expression >> need("'..'", range_end);
 const auto call = node(Form::Call, word >> parenthesised(expression));
 const auto indexed = node(Form::Index, word >> bracketed(expression >> -range_end));
 const auto name = node(Form::Name, identifier);
+const auto dots = suffix(Form::Run, 1, continuing("..."));
 const auto annotated = node(Form::Annotated, word >> ':' >> a_type);
 const auto part = suffix(Form::Part, 2, x3::lexeme['.' >> node(Form::Word, +digit)]);
 const auto subscripts = group(bracketed(expression >> -range_end));
@@ -207,7 +208,7 @@ const auto type_after = suffix(Form::Typed, 2, x3::lexeme[':' >> word]);
 const auto named = node(Form::Named, word >> '@' >> need("a call or a bracket", call | bracket));
 
 const auto primary = (number | bracket | &x3::char_("|{ils") >> control | call) >> -type_after |
-                     indexed | annotated | named >> -type_after | name;
+                     indexed | annotated | named >> -type_after | name >> -dots;
 const auto let_in = token(&TreeBuilder::let_prefix, keyword("let")) >>
                     node(Form::Binding, a_name >> equals >> expression) >>
                     need("'in'", keyword("in"));
@@ -234,7 +235,7 @@ const auto element_types = group(parenthesised(a_type) | a_type);
 const auto declaration =
     node(Form::Declaration, a_name >> colon >> element_types >> group(-subscripts));
 const auto attribute = continuing(node(Form::Call, word >> -parenthesised(expression)));
-const auto attributes = group(*attribute);
+const auto attributes = group(*(attribute >> -dots));
 
 // Only `let`, `for` and `if` are reserved: `check[i] = 0` defines a stage.
 auto opening(const char* text) {
@@ -270,7 +271,8 @@ const auto simple =
     node(Form::Prefetch, opening("prefetch") >> expression) |
     node(Form::Extern, opening("extern") >> group(-(indexed >> colon >> element_types >> equals)) >>
                            need("a call", call)) |
-    node(Form::Assign, indexed >> equals >> expression | name >> '=' >> expression) | call | name;
+    node(Form::Assign, indexed >> equals >> expression | name >> '=' >> expression) | call |
+    name >> -dots;
 const auto statement_def = block | compound | simple;
 
 const auto line_start = Around(x3::eps, [](TreeBuilder& builder, Position& at, Position last,

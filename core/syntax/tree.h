@@ -32,6 +32,7 @@ enum class Form : uint8_t {
     Binding,    // Word, value
     LetIn,      // Binding, body
     Named,      // Word, pattern
+    Run,        // Name, or an attribute: `name...`
     Typed,      // value, Word
     // Expressions over arrays.
     Subscript,  // value, Group of coordinates or ranges

@@ -93,7 +93,11 @@ private:
     std::string text(NodeId node) const {
         std::vector<std::string> parts = texts(node);
         const std::string_view token = tree_.text(node);
-        const auto spaced = [](const std::string& part) { return part.empty() ? "" : " " + part; };
+        const auto attributes = [&](size_t child) {
+            std::string all;
+            for (const std::string& each : texts(tree_.children(node)[child])) all += " " + each;
+            return all;
+        };
         switch (tree_.form(node)) {
         case Form::Group:
             return boost::replace_all_copy(boost::join(parts, ", "), ",  with ", " with ");
@@ -135,15 +139,18 @@ private:
         case Form::Let: return fmt::format("let {} = {}", parts[0], parts[1]);
         case Form::For:
             return fmt::format("for {} in {}{} {}", parts[0], parts[1],
-                               spaced(boost::erase_all_copy(parts[2], ",")), parts[3]);
+                               attributes(2), parts[3]);
         case Form::If:
             return fmt::format("if {} {}{}", parts[0], parts[1],
                                parts[2].empty() ? "" : " else " + parts[2]);
         case Form::Declaration: return fmt::format("{}: {}[{}]", parts[0], parts[1], parts[2]);
         case Form::Realize:
-            return fmt::format("realize {}{} {}", parts[0], spaced(parts[1]), parts[2]);
+            return fmt::format("realize {}{} {}", parts[0], attributes(1), parts[2]);
         case Form::Allocate:
-            return fmt::format("allocate {}{} {}", parts[0], spaced(parts[1]), parts[2]);
+            return fmt::format("allocate {}{} {}", parts[0], attributes(1), parts[2]);
+        case Form::Run: return parts[0] + "...";
+        case Form::Assign: return parts[0] + " = " + parts[1];
+        case Form::Consume: return fmt::format("consume {} {}", parts[0], parts[1]);
         case Form::Atomic: return "atomic " + parts[0];
         default: return boost::trim_copy(std::string(token));
         }

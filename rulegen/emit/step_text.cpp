@@ -15,6 +15,9 @@ std::string name(TermRegister term) {
 std::string name(ConstantRegister constant) {
     return fmt::format("k{}", static_cast<int>(constant));
 }
+std::string name(CursorRegister cursor) {
+    return fmt::format("c{}", static_cast<int>(cursor));
+}
 std::string name(ListRegister list) {
     return fmt::format("l{}", static_cast<int>(list));
 }
@@ -72,6 +75,7 @@ std::string condition(const Recipe& recipe) {
         [[fallthrough]];
     case Op::Proved:
     case Op::Uses:
+    case Op::Disjoint:
     case Op::Pure: return fmt::format("m.{}({})", spelling, listed(operands, term));
     case Op::Guard:
         return fmt::format("m.guard({}, std::array{{{}}})", string_literal(recipe.name()),
@@ -189,6 +193,50 @@ std::string text(const step::Adjacent& run) {
         loop += fmt::format(" const auto {} = {}[i + {}];", name(run.statements[i]),
                             name(run.block), i);
     return loop;
+}
+std::string text(const step::IsScalar& is) {
+    return fmt::format("if (m.is_scalar({})) {{", name(is.term));
+}
+std::string text(const step::HasLanes& has) {
+    return fmt::format("if (m.has_lanes({}, {})) {{", name(has.term), has.is_first);
+}
+std::string text(const step::PickAttribute& pick) {
+    return fmt::format(
+        "for (size_t i = 0; i < {0}.arity(); i++) {{ const auto {2} = m.operand({0}, i); "
+        "if (!is_attribute({2}, {1})) continue; const auto {3} = other_attributes({0}, i);",
+        name(pick.attributes), pick.kind, name(pick.found), name(pick.others));
+}
+std::string text(const step::Fresh& fresh) {
+    const std::string elem = fresh.type.elem == Elem::None ? "Elem::None" : type_text(fresh.type.elem);
+    return fmt::format("{{ const auto {} = t0.context().fresh({}, Type({}){});", name(fresh.name),
+                       string_literal(fresh.hint), elem,
+                       fresh.type.is_array() ? fmt::format(".array({})", fresh.type.rank) : "");
+}
+
+std::string text(const step::Begin& begin) {
+    return fmt::format("{{ const Cursor {}({});", name(begin.cursor), name(begin.block));
+}
+std::string text(const step::Skip& skip) {
+    return fmt::format("for (auto [{0}, i] = std::pair({1}, 0); {0}{3}; {0} = {0}.later({2}), i++) {{",
+                       name(skip.later), name(skip.cursor), skip.enters_lets,
+                       skip.is_bounded ? " && i <= Cursor::longest_inner_run" : "");
+}
+std::string text(const step::Next& take) {
+    return fmt::format("if (const auto {1} = {0}.statement()) {{ const auto {2} = {0}.after();",
+                       name(take.cursor), name(take.statement), name(take.after));
+}
+std::string text(const step::AtEnd& is) {
+    return fmt::format("if (!{}.statement()) {{", name(is.cursor));
+}
+std::string text(const step::Between& run) {
+    return fmt::format("{{ const auto {} = {}.{};", name(run.run), name(run.begin),
+                       run.end ? fmt::format("run_up_to({})", name(*run.end)) : "rest()");
+}
+std::string text(const step::IsOutside& is) {
+    return fmt::format("if (!depends_on_run({}, {})) {{", name(is.term), name(is.run));
+}
+std::string text(const step::WellScoped& is) {
+    return fmt::format("if (const auto {0} = well_scoped(t0, {1}); m.holds(bool({0}))) {{", name(is.closed), term(is.replacement));
 }
 
 }  // namespace

@@ -5,19 +5,11 @@
 #include "core/term/evaluate.h"
 #include "rulegen/prove/array_obligation.h"
 #include "rulegen/prove/declared_calls.h"
+#include "rulegen/prove/lanes.h"
 #include "rulegen/prove/statement_obligation.h"
 
 namespace pleat {
 namespace {
-
-// Whether each ramp and broadcast in the term has this many lanes.
-Term has_lanes(Term term, Term lanes) {
-    Term all = term.context().truth(true);
-    for (const Op op : {Op::Ramp, Op::Broadcast}) {
-        for (const Term each : find_all(term, op)) all = both(all, eq(plain(each.last()), lanes));
-    }
-    return all;
-}
 
 // A value that is not this one.
 Term other_than(Term value) {

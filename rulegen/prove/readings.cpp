@@ -89,6 +89,15 @@ Term without_twin(Term statement, const PatternVariables& variables) {
                semaphore(first.variable, few, let(many, second->permits, either_way)));
 }
 
+// This has exactly the same behaviours.
+Term with_disjoint_tasks_in_turn(Term root, const PatternVariables& variables) {
+    return transform(root, Op::Fork, [&](Term statement) {
+        const auto [first, second] = Fork::of(statement);
+        const bool are_disjoint = first.is(Op::Var) && std::ranges::count(variables.disjoint_from(first), second) > 0;
+        return are_disjoint ? block({first, second}) : statement;
+    });
+}
+
 Term without_markers(Term root) {
     Context& context = root.context();
     return with_statements_changed(root, [&](Term statement) {
@@ -245,7 +254,9 @@ void add_changed(std::vector<Term>& all, const std::function<Term(Term)>& change
 }  // namespace
 
 bool is_plainly_serial(Term loop) {
-    return attributes_of(loop).is(Op::List) && Loop::of(loop).is_serial();
+    const Term attributes = attributes_of(loop);
+    return attributes.is(Op::List) && std::ranges::count(attributes.operands(), Op::Var, &Term::op) == 0 &&
+           Loop::of(loop).is_serial();
 }
 
 std::vector<Term> readings_of_pattern(const RuleInstance& instance,
@@ -263,6 +274,7 @@ std::vector<Term> readings_of_pattern(const RuleInstance& instance,
         return transform(each, Op::Semaphore,
                          [&](Term made) { return without_twin(made, variables); });
     });
+    add_changed(readings, [&](Term each) { return with_disjoint_tasks_in_turn(each, variables); });
     add_changed(readings, without_markers);
     return readings;
 }
@@ -276,6 +288,7 @@ std::vector<Term> forms_of_replacement(const RuleInstance& instance,
                                            : loop;
         });
     });
+    add_changed(forms, [&](Term each) { return with_disjoint_tasks_in_turn(each, variables); });
     return forms;
 }
 

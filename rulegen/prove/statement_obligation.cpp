@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "rulegen/prove/lanes.h"
 #include "rulegen/prove/readings.h"
 #include "rulegen/prove/statement_semantics.h"
 
@@ -54,10 +55,10 @@ bool begins_unknown(Term statement) {
 
 class Obligation {
 public:
-    explicit Obligation(const RuleInstance& instance)
+    Obligation(const RuleInstance& instance, PatternVariables variables)
         : instance_(instance),
           context_(instance.pattern.context()),
-          variables_(instance),
+          variables_(std::move(variables)),
           states_(context_),
           semantics_(variables_, states_, context_) {}
 
@@ -272,19 +273,27 @@ private:
 RuleInstance as_statement_rule(RuleInstance instance) {
     if (is_statement(instance.pattern)) return instance;
     Context& context = instance.pattern.context();
-    const Term name = context.variable("value'", instance.pattern.type());
-    const Term rest = context.variable("rest'", Elem::Statement);
-    instance.pattern = let(name, instance.pattern, rest);
-    instance.replacement = let(name, instance.replacement, rest);
+    const Type type = instance.pattern.type();
+    const Term result = context.variable("result'", Type(type.elem).array(1));
+    const Term first = context.index(0);
+    const Term position = type.is_vector() ? ramp(first, context.index(1), type.lanes) : first;
+    for (Term* side : {&instance.pattern, &instance.replacement})
+        *side = store(result, position, *side, context.truth(true, type.lanes));
     return instance;
 }
 
 Query statement_obligation(const RuleInstance& instance) {
-    return Obligation(as_statement_rule(instance)).query();
+    const RuleInstance restated = as_statement_rule(in_single_lanes(instance));
+    // No variable can mention a name that only the restatement binds.
+    RuleInstance written = instance;
+    written.guard = restated.guard;
+    return Obligation(restated, PatternVariables(written)).query();
 }
 
 bool is_only_sketched(const RuleInstance& instance) {
     constexpr OpMask sketched = bit(Op::For) | bit(Op::Fork) | bit(Op::Semaphore);
+    // Trials have only one number of lanes.
+    if (instance.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast))) return false;
     return instance.pattern.contains(sketched) || instance.replacement.contains(sketched);
 }
 

@@ -12,7 +12,7 @@ inline bool is_about_effects(const RuleInstance& instance) {
            instance.pattern.contains(bit(Op::Load) | bit(Op::Read));
 }
 
-// An expression is put in a `let`, before any statement.
+// An expression is stored in an array of its own.
 RuleInstance as_statement_rule(RuleInstance instance);
 
 Query statement_obligation(const RuleInstance& instance);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/rules/pattern.h"
+#include "rulegen/prove/lanes.h"
 #include "rulegen/prove/obligation.h"
 
 namespace pleat {
@@ -88,7 +89,23 @@ Term StatementSemantics::value_of_variable(Term variable, Elem elem, State& stat
         return states_.call(variable.name(), elem,
                             dependencies(variable, Role::PureExpression, scope));
     return states_.observe(state, variable.name(), elem,
-                           dependencies(variable, Role::Expression, scope));
+                           dependencies(variable, Role::Expression, scope), spared_by(variable, scope));
+}
+
+std::vector<Spared> StatementSemantics::spared_by(Term variable, const Scope& scope) {
+    std::vector<Spared> spared;
+    State unused(context_.index(1));
+    const auto is_pure = [&](Term each) { return variables_.is_pure(each); };
+    for (const Term other : variables_.disjoint_from(variable)) {
+        if (const auto load = Load::match(other);
+            load && is_pure(load->position) && !other.type().is_vector()) {
+            const Term element = flat_place(load->array, value(load->position, unused, scope), scope);
+            spared.push_back({{element, element}, other.elem()});
+        }
+        if (const auto read = Read::match(other); read && std::ranges::all_of(read->coordinates, is_pure))
+            spared.push_back({place(read->array, values(read->coordinates, unused, scope), scope), other.elem()});
+    }
+    return spared;
 }
 
 // A name that the pattern does not bind may still match one that it does.
@@ -131,6 +148,7 @@ Term StatementSemantics::value(Term expression, State& state, const Scope& scope
     const auto is_value = [](Term each) { return !each.type().is_array(); };
     return transform(plain(expression), is_value, [&](Term each) {
         if (each.is(Op::Var)) return value_of_variable(each, each.elem(), state, scope);
+        if (is_unknown_call(each)) return each;
         if (each.type().is_vector() && each.is(Op::Load)) {
             states_.undefined_unless(state, states_.unknown("allowed", Elem::Bool));
             return states_.unknown("lanes", each.elem());
@@ -160,27 +178,34 @@ Term StatementSemantics::list_value(Term list, State& state, const Scope& scope)
     return states_.call("the list", Elem::Index, values(list.operands(), state, scope));
 }
 
+Term StatementSemantics::promises_independence(Term loop_attributes) {
+    Term any = context_.truth(false);
+    for (const Term each : list_operands(Op::List, loop_attributes)) {
+        if (each.is(Op::Var)) {
+            any = either(any, states_.call(each.name(), Elem::Bool, {}));
+        } else if (kind_of(each) == Attribute::Parallel || kind_of(each) == Attribute::Vectorized) {
+            return context_.truth(true);
+        }
+    }
+    return any;
+}
+
 // Only those of a realization hold expressions, and these read no memory.
 Term StatementSemantics::attributes_value(Term storage, const Scope& scope) {
-    const Term attributes = attributes_of(storage);
-    if (attributes.is(Op::Var)) {
-        return states_.call(attributes.name(), Elem::Index,
-                            storage.is(Op::Realize)
-                                ? dependencies(attributes, Role::PureExpression, scope)
-                                : std::vector<Term>());
-    }
-    std::vector<Term> items;
-    items.reserve(attributes.arity());
-    for (const Term each : attributes.operands()) {
-        const AttributeInfo& row = info(kind_of(each));
+    const std::function<Term(Term)> number = [&](Term each) {
+        if (each.is(Op::Var) && each.elem() == Elem::None) {
+            return states_.call(each.name(), Elem::Index,
+                                storage.is(Op::Realize) ? dependencies(each, Role::PureExpression, scope)
+                                                        : std::vector<Term>());
+        }
         State unused(context_.index(1));
-        items.push_back(row.takes_name
-                            ? states_.call(fmt::format("{} {}", row.name, each.operand().name()),
-                                           Elem::Index, {})
-                            : states_.call(fmt::format("attribute {}", row.name), Elem::Index,
-                                           values(each.operands(), unused, scope)));
-    }
-    return states_.call("the list", Elem::Index, items);
+        if (each.elem() != Elem::None) return value(each, unused, scope);
+        std::vector<Term> items(each.arity());
+        std::ranges::transform(each.operands(), items.begin(), number);
+        return states_.call(each.is(Op::List) ? "the list" : fmt::format("attribute {}", info(kind_of(each)).name),
+                            Elem::Index, items);
+    };
+    return number(attributes_of(storage));
 }
 
 Scope StatementSemantics::inside_binder(Term statement, State& state, Scope scope) {
@@ -208,6 +233,26 @@ Scope StatementSemantics::inside_binder(Term statement, State& state, Scope scop
     return scope;
 }
 
+// It commutes with a statement that it is disjoint from, and leaves such an expression as it was.
+State StatementSemantics::run_variable(Term variable, const State& state, const Scope& scope) {
+    const auto step = [&](Term statement, const State& before) {
+        return states_.after(before, statement.name(), dependencies(statement, Role::Statement, scope),
+                             spared_by(statement, scope));
+    };
+    State next = step(variable, state);
+    for (const Term other : variables_.disjoint_from(variable)) {
+        if (is_statement(other)) {
+            const Term in_turn = states_.number(step(other, next));
+            states_.assume(eq(in_turn, states_.number(step(variable, step(other, state)))));
+        } else if (other.is(Op::Var)) {
+            const Term before = states_.number(state);
+            states_.assume_unchanged(other.name(), dependencies(other, Role::Expression, scope), before,
+                                     states_.number(next));
+        }
+    }
+    return next;
+}
+
 State StatementSemantics::run_access(Term statement, State state, const Scope& scope) {
     if (statement.is(Op::Provide)) {
         const Provide provide = Provide::of(statement);
@@ -233,9 +278,7 @@ State StatementSemantics::run_compound(Term statement, State state, const Scope&
         const Loop loop = Loop::of(statement);
         compound.range = {value(loop.range.begin, state, scope),
                           value(loop.range.end, state, scope)};
-        compound.is_parallel = loop.attributes.is(Op::Var)
-                                   ? states_.call(loop.attributes.name(), Elem::Bool, {})
-                                   : context_.truth(!loop.is_serial());
+        compound.is_parallel = promises_independence(loop.attributes);
     }
     compound.before = states_.number(state);
     compound.after = select(0 < compound.before, states_.unknown("after"), compound.before);
@@ -261,9 +304,7 @@ State StatementSemantics::run_produce(Term statement, State state, Scope scope,
 State StatementSemantics::run(Term statement, State state, const Scope& scope,
                               std::vector<Compound>& compounds) {
     switch (statement.op()) {
-    case Op::Var:
-        return states_.after(state, statement.name(),
-                             dependencies(statement, Role::Statement, scope));
+    case Op::Var: return run_variable(statement, state, scope);
     case Op::Block:
         for (const Term each : statement.operands()) state = run(each, state, scope, compounds);
         return state;
@@ -275,6 +316,7 @@ State StatementSemantics::run(Term statement, State state, const Scope& scope,
     }
     case Op::Check: {
         const Term condition = value(Check::of(statement).condition, state, scope);
+        if (condition.type().is_vector()) return State(states_.unknown("effect"));
         states_.fail_unless(state, condition);
         return state;
     }

@@ -51,6 +51,7 @@ private:
 
     std::vector<Term> dependencies(Term variable, Role role, const Scope& scope) const;
     Term value_of_variable(Term variable, Elem elem, State& state, const Scope& scope);
+    std::vector<Spared> spared_by(Term variable, const Scope& scope);
     Term identity(Term name, const Scope& scope);
     Term new_identity(Term binder, std::vector<Term> arguments, const Scope& scope);
     Place place(Term array, Terms coordinates, const Scope& scope);
@@ -58,9 +59,11 @@ private:
     Term flat_place(Term array, Term position, const Scope& scope);
     std::vector<Term> values(Terms expressions, State& state, const Scope& scope);
     Term list_value(Term list, State& state, const Scope& scope);
+    Term promises_independence(Term loop_attributes);
     Term attributes_value(Term storage, const Scope& scope);
 
     Scope inside_binder(Term statement, State& state, Scope scope);
+    State run_variable(Term variable, const State& state, const Scope& scope);
     State run_access(Term statement, State state, const Scope& scope);
     State run_compound(Term statement, State state, const Scope& scope,
                        std::vector<Compound>& compounds);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/rewrite/disjoint.h"
 #include "core/rules/pattern.h"
 #include "core/term/evaluate.h"
 #include "rulegen/prove/obligation.h"
@@ -48,11 +49,16 @@ StatementTrial::StatementTrial(const RuleInstance& instance, const PatternVariab
     }
     choose_names();
     for (const Term each : post_order(instance.pattern, is_statement)) choose_parts_of(each);
+    for (const Term each : post_order(instance.pattern)) {
+        if ((each.is(Op::Ramp) || each.is(Op::Broadcast)) && each.last().is(Op::Var))
+            values_[each.last().symbol()] = context_.index(each.type().lanes);
+    }
     for (const Term variable : find_all(instance.pattern, Op::Var)) {
         user_ = variable;
         if (!values_.contains(variable.symbol())) values_[variable.symbol()] = value_for(variable);
     }
     user_ = {};
+    is_in_atomic_ = instance.replacement.contains(task_ops) && one_in(16);
     const bool meets_tasks = instance.pattern.contains(task_ops | bit(Op::Atomic)) ||
                              instance.replacement.contains(task_ops | bit(Op::Atomic));
     if (!size && one_in(meets_tasks ? 2 : 8)) other_task_ = other_task();
@@ -67,7 +73,7 @@ void StatementTrial::choose_names() {
             semaphores_.push_back(name);
         } else if (name.type().is_array()) {
             bound_arrays_.push_back(name);
-        } else {
+        } else if (!name.type().is_vector()) {
             counters_.push_back(name);
             outer_[name] = number(name.elem());
         }
@@ -95,20 +101,28 @@ void StatementTrial::choose_names() {
 
 // Shapes and attributes, which are lists.
 void StatementTrial::choose_parts_of(Term statement) {
+    // The variable may end a list.
     const auto choose = [&](Term variable, const std::vector<Term>& items) {
-        if (variable.is(Op::Var)) values_.try_emplace(variable.symbol(), list(context_, items));
+        if (variable.is(Op::List) && variable.arity() > 0) variable = variable.last();
+        if (variable.is(Op::Var) && variable.elem() == Elem::None) values_.try_emplace(variable.symbol(), list(context_, items));
     };
     if (statement.is(Op::For)) {
         const std::vector parallel{attribute(context_, Attribute::Parallel)};
         choose(attributes_of(statement), !is_size_ && one_in(3) ? parallel : std::vector<Term>());
     }
     if (!statement.is(Op::Allocate) && !statement.is(Op::Realize)) return;
-    user_ = statement.operands()[position_of(Op::Allocate, "extents")];
+    const Term shape = statement.operands()[position_of(Op::Allocate, "extents")];
+    user_ = shape.is(Op::Var) ? shape : Term();
     const Term size = one_in(3) ? min(expression(), cells) : context_.index(2);
     const std::vector folded{
         attribute(context_, Attribute::Folded, {context_.index(0), context_.index(1)})};
     const bool is_region = statement.is(Op::Realize);
-    choose(user_, is_region ? std::vector{context_.index(0), size} : std::vector{size});
+    std::vector<Term> bounds;
+    for (int d = 0; d < array_of(statement).type().rank; d++) {
+        if (is_region) bounds.push_back(context_.index(0));
+        bounds.push_back(size);
+    }
+    choose(shape, bounds);
     choose(attributes_of(statement), is_region && one_in(3) ? folded : std::vector<Term>());
 }
 
@@ -202,6 +216,11 @@ Term StatementTrial::simple_statement() {
 Term StatementTrial::value_for(Term variable) {
     if (variable.elem() == Elem::None) return list(context_, Terms());
     if (is_constant_pattern(variable)) return number(variable.elem());
+    if (variable.type().is_vector()) {
+        const Term first = expression();
+        const Term lanes = ramp(first, context_.index(below(3)), variable.type().lanes);
+        return cast(variable.elem(), lanes);
+    }
     if (variable.elem() == Elem::Bool) return expression() < (one_in(2) ? 1 : 2);
     if (!is_statement(variable)) {
         return variable.elem() != Elem::Index && one_in(3) ? number(variable.elem())
@@ -238,6 +257,11 @@ Term StatementTrial::filled(Term term) const {
         if (const auto replaced = Substitute::match(each))
             return substitute(replaced->body, replaced->variable, replaced->value);
         if (each.is(Op::Block)) return block(context_, each.operands());
+        if (each.is(Op::List) && each.arity() > 0 && each.last().is(Op::List)) {
+            std::vector<Term> items(each.operands().begin(), each.operands().end() - 1);
+            items.insert(items.end(), each.last().operands().begin(), each.last().operands().end());
+            return list(context_, items);
+        }
         return each.is(Op::Var) ? values_.at(each.symbol()) : each;
     });
 }
@@ -249,6 +273,11 @@ bool StatementTrial::passes(Term guard) const {
     case Op::Or: return std::ranges::any_of(guard.operands(), holds);
     case Op::Not: return !passes(guard.operand());
     case Op::Uses: return uses(filled(Uses::of(guard).subject), filled(Uses::of(guard).variable));
+    case Op::Disjoint: {
+        Facts facts;
+        const auto [first, second] = Disjoint::of(substitute(filled(guard), outer_));
+        return are_disjoint(first, second, first, facts);
+    }
     case Op::Pure: return !filled(guard.operand()).reads_memory();
     default: {
         const Term claim = substitute(filled(guard), outer_);
@@ -259,6 +288,7 @@ bool StatementTrial::passes(Term guard) const {
 
 Term StatementTrial::statement(Term side) const {
     Term body = substitute(filled(side), outer_);
+    if (is_in_atomic_ && !filled(instance_.pattern).contains(task_ops)) body = atomic(body);
     if (other_task_) body = fork_join(body, other_task_);
     for (const auto& [name, at_first, taken_at_last] : permits_) {
         if (!taken_at_last.is_constant(0) && uses(filled(instance_.pattern), name))

@@ -62,6 +62,7 @@ private:
     bool is_tame_;  // Most numbers are then 0 or 1, as tasks need in order to meet.
     std::optional<int64_t> centre_;
     bool is_size_;
+    bool is_in_atomic_ = false;
     Term user_;  // The variable whose value is being made.
 
     std::vector<Term> counters_;

@@ -99,10 +99,55 @@ State StateTheory::choice(Term condition, State then, State otherwise) {
     return joined;
 }
 
-State StateTheory::after(const State& state, std::string_view step, std::vector<Term> arguments) {
-    const Term before = number(state);
+std::pair<State, std::vector<State::Write>> StateTheory::split(State state,
+                                                                const std::vector<Spared>& spared) {
+    std::vector<State::Write> apart;
+    for (State::Write& write : state.writes) {
+        Term is_spared = context_.truth(false);
+        for (const auto& [place, elem] : spared) {
+            if (elem == write.value.elem()) is_spared = either(is_spared, eq(place.slot, write.place.slot));
+        }
+        if (is_spared.is_constant(0)) continue;
+        apart.push_back({both(write.when, is_spared), write.place, write.value});
+        write.when = both(write.when, negation(is_spared));
+    }
+    return {state, apart};
+}
+
+State StateTheory::after(const State& state, std::string_view step, std::vector<Term> arguments,
+                         const std::vector<Spared>& spared) {
+    const auto [others, delayed] = split(state, spared);
+    const Term before = number(others);
     arguments.push_back(before);
-    return State(select(0 < before, call(step, Elem::Index, arguments), before));
+    State next(select(0 < before, call(step, Elem::Index, arguments), before));
+    next.writes = delayed;
+    for (const auto& [place, elem] : spared) {
+        const bool is_split = !state.writes.empty() && state.writes.front().value.elem() == elem;
+        const Term origin = is_split ? state.history : before;
+        assume_unchanged(about_element(place, elem), origin, next.history);
+        assume(implies(0 < next.history, eq(may_write(place, elem, origin), may_write(place, elem, next.history))));
+    }
+    return next;
+}
+
+void StateTheory::assume_unchanged(const Question& question, Term from, Term to) {
+    const Reading here = answer(question, from);
+    const Reading there = answer(question, to);
+    assume(implies(both(0 < from, 0 < to),
+                   both(eq(here.is_allowed, there.is_allowed), eq(here.token, there.token))));
+}
+
+void StateTheory::assume_unchanged(std::string_view expression, const std::vector<Term>& arguments,
+                                   Term from, Term to) {
+    assume_unchanged(Question{std::string(expression), arguments}, from, to);
+}
+
+StateTheory::Question StateTheory::about_element(Place place, Elem elem) {
+    return {fmt::format("an element of {}", name_of(elem)), {place.element}};
+}
+
+Term StateTheory::may_write(Place place, Elem elem, Term history) {
+    return call(fmt::format("may write {}", name_of(elem)), Elem::Bool, {place.element, history});
 }
 
 void StateTheory::undefined_unless(State& state, Term condition) {
@@ -127,15 +172,14 @@ StateTheory::Reading StateTheory::ask(Question question, Term history) {
 }
 
 Term StateTheory::observe(State& state, std::string_view expression, Elem elem,
-                          const std::vector<Term>& arguments) {
-    const Reading reading = ask({std::string(expression), arguments}, number(state));
+                          const std::vector<Term>& arguments, const std::vector<Spared>& spared) {
+    const Reading reading = ask({std::string(expression), arguments}, number(split(state, spared).first));
     undefined_unless(state, reading.is_allowed);
     return call("the value", elem, {reading.token});
 }
 
 StateTheory::Content StateTheory::content(const State& state, Place place, Elem elem) {
-    const Reading old =
-        ask({fmt::format("an element of {}", name_of(elem)), {place.element}}, state.history);
+    const Reading old = ask(about_element(place, elem), state.history);
     Content found{old.is_allowed, call("the value", elem, {old.token})};
     for (const State::Write& write : state.writes) {
         const Term is_hit = both(write.when, eq(write.place.slot, place.slot));
@@ -160,9 +204,7 @@ Term StateTheory::load(State& state, Place place, Elem elem, Term when) {
 
 void StateTheory::store(State& state, Place place, Term value, Term when) {
     settle_all_but_writes_of(state, value.elem());
-    const Term is_allowed = call(fmt::format("may write {}", name_of(value.elem())), Elem::Bool,
-                                 {place.element, state.history});
-    undefined_unless(state, implies(when, is_allowed));
+    undefined_unless(state, implies(when, may_write(place, value.elem(), state.history)));
     state.writes.push_back({when, place, value});
 }
 

@@ -21,6 +21,12 @@ struct Place {
     Term slot;
 };
 
+// An element that a statement or an expression certainly leaves alone.
+struct Spared {
+    Place place;
+    Elem elem;
+};
+
 // The latest stores, or else the latest releases, are kept apart from the rest of the history, so
 // that two runs of them are compared by what they amount to.
 struct State {
@@ -56,14 +62,18 @@ public:
     Term number(const State& state);
     State choice(Term condition, State then, State otherwise);
     // After a step of which nothing is known but its name and arguments.
-    State after(const State& state, std::string_view step, std::vector<Term> arguments);
+    // A store to an element that it spares might as well come after it.
+    State after(const State& state, std::string_view step, std::vector<Term> arguments,
+                const std::vector<Spared>& spared = {});
 
     void undefined_unless(State& state, Term condition);
     void fail_unless(State& state, Term condition);
 
     // The value of an expression that may read any memory.
     Term observe(State& state, std::string_view expression, Elem elem,
-                 const std::vector<Term>& arguments);
+                 const std::vector<Term>& arguments, const std::vector<Spared>& spared);
+    // The expression reads the same in both states, if it may be read at all.
+    void assume_unchanged(std::string_view expression, const std::vector<Term>& arguments, Term from, Term to);
     // Whatever may be read in one state may be read in the other, and has the same value there.
     void carry_reads(Term from, Term to) { carried_.emplace_back(from, to); }
 
@@ -90,6 +100,11 @@ private:
 
     Reading answer(const Question& question, Term history);
     Reading ask(Question question, Term history);
+    static Question about_element(Place place, Elem elem);
+    Term may_write(Place place, Elem elem, Term history);
+    void assume_unchanged(const Question& question, Term from, Term to);
+    // The state without its latest stores to those elements, and those stores.
+    std::pair<State, std::vector<State::Write>> split(State state, const std::vector<Spared>& spared);
     Content content(const State& state, Place place, Elem elem);
     Term amount_to_the_same(const State& a, const State& b);
     void settle(State& state) { state = State(number(state)); }

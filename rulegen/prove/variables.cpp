@@ -27,15 +27,38 @@ PatternVariables::PatternVariables(const RuleInstance& instance) {
                 fresh_binders_.push_back(name);
         }
     }
+    // A guard names the variables at other types than the pattern does.
+    const std::vector<Term> variables = find_all(instance.pattern, Op::Var);
+    const auto as_in_pattern = [&](Term operand) {
+        const auto found = std::ranges::find(variables, operand.symbol(), &Term::symbol);
+        return operand.is(Op::Var) && found != variables.end() ? *found : operand;
+    };
+    const auto is_about_names = [](Term each) {
+        return each.is(Op::Uses) || each.is(Op::Pure) || each.is(Op::Disjoint);
+    };
     for (const Term each : conjuncts(instance.guard)) {
         if (each.is(Op::Pure)) pure_.insert(each.operand().symbol());
-        if (each.is(Op::Not) && each.operand().is(Op::Uses)) {
-            const Uses use = Uses::of(each.operand());
-            unused_.emplace(use.subject.symbol(), use.variable.symbol());
-        }
-        if (find_all(each, Op::Uses).empty() && find_all(each, Op::Pure).empty())
-            conditions_.push_back(each);
+        if (each.is(Op::Not)) note_unused(each.operand());
+        if (const auto pair = Disjoint::match(each))
+            disjoint_.emplace_back(as_in_pattern(pair->first), as_in_pattern(pair->second));
+        if (std::ranges::none_of(post_order(each), is_about_names)) conditions_.push_back(each);
     }
+}
+
+void PatternVariables::note_unused(Term mention) {
+    if (const auto use = Uses::match(mention))
+        unused_.emplace(use->subject.symbol(), use->variable.symbol());
+    if (!mention.is(Op::Or)) return;
+    for (const Term each : mention.operands()) note_unused(each);
+}
+
+std::vector<Term> PatternVariables::disjoint_from(Term variable) const {
+    std::vector<Term> others;
+    for (const auto& [first, second] : disjoint_) {
+        if (first.is(Op::Var) && first.symbol() == variable.symbol()) others.push_back(second);
+        if (second.is(Op::Var) && second.symbol() == variable.symbol()) others.push_back(first);
+    }
+    return others;
 }
 
 bool PatternVariables::is_bound_by_pattern(Term name) const {

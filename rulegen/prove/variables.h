@@ -22,13 +22,19 @@ public:
     // Whether the expression certainly reads no memory.
     bool is_pure(Term expression) const;
 
+    // The variables and the accesses that it is `disjoint` from. Variables are as the pattern has them.
+    std::vector<Term> disjoint_from(Term variable) const;
+
     // The conjuncts of the guard that are about values.
     const std::vector<Term>& conditions() const { return conditions_; }
 
 private:
+    void note_unused(Term mention);
+
     std::vector<Term> binders_;
     std::vector<Term> fresh_binders_;
     std::vector<Term> conditions_;
+    std::vector<std::pair<Term, Term>> disjoint_;
     std::set<Symbol> pure_;
     std::set<std::pair<Symbol, Symbol>> unused_;
 };

@@ -13,6 +13,7 @@
 #include "rulegen/prove/obligation.h"
 #include "rulegen/terminate/check.h"
 #include "rulegen/terminate/constant_order.h"
+#include "rulegen/terminate/statement_order.h"
 
 namespace pleat {
 namespace {
@@ -133,15 +134,18 @@ std::vector<Diagnostic> check_termination(const RulesetText& ruleset, const Proo
     for (const Rule& rule : ruleset.rules) {
         if (rule.is_lemma) continue;
         for (const RuleInstance& instance : rule.instances) {
-            kinds[rule.is_about_statements() ? 1 : (rule.is_about_arrays() ? 2 : 0)].push_back(
+            kinds[rule.is_about_statements() ? 1 : (instance.is_about_arrays() ? 2 : 0)].push_back(
                 {&rule, &instance, canonical_pattern(instance.pattern, collect),
                  canonical_pattern(instance.replacement, collect),
                  atom_variables(rule, instance, collect)});
         }
     }
+    auto& [expressions, statements, arrays] = kinds;
+    statements = with_lets_in_line(statements);
     std::vector<Diagnostic> failures;
     for (const std::vector<Rewrite>& rewrites : kinds) {
         std::vector<Rewrite> left = remove_lighter(rewrites, collect, cache);
+        if (&rewrites == &statements) left = remove_by_operands(left, expressions, collect, cache);
         if (std::ranges::all_of(left,
                                 [&](const Rewrite& each) { return keeps_shape(each, collect); })) {
             left = remove_shrinking(left, collect, cache);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/elaborate/pattern_variables.h"
 #include "core/ir/statement.h"
 #include "core/rules/pattern.h"
 #include "core/term/traverse.h"
@@ -43,6 +44,7 @@ Polynomial Weights::variable(Term term) {
         term.symbol(), Polynomial::unknown(first_variable + static_cast<int>(variables_.size())));
     if (!is_new) return entry->second;
     if (is_statement(term)) {
+        if (is_run(term)) return entry->second;
         // Only an empty block weighs less, and no block holds one.
         for (const Term each : find_all(rewrite_->pattern, Op::Block)) {
             if (std::ranges::count(each.operands(), term) > 0)
@@ -105,7 +107,7 @@ Polynomial Weights::application(Term term) {
     std::vector<Polynomial> operands;
     for (const Term each : term.operands()) {
         // No statement rule can undo what expression rules do, so there expressions are free.
-        if (is_statement(each) || !is_statement(term)) operands.push_back(weight(each));
+        if (is_statement(each) || !is_statement(term) || term.is(Op::Declared)) operands.push_back(weight(each));
     }
     const bool is_product =
         term.is(Op::Mul) && integers.has(term.elem()) && collect_ == Collect::Yes;
