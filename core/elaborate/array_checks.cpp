@@ -69,8 +69,17 @@ void SizeChecks::not_negative(NodeId node, Term size) {
     out_.add(check(0 <= size, "the size {} " + place(node) + " is negative", {size}));
 }
 
-void SizeChecks::chunk_size(NodeId node, Term size) {
-    out_.add(check(0 < size, "the chunk size {} " + place(node) + " is not positive", {size}));
+void SizeChecks::positive(NodeId node, std::string_view what, Term value) {
+    out_.add(check(0 < value, fmt::format("the {} {{}} {} is not positive", what, place(node)),
+                   {value}));
+}
+
+void SizeChecks::fits(NodeId node, Term length, Term capacity) {
+    if (length == capacity) return;
+    out_.add(
+        check(length <= capacity,
+              "the state of the loop " + place(node) + " grows to {} rows, but has room for {}",
+              {length, capacity}));
 }
 
 void SizeChecks::runs_forward(NodeId node, Range range) {

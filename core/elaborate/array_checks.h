@@ -20,7 +20,8 @@ public:
 
     void requirement(NodeId node, Term condition);
     void not_negative(NodeId node, Term size);
-    void chunk_size(NodeId node, Term size);
+    void positive(NodeId node, std::string_view what, Term value);
+    void fits(NodeId node, Term length, Term capacity);
     void runs_forward(NodeId node, Range range);
     // The message names the array, if one is given and has a name.
     void index(NodeId node, Term index, Term size, Term array = {});

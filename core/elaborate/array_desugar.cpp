@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/elaborate/array_library.h"
 #include "core/elaborate/statements.h"
 #include "core/ir/tuples.h"
 
@@ -25,10 +26,12 @@ Term over(Op op, Term function, Values operands, int64_t payload = 0) {
     return array_op(op, operands, payload);
 }
 
-Term zeros(Elem elem, const Shape& shape) {
-    Term blank = shape[0].context().constant({elem, 0});
-    for (size_t d = shape.size(); d-- > 0;) blank = Replicate{shape[d], blank}.term();
-    return blank;
+// The same part of each.
+Values column(const std::vector<Values>& tuples, size_t part) {
+    Values parts;
+    parts.reserve(tuples.size());
+    for (const Values& each : tuples) parts.push_back(each[part]);
+    return parts;
 }
 
 }  // namespace
@@ -57,6 +60,7 @@ Values ArrayDesugarer::value_of_form(NodeId node) {
         for (const NodeId each : children) parts.push_back(value(each));
         return joined(parts);
     }
+    case Form::Listed: return gathered(node, children);
     case Form::Part:
         return {value(children[0])[literal_value(tree_.text(children[1]), Elem::U16)->bits]};
     case Form::LetIn:
@@ -141,10 +145,13 @@ void ArrayDesugarer::item(NodeId node) {
         return all;
     };
     switch (tree_.form(node)) {
-    case Form::AddInto: {
+    case Form::AddInto:
+    case Form::Assign: {
         const std::vector<NodeId> target = tree_.children(children[0]);
+        const Op op = tree_.form(node) == Form::AddInto ? Op::AddInto : Op::PutInto;
         return out_.add(
-            AddInto{name(target[0]).front(), scalars_from(target, 1), scalar(children[1])}.term());
+            array_op(op, {name(target[0]).front(), list(context_, scalars_from(target, 1)),
+                          scalar(children[1])}));
     }
     case Form::Require: return checks_.requirement(node, scalar(children[0]));
     case Form::Check: {
@@ -336,6 +343,7 @@ NamedFunction ArrayDesugarer::definition(NodeId node) {
     nodes_read_ = static_cast<uint32_t>(node) - tree_[node].first;
     Values sizes;
     std::vector<Values> parameters;
+    bool is_ragged = false;
     const Body inside = body([&] {
         for (const NodeId declaration : tree_.children(parts[1])) {
             const std::vector<NodeId> fields = tree_.children(declaration);
@@ -351,7 +359,11 @@ NamedFunction ArrayDesugarer::definition(NodeId node) {
         }
         const size_t age = out_.age();
         Values results = value(parts[3]);
-        checks_.regular(parts[0], results, age);
+        for (const Term each : results) {
+            const bool is_counted = rank_of(each) > 0 && out_.capacity_for(length_of(each), age);
+            checks_.regular(parts[0], is_counted ? rows({each}) : Values{each}, age);
+            is_ragged |= is_counted;
+        }
         if (const std::vector<NodeId> type = tree_.children(parts[2]); !type.empty())
             checks_.same_shapes(
                 parts[2], declared(type[0], dimensions_in(tree_, Nodes(type).subspan(1))), results);
@@ -359,7 +371,7 @@ NamedFunction ArrayDesugarer::definition(NodeId node) {
     });
     parameters.insert(parameters.begin(), sizes);
     return {Function{joined(parameters), inside}.term(context_), sizes.size(),
-            std::exchange(nodes_read_, 0)};
+            std::exchange(nodes_read_, 0), is_ragged};
 }
 
 Values ArrayDesugarer::call_named(NodeId node, const NamedFunction& function,
@@ -386,7 +398,9 @@ Values ArrayDesugarer::call_named(NodeId node, const NamedFunction& function,
     }
     Values sizes;
     for (const Term size : all.first(function.sizes)) sizes.push_back(values.at(size));
-    return out_.results(node, over(Op::Apply, function.lambda, joined<Term>({sizes, given})));
+    const Values operands = joined<Term>({sizes, given});
+    return function.is_ragged ? ArrayLibrary(out_, node).written_out(function.lambda, operands)
+                              : out_.results(node, over(Op::Apply, function.lambda, operands));
 }
 
 Values ArrayDesugarer::call(NodeId node, Nodes children) {
@@ -400,6 +414,8 @@ Values ArrayDesugarer::call(NodeId node, Nodes children) {
     }
     const Symbol symbol = context_.intern(name);
     const Op op = context_.higher_order(symbol) != nullptr ? Op::Higher : operation_named(name)->op;
+    if (op == Op::Map && operation_named(name)->derived != Derived::No)
+        return derived(node, operation_named(name)->derived, arguments);
     if (is_view(op) || op == Op::Length) return view(node, op, arguments);
     if (op != Op::Apply && op != Op::Higher) return operation(node, op, arguments);
     for (const NodeId each : arguments.subspan(1)) given.push_back(shared(each));
@@ -454,12 +470,19 @@ Values ArrayDesugarer::operation(NodeId node, Op op, Nodes arguments) {
         return out_.bound(node, array_op(op, operands));
     }
     case Op::Hist: {
-        const Term bins = size(arguments[2]);
+        const Values given = shared(arguments[2]);
+        const bool is_table = rank_of(given.front()) > 0;
+        const Term bins = is_table ? length_of(given.front()) : given.front();
+        if (!is_table) checks_.not_negative(arguments[2], bins);
         const Values inputs = joined(zipped(arguments.subspan(3)));
         const Values values(inputs.begin() + 1, inputs.end());
         Values operands = combiner(arguments, rows(values), values);
         operands.insert(operands.end(), {bins, inputs.front()});
-        return out_.results(node, array_op(op, operands));
+        if (!is_table) return out_.results(node, array_op(op, operands));
+        // The operator is associative, so each bin's total can be added to the table at the end.
+        const Values totals = out_.bound(arguments[0], array_op(op, operands));
+        checks_.same_shapes(arguments[2], totals, given);
+        return out_.results(node, over(Op::Map, operands.front(), joined<Term>({given, totals})));
     }
     case Op::Scatter: {
         Values changed = value(arguments[0]);
@@ -498,12 +521,39 @@ Values ArrayDesugarer::view(NodeId node, Op op, Nodes arguments) {
     return views;
 }
 
+Values ArrayDesugarer::derived(NodeId node, Derived which, Nodes arguments) {
+    if (which == Derived::Concat) return gathered(node, arguments);
+    Values arrays = shared(arguments[0]);
+    const Term step = which == Derived::Stride ? shared(arguments[1]).front() : Term();
+    if (step) checks_.positive(node, "step", step);
+    ArrayLibrary library(out_, node);
+    for (Term& each : arrays) each = step ? library.strided(each, step) : library.reversed(each);
+    return arrays;
+}
+
+// The rows of a literal, or the arrays of a concatenation.
+Values ArrayDesugarer::gathered(NodeId node, Nodes pieces) {
+    const bool are_rows = tree_.form(node) == Form::Listed;
+    std::vector<Values> given;
+    for (const NodeId each : pieces) {
+        given.push_back(shared(each));
+        checks_.same_shapes(each, are_rows ? given.front() : rows(given.front()),
+                            are_rows ? given.back() : rows(given.back()));
+    }
+    ArrayLibrary library(out_, node);
+    Values arrays(given.front().size());
+    for (size_t i = 0; i < arrays.size(); i++)
+        arrays[i] =
+            are_rows ? library.listed(column(given, i)) : library.concatenated(column(given, i));
+    return arrays;
+}
+
 // A stream is a loop over slices. Results after the state are pieces, which are scattered into
 // arrays that the loop also carries.
 Values ArrayDesugarer::stream(NodeId node, Nodes arguments) {
     Values first = value(arguments[1]);
     const Term size = shared(arguments[2])[0];
-    checks_.chunk_size(node, size);
+    checks_.positive(node, "chunk size", size);
     std::vector<Values> models = zipped(arguments.subspan(3));
     for (size_t i = 0; i < models.size(); i++) models[i] = shared(arguments[3 + i], models[i]);
     const Term zero = context_.index(0);
@@ -532,8 +582,8 @@ Values ArrayDesugarer::stream(NodeId node, Nodes arguments) {
     for (Term& piece : std::span(step.body.results).subspan(state.size())) {
         Shape shape = shape_of(piece);
         shape.front() = width;
-        step.parameters.push_back(
-            out_.parameter("pieces", first.emplace_back(zeros(piece.elem(), shape))));
+        step.parameters.push_back(out_.parameter(
+            "pieces", first.emplace_back(filled(shape, context_.constant({piece.elem(), 0})))));
         piece = array_op(Op::Scatter,
                          {step.parameters.back(), chunk_of(array_op(Op::Iota, {width})), piece});
     }
@@ -543,34 +593,105 @@ Values ArrayDesugarer::stream(NodeId node, Nodes arguments) {
 
 // Branches, loops and sweeps.
 
+// A result whose length only an arm knows leaves it padded. Those lengths are further results.
 Values ArrayDesugarer::branch(NodeId node, Nodes children) {
+    ArrayLibrary library(out_, node);
     const Term condition = shared(children[0])[0];
-    const auto arm = [&](Term holds, NodeId text) {
+    std::set<size_t> ragged;
+    const auto arm = [&](Term holds, NodeId text, Values& lengths) {
         const FactScope facts(checks_.facts());
         checks_.facts().assume(holds);
-        return body([&] { return value(text); }, regular(text));
+        const size_t age = out_.age();
+        const auto read = [&] {
+            Values results = value(text);
+            for (Term& each : results) {
+                const Term length =
+                    lengths.emplace_back(rank_of(each) > 0 ? length_of(each) : Term());
+                const Term capacity = length ? out_.capacity_for(length, age) : Term();
+                if (!capacity) continue;
+                each = library.padded(each, capacity);
+                ragged.insert(lengths.size() - 1);
+            }
+            return results;
+        };
+        return body(read, regular(text));
     };
-    const Body then = arm(condition, children[1]);
-    const Body otherwise = children.size() > 2 ? arm(negation(condition), children[2]) : Body();
-    return out_.results(node,
-                        Branch{condition, then.term(context_), otherwise.term(context_)}.term());
+    Values lengths;
+    Values other_lengths;
+    Body then = arm(condition, children[1], lengths);
+    Body otherwise =
+        children.size() > 2 ? arm(negation(condition), children[2], other_lengths) : Body();
+    for (const size_t i : ragged) {
+        then.results.push_back(lengths[i]);
+        otherwise.results.push_back(other_lengths[i]);
+    }
+    return trimmed(
+        node, ragged,
+        out_.results(node,
+                     Branch{condition, then.term(context_), otherwise.term(context_)}.term()));
 }
 
+// The lengths of the ragged ones come last among the values.
+Values ArrayDesugarer::trimmed(NodeId node, const std::set<size_t>& ragged, Values values) {
+    for (auto i = ragged.rbegin(); i != ragged.rend(); ++i) {
+        values[*i] = ArrayLibrary(out_, node).trimmed(values[*i], values.back());
+        values.pop_back();
+    }
+    return values;
+}
+
+// Only the body shows which parts of the state a filter resizes, so it is read again once it has.
 Values ArrayDesugarer::repeat(NodeId node, Nodes children) {
+    ArrayLibrary library(out_, node);
     const Values first = value(children[1]);
     const Subscript range = subscripts(children.subspan(3, 1))[0];
-    std::vector<Values> parameters;
-    const auto read = [&] {
-        parameters.push_back(bind_parameters(children[2], {range.begin}));
-        for (const auto& [word, model] : taken_apart(names_, children[0], first))
-            parameters.push_back(bind_parameters(word, model));
-        return value(children[4]);
+    std::set<size_t> ragged;
+    Values capacities(first.size());
+    const auto carried = [&](Values state) {
+        for (const size_t i : ragged) {
+            state.push_back(length_of(state[i]));
+            checks_.fits(node, state.back(), capacities[i]);
+            state[i] = library.padded(state[i], capacities[i]);
+        }
+        return state;
     };
-    const Body step = body(read, alike(children[4], first));
-    return out_.results(
-        node,
-        Repeat{Function{joined(parameters), step}.term(context_), first, {range.begin, range.end}}
-            .term());
+    for (Values initial = first;; initial = carried(first)) {
+        const size_t age = out_.age();
+        const size_t known = ragged.size();
+        Function step;
+        step.body = body([&] {
+            const Values counter = bind_parameters(children[2], {range.begin});
+            const auto named =
+                taken_apart(names_, children[0], values_of(Terms(initial).first(first.size())));
+            std::vector<Values> parameters;
+            for (const auto& [word, model] : named)
+                parameters.push_back(parameters_like(tree_.text(word), model));
+            parameters.push_back(parameters_like("length", values_of(Terms(initial).last(known))));
+            step.parameters = joined<Term>({counter, joined(parameters)});
+            for (auto& [word, state] :
+                 taken_apart(names_, children[0], trimmed(node, ragged, joined(parameters))))
+                locals_.bind(tree_.text(word), std::move(state));
+            Values next = value(children[4]);
+            for (size_t i = 0; i < first.size(); i++) {
+                const Term most =
+                    rank_of(next[i]) > 0 ? out_.capacity_for(length_of(next[i]), age) : Term();
+                if (most && ragged.insert(i).second)
+                    capacities[i] =
+                        most == length_of(first[i]) ? most : max(most, length_of(first[i]));
+            }
+            if (ragged.size() > known) return next;
+            next = carried(next);
+            checks_.same_shapes(children[4], initial, next);
+            return next;
+        });
+        if (ragged.size() == known)
+            return trimmed(
+                node, ragged,
+                out_.results(
+                    node, Repeat{step.term(context_), initial, {range.begin, range.end}}.term()));
+        if ((nodes_read_ += static_cast<uint32_t>(node) - tree_[node].first) > max_inlined_nodes)
+            names_.fail(node, "loops whose state changes its length are nested too deep");
+    }
 }
 
 Values ArrayDesugarer::sweep(NodeId node, Nodes children) {

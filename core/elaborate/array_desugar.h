@@ -2,6 +2,8 @@
 // results, subscripts views, a part of a stage maps that read it, and a stream a loop.
 #pragma once
 
+#include <set>
+
 #include "core/elaborate/array_checks.h"
 
 namespace pleat {
@@ -62,8 +64,11 @@ private:
     Values combiner(Nodes arguments, const Values& rows, const Values& operands);
     Values operation(NodeId node, Op op, Nodes arguments);
     Values view(NodeId node, Op op, Nodes arguments);
+    Values derived(NodeId node, Derived which, Nodes arguments);
+    Values gathered(NodeId node, Nodes pieces);
     Values stream(NodeId node, Nodes arguments);
     Values branch(NodeId node, Nodes children);
+    Values trimmed(NodeId node, const std::set<size_t>& ragged, Values values);
     Values repeat(NodeId node, Nodes children);
     Values sweep(NodeId node, Nodes children);
     Term sink(NodeId node);

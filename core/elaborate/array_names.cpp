@@ -23,6 +23,9 @@ constexpr std::array operations{
     ArrayOperation{"transpose(xs)", Op::Transpose, 1},
     ArrayOperation{"reshape(xs, size, ...)", Op::Reshape, 2, and_more},
     ArrayOperation{"length(xs)", Op::Length, 1},
+    ArrayOperation{"reverse(xs)", Op::Map, 1, !and_more, Derived::Reverse},
+    ArrayOperation{"stride(xs, step)", Op::Map, 2, !and_more, Derived::Stride},
+    ArrayOperation{"concat(xs, ys, ...)", Op::Map, 2, and_more, Derived::Concat},
 };
 constexpr std::array sinks{
     ArrayOperation{"each(v)", Op::Each, 1},
@@ -55,6 +58,7 @@ const ArrayOperation* sink_called_by(const Tree& tree, NodeId node) {
 bool ArrayNames::is_operation(const Elaborator& names, NodeId node) const {
     switch (names.tree().form(node)) {
     case Form::Subscript:
+    case Form::Listed:
     case Form::With:
     case Form::Lambda:
     case Form::Scope:
@@ -94,7 +98,7 @@ bool ArrayNames::is_about_arrays(Elaborator& names, NodeId root) const {
 
 bool is_item(Form form) {
     return form == Form::Unpack || form == Form::Binding || form == Form::AddInto ||
-           form == Form::Require || form == Form::Check;
+           form == Form::Assign || form == Form::Require || form == Form::Check;
 }
 
 bool is_control(Form form) {

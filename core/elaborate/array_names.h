@@ -14,7 +14,11 @@ struct NamedFunction {
     Term lambda;  // Takes the sizes, then the parameters. In a rule it is a variable.
     size_t sizes = 0;
     size_t nodes = 0;
+    bool is_ragged = false;  // Whether only its body knows the size of a result.
 };
+
+// What the library writes as a map.
+enum class Derived : uint8_t { No, Reverse, Stride, Concat };
 
 // An operation that the text can call.
 struct ArrayOperation {
@@ -22,6 +26,7 @@ struct ArrayOperation {
     Op op;
     size_t arguments;
     bool takes_more = false;
+    Derived derived = Derived::No;
 };
 // Null if there is none. A sink is what a sweep gives.
 const ArrayOperation* operation_named(std::string_view name);

@@ -19,9 +19,8 @@ void refuse_control(const Elaborator& names, NodeId first, NodeId last) {
         if (form == Form::Repeat) names.fail(node, "a rule about arrays cannot hold a loop");
         if (form == Form::Sweep) names.fail(node, "rules apply before there are sweeps");
         if (is_item(form)) names.fail(node, "a rule about arrays cannot hold a let, a check or +=");
-        if (form == Form::Call && tree.text(tree.children(node)[0]) == "stream" &&
-            ArrayNames().is_operation(names, node))
-            names.fail(node, "a rule cannot hold a stream");
+        if (form == Form::Listed)
+            names.fail(node, "a rule cannot hold an array that is written out");
     }
 }
 
@@ -72,6 +71,10 @@ private:
         const std::string_view name = tree_.text(children[0]);
         if (arguments_.contains(name))
             return function(children[0], each_value(children.subspan(1)));
+        if (const ArrayOperation* called = operation_named(name);
+            called != nullptr && (called->op == Op::Repeat || called->derived != Derived::No) &&
+            ArrayNames().is_operation(names_, node))
+            names_.fail(node, fmt::format("a rule cannot hold a {}", name));
         if (name != "uses" || children.size() != 3)
             return ArrayTyper::call(node, children, rank_hint);
         for (const NodeId each : children.subspan(1)) {

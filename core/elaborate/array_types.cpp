@@ -130,6 +130,11 @@ Kind ArrayTyper::value_of_form(NodeId node, size_t rank_hint) {
     }
     case Form::Tuple:
         return children.size() == 1 ? value(children[0], rank_hint) : joined(each_value(children));
+    case Form::Listed:
+        if (children.empty())
+            names_.fail(node, "an array that is written out needs a row",
+                        "an empty one is replicate(0, v)");
+        return stacked(alike(children, each_value(children)));
     case Form::Part: {
         const Kind whole = value(children[0]);
         const std::optional<Scalar> number = literal_value(tree_.text(children[1]), Elem::U16);
@@ -189,9 +194,11 @@ Kind ArrayTyper::name(NodeId word, size_t rank_hint) {
     const std::string_view text = tree_.text(word);
     if (const Local* local = locals_.find(text)) {
         if (local->is_accumulator)
-            names_.fail(word,
-                        fmt::format("'{}' is an accumulator, which can only be added into", text),
-                        fmt::format("write {}[i] += v", text));
+            names_.fail(
+                word,
+                fmt::format("'{}' is an accumulator, which can only be added into or assigned to",
+                            text),
+                fmt::format("write {}[i] += v", text));
         return local->kind;
     }
     if (top_.values.contains(text)) return kind_of(top_.values.at(text));
@@ -234,7 +241,8 @@ Kind ArrayTyper::body(const std::function<Kind()>& read) {
 void ArrayTyper::item(NodeId node) {
     const std::vector<NodeId> children = tree_.children(node);
     const Form form = tree_.form(node);
-    if (form == Form::AddInto) return add_into(children[0], children[1]);
+    if (form == Form::AddInto || form == Form::Assign)
+        return accumulation(children[0], children[1], form == Form::AddInto ? numbers : scalars);
     if (form != Form::Require && form != Form::Check) return let(children[0], children[1]);
     scalar(children[0], Elem::Bool);
     for (size_t i = 2; i < children.size(); i++) scalar(children[i], Elem::Index);
@@ -379,6 +387,7 @@ Kind ArrayTyper::call(NodeId node, Nodes children, size_t rank_hint) {
         names_.fail(children[0],
                     fmt::format("'{}' cannot take {}", name, counted(arguments.size(), "argument")),
                     fmt::format("write {}", called.usage));
+    if (called.derived != Derived::No) return derived(called.derived, arguments);
     return operation(node, called.op, arguments, rank_hint);
 }
 
@@ -403,10 +412,14 @@ Kind ArrayTyper::operation(NodeId node, Op op, Nodes arguments, size_t rank_hint
         require(arguments[2], all[0], all[2]);
         return stacked(all[0]);
     }
-    case Op::Hist:
-        scalar(arguments[2], Elem::Index);
+    case Op::Hist: {
+        const Kind bins = value(arguments[2]);
         require(arguments[3], kind_of(Type(Elem::Index).array(1)), arrays(arguments[3]));
-        return stacked(combined(arguments, joined(rows(arguments.subspan(4)))));
+        Kind table = stacked(combined(arguments, joined(rows(arguments.subspan(4)))));
+        require(arguments[2], std::ranges::any_of(bins, &Part::rank) ? table : kind_of(Elem::Index),
+                bins);
+        return table;
+    }
     case Op::Repeat: return stream(arguments);
     case Op::Accumulate: return accumulate(node, arguments);
     case Op::Apply: return function(arguments[0], each_value(arguments.subspan(1)));
@@ -431,6 +444,18 @@ Kind ArrayTyper::operation(NodeId node, Op op, Nodes arguments, size_t rank_hint
         return kind;
     }
     }
+}
+
+Kind ArrayTyper::derived(Derived which, Nodes arguments) {
+    if (which == Derived::Concat) return stacked(alike(arguments, rows(arguments)));
+    if (which == Derived::Stride) scalar(arguments[1], Elem::Index);
+    return arrays(arguments[0]);
+}
+
+Kind ArrayTyper::alike(Nodes nodes, const std::vector<Kind>& kinds) {
+    if (kinds.front().empty()) names_.fail(nodes.front(), "this has no value");
+    for (size_t i = 1; i < nodes.size(); i++) require(nodes[i], kinds.front(), kinds[i]);
+    return kinds.front();
 }
 
 // The first two arguments are the function and the neutral element of an operator on the values.
@@ -470,12 +495,14 @@ Kind ArrayTyper::accumulate(NodeId node, Nodes arguments) {
     return joined<Part>({array, others});
 }
 
-void ArrayTyper::add_into(NodeId target, NodeId amount) {
+void ArrayTyper::accumulation(NodeId target, NodeId amount, ElemSet allowed) {
     const std::vector<NodeId> parts = tree_.children(target);
     const Local* local =
         tree_.form(target) == Form::Index ? locals_.find(tree_.text(parts[0])) : nullptr;
     if (local == nullptr || !local->is_accumulator)
-        names_.fail(target, "only an element of an accumulator can be added into",
+        names_.fail(target,
+                    allowed == numbers ? "only an element of an accumulator can be added into"
+                                       : "only an element of an accumulator can be assigned to",
                     "make one with accumulate(|acc| ..., array)");
     const Part array = local->kind[0];
     for (const NodeId each : Nodes(parts).subspan(1)) scalar(each, Elem::Index);
@@ -483,7 +510,7 @@ void ArrayTyper::add_into(NodeId target, NodeId amount) {
         names_.fail(target, has_other_rank(array.rank, parts.size() - 1));
     const Part added = single(amount, value(amount));
     names_.unify(amount, array.slot, added.slot);
-    names_.unify(amount, names_.new_slot(numbers), added.slot);
+    names_.unify(amount, names_.new_slot(allowed), added.slot);
 }
 
 Kind ArrayTyper::sweep(Nodes children) {

@@ -59,12 +59,14 @@ private:
     Kind indexed(NodeId node, NodeId word, Nodes subscripts, size_t rank_hint);
     Kind subscripted(NodeId node, Kind kind, size_t subscripts, size_t indices);
     Kind operation(NodeId node, Op op, Nodes arguments, size_t rank_hint);
+    Kind derived(Derived which, Nodes arguments);
+    Kind alike(Nodes nodes, const std::vector<Kind>& kinds);
     Kind combined(Nodes arguments, const Kind& values);
     Kind stream(Nodes arguments);
     Kind accumulate(NodeId node, Nodes arguments);
     Kind sweep(Nodes children);
     Kind sink(NodeId node);
-    void add_into(NodeId target, NodeId amount);
+    void accumulation(NodeId target, NodeId amount, ElemSet allowed);
 
     const ArrayNames& top_;
     LocalNames<Local> locals_;

@@ -42,7 +42,12 @@ Values BodyWriter::bound(NodeId node, Term operation) {
     size_t part = 0;
     std::string last;
     const Values binders = binders_for(operation, [&](size_t result, Type type) {
-        if (is_count(operation, result)) return new_variable(last + ".length", type);
+        if (is_count(operation, result)) {
+            const Term count = new_variable(last + ".length", type);
+            limit(count, operation.is(Op::Sweep) ? SweepOp::of(operation).width
+                                                 : length_of(Filter::of(operation).arrays.front()));
+            return count;
+        }
         const NodeId word = words.empty() ? node : words[is_word_each ? part : 0];
         const std::string name =
             words.empty() ? std::string(result_name(operation))
@@ -63,6 +68,20 @@ Values BodyWriter::bound(NodeId node, Term operation) {
 Values BodyWriter::results(NodeId node, Term operation) {
     return rank_of(operation) > 0 && open_accumulators == 0 ? Values{operation}
                                                             : bound(node, operation);
+}
+
+Term BodyWriter::unnamed(NodeId node, Term value) {
+    const Term binder = parameter(result_name(value), value);
+    declared[variable_of(binder)] = tree_.where(node);
+    items_.push_back(binding(binder, value));
+    return binder;
+}
+
+Term BodyWriter::copy_of(Term variable, const TermMap<Term>& meanings) {
+    const Term copy = new_variable(variable.name(), variable.type());
+    if (declared.contains(variable)) declared[copy] = declared.at(variable);
+    if (limits_.contains(variable)) limit(copy, substitute(limits_.at(variable), meanings));
+    return copy;
 }
 
 Term BodyWriter::shared(NodeId node, Term value) {
@@ -95,6 +114,34 @@ bool BodyWriter::mentions_younger(Term term, size_t age) const {
     return std::ranges::any_of(find_all(term, Op::Var), [&](Term each) {
         return born_.contains(each) && born_.at(each) >= age && !own.contains(each);
     });
+}
+
+Term BodyWriter::capacity_for(Term size, size_t age) const {
+    const bool is_counted = std::ranges::any_of(find_all(size, Op::Var), [&](Term each) {
+        return limits_.contains(each) && mentions_younger(each, age);
+    });
+    const Term bound = is_counted ? upper_bound(size, age) : Term();
+    return bound ? collected_size(bound) : bound;
+}
+
+Term BodyWriter::upper_bound(Term size, size_t age) const {
+    if (!mentions_younger(size, age)) return size;
+    if (limits_.contains(size)) return upper_bound(limits_.at(size), age);
+    const Op op = size.op();
+    const bool is_scaled = (op == Op::Mul || op == Op::Div) && size.right().is(Op::Const) &&
+                           size.right().payload() > 0;
+    if (!is_scaled && op != Op::Add && op != Op::Min && op != Op::Max && op != Op::Select)
+        return {};
+    Term all;
+    for (const Term each : size.operands().subspan(op == Op::Select ? 1 : 0)) {
+        const Term bound = upper_bound(each, age);
+        if (!bound && op != Op::Min) return {};
+        if (bound)
+            all = !all || (all == bound && op != Op::Add && !is_scaled)
+                      ? bound
+                      : make(op == Op::Select ? Op::Max : op, {all, bound});
+    }
+    return all;
 }
 
 }  // namespace pleat

@@ -27,6 +27,10 @@ public:
     virtual Values bound(NodeId node, Term operation);
     // Likewise, but one array stays inside the expression that uses it, where rules can see it.
     virtual Values results(NodeId node, Term operation);
+    // Computes one value here, which is not what the text names.
+    Term unnamed(NodeId node, Term value);
+    // Another variable like it. Its limit is that of the model, under the meanings.
+    Term copy_of(Term variable, const TermMap<Term>& meanings);
     // Makes the value cheap to mention more than once.
     virtual Term shared(NodeId node, Term value);
     // Leaves out a check that is in scope already, as in IR that was printed.
@@ -41,11 +45,18 @@ public:
     size_t age() const { return born_.size(); }
     bool mentions_younger(Term term, size_t age) const;
 
+    // Notes that a count of rows, which data decides, is at most the capacity.
+    void limit(Term count, Term capacity) { limits_[count] = capacity; }
+    // A bound that mentions no younger variable, for a size that depends on such a count. Null for
+    // any other size.
+    Term capacity_for(Term size, size_t age) const;
+
     TermMap<Location> declared;  // The variables that the text names, and where.
     int open_accumulators = 0;   // Inside one, operations keep their order.
 
 private:
     Term new_variable(std::string_view name, Type type);
+    Term upper_bound(Term size, size_t age) const;
 
     const Elaborator& names_;
     const Tree& tree_;
@@ -54,6 +65,7 @@ private:
     std::unordered_set<NodeId> kept_words_;
     std::unordered_set<std::string> taken_;
     TermMap<size_t> born_;
+    TermMap<Term> limits_;
     TermSet checked_;
     std::vector<Term> checked_order_;
 };

@@ -103,7 +103,7 @@ const Array* ArrayEvaluator::find(Term variable) const {
 
 void ArrayEvaluator::run(Term item) {
     if (item.is(Op::Check)) return run_check_(item);
-    if (item.is(Op::AddInto)) return add_into(item);
+    if (item.is(Op::AddInto) || item.is(Op::PutInto)) return add_into(item);
     const Data values = evaluate(value_of(item));
     for (size_t i = 0; i < values.size(); i++) bind(binders_of(item)[i], values[i]);
 }
@@ -116,6 +116,7 @@ void ArrayEvaluator::add_into(Term item) {
     for (size_t d = 0; d < point.size(); d++) {
         if (point[d] < 0 || point[d] >= array.shape()[d]) return;
     }
+    if (item.is(Op::PutInto)) return put(array, point, {amount, nullptr});
     const std::optional<Scalar> sum =
         apply(Op::Add, array[position_of(array.shape(), point)], amount);
     if (!sum) throw Error("an index overflows in an accumulator");

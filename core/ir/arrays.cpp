@@ -206,6 +206,11 @@ Term slice(Term array, Range range, size_t dimension) {
     return Slice{array, array.context().index(static_cast<int64_t>(dimension)), range}.term();
 }
 
+Term filled(const Shape& shape, Term value) {
+    for (size_t d = shape.size(); d-- > 0;) value = Replicate{shape[d], value}.term();
+    return value;
+}
+
 Term with_each_operand(Term node, const std::function<Term(Term, Sort)>& change) {
     Values operands;
     Unpacker unpacker(node, node.op());
@@ -360,16 +365,16 @@ Values updated_by(Term value) {
     }
 }
 
-bool has_effect(Term term) {
-    int open = 0;
-    TermSet accumulators;
+Values open_accumulators(Term term) {
+    Values open;
     for (const Term each : post_order(term, [](Term part) { return part.contains(Op::AddInto); })) {
-        if (each.is(Op::AddInto))
-            open += accumulators.insert(variable_of(array_of(each))).second ? 1 : 0;
+        const bool writes = each.is(Op::AddInto) || each.is(Op::PutInto);
+        if (writes && std::ranges::count(open, array_of(each)) == 0) open.push_back(array_of(each));
         if (each.is(Op::Accumulate))
-            open -= static_cast<int>(accumulators.count(first_parameter(each)));
+            std::erase_if(open,
+                          [&](Term array) { return variable_of(array) == first_parameter(each); });
     }
-    return open > 0;
+    return open;
 }
 
 Term with_scalars_changed(Term term, const std::function<Term(Term)>& change) {

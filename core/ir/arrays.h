@@ -67,6 +67,7 @@ Term row(Term array, Term index);
 // Likewise of a view of named arrays, where an element is as `element` gives it.
 Term place_at(Term view, Term index);
 Term slice(Term array, Range range, size_t dimension = 0);
+Term filled(const Shape& shape, Term value);
 // The node with each operand changed, in order, and each item of a list. Dimensions stay.
 Term with_each_operand(Term node, const std::function<Term(Term operand, Sort sort)>& change);
 
@@ -182,8 +183,11 @@ constexpr bool takes_function(Op op) {
 // The arrays of which an operation itself makes a changed version.
 Values updated_by(Term value);
 
-// Whether the term adds into an accumulator that it does not make.
-bool has_effect(Term term);
+// The accumulators that the term writes, but does not make.
+Values open_accumulators(Term term);
+inline bool has_effect(Term term) {
+    return !open_accumulators(term).empty();
+}
 
 // The term with each of its scalar expressions changed. Binders and their sizes stay as they are.
 Term with_scalars_changed(Term term, const std::function<Term(Term)>& change);

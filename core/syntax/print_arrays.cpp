@@ -17,9 +17,11 @@ public:
             const auto [output, parts] = EmitOp::of(item);
             return fmt::format("{} = {}", output.name(), grouped(parts));
         }
-        case Op::AddInto: {
+        case Op::AddInto:
+        case Op::PutInto: {
             const auto [array, indices, amount] = AddInto::of(item);
-            return fmt::format("{}[{}] += {}", value(array), listed(indices), value(amount));
+            return fmt::format("{}[{}] {} {}", value(array), listed(indices),
+                               info(item.op()).spelling, value(amount));
         }
         default: {
             std::string text = to_string(item);

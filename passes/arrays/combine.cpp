@@ -3,6 +3,7 @@
 
 #include "core/compile/pass_rewriter.h"
 #include "core/compile/simplify.h"
+#include "core/reason/walk.h"
 #include "passes/arrays/normalise.h"
 #include "passes/passes.h"
 
@@ -17,26 +18,14 @@ bool has_array_code(const Pipeline& pipeline) {
 Term map_bodies(Compilation& compilation, Term term,
                 const std::function<Body(const Body&)>& change) {
     if (!is_array_op(term.op()) || is_view(term.op())) return term;
-    const auto changed = [&](Term body, Term holds) {
-        const FactScope scope(compilation.facts());
-        if (holds) compilation.facts().assume(holds);
-        return change(Body::of(body)).term(term.context());
+    const auto changed = [&](Term body) { return change(Body::of(body)).term(term.context()); };
+    const auto may_hold_body = [&](size_t position) {
+        return !term.is(Op::Branch) || position != position_of(Op::Branch, "condition");
     };
-    if (const auto branch = Branch::match(term))
-        return with_operands(term,
-                             std::array{branch->condition, changed(branch->then, branch->condition),
-                                        changed(branch->otherwise, negation(branch->condition))});
-    Values operands = values_of(term.operands());
-    for (Term& each : operands) {
-        if (!each.is(Op::Lambda)) {
-            each = map_bodies(compilation, each, change);
-            continue;
-        }
-        const std::optional<Range> range = counted_range(term);
-        each = with_body(
-            each, changed(body_of(each), range ? range->holds(first_parameter(term)) : Term()));
-    }
-    return with_operands(term, operands);
+    return map_operands(compilation.facts(), term, may_hold_body, [&](Term operand) {
+        if (operand.is(Op::Lambda)) return with_body(operand, changed(body_of(operand)));
+        return term.is(Op::Branch) ? changed(operand) : map_bodies(compilation, operand, change);
+    });
 }
 
 void combine(Compilation& compilation) {

@@ -1,6 +1,6 @@
-// Fuses every body until no step finds work. That ends: a step leaves fewer sweeps or fewer
-// filters, or moves a sweep into the arms of a branch, and none takes one out again. Only a step of
-// the first kind makes a branch.
+// Fuses every body until no step finds work. That ends: a step leaves fewer filters, sweeps or
+// stored results, or moves a sweep out of a loop or into the arms of a branch, and none undoes
+// that.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,12 +28,14 @@ Body map_inner_bodies(Compilation& compilation, Body body,
     return body;
 }
 
-// Side by side comes last, since a sweep with several results can no longer be moved into a reader.
+// Side by side comes last, since it is harder to move one result of several into a reader.
 Body after_one_step(const Fusion& fusion, const Body& body) {
+    if (std::optional<Body> hoisted = hoist_invariants(fusion, body)) return *hoisted;
     const std::optional<Graph> graph =
         has_sweep(body) ? std::optional<Graph>(std::in_place, fusion.compilation, body)
                         : std::nullopt;
-    for (const auto step : {fuse_vertically, fuse_filters, sink_into_branches, pull_producers}) {
+    for (const auto step : {fuse_vertically, fuse_filters, sink_into_branches, pull_producers,
+                            pull_rows, pull_into_copies, interchange_scans}) {
         if (std::optional<Body> fused = graph ? step(fusion, body, *graph) : std::nullopt)
             return *fused;
     }
@@ -53,6 +55,19 @@ void fuse_all(Compilation& compilation, UsersOperators operators) {
     }
 }
 
+std::string_view why_not_pulled(const Graph& graph, const Edge& edge) {
+    const Graph::Node& producer = graph.nodes[edge.from];
+    if (graph.is_updated_between(edge.from, edge.to))
+        return "an array that the producer reads is updated in between";
+    if (!is_plain_map(producer.item)) return "the producer is more than a map";
+    const bool has_other_users =
+        producer.is_result || std::ranges::any_of(producer.after, [&](const Edge& other) {
+            return other.to != edge.to && other.kind != Dependence::Update;
+        });
+    return has_other_users ? "the producer's work is needed elsewhere too"
+                           : "it is not known to read each element only once";
+}
+
 std::string obstacle(const Fusion& fusion, const Graph& graph, const Edge& edge) {
     const std::string_view name = fusion.labels.of(edge.through);
     const Graph::Node& user = graph.nodes[edge.to];
@@ -61,10 +76,10 @@ std::string obstacle(const Fusion& fusion, const Graph& graph, const Edge& edge)
         return fmt::format("it needs '{}', which is complete only when its producer has finished",
                            name);
     case Dependence::Indexed:
-        return fmt::format(
-            "it reads '{}' at other places than its own index, so work would be repeated, or it "
-            "updates it",
-            name);
+        if (std::ranges::count(user.mentioned.updated, edge.through) > 0)
+            return fmt::format("it updates '{}'", name);
+        return fmt::format("it reads '{}' at other places than its own index, and {}", name,
+                           why_not_pulled(graph, edge));
     case Dependence::OtherWidth: return "their widths are not known to be equal";
     case Dependence::Update: return fmt::format("it updates '{}', which the other reads", name);
     case Dependence::Elementwise: break;

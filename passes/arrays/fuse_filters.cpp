@@ -72,7 +72,7 @@ struct Guarded {
     Values idle;
 };
 
-std::optional<Guarded> guarded(Compilation& compilation, Term sink) {
+std::optional<Guarded> guarded_operands(Compilation& compilation, Term sink) {
     const auto zeros = [](Terms values) {
         Values all;
         for (const Term each : values) all.push_back(each.context().constant({each.elem(), 0}));
@@ -133,7 +133,7 @@ std::optional<Sweep> joined(Compilation& compilation, Sweep filter, Sweep consum
     }
     Values binders;
     for (Sweep::Sink& sink : consumer.sinks) {
-        const std::optional<Guarded> values = guarded(compilation, sink.term);
+        const std::optional<Guarded> values = guarded_operands(compilation, sink.term);
         if (!values) return {};
         then.results.insert(then.results.end(), values->given.begin(), values->given.end());
         otherwise.results.insert(otherwise.results.end(), values->idle.begin(), values->idle.end());

@@ -42,6 +42,7 @@ Mentioned mentioned_in(Term term, Term index) {
         }
         const Term array =
             index && (next.is(Op::Read) || next.is(Op::At)) ? array_of(next) : Term();
+        found.counts |= !array && !next.is(Op::List) && std::ranges::count(operands, index) > 0;
         if (array && array_under(array) && uses(next, index))
             found.indexed.push_back(array_under(array));
         if (array && is_selected_by(next, index)) {
@@ -58,10 +59,21 @@ Mentioned mentioned_in(Term term, Term index) {
 Graph::Graph(Compilation& compilation, const Body& body) : compilation_(compilation) {
     const FactScope facts(compilation.facts());
     nodes.reserve(body.items.size());
+    for (const Term write : find_all(list(compilation.context(), body.items), Op::PutInto))
+        overwritten_.insert(variable_of(array_of(write)));
     for (const Term item : body.items) add(item);
     for (const Term variable : find_all(list(compilation.context(), body.results), Op::Var)) {
         if (sources_.contains(variable)) nodes[sources_.at(variable).node].is_result = true;
     }
+}
+
+bool Graph::is_updated_between(size_t node, size_t other) const {
+    return std::ranges::any_of(nodes[node].mentioned.variables, [&](Term variable) {
+        const auto found = updates_.find(variable);
+        if (found == updates_.end()) return false;
+        const auto next = std::ranges::upper_bound(found->second, node);
+        return next != found->second.end() && *next <= other;
+    });
 }
 
 void Graph::link(size_t from, Dependence kind, Term through) {
@@ -114,8 +126,12 @@ void Graph::add(Term item) {
                                                            : Dependence::Elementwise,
              variable);
     }
+    for (const Term variable : node.mentioned.variables) {
+        if (overwritten_.contains(variable)) node.mentioned.updated.push_back(variable);
+    }
     // Readers stay before an update, so that it can reuse the array.
     for (const Term array : node.mentioned.updated) {
+        updates_[array].push_back(own);
         for (const size_t reader : std::exchange(readers_[array], {}))
             link(reader, Dependence::Update, array);
     }
@@ -136,8 +152,8 @@ void Graph::add(Term item) {
     }
 }
 
-Labels::Labels(const Pipeline& pipeline) {
-    for (const Term item : top_level(pipeline).items) {
+Labels::Labels(Labels known, const Body& body) : outputs_(std::move(known.outputs_)) {
+    for (const Term item : body.items) {
         const auto [output, parts] = EmitOp::match(item).value_or(EmitOp());
         for (const Term part : parts) outputs_.try_emplace(variable_of(part), output);
     }

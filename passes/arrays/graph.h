@@ -11,6 +11,7 @@ struct Mentioned {
     TermSet elsewhere;            // Those that it mentions other than at the index asked about.
     std::vector<Term> indexed;    // The arrays that it reads at coordinates that follow that index.
     std::vector<Term> updated;    // The arrays of which it makes a changed version.
+    bool counts = false;          // Whether it uses the index other than as a coordinate.
 };
 // A mention "at the index" is of the row or element that the index alone selects.
 Mentioned mentioned_in(Term term, Term index = {});
@@ -48,6 +49,9 @@ public:
     };
     std::vector<Node> nodes;
 
+    // Whether an array that the node mentions is updated after it, up to and by the other.
+    bool is_updated_between(size_t node, size_t other) const;
+
 private:
     struct Source {
         size_t node;
@@ -62,6 +66,8 @@ private:
     TermMap<Source> sources_;
     TermMap<std::vector<size_t>> readers_;  // Since the array was last updated.
     TermMap<std::vector<size_t>> sweeps_over_;
+    TermMap<std::vector<size_t>> updates_;
+    TermSet overwritten_;  // Accumulators, all of whose uses keep their order.
     TermMap<size_t> widths_;
     std::optional<size_t> last_check_;
 };
@@ -74,11 +80,15 @@ inline Term subject_of(Term item) {
 // What to call each item in a remark: an output that it computes, or else its first result.
 class Labels {
 public:
-    explicit Labels(const Pipeline& pipeline);
+    explicit Labels(const Pipeline& pipeline) : Labels({}, top_level(pipeline)) {}
+    // Those, and the outputs of the body.
+    Labels(Labels known, const Body& body);
     std::string_view of(Term variable) const;
     std::string of_item(Term item) const;
 
 private:
+    Labels() = default;
+
     TermMap<Term> outputs_;
 };
 

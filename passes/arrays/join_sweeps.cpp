@@ -59,10 +59,11 @@ public:
     void join_horizontally() {
         std::map<std::pair<uint32_t, size_t>, std::map<int, size_t>> siblings;
         const auto inputs_of = [&](size_t n) {
-            // Sweeps that read no array at their index share that index.
-            return nodes_[n].mentioned.indexed.empty()
-                       ? std::vector{nodes_[n].item.context().index(0)}
-                       : nodes_[n].mentioned.indexed;
+            // Sweeps that compute with their index, or read nothing at it, share that index.
+            std::vector<Term> inputs = nodes_[n].mentioned.indexed;
+            if (inputs.empty() || nodes_[n].mentioned.counts)
+                inputs.push_back(nodes_[n].item.context().index(0));
+            return inputs;
         };
         delay([&](size_t n, int latest) {
             int level = INT_MAX;
@@ -148,15 +149,8 @@ private:
         Sweep all{first.index, first.width, {}, {}};
         for (const size_t n : group) {
             const Sweep member = Sweep::of(nodes_[n].item);
-            if (member.index != all.index) all.items.push_back(binding(member.index, all.index));
-            all.items.insert(all.items.end(), member.items.begin(), member.items.end());
-            for (const Sweep::Sink& sink : member.sinks) {
-                const Term array = sink.binders.front();
-                if (const auto each = Each::match(sink.term))
-                    all.items.push_back(
-                        binding(array, Replicate{length_of(array), each->value}.term()));
-                all.sinks.push_back(sink);
-            }
+            add_iteration(member, all.index, all.items);
+            all.sinks.insert(all.sinks.end(), member.sinks.begin(), member.sinks.end());
         }
         return all.item();
     }

@@ -96,7 +96,7 @@ Term Lowerer::place_for(Term binder, const StoragePlan& plan, Term first) {
 
 void Lowerer::lower_item(Term item, const StoragePlan& plan) {
     if (item.is(Op::Check)) return out.add(lowered(item));
-    if (item.is(Op::AddInto)) return add_into(item);
+    if (item.is(Op::AddInto) || item.is(Op::PutInto)) return add_into(item);
     switch (value_of(item).op()) {
     case Op::Sweep: return lower_sweep(*this, item, plan);
     case Op::With: return update(item, plan);
@@ -135,15 +135,51 @@ void Lowerer::repeat(Term item, const StoragePlan& plan) {
     const Repeat loop = Repeat::of(value_of(item));
     const Function step = Function::of(loop.function);
     const Term counter = step.parameters.front();
-    Destinations state{{}, values_of(Terms(step.parameters).subspan(1))};
-    for (size_t i = 0; i < loop.initial.size(); i++)
-        state.places.push_back(place_for(binders_of(item)[i], plan, loop.initial[i]));
-    out.loop(counter.name(), {lowered(loop.range.begin), lowered(loop.range.end)}, [&](Term index) {
+    const Terms state = Terms(step.parameters).subspan(1);
+    const Terms results = binders_of(item);
+    const std::vector<size_t> taken = storage_taken(step);
+
+    // Arrays that take each other's storage are the rows of one buffer, and move on a row each
+    // turn.
+    struct Home {
+        Term storage;
+        int64_t row = 0;
+        int64_t rows = 1;
+    };
+    std::vector<Home> homes(state.size());
+    const auto places_after = [&](Term turns) {
+        Values places;
+        for (const auto& [storage, first, rows] : homes)
+            places.push_back(rows == 1 ? storage : row(storage, (turns + first) % rows));
+        return places;
+    };
+    for (size_t i = 0; i < state.size(); i++) {
+        if (taken[i] == i) homes[i].storage = place_for(results[i], plan, loop.initial[i]);
+        if (homes[i].storage) continue;
+        std::vector cycle{i};
+        while (taken[cycle.back()] != i) cycle.push_back(taken[cycle.back()]);
+        Shape shape = lowered(shape_of(results[i]));
+        shape.insert(shape.begin(), compilation.context().index(std::ssize(cycle)));
+        const Term buffer = out.storage(variable_of(results[i]), {results[i].elem(), shape},
+                                        Emitter::Storage::Program);
+        for (int64_t r = 0; r < std::ssize(cycle); r++) {
+            homes[cycle[r]] = {buffer, r, std::ssize(cycle)};
+            out.store(row(buffer, like(counter, r)), lowered(loop.initial[cycle[r]]));
+        }
+    }
+    const Range range{lowered(loop.range.begin), lowered(loop.range.end)};
+    out.loop(counter.name(), range, [&](Term index) {
         assign(counter, index);
-        take(state.previous, state.places);
-        run_into(step.body, state);
+        const Values places = places_after(index - range.begin);
+        take(state, places);
+        Destinations next;
+        for (const size_t other : taken) {
+            next.places.push_back(places[other]);
+            next.previous.push_back(state[other]);
+        }
+        run_into(step.body, next);
     });
-    take(binders_of(item), state.places);
+    take(results, places_after(max(range.extent(), 0)));
 }
 
 void Lowerer::accumulate(Term item, const StoragePlan& plan) {
@@ -165,7 +201,9 @@ void Lowerer::add_into(Term item) {
     for (size_t d = 0; d < indices.size(); d++)
         is_inside = both(is_inside, is_below(indices[d], shape_of(array)[d]));
     out.branch(is_inside, [&] {
-        out.store(element(array, indices), element(array, indices) + lowered(addition.value));
+        const Term place = element(array, indices);
+        const Term value = lowered(addition.value);
+        out.store(place, item.is(Op::AddInto) ? place + value : value);
     });
 }
 

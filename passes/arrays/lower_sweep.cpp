@@ -1,10 +1,13 @@
 // A sweep's loops. A large one is cut into chunks that run on the thread pool. Each chunk has
 // totals of its own, which are then combined in order; a scan first sums the chunks, to learn where
-// each one starts. Inside a chunk, plain arithmetic runs as vectors.
+// each one starts. Each chunk also adds into accumulators of its own. Inside a chunk, plain
+// arithmetic runs as vectors.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
+#include "core/reason/bounds.h"
 #include "passes/arrays/lower.h"
 #include "passes/arrays/operators.h"
 #include "passes/arrays/storage_plan.h"
@@ -38,6 +41,7 @@ struct Write {
     Term value;
     Term place;
     bool is_mapped = false;
+    bool may_collide = false;  // With the write of another iteration.
 };
 
 struct Loops {
@@ -80,7 +84,8 @@ public:
                 loops.writes.push_back({{}, sweep_.index, each->value, places.front(), true});
             if (const auto write = Scattered::match(sink))
                 loops.writes.push_back({is_below(write->index, length_of(write->array)),
-                                        write->index, write->value, places.front()});
+                                        write->index, write->value, places.front(), false,
+                                        !is_one_to_one(write->index)});
             if (sink.is(Op::Total) || sink.is(Op::Binned))
                 loops.folds.push_back({sink, binders, places});
             endings.emplace_back([this, places, names = binders] { lowerer_.take(names, places); });
@@ -90,11 +95,19 @@ public:
                 loops.folds.push_back({value_of(each), values_of(binders_of(each))});
         }
         const Term least = least_chunk(loops);
-        if (out_.may_be_parallel() && !compilation_.known(width_ <= least) && can_be_split(loops)) {
-            in_parallel(loops, out_.chunks(width_, least));
-        } else {
+        const auto in_order = [&] {
             for (Fold& fold : loops.folds) start(fold, neutral_of(fold));
             out_.serially([&] { over(loops, {zero_, width_}); });
+        };
+        if (!out_.may_be_parallel() || compilation_.known(width_ <= least) ||
+            !can_be_split(loops)) {
+            in_order();
+        } else if (accumulators_.empty()) {
+            in_parallel(loops, out_.chunks(width_, least));
+        } else {
+            // A few additions must not cost as much as the whole accumulator.
+            out_.branch(
+                least < width_, [&] { in_parallel(loops, out_.chunks(width_, least)); }, in_order);
         }
         for (const auto& ending : endings) ending();
     }
@@ -182,12 +195,34 @@ private:
         return kept;
     }
 
+    bool is_one_to_one(Term index) const {
+        const std::optional<Linear> linear = linear_in(index, sweep_.index);
+        return linear && linear->coefficient != 0 &&
+               std::ranges::none_of(sweep_.items, [&](Term item) {
+                   return std::ranges::any_of(
+                       binders_of(item), [&](Term each) { return uses(index, variable_of(each)); });
+               });
+    }
+
+    // Whether computing a value takes much longer than keeping it and writing it later.
+    bool is_costly() const {
+        return std::ranges::any_of(
+            post_order(body_of(function_of(value_of(item_)))), [](Term each) {
+                return is_transcendental(each.op()) || counted_range(each).has_value();
+            });
+    }
+
     // Empty if the sweep can be cut into chunks.
     std::string_view need_for_order(const Loops& loops) {
-        if (std::ranges::any_of(
-                sweep_.sinks, [](const Sweep::Sink& sink) { return sink.term.is(Op::Scattered); }))
+        const bool overwrites = std::ranges::any_of(find_all(item_, Op::PutInto), [&](Term each) {
+            return std::ranges::count(accumulators_, array_of(each)) > 0;
+        });
+        if (overwrites || (std::ranges::any_of(loops.writes, &Write::may_collide) && !is_costly()))
             return "the last write to an index must win";
-        if (has_effect(item_)) return "it adds into an accumulator";
+        if (!accumulators_.empty() && std::ranges::any_of(loops.folds, &Fold::is_scan))
+            return "it both scans and adds into an accumulator";
+        if (std::ranges::count(accumulators_, Elem::Index, &Term::elem) > 0)
+            return "a sum of indices could overflow in another order";
         if (!before_scans(loops.items)) return "one of its scans needs another";
         const bool can_restart = std::ranges::all_of(loops.folds, [&](const Fold& each) {
             return (each.term.is(Op::Binned) ? can_pad : can_start_again)(compilation_, each.term);
@@ -235,6 +270,11 @@ private:
         for (const Fold& fold : loops.folds) {
             if (fold.term.is(Op::Binned)) least = max(least, lowerer_.lowered(fold.bins()) * rows);
             if (std::ranges::any_of(fold.neutral(), rank_of)) least = max(least, rows);
+        }
+        for (const Term accumulator : accumulators_) {
+            const Shape shape = lowerer_.lowered(shape_of(accumulator));
+            least = max(least, std::accumulate(shape.begin(), shape.end(), context_.index(rows),
+                                               std::multiplies()));
         }
         return compilation_.simplify(least);
     }
@@ -430,7 +470,47 @@ private:
         return partials;
     }
 
-    void in_parallel(Loops& loops, const Emitter::Chunks& chunks) {
+    // Has the chunks keep each write that may collide, and gives what then makes those in order.
+    std::vector<Write> postpone_writes(Loops& loops) {
+        std::vector<Write> postponed;
+        const auto kept = [&](Term value) {
+            Shape shape = lowerer_.lowered(shape_of(value));
+            shape.insert(shape.begin(), width_);
+            loops.writes.push_back(
+                {{}, sweep_.index, value, out_.scratch("postponed", {value.elem(), shape}), true});
+            return loops.writes.back().place;
+        };
+        for (const Write& write : std::exchange(loops.writes, {})) {
+            if (write.may_collide) {
+                postponed.push_back({{}, kept(write.index), kept(write.value), write.place});
+            } else {
+                loops.writes.push_back(write);
+            }
+        }
+        return postponed;
+    }
+
+    void write_in_order(const Write& kept) {
+        out_.loop(sweep_.index.name(), {zero_, width_}, [&](Term step) {
+            const Term index = out_.held(place_at(kept.index, step));
+            out_.branch(is_below(index, length_of(kept.place)), [&] {
+                out_.store(place_at(kept.place, index), place_at(kept.value, step));
+            });
+        });
+    }
+
+    void add_to(Term place, Term addend) {
+        if (rank_of(place) == 0) return out_.store(place, place + addend);
+        out_.loop("bin", {zero_, length_of(place)},
+                  [&](Term index) { add_to(place_at(place, index), place_at(addend, index)); });
+    }
+
+    void in_parallel(Loops loops, const Emitter::Chunks& chunks) {
+        const std::vector<Write> postponed = postpone_writes(loops);
+        const Values shared = lowerer_.lowered(accumulators_);
+        Values sums;
+        for (const Term each : shared)
+            sums.push_back(out_.scratch("sums", layout_of(Replicate{chunks.count, each}.term())));
         std::vector<Values> partials;
         partials.reserve(loops.folds.size());
         for (const Fold& fold : loops.folds)
@@ -442,9 +522,23 @@ private:
             for (size_t i = 0; i < firsts.size(); i++) {
                 if (!loops.folds[i].is_scan()) firsts[i] = neutral_of(loops.folds[i]);
             }
+            for (size_t i = 0; i < sums.size(); i++) {
+                // Adding to a negative zero changes no float.
+                const Elem elem = sums[i].elem();
+                const Term zero = context_.constant(floats.has(elem) ? Scalar::rounded(elem, -0.0)
+                                                                     : Scalar{elem, 0});
+                lowerer_.assign(accumulators_[i], row(sums[i], number));
+                out_.store(row(sums[i], number), filled(shape_of(shared[i]), zero));
+            }
             chunk(loops, range, firsts, rows);
         });
         out_.serially([&] {
+            for (const Write& each : postponed) write_in_order(each);
+            for (size_t i = 0; i < sums.size(); i++) {
+                lowerer_.assign(accumulators_[i], shared[i]);
+                out_.loop("chunk", {zero_, chunks.count},
+                          [&](Term number) { add_to(shared[i], row(sums[i], number)); });
+            }
             for (size_t i = 0; i < loops.folds.size(); i++) {
                 if (!loops.folds[i].is_scan()) gather(loops.folds[i], partials[i], chunks.count);
             }
@@ -471,6 +565,7 @@ private:
     Context& context_;
     Term item_;
     Sweep sweep_;
+    Values accumulators_ = open_accumulators(item_);
     Term zero_;
     Term width_;
 };

@@ -47,6 +47,33 @@ Values originals(Term item) {
 
 }  // namespace
 
+std::vector<size_t> storage_taken(const Function& step) {
+    const Terms state = Terms(step.parameters).subspan(1);
+    const size_t none = state.size();
+    std::vector<size_t> taken(state.size(), none);
+    std::vector<bool> is_taken(state.size());
+    for (const bool keeps_own : {true, false}) {
+        for (size_t i = 0; i < state.size(); i++) {
+            const Term from =
+                rank_of(state[i]) == 0 ? state[i] : origin(step.body, step.body.results[i]);
+            const size_t other = std::ranges::find(state, from) - state.begin();
+            if (other == none || is_taken[other] || (other == i) != keeps_own ||
+                shape_of(from) != shape_of(state[i]))
+                continue;
+            taken[i] = other;
+            is_taken[other] = true;
+        }
+    }
+    // The end of each chain takes the storage that its start gives up.
+    for (size_t start = 0; start < state.size(); start++) {
+        if (is_taken[start]) continue;
+        size_t end = start;
+        while (taken[end] != none) end = taken[end];
+        taken[end] = start;
+    }
+    return taken;
+}
+
 Body with_reads_first(Body body) {
     std::vector<Term> items;
     std::vector<Term> waiting;
@@ -161,7 +188,9 @@ void StoragePlan::allow_overwriting(Term result, Term array) {
         return;
     const size_t position = definitions_.at(variable_of(result));
     const Term item = body_.items[position];
-    if (!binds_result_of(item, Op::Sweep) || !dies_at(variable_of(array), position)) return;
+    if (!binds_result_of(item, Op::Sweep) ||
+        (last_uses_.contains(variable_of(array)) && !dies_at(variable_of(array), position)))
+        return;
     const Sweep sweep = Sweep::of(item);
     const bool is_mapped = std::ranges::any_of(sweep.sinks, [&](const Sweep::Sink& sink) {
         return sink.term.is(Op::Each) && sink.binders.front() == result;

@@ -9,6 +9,10 @@ namespace pleat {
 // a swap the old array is dead and need not be copied.
 Body with_reads_first(Body body);
 
+// For each part of a loop's state, the part whose storage its next value is to take. That is its
+// own, unless the loop hands arrays on from one part to another, as in a swap.
+std::vector<size_t> storage_taken(const Function& step);
+
 class StoragePlan {
 public:
     // `owned` are the arrays from outside that the body may overwrite once it has read them for the

@@ -36,8 +36,10 @@ TEST_CASE("random array programs give the reference's result, with fusion and wi
             CHECK(result.refusal == "");
             CHECK(result.failure == "");
             seen["ran"] += fuses ? 1 : 0;
-            for (const char* event : {"is fused into", "also kept", "fused beside", "at most once",
-                                      "into the branches", "is not fused"}) {
+            for (const char* event :
+                 {"is fused into", "also kept", "fused beside", "at most once", "into the branches",
+                  "is not fused", "each row at most once", "only moves elements",
+                  "a column at a time", "is computed once"}) {
                 seen[event] += std::ranges::any_of(result.remarks, [&](const Remark& each) {
                     return each.message.find(event) != std::string::npos;
                 });
@@ -50,6 +52,8 @@ TEST_CASE("random array programs give the reference's result, with fusion and wi
     CHECK(seen["ran"] > all.size() * 2 / 3);
     CHECK(seen["is fused into"] > all.size() / 3);
     CHECK(seen["fused beside"] > all.size() / 40);
+    CHECK(seen["is computed once"] > 0);
+    CHECK(seen["each row at most once"] > 0);
     CHECK(seen["at most once"] > all.size() / 40);
 }
 

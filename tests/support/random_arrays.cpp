@@ -40,6 +40,7 @@ public:
             scope_.push_back({output, sizes});
         }
         return format(
+            "def odd(values: i32[m]) {{ filter(|x| x % 2 == 1, values) }}\n"
             "pipeline random(xs: i32[n], ys: i32[n], grid: i32[h, w], k: index) -> ({}) "
             "{{\n{}}}\n{}",
             fmt::join(outputs, ", "), body,
@@ -133,7 +134,7 @@ private:
 
     std::string scalar(int depth) {
         const std::string size = any_size();
-        switch (depth <= 0 ? random_.between(0, 3) : random_.between(2, 9)) {
+        switch (depth <= 0 ? random_.between(0, 3) : random_.between(2, 11)) {
         case 0: return format("i32({})", random_.between(-3, 9));
         case 1:
         case 2: {
@@ -167,9 +168,60 @@ private:
                                             "iota(length($0)))) - reduce(|a, b| a ^ b, 0, $0)"}) +
                               " }",
                           {name("kept"), name("x"), value({size}, depth - 1)});
+        case 9:
+        case 10:
+            return filled(
+                "reduce(|a, b| (a.0 * b.0, a.1 * b.0 + b.1), (1, 0), map(|$0| (3, $0), $1)).1",
+                {name("x"), ragged(depth - 1)});
         default:
             return filled("stream(|$0, $1| $0 * 3 + reduce(|a, b| a + b, 0, $1), i32(1), 4, $2)",
                           {name("state"), name("chunk"), value({size}, depth - 1)});
+        }
+    }
+
+    // An array whose length data decides.
+    std::string ragged(int depth) {
+        if (depth <= 0 || budget_-- <= 0) return format("odd({})", value({any_size()}, 0));
+        switch (random_.between(0, 3)) {
+        case 0:
+            return filled("(if $0 > 2 { $1 } else { $2 })",
+                          {scalar(0), ragged(depth - 1), value({any_size()}, depth)});
+        case 1:
+            return filled(
+                "(loop $0 = $1 for $2 in 0..k { map(|a| a / 2, filter(|a| a % 5 != i32($2), $0)) "
+                "})",
+                {name("state"), random_.one_in(2) ? ragged(depth - 1) : value({any_size()}, depth),
+                 name("i")});
+        case 2: return filled("concat(reverse($0), $1)", {ragged(depth - 1), ragged(0)});
+        default: return format("odd({})", value({any_size()}, depth));
+        }
+    }
+
+    // Rows that are only moved, or read at other places than a map made them.
+    std::string rearranged(const Sizes& sizes, int depth) {
+        const auto with_rows = [&](const std::string& count) {
+            return value(stacked(count, rest(sizes)), depth);
+        };
+        switch (random_.between(0, sizes[0] == "3" ? 6 : 4)) {
+        case 0: return format("reverse({})", with_rows(sizes[0]));
+        case 1: return format("stride({}, 2)", with_rows("(" + sizes[0] + ") * 2"));
+        case 2:
+            return filled("concat($0, $1)[2..$2 + 2]",
+                          {with_rows("3"), with_rows(sizes[0]), sizes[0]});
+        case 3:
+            return filled("{ let $0 = $1; map(|$2| $0[$2 + 1], iota($3)) }",
+                          {name("v"), with_rows(sizes[0] + " + 1"), name("i"), sizes[0]});
+        case 4: {
+            const std::string x = name("x");
+            const std::vector<Variable> row{{x, rest(sizes)}};
+            return filled("{ let ($0, $1) = map(|$2| ($3, $4), $5); map($6, reverse($0), $7($1)) }",
+                          {name("v"), name("v"), x, within(row, rest(sizes), 1),
+                           within(row, rest(sizes), 1), with_rows(sizes[0]),
+                           combiner(rest(sizes)).first, random_.word({"reverse", "reverse", ""})});
+        }
+        default:
+            return filled("[$0, $1, $2]", {value(rest(sizes), depth), value(rest(sizes), 0),
+                                           value(rest(sizes), 0)});
         }
     }
 
@@ -221,6 +273,14 @@ private:
                            within({{first, sizes}}, sizes, depth + 1)});
         const std::string second = name("state");
         const std::vector<Variable> both{{first, sizes}, {second, sizes}};
+        if (!sizes.empty() && random_.one_in(2))
+            return filled(
+                "(loop ($0, $1) = ($2, $3) for $4 in 0..k { ($5, $0) }).$6",
+                {first, second, value(sizes, depth), value(sizes, 0), name("i"),
+                 random_.one_in(2) ? within(both, sizes, 1)
+                                   : filled("$0 with [$1] = $2", {second, index_below(sizes[0]),
+                                                                  within(both, rest(sizes), 1)}),
+                 random_.word({"0", "1"})});
         return filled("(loop ($0, $1) = ($2, $3) for $4 in 0..k { ($5, $6) }).0",
                       {first, second, value(sizes, depth), value(sizes, 0), name("i"),
                        within(both, sizes, depth), within(both, sizes, random_.between(0, 1))});
@@ -230,7 +290,7 @@ private:
         if (budget_-- <= 0) depth = 0;
         if (depth <= 0) return sizes.empty() ? scalar(0) : leaf(sizes);
         const std::string width = any_size();
-        const int choice = random_.between(0, 19);
+        const int choice = random_.between(0, 22);
         if (choice == 0 || choice == 13)
             return filled(
                 "(if $0 % 2 == 0 $1 else $2)",
@@ -252,15 +312,19 @@ private:
                           {value(sizes, depth - 1), indices(width, depth - 1),
                            value(stacked(width, rest(sizes)), depth - 1)});
         case 6:
-            return filled("hist($0, $1, $2, $3, $4)",
-                          {function, neutral, sizes[0], indices(width, depth - 1),
-                           value(stacked(width, rest(sizes)), depth - 1)});
+            return filled(
+                "hist($0, $1, $2, $3, $4)",
+                {function, neutral, random_.one_in(3) ? value(sizes, depth - 1) : sizes[0],
+                 indices(width, depth - 1), value(stacked(width, rest(sizes)), depth - 1)});
         case 7:
         case 8:
             return filled("($0 with [$1] = $2)", {value(sizes, depth - 1), index_below(sizes[0]),
                                                   value(rest(sizes), depth - 1)});
         case 9:
         case 10: return viewed(sizes, depth - random_.between(0, 1));
+        case 14:
+        case 15:
+        case 16: return rearranged(sizes, depth - random_.between(0, 1));
         case 11: return filled("replicate($0, $1)", {sizes[0], value(rest(sizes), depth - 1)});
         case 12:
             if (sizes.size() > 1) return mapped(sizes, depth);
@@ -269,9 +333,12 @@ private:
                     "stream(|$0, $1| ($0 + 1, scan(|a, b| a + b, 0, map(|a| a + $0, $1))), i32(0), "
                     "3, $2).1",
                     {name("state"), name("chunk"), value(sizes, depth - 1)});
-            return filled("accumulate(|$0| map(|$1| { $0[index($1) % 5] += $2 }, $3), $4)",
-                          {name("sums"), name("x"), scalar(0), value({width}, depth - 1),
-                           value(sizes, depth - 1)});
+            return filled(
+                "accumulate(|$0| { let $3 = $4; map(|$1| { $0[index($1) % 5] $6 $2 }, $3); "
+                "map(|$1| { $0[index($1) % 3] $7 $1 }, $3) }, $5)",
+                {name("sums"), name("x"), scalar(0), name("v"), value({width}, depth - 1),
+                 value(sizes, depth - 1), random_.word({"+=", "+=", "="}),
+                 random_.word({"+=", "+=", "="})});
         default: return mapped(sizes, depth);
         }
     }
