@@ -1,6 +1,8 @@
-add_executable(pleat main.cpp lower.cpp lowering.cpp simplify.cpp)
+file(GLOB suggest_sources CONFIGURE_DEPENDS suggest/*.cpp)
+add_executable(pleat main.cpp expressions.cpp lower.cpp lowering.cpp simplify.cpp suggest.cpp
+  ${suggest_sources})
 add_executable(pleat::pleat ALIAS pleat)
-target_link_libraries(pleat PRIVATE pleat_command_line pleat_passes)
+target_link_libraries(pleat PRIVATE pleat_command_line pleat_passes pleat_prover pleat_rulegen)
 
 if(LLVM_FOUND)
   add_library(pleat_array_files STATIC array_files.cpp npy.cpp png.cpp)

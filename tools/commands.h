@@ -6,6 +6,7 @@
 namespace pleat {
 
 void add_simplify_command(CLI::App& app);
+void add_suggest_command(CLI::App& app);
 void add_lower_command(CLI::App& app);
 void add_run_command(CLI::App& app);
 void add_build_command(CLI::App& app);

@@ -53,7 +53,8 @@ Polynomial Weights::variable(Term term) {
     } else if (std::ranges::count(rewrite_->atoms, term.symbol()) > 0) {
         entry->second = entry->second + 1;
     } else if (collect_ == Collect::No || !integers.has(term.elem()) ||
-               (family_ == Family::Nonlinear && !can_fire_with(term, 0))) {
+               ((family_ == Family::Nonlinear || is_constant_pattern(term)) &&
+                !can_fire_with(term, 0))) {
         entry->second = entry->second + constant_weight();
     }
     return entry->second;

@@ -1,0 +1,58 @@
+#include "core/rewrite/sharing.h"
+
+#include <algorithm>
+
+#include "core/term/traverse.h"
+
+namespace pleat {
+namespace {
+
+// Less growth than this is the price of the canonical form.
+size_t most_tolerated(size_t size) {
+    return size + size / 2 + 8;
+}
+
+// `x + 1` costs no more to copy than to share.
+bool is_worth_keeping(Term term) {
+    if (!is_linear(term)) return associates(term.op(), term.elem());
+    const auto is_variable = [](Term operand) { return !operand.is(Op::Const); };
+    return std::ranges::count_if(term.operands(), is_variable) > 1 ||
+           std::ranges::any_of(term.operands(), is_linear);
+}
+
+}  // namespace
+
+size_t graph_size(Term term) {
+    size_t size = 0;
+    for (const Term each : post_order(term)) {
+        if (each.arity() == 0 || (is_scaled(each) && summand_of(each).coefficient == -1)) continue;
+        size += associates(each.op(), each.elem()) ? each.arity() - 1 : 1;
+    }
+    return size;
+}
+
+Term keeping_shared_lists(Term term, Term collected, const std::function<Term(Term)>& rewrite) {
+    const size_t collected_size = graph_size(collected);
+    if (collected_size <= most_tolerated(graph_size(term))) return collected;
+    const std::vector<Term> order = post_order(term);
+    TermMap<int> users;
+    for (const Term each : order) {
+        for (const Term operand : each.operands()) users[operand]++;
+    }
+    // The passes read the coordinates and conditions of a statement in canonical form.
+    const ElemSet kept = term.elem() == Elem::Statement ? sized_ints : integers | only_bool;
+    // No rule matches `fold`, which is the identity, so it hides a list from those around it.
+    TermMap<Term> hidden;
+    for (const Term each : order) {
+        std::vector<Term> operands;
+        for (const Term operand : each.operands()) operands.push_back(hidden.at(operand));
+        const Term rebuilt = operands.empty() ? each : with_operands(each, operands);
+        const bool hides = users[each] > 1 && kept.has(each.elem()) && is_worth_keeping(each);
+        hidden[each] = hides ? make(Op::Fold, {rebuilt}) : rebuilt;
+    }
+    const Term whole =
+        transform(rewrite(hidden.at(term)), Op::Fold, [](Term each) { return each.operand(); });
+    return graph_size(whole) < collected_size ? whole : collected;
+}
+
+}  // namespace pleat
