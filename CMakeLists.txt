@@ -28,6 +28,7 @@ add_subdirectory(passes)
 add_subdirectory(runtime)
 if(LLVM_FOUND)
   add_subdirectory(backend)
+  add_subdirectory(adapters/llvm)
 endif()
 add_subdirectory(tools)
 

@@ -1,13 +1,16 @@
-# pleat_add_rules(<target> FILES <file>... [NAME <name>] [REQUIRE_PROOFS])
+# pleat_add_rules(<target> FILES <file>... [NAME <name>] [REQUIRE_PROOFS] [OWN_IR])
 #
 # Proves your rule files, checks them together with the shipped ones, and compiles them into the
 # target. That can then include "<name>.h", which declares `pleat::Rules <name>(pleat::Guards)`.
 # The name defaults to <target>_rules. A rule that is only tested gets a warning, or with
 # REQUIRE_PROOFS an error.
+#
+# With OWN_IR the rulesets are in dialects, and "<name>.h" has a template `<name>::<ruleset>` for each.
 function(pleat_add_rules target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg REQUIRE_PROOFS NAME FILES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "REQUIRE_PROOFS;OWN_IR" NAME FILES)
   if(NOT arg_FILES OR arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "usage: pleat_add_rules(<target> FILES <file>... [NAME <name>] [REQUIRE_PROOFS])")
+    message(FATAL_ERROR
+      "usage: pleat_add_rules(<target> FILES <file>... [NAME <name>] [REQUIRE_PROOFS] [OWN_IR])")
   endif()
   if(NOT arg_NAME)
     string(MAKE_C_IDENTIFIER ${target}_rules arg_NAME)
@@ -19,14 +22,20 @@ function(pleat_add_rules target)
     message(FATAL_ERROR "pleat_add_rules: ${target} already has ${arg_NAME}; give another NAME")
   endif()
   cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH root)
-  file(GLOB_RECURSE shipped ${root}/rules/*.rules)
-
-  _pleat_prove_and_generate(${target} ${arg_NAME} TOOL $<TARGET_FILE:pleat::pleat-rules>
-    OPTIONS --shipped ${root}/rules FILES ${arg_FILES} DEPENDS ${shipped}
-    STRICT ${arg_REQUIRE_PROOFS})
-  # The target's warnings are not for generated code, or for the private headers that it includes.
-  set_source_files_properties(${sources} TARGET_DIRECTORY ${target}
-    PROPERTIES INCLUDE_DIRECTORIES ${root} COMPILE_OPTIONS -w)
+  if(arg_OWN_IR)
+    set(library pleat::match)
+    _pleat_prove_and_generate(${target} ${arg_NAME} TOOL $<TARGET_FILE:pleat::pleat-rules>
+      FILES ${arg_FILES} OWN_IR)
+  else()
+    set(library pleat::core)
+    file(GLOB_RECURSE shipped ${root}/rules/*.rules)
+    _pleat_prove_and_generate(${target} ${arg_NAME} TOOL $<TARGET_FILE:pleat::pleat-rules>
+      OPTIONS --shipped ${root}/rules FILES ${arg_FILES} DEPENDS ${shipped}
+      STRICT ${arg_REQUIRE_PROOFS})
+    # The target's warnings are not for generated code, or for the private headers that it includes.
+    set_source_files_properties(${sources} TARGET_DIRECTORY ${target}
+      PROPERTIES INCLUDE_DIRECTORIES ${root} COMPILE_OPTIONS -w)
+  endif()
   set(system_header NOTFOUND)
   find_file(system_header ${arg_NAME}.h PATHS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES}
     NO_DEFAULT_PATH NO_CACHE)
@@ -37,8 +46,35 @@ function(pleat_add_rules target)
     target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${folder}>)
   endif()
   # As properties, which suit a target that is linked with or without PUBLIC and PRIVATE.
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES pleat::core)
-  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES pleat::core)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${library})
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${library})
+endfunction()
+
+# pleat_add_llvm_plugin(<target> FILES <file>...)
+#
+# Makes lib<target>.so, a pass plugin for opt and clang, of rulesets in the llvm dialect. The pass has
+# the target's name.
+function(pleat_add_llvm_plugin target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" FILES)
+  if(NOT arg_FILES OR arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "usage: pleat_add_llvm_plugin(<target> FILES <file>...)")
+  endif()
+  if(NOT TARGET pleat::llvm_adapter)
+    message(FATAL_ERROR "pleat_add_llvm_plugin needs a Pleat that was built with LLVM 19")
+  endif()
+  string(MAKE_C_IDENTIFIER ${target}_rules name)
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../adapters/llvm/compiled_plugin.cpp.in
+    ${target}_plugin.cpp @ONLY)
+  add_library(${target} MODULE ${CMAKE_CURRENT_BINARY_DIR}/${target}_plugin.cpp)
+  target_link_libraries(${target} PRIVATE pleat::llvm_adapter)
+  _pleat_keep_symbols_private(${target})
+  pleat_add_rules(${target} OWN_IR NAME ${name} FILES ${arg_FILES})
+endfunction()
+
+# One process may load several plugins, each with its own copy of the libraries.
+function(_pleat_keep_symbols_private target)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)
 endfunction()
 
 # pleat_compile_rules(<target> NAME <name> FILES <file>... [REQUIRE_PROOFS])
@@ -54,7 +90,7 @@ endfunction()
 # A rule that `verify` refuses stops the build before any code is made from it. Sets `folder` and
 # `sources`.
 function(_pleat_prove_and_generate target name)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "TOOL;STRICT" "OPTIONS;FILES;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg OWN_IR "TOOL;STRICT" "OPTIONS;FILES;DEPENDS")
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}_matchers)
   set(cache --cache ${CMAKE_BINARY_DIR}/proofs)
   set(strictness)
@@ -78,13 +114,19 @@ function(_pleat_prove_and_generate target name)
     endforeach()
   endforeach()
 
+  set(kind)
+  if(arg_OWN_IR)
+    set(kind --own-ir)
+    set(sources ${folder}/${name}.h)
+  endif()
+
   # The sources are byproducts, so that those whose text did not change are not compiled again.
   add_custom_command(
     OUTPUT ${folder}/proved
     BYPRODUCTS ${sources}
     COMMAND ${arg_TOOL} verify ${arg_OPTIONS} ${strictness} ${cache} ${files}
     COMMAND ${arg_TOOL} check ${arg_OPTIONS} ${cache} ${files}
-    COMMAND ${arg_TOOL} generate ${arg_OPTIONS} --name ${name} -o ${folder} ${files}
+    COMMAND ${arg_TOOL} generate ${arg_OPTIONS} ${kind} --name ${name} -o ${folder} ${files}
     COMMAND ${CMAKE_COMMAND} -E touch ${folder}/proved
     DEPENDS ${arg_TOOL} ${files} ${arg_DEPENDS}
     COMMENT "Proving and compiling the rules of ${name}"

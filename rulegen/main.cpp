@@ -8,10 +8,13 @@
 #include "core/command/command_line.h"
 #include "core/support/c_names.h"
 #include "core/support/files.h"
+#include "rulegen/emit/dialect_matchers.h"
+#include "rulegen/emit/dialect_page.h"
 #include "rulegen/emit/emit.h"
 #include "rulegen/emit/layout.h"
-#include "rulegen/prove/verify.h"
+#include "rulegen/prove/verify_dialects.h"
 #include "rulegen/terminate/check.h"
+#include "rulegen/terminate/dialect_check.h"
 
 namespace pleat {
 namespace {
@@ -26,20 +29,21 @@ struct Arguments {
     bool json = false;
     bool requires_proofs = false;
     bool check_only = false;
+    bool is_own_ir = false;
     std::string output;
     std::string prefix = "generated";
     WorkerLimits limits{usable_cores()};
 
     // The shipped lemmas stay out of reach, since this run does not prove them.
-    RuleBook read(Context& context, std::vector<SourcePtr> files) const {
+    DialectBook read(Context& context, std::vector<SourcePtr> files) const {
         if (!shipped.empty()) {
             Context apart;
             files.insert(files.begin(),
                          make_source("<shipped operators>",
                                      read_rules(apart, read_rule_files({shipped})).operators));
         }
-        RuleBook book = read_rules(context, files);
-        for (const RulesetText& ruleset : book.rulesets) {
+        DialectBook book = read_with_dialects(context, files);
+        for (const RulesetText& ruleset : book.native.rulesets) {
             if (extends_shipped(ruleset) && ruleset.options != RulesetOptions())
                 throw Error(ruleset.options_at,
                             "additions to the ruleset simplify cannot change its options");
@@ -77,8 +81,8 @@ void warn(const std::vector<Diagnostic>& warnings) {
 
 void verify_command(const Arguments& arguments) {
     Context context;
-    const RuleBook book = arguments.read(context, read_rule_files(arguments.paths));
-    warn(find_likely_slips(book));
+    const DialectBook book = arguments.read(context, read_rule_files(arguments.paths));
+    warn(find_likely_slips(book.native));
     VerifyOptions options{arguments.cache(), arguments.limits, arguments.output, nullptr};
     if (!arguments.output.empty()) fs::create_directories(arguments.output);
     if (isatty(STDERR_FILENO) != 0) {
@@ -90,7 +94,7 @@ void verify_command(const Arguments& arguments) {
     std::array<int, status_names.size()> counts{};
     ErrorList errors;
     std::vector<Diagnostic> warnings;
-    for (const RuleVerdict& verdict : verify(book, options)) {
+    const auto report = [&](const RuleVerdict& verdict) {
         counts[static_cast<size_t>(verdict.status)]++;
         if (arguments.json) print_json(verdict);
         const std::string subject =
@@ -106,7 +110,9 @@ void verify_command(const Arguments& arguments) {
             errors.add({verdict.rule->where, subject + " is not proved: " + verdict.detail,
                         "split it into cases, or state the missing step as a lemma"});
         }
-    }
+    };
+    for (const RuleVerdict& verdict : verify(book.native, options)) report(verdict);
+    verify_dialects(book, options, report);
     if (!arguments.json)
         fmt::print("{} proved, {} tested, {} refuted, {} unknown\n", counts[0], counts[1],
                    counts[3], counts[2]);
@@ -139,10 +145,10 @@ void report_firing(const RulesetText& ruleset, const RulesetText& whole) {
 
 void check_command(const Arguments& arguments) {
     Context context;
-    const RuleBook book = arguments.read(context, read_rule_files(arguments.paths));
-    warn(find_likely_slips(book));
+    const DialectBook book = arguments.read(context, read_rule_files(arguments.paths));
+    warn(find_likely_slips(book.native));
     ErrorList errors;
-    for (const RulesetText& ruleset : book.rulesets) {
+    for (const RulesetText& ruleset : book.native.rulesets) {
         const RulesetText whole = arguments.extends_shipped(ruleset)
                                       ? with_shipped(ruleset, context, arguments.shipped)
                                       : ruleset;
@@ -151,17 +157,40 @@ void check_command(const Arguments& arguments) {
         if (faults.empty()) report_firing(ruleset, whole);
         for (const Diagnostic& fault : faults) errors.add(fault);
     }
+    for (const DialectRuleset& ruleset : book.rulesets) {
+        std::vector<Diagnostic> faults = find_dead_rules(ruleset);
+        if (faults.empty()) faults = check_termination(ruleset, arguments.cache());
+        if (faults.empty())
+            fmt::print("ruleset {} terminates, and none of its {} rules is dead\n", ruleset.name,
+                       ruleset.rules.size());
+        for (const Diagnostic& fault : faults) errors.add(fault);
+    }
     errors.throw_if_any();
+}
+
+// By file name.
+std::map<std::string, std::string> generated(const Arguments& arguments) {
+    Context context;
+    const std::vector<SourcePtr> files = read_rule_files(arguments.paths);
+    const DialectBook book = arguments.read(context, files);
+    constexpr const char* hint = "rulesets in dialects are compiled apart, with OWN_IR or --own-ir";
+    if (!arguments.is_own_ir) {
+        if (!book.rulesets.empty())
+            throw Error(book.rulesets.front().where, "this ruleset is in a dialect", hint);
+        return emit_matchers(book.native, files, arguments.prefix,
+                             arguments.shipped.empty() ? Interface::Private : Interface::Public);
+    }
+    for (const RulesetText& ruleset : book.native.rulesets) {
+        if (!ruleset.rules.empty())
+            throw Error(ruleset.rules.front().where, "this rule is in no dialect", hint);
+    }
+    return {{arguments.prefix + ".h", emit_dialect_matchers(book, arguments.prefix)}};
 }
 
 void generate_command(const Arguments& arguments) {
     if (is_taken_in_c_source(arguments.prefix))
         throw CLI::ValidationError("--name", "C++ has another use for '" + arguments.prefix + "'");
-    Context context;
-    const std::vector<SourcePtr> files = read_rule_files(arguments.paths);
-    for (const auto& [name, text] :
-         emit_matchers(arguments.read(context, files), files, arguments.prefix,
-                       arguments.shipped.empty() ? Interface::Private : Interface::Public)) {
+    for (const auto& [name, text] : generated(arguments)) {
         const fs::path path = fs::path(arguments.output) / name;
         fs::create_directories(path.parent_path());
         // An untouched file is not compiled again.
@@ -227,6 +256,8 @@ void describe(CLI::App& app, Arguments& arguments) {
     CLI::App* generate = command("generate", "Write C++ matchers; this proves nothing",
                                  "rules/simplify -o matchers", generate_command);
     generate->add_option("-o,--output", arguments.output, "The folder to write to")->required();
+    generate->add_flag("--own-ir", arguments.is_own_ir,
+                       "Write one header of templates, for rulesets in dialects");
     const auto is_identifier = [](const std::string& name) {
         const bool is_plain = std::ranges::all_of(
             name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });

@@ -1,0 +1,150 @@
+#include "adapters/llvm/adapter.h"
+
+#include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Intrinsics.h>
+#include <llvm/Support/KnownBits.h>
+
+#include <algorithm>
+
+namespace pleat {
+namespace {
+
+using Op = LlvmAdapter::Op;
+namespace id = llvm::Intrinsic;
+
+// Of the operators from `Umin` on.
+constexpr std::array<id::ID, 16> intrinsics{
+    id::umin, id::umax, id::smin,     id::smax,     id::abs,      id::ctpop,    id::ctlz,     id::cttz,
+    id::fshl, id::fshr, id::uadd_sat, id::usub_sat, id::sadd_sat, id::ssub_sat, id::ushl_sat, id::sshl_sat};
+
+size_t distance(Op from, Op to) {
+    return static_cast<size_t>(to) - static_cast<size_t>(from);
+}
+
+// The flag that the intrinsic's last operand stands for, if any.
+unsigned operand_flag(Op op) {
+    if (op == Op::Abs) return LlvmAdapter::Nsw;
+    return op == Op::Ctlz || op == Op::Cttz ? unsigned{LlvmAdapter::Nonzero} : 0;
+}
+
+// A range is a way to be poison that the dialect does not know. One that holds every count of bits
+// says nothing.
+bool has_telling_range(const llvm::CallBase& call, Op op) {
+    const llvm::AttributeList attributes = call.getAttributes();
+    for (unsigned i = 0; i < call.arg_size(); i++) {
+        if (attributes.hasParamAttr(i, llvm::Attribute::Range)) return true;
+    }
+    if (call.hasMetadata(llvm::LLVMContext::MD_range)) return true;
+    const std::optional<llvm::ConstantRange> range = call.getRange();
+    if (!range) return false;
+    const unsigned width = range->getBitWidth();
+    return op < Op::Ctpop || op > Op::Cttz || !range->getLower().isZero() || range->getUpper().ule(width);
+}
+
+void set_flags(llvm::Instruction& instruction, unsigned flags) {
+    if ((flags & LlvmAdapter::Nuw) != 0) instruction.setHasNoUnsignedWrap();
+    if ((flags & LlvmAdapter::Nsw) != 0) instruction.setHasNoSignedWrap();
+    if ((flags & LlvmAdapter::Exact) != 0) instruction.setIsExact();
+    if ((flags & LlvmAdapter::Nneg) != 0) instruction.setNonNeg();
+    if ((flags & LlvmAdapter::Disjoint) != 0)
+        llvm::cast<llvm::PossiblyDisjointInst>(instruction).setIsDisjoint(true);
+}
+
+}  // namespace
+
+Op LlvmAdapter::intrinsic_op(const llvm::CallBase& call) {
+    const auto* found = std::ranges::find(intrinsics, call.getIntrinsicID());
+    if (found == intrinsics.end() || call.hasOperandBundles()) return Op::Other;
+    const auto op = static_cast<Op>(static_cast<int>(Op::Umin) + (found - intrinsics.begin()));
+    return has_telling_range(call, op) ? Op::Other : op;
+}
+
+unsigned LlvmAdapter::flags(Node node) {
+    const auto& instruction = *llvm::cast<llvm::Instruction>(node);
+    const auto given = [](bool is_set, unsigned flag) { return is_set ? flag : 0; };
+    switch (const Op kind = op(node)) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+    case Op::Shl:
+    case Op::Trunc:
+        return given(instruction.hasNoUnsignedWrap(), Nuw) | given(instruction.hasNoSignedWrap(), Nsw);
+    case Op::Udiv:
+    case Op::Sdiv:
+    case Op::Lshr:
+    case Op::Ashr: return given(instruction.isExact(), Exact);
+    case Op::Or: return given(llvm::cast<llvm::PossiblyDisjointInst>(instruction).isDisjoint(), Disjoint);
+    case Op::Zext: return given(instruction.hasNonNeg(), Nneg);
+    default: return given(operand_flag(kind) != 0 && constant(operand(node, 1)) == 1, operand_flag(kind));
+    }
+}
+
+llvm::Type* LlvmAdapter::llvm_type(Type type) const {
+    return subject_->getType()->getWithNewBitWidth(static_cast<unsigned>(type));
+}
+
+LlvmAdapter::Node LlvmAdapter::make_constant(Type type, uint64_t bits) const {
+    return llvm::ConstantInt::get(llvm_type(type), bits);
+}
+
+LlvmAdapter::Node LlvmAdapter::make(Op op, Type type, std::span<const Node> operands, unsigned flags) {
+    using llvm::Instruction;
+    Instruction* made = nullptr;
+    if (op >= Op::Umin) {
+        llvm::SmallVector<Node> arguments(operands.begin(), operands.end());
+        if (operand_flag(op) != 0)
+            arguments.push_back(llvm::ConstantInt::getBool(subject_->getContext(), flags != 0));
+        made = llvm::CallInst::Create(
+            id::getDeclaration(subject_->getModule(), intrinsics.at(distance(Op::Umin, op)), llvm_type(type)),
+            arguments);
+    } else if (op >= Op::IcmpEq) {
+        const auto predicate = llvm::CmpInst::ICMP_EQ + distance(Op::IcmpEq, op);
+        made = new llvm::ICmpInst(static_cast<llvm::CmpInst::Predicate>(predicate), operands[0], operands[1]);
+    } else if (op == Op::Select) {
+        made = llvm::SelectInst::Create(operands[0], operands[1], operands[2]);
+    } else if (op == Op::Freeze) {
+        made = new llvm::FreezeInst(operands[0]);
+    } else if (const unsigned opcode = opcodes.at(distance(Op::Add, op)); op >= Op::Trunc) {
+        made = llvm::CastInst::Create(static_cast<Instruction::CastOps>(opcode), operands[0], llvm_type(type));
+    } else {
+        made = llvm::BinaryOperator::Create(static_cast<Instruction::BinaryOps>(opcode), operands[0], operands[1]);
+    }
+    if (op < Op::Umin) set_flags(*made, flags);
+    made->insertBefore(subject_);
+    made->setDebugLoc(subject_->getDebugLoc());
+    made_.push_back(made);
+    llvm::Constant* folded = llvm::ConstantFoldInstruction(made, subject_->getDataLayout());
+    return folded != nullptr ? folded : static_cast<Node>(made);
+}
+
+bool LlvmAdapter::is_stable(Node node) const {
+    return llvm::isGuaranteedNotToBeUndef(node, assumptions_, subject_, dominators_);
+}
+
+bool LlvmAdapter::power_of_two(Node node) const {
+    return llvm::isKnownToBeAPowerOfTwo(node, subject_->getDataLayout(), false, 0, assumptions_, subject_, dominators_);
+}
+
+bool LlvmAdapter::power_of_two_or_zero(Node node) const {
+    return llvm::isKnownToBeAPowerOfTwo(node, subject_->getDataLayout(), true, 0, assumptions_, subject_, dominators_);
+}
+
+bool LlvmAdapter::masked_zero(Node node, Node mask) const {
+    const auto zeros = [&](Node each) {
+        return llvm::computeKnownBits(each, subject_->getDataLayout(), 0, assumptions_, subject_, dominators_).Zero;
+    };
+    return (zeros(node) | zeros(mask)).isAllOnes();
+}
+
+bool LlvmAdapter::non_zero(Node node) const {
+    return llvm::isKnownNonZero(node, {subject_->getDataLayout(), dominators_, assumptions_, subject_});
+}
+
+bool LlvmAdapter::non_negative(Node node) const {
+    return llvm::isKnownNonNegative(node, {subject_->getDataLayout(), dominators_, assumptions_, subject_});
+}
+
+}  // namespace pleat

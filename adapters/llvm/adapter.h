@@ -1,0 +1,124 @@
+// LLVM IR as the `llvm` dialect sees it. What matchers ask of every instruction is inline.
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstrTypes.h>
+
+#include <array>
+#include <optional>
+#include <span>
+
+namespace llvm {
+class AssumptionCache;
+class DominatorTree;
+}  // namespace llvm
+
+namespace pleat {
+
+class LlvmAdapter {
+public:
+    using Node = llvm::Value*;
+
+    // clang-format off
+    enum class Op : uint8_t {
+        Other,
+        Add, Sub, Mul, Udiv, Sdiv, Urem, Srem, Shl, Lshr, Ashr, And, Or, Xor,
+        Trunc, Zext, Sext, Freeze, Select,
+        // In the order of LLVM's predicates.
+        IcmpEq, IcmpNe, IcmpUgt, IcmpUge, IcmpUlt, IcmpUle, IcmpSgt, IcmpSge, IcmpSlt, IcmpSle,
+        Umin, Umax, Smin, Smax, Abs, Ctpop, Ctlz, Cttz, Fshl, Fshr,
+        UaddSat, UsubSat, SaddSat, SsubSat, UshlSat, SshlSat,
+    };
+    // clang-format on
+    // The width of a lane. Any other is no type of the dialect.
+    enum class Type : unsigned { I1 = 1, I8 = 8, I16 = 16, I32 = 32, I64 = 64 };
+    enum Flag : unsigned { Nuw = 1, Nsw = 2, Exact = 4, Disjoint = 8, Nneg = 16, Nonzero = 32 };
+
+    // The analyses sharpen the guards.
+    explicit LlvmAdapter(llvm::AssumptionCache* assumptions = nullptr,
+                         const llvm::DominatorTree* dominators = nullptr)
+        : assumptions_(assumptions), dominators_(dominators) {}
+
+    // Before each instruction is matched. New ones go ahead of it, with its lanes and location.
+    void start(llvm::Instruction& subject) {
+        subject_ = &subject;
+        made_.clear();
+    }
+    std::span<llvm::Instruction* const> made() const { return made_; }
+
+    static Op op(Node node) {
+        const Op op = by_value_id[node->getValueID()];
+        return op < Op::Select ? op : particular_op(*llvm::cast<llvm::Instruction>(node));
+    }
+    static Type type(Node node) {
+        const auto* lane = llvm::dyn_cast<llvm::IntegerType>(node->getType()->getScalarType());
+        return static_cast<Type>(lane != nullptr ? lane->getBitWidth() : 0);
+    }
+    static Node operand(Node node, size_t position) {
+        return llvm::cast<llvm::User>(node)->getOperand(position);
+    }
+    static unsigned flags(Node node);
+    // Of a vector, the value that all lanes have.
+    static std::optional<uint64_t> constant(Node node) {
+        const auto* whole = llvm::dyn_cast<llvm::ConstantInt>(node);
+        if (whole == nullptr && llvm::isa<llvm::Constant>(node) && node->getType()->isVectorTy())
+            whole = llvm::dyn_cast_or_null<llvm::ConstantInt>(llvm::cast<llvm::Constant>(node)->getSplatValue());
+        if (whole == nullptr || whole->getBitWidth() > 64) return std::nullopt;
+        return whole->getZExtValue();
+    }
+
+    Node make_constant(Type type, uint64_t bits) const;
+    Node make(Op op, Type type, std::span<const Node> operands, unsigned flags);
+
+    bool is_stable(Node node) const;
+    Node freeze(Node node) { return make(Op::Freeze, type(node), {&node, 1}, 0); }
+
+    static bool one_use(Node node) { return node->hasOneUse(); }
+    bool power_of_two(Node node) const;
+    bool power_of_two_or_zero(Node node) const;
+    bool masked_zero(Node node, Node mask) const;
+    bool non_zero(Node node) const;
+    bool non_negative(Node node) const;
+
+private:
+    // The opcodes of the operators from `Add` to `Freeze`.
+    static constexpr std::array<unsigned, 17> opcodes{
+        llvm::Instruction::Add,  llvm::Instruction::Sub,   llvm::Instruction::Mul,
+        llvm::Instruction::UDiv, llvm::Instruction::SDiv,  llvm::Instruction::URem,
+        llvm::Instruction::SRem, llvm::Instruction::Shl,   llvm::Instruction::LShr,
+        llvm::Instruction::AShr, llvm::Instruction::And,   llvm::Instruction::Or,
+        llvm::Instruction::Xor,  llvm::Instruction::Trunc, llvm::Instruction::ZExt,
+        llvm::Instruction::SExt, llvm::Instruction::Freeze};
+
+    // `Select` stands for all that need a closer look.
+    static constexpr std::array<Op, 256> by_value_id = [] {
+        std::array<Op, 256> table{};
+        for (size_t i = 0; i < opcodes.size(); i++)
+            table[llvm::Value::InstructionVal + opcodes[i]] = static_cast<Op>(i + 1);
+        for (const unsigned opcode : std::array<unsigned, 3>{llvm::Instruction::Select, llvm::Instruction::ICmp, llvm::Instruction::Call})
+            table[llvm::Value::InstructionVal + opcode] = Op::Select;
+        return table;
+    }();
+
+    static Op particular_op(const llvm::Instruction& instruction) {
+        if (instruction.getOpcode() == llvm::Instruction::ICmp) {
+            const int place = llvm::cast<llvm::CmpInst>(instruction).getPredicate() - llvm::CmpInst::ICMP_EQ;
+            return static_cast<Op>(static_cast<int>(Op::IcmpEq) + place);
+        }
+        if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction))
+            return call->getCalledFunction() != nullptr && call->getCalledFunction()->isIntrinsic() ? intrinsic_op(*call) : Op::Other;
+        // Rules are proved lane by lane, and one condition for a whole vector has no lanes.
+        const bool is_lanewise = instruction.getOperand(0)->getType()->isVectorTy() == instruction.getType()->isVectorTy();
+        return is_lanewise ? Op::Select : Op::Other;
+    }
+    static Op intrinsic_op(const llvm::CallBase& call);
+    llvm::Type* llvm_type(Type type) const;
+
+    llvm::AssumptionCache* assumptions_;
+    const llvm::DominatorTree* dominators_;
+    llvm::Instruction* subject_ = nullptr;
+    llvm::SmallVector<llvm::Instruction*> made_;
+};
+
+}  // namespace pleat
