@@ -35,6 +35,8 @@ if(LLVM_FOUND)
   add_subdirectory(fuzz)
 endif()
 
+add_subdirectory(dialects)
+
 # Each file of doctest cases is one CTest test.
 file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.cpp property/*.cpp)
 keep_those_that_can_run(cases ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,9 +1,9 @@
 // What `simplify` and `suggest` share: expressions from an argument or a file, and `--assume`.
 #pragma once
 
+#include "core/command/command_line.h"
 #include "core/elaborate/elaborate.h"
 #include "core/rewrite/rewriter.h"
-#include "tools/command_line.h"
 
 namespace pleat {
 

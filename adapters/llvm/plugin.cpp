@@ -2,10 +2,12 @@
 
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 #include <deque>
@@ -21,8 +23,8 @@ constexpr int levels_revisited = 8;
 
 class FunctionRewriter {
 public:
-    FunctionRewriter(llvm::Function& function, llvm::FunctionAnalysisManager& analyses, const char* name,
-                     const LlvmRules& rules)
+    FunctionRewriter(llvm::Function& function, llvm::FunctionAnalysisManager& analyses,
+                     const char* name, const LlvmRules& rules)
         : function_(function),
           name_(name),
           rules_(rules),
@@ -48,10 +50,11 @@ public:
             if (++steps + steps_named > budget) last_rules.insert(rewritten->rule);
         }
         if (steps == budget) {
-            const std::string message =
-                llvm::formatv("{0}: the rules did not stop in '{1}' within {2} steps; at fault: {3}", name_,
-                              function_.getName(), budget, llvm::join(last_rules, ", "));
-            function_.getContext().diagnose(llvm::DiagnosticInfoGeneric(message, llvm::DS_Warning));
+            const std::string message = llvm::formatv(
+                "{0}: the rules did not stop in '{1}' within {2} steps; at fault: {3}", name_,
+                function_.getName(), budget, llvm::join(last_rules, ", "));
+            function_.getContext().diagnose(llvm::DiagnosticInfoOptimizationFailure(
+                function_, function_.getSubprogram(), message));
         }
         return steps > 0;
     }
@@ -61,7 +64,8 @@ private:
     void push(llvm::Value* value) {
         if (LlvmAdapter::op(value) == LlvmAdapter::Op::Other) return;
         auto* instruction = llvm::cast<llvm::Instruction>(value);
-        if (dominators_.isReachableFromEntry(instruction->getParent()) && waiting_.insert(instruction).second)
+        if (dominators_.isReachableFromEntry(instruction->getParent()) &&
+            waiting_.insert(instruction).second)
             queue_.push_back(instruction);
     }
 
@@ -78,7 +82,8 @@ private:
         llvm::Value* replacement = rewritten.replacement;
         const llvm::StringRef rule = rewritten.rule;
         remarks_.emit([&] {
-            return llvm::OptimizationRemark(name_, rule, &old) << "rule " << llvm::ore::NV("Rule", rule) << " fired";
+            return llvm::OptimizationRemark(name_, rule, &old)
+                   << "rule " << llvm::ore::NV("Rule", rule) << " fired";
         });
         llvm::SmallVector<llvm::WeakTrackingVH> suspects;
         for (llvm::Instruction* each : adapter_.made()) {
@@ -90,12 +95,15 @@ private:
         old.replaceAllUsesWith(replacement);
         suspects.emplace_back(&old);
         llvm::SmallVector<llvm::WeakVH> less_used;
-        llvm::RecursivelyDeleteTriviallyDeadInstructionsPermissive(suspects, nullptr, nullptr, [&](llvm::Value* dead) {
-            waiting_.erase(dead);
-            for (llvm::Value* operand : llvm::cast<llvm::User>(dead)->operands()) less_used.emplace_back(operand);
-        });
+        llvm::RecursivelyDeleteTriviallyDeadInstructionsPermissive(
+            suspects, nullptr, nullptr, [&](llvm::Value* dead) {
+                waiting_.erase(dead);
+                for (llvm::Value* operand : llvm::cast<llvm::User>(dead)->operands())
+                    less_used.emplace_back(operand);
+            });
         for (llvm::Value* each : less_used) {
-            if (llvm::isa_and_nonnull<llvm::Instruction, llvm::Argument>(each) && each->hasOneUse()) push_users(each);
+            if (llvm::isa_and_nonnull<llvm::Instruction, llvm::Argument>(each) && each->hasOneUse())
+                push_users(each);
         }
     }
 
@@ -113,8 +121,10 @@ struct RulesPass : llvm::PassInfoMixin<RulesPass> {
     const char* pass_name;
     LlvmRules rules;
 
-    llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) const {
-        if (!FunctionRewriter(function, analyses, pass_name, rules).run()) return llvm::PreservedAnalyses::all();
+    llvm::PreservedAnalyses run(llvm::Function& function,
+                                llvm::FunctionAnalysisManager& analyses) const {
+        if (!FunctionRewriter(function, analyses, pass_name, rules).run())
+            return llvm::PreservedAnalyses::all();
         llvm::PreservedAnalyses preserved;
         preserved.preserveSet<llvm::CFGAnalyses>();
         return preserved;
@@ -139,16 +149,19 @@ void register_words(llvm::PassBuilder& builder, const char* name,
 }  // namespace
 
 void register_pass(llvm::PassBuilder& builder, const char* name, const LlvmRules& rules) {
-    register_words(builder, name, [=](llvm::StringRef word) { return word == name ? rules : nullptr; });
-    builder.registerPeepholeEPCallback([=](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) {
-        passes.addPass(RulesPass{{}, name, rules});
-    });
+    register_words(builder, name,
+                   [=](llvm::StringRef word) { return word == name ? rules : nullptr; });
+    builder.registerPeepholeEPCallback(
+        [=](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) {
+            passes.addPass(RulesPass{{}, name, rules});
+        });
 }
 
 void register_pass_with_parameter(llvm::PassBuilder& builder, const char* name,
                                   const std::function<LlvmRules(const std::string&)>& load) {
     register_words(builder, name, [=](llvm::StringRef word) {
-        const bool is_ours = word.consume_front(name) && word.consume_front("<") && word.consume_back(">");
+        const bool is_ours =
+            word.consume_front(name) && word.consume_front("<") && word.consume_back(">");
         return is_ours ? load(word.str()) : nullptr;
     });
 }

@@ -42,13 +42,16 @@ private:
         Elem rule_type = Elem::None;
 
         Seen& at(TermRegister number) { return registers[static_cast<size_t>(number)].first; }
-        Scalar& at(ConstantRegister number) { return registers[static_cast<size_t>(number)].second; }
+        Scalar& at(ConstantRegister number) {
+            return registers[static_cast<size_t>(number)].second;
+        }
 
         bool passes_all(std::span<const Step> steps) {
             for (size_t i = 0; i < steps.size(); i++) {
                 if (const auto* pair = std::get_if<step::EitherWay>(&steps[i]))
                     return chooses(*pair, steps.subspan(i + 1));
-                if (!std::visit([this](const auto& each) { return passes(each); }, steps[i])) return false;
+                if (!std::visit([this](const auto& each) { return this->passes(each); }, steps[i]))
+                    return false;
             }
             return true;
         }
@@ -94,7 +97,8 @@ private:
         }
 
         Scalar scalar(const Recipe& recipe) {
-            if (const auto* source = std::get_if<ConstantRegister>(&recipe.head)) return at(*source);
+            if (const auto* source = std::get_if<ConstantRegister>(&recipe.head))
+                return at(*source);
             if (const auto* literal = std::get_if<Recipe::Literal>(&recipe.head))
                 return {type_of(recipe), literal->bits};
             std::vector<Scalar> operands(recipe.operands.size());
@@ -105,8 +109,10 @@ private:
         bool condition(const Recipe& recipe) {
             const std::vector<Recipe>& operands = recipe.operands;
             if (recipe.is_constant) return scalar(recipe).bits != 0;
-            if (recipe.op() == Op::And) return condition(operands.front()) && condition(operands.back());
-            if (recipe.op() == Op::Or) return condition(operands.front()) || condition(operands.back());
+            if (recipe.op() == Op::And)
+                return condition(operands.front()) && condition(operands.back());
+            if (recipe.op() == Op::Or)
+                return condition(operands.front()) || condition(operands.back());
             std::vector<typename Match::Argument> arguments;
             arguments.reserve(operands.size());
             for (const Recipe& each : operands) {
@@ -121,7 +127,8 @@ private:
 
         Draft draft(const Recipe& recipe) {
             if (recipe.is_constant) return match.constant(scalar(recipe));
-            if (const auto* source = std::get_if<TermRegister>(&recipe.head)) return match.keep(at(*source));
+            if (const auto* source = std::get_if<TermRegister>(&recipe.head))
+                return match.keep(at(*source));
             std::vector<Draft> operands(recipe.operands.size());
             for (size_t i = 0; i < operands.size(); i++) operands[i] = draft(recipe.operands[i]);
             const auto& id = std::get<OperatorId>(recipe.head);
@@ -129,7 +136,8 @@ private:
             case dialect_op::repeat: return match.repeat(operands.front());
             case dialect_op::reuse: return match.reuse(operands.front(), operands.back());
             case dialect_op::trim: return match.trim(operands.front(), operands.back());
-            case dialect_op::construct: return match.construct(id.number, type_of(recipe), operands);
+            case dialect_op::construct:
+                return match.construct(id.number, type_of(recipe), operands);
             default: return match.build(id.number, id.flags, type_of(recipe), operands);
             }
         }

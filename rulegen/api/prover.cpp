@@ -24,7 +24,7 @@ Rules proved(const std::vector<SourcePtr>& files, Guards guards, Constructors co
         Rules({{}, book.operators, names_in(book.guards), names_in(book.constructors)},
               std::move(guards), std::move(constructors)));
     ErrorList errors;
-    VerifyOptions options{};
+    VerifyOptions options;
     options.limits.processes = usable_cores();
     for (const RuleVerdict& verdict : verify(book, options)) {
         if (const std::optional<Diagnostic> doubt = doubt_about(verdict)) errors.add(*doubt);

@@ -160,7 +160,8 @@ TEST_CASE("each axiom holds in the interpreter, beside other tasks and in every 
 
 TEST_CASE("a mutant of a shipped rule is refused, or keeps the results of random programs") {
     Context context;
-    RuleBook book{{{"mutants", {}, {}}}, "", {}};
+    RuleBook book;
+    book.rulesets.push_back({"mutants", {}, {}});
     std::vector<Rule>& mutants = book.rulesets.front().rules;
     for (const Rule& rule : rules_in(
              context, {PLEAT_SOURCE_DIR "/rules/statements", PLEAT_SOURCE_DIR "/rules/arrays"})) {

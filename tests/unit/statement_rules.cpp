@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/elaborate/program.h"
+#include "core/elaborate/verify.h"
 #include "core/interpret/interpreter.h"
-#include "core/ir/verify.h"
 #include "core/reason/oracle.h"
 #include "core/rewrite/rewriter.h"
 #include "core/rules/rule.h"
@@ -67,27 +67,32 @@ std::string rewritten(std::string_view name, const std::string& body, const char
 TEST_CASE("a run takes no statements, or several, and the lets among them") {
     CHECK(rewritten("unswitch", "for x in 0..8 { if n < 4 { store(out, x, 2, true) } }") ==
           "if n < 4 { for x in 0..8 { store(out, x, 2, true); }; } else { for x in 0..8 { }; }; ");
-    CHECK(rewritten("unswitch", R"(for x in 0..8 parallel {
+    CHECK(
+        rewritten("unswitch", R"(for x in 0..8 parallel {
         store(aux, x, 5, true)
         let t = load(aux, x, true)
         if n < 4 { store(out, x, t, true) } else { store(out, x, 0, true) }
         store(aux, x, t + 1, true) })") ==
-          "if n < 4 { for x in 0..8 parallel { store(aux, x, 5, true); let t = load(aux, x, true); "
-          "store(out, x, t, true); store(aux, x, t + 1, true); }; } else { for x in 0..8 parallel { "
-          "store(aux, x, 5, true); let t = load(aux, x, true); store(out, x, 0, true); "
-          "store(aux, x, t + 1, true); }; }; ");
+        "if n < 4 { for x in 0..8 parallel { store(aux, x, 5, true); let t = load(aux, x, true); "
+        "store(out, x, t, true); store(aux, x, t + 1, true); }; } else { for x in 0..8 parallel { "
+        "store(aux, x, 5, true); let t = load(aux, x, true); store(out, x, 0, true); "
+        "store(aux, x, t + 1, true); }; }; ");
 }
 
 TEST_CASE("what a let in a run names is not pure") {
     CHECK(rewritten("unswitch", R"(for x in 0..8 {
         let t = load(aux, x, true)
         if t < 4 { store(out, x, t, true) } })") == "");
-    CHECK(rewritten("unswitch", "for x in 0..8 { let t = x * 2; if t < 4 { store(out, x, 2, true) } }") == "");
+    CHECK(rewritten("unswitch",
+                    "for x in 0..8 { let t = x * 2; if t < 4 { store(out, x, 2, true) } }") == "");
 }
 
 TEST_CASE("a store is dead only if nothing between touches its element") {
     const auto is_dead = [](std::string_view between, std::string_view value = "3") {
-        return !rewritten("stores", fmt::format("store(out, n, 2, true); {}\nstore(out, n, {}, true)", between, value)).empty();
+        return !rewritten("stores",
+                          fmt::format("store(out, n, 2, true); {}\nstore(out, n, {}, true)",
+                                      between, value))
+                    .empty();
     };
     CHECK(is_dead(""));
     CHECK(is_dead("store(aux, n, load(aux, 0, true), true)"));
@@ -101,32 +106,39 @@ TEST_CASE("a store is dead only if nothing between touches its element") {
     CHECK(!is_dead("check n < 5, \"small\""));
     CHECK(rewritten("stores", R"(allocate b: i32[8] alias(out) {
         store(b, 0, 1, true)
-        store(out, n, 2, true); store(aux, 0, load(b, 0, true), true); store(out, n, 3, true) })") == "");
+        store(out, n, 2, true); store(aux, 0, load(b, 0, true), true); store(out, n, 3, true) })") ==
+          "");
 }
 
 TEST_CASE("a pattern with no ramp or broadcast is about scalar accesses") {
-    CHECK(rewritten("stores", "store(out, 0, load(aux, n, false), true)") == "store(out, 0, 0, true); ");
+    CHECK(rewritten("stores", "store(out, 0, load(aux, n, false), true)") ==
+          "store(out, 0, 0, true); ");
     CHECK(rewritten("stores", R"(store(out, ramp(0, 1, 2), broadcast(i32(2), 2), true)
         store(out, ramp(0, 1, 2), broadcast(i32(3), 2), true))") == "");
-    CHECK(rewritten("stores", "store(out, ramp(0, 1, 4), load(aux, broadcast(n, 4), true), true)") ==
-          "store(out, ramp(0, 1, 4), broadcast(load(aux, n, true), 4), true); ");
-    CHECK(rewritten("lanes", "store(out, ramp(n, 1, 4), broadcast(i32(m), 4), true)").starts_with("for lane"));
+    CHECK(
+        rewritten("stores", "store(out, ramp(0, 1, 4), load(aux, broadcast(n, 4), true), true)") ==
+        "store(out, ramp(0, 1, 4), broadcast(load(aux, n, true), 4), true); ");
+    CHECK(rewritten("lanes", "store(out, ramp(n, 1, 4), broadcast(i32(m), 4), true)")
+              .starts_with("for lane"));
 }
 
 TEST_CASE("an attribute's name means that attribute, and a new binder is fresh") {
     CHECK(rewritten("attributes", "for x in 0..8 parallel { store(out, x, 2, true) }") ==
           "for x in 0..8 { store(out, x, 2, true); }; ");
     CHECK(rewritten("attributes", "for x in 0..8 parallel tail { store(out, x, 2, true) }") == "");
-    const std::string tiled = rewritten(
-        "tiles", "for tile in 0..2 unrolled(2) { for x in 0..7 tail unrolled(7) { store(out, x + tile, i32(x), true) } }");
+    const std::string tiled = rewritten("tiles",
+                                        "for tile in 0..2 unrolled(2) { for x in 0..7 tail "
+                                        "unrolled(7) { store(out, x + tile, i32(x), true) } }");
     CHECK(std::ranges::count(tiled, '{') == 4);
     CHECK(tiled.find("tail") != std::string::npos);
     CHECK(tiled.find("unrolled") == std::string::npos);
 }
 
 TEST_CASE("elements of any rank are matched, but undef is no value") {
-    CHECK(rewritten("elements", "realize f: i32[0..2, 0..2] { f[1, 0] = 4; f[1, 0] = 5; consume f { out[0] = f[1, 0] } }", "loops") ==
-          "realize f: i32[0..2, 0..2] { f[1, 0] = 5; out[0] = f[1, 0]; }; ");
+    CHECK(rewritten("elements",
+                    "realize f: i32[0..2, 0..2] { f[1, 0] = 4; f[1, 0] = 5; consume f { out[0] = "
+                    "f[1, 0] } }",
+                    "loops") == "realize f: i32[0..2, 0..2] { f[1, 0] = 5; out[0] = f[1, 0]; }; ");
     CHECK(rewritten("elements", "out[0] = 4; out[0] = undef", "loops") == "");
     CHECK(rewritten("elements", "out[0] = select(n < m, aux[1], aux[n])", "loops") ==
           "out[0] = aux[select(n < m, 1, n)]; ");
