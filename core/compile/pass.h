@@ -26,7 +26,8 @@ public:
     std::vector<Remark> remarks;
     std::string current_pass;
     std::vector<Ruleset> additions;  // The user's rulesets, of which some join shipped ones.
-    Term widened;  // The last body whose `index.wide` marks were known to be right.
+    Term widened;       // The last body whose `index.wide` marks were known to be right.
+    double effort = 1;  // Scales the budget of each pass.
 
     Context& context() const { return pipeline.context(); }
     Facts& facts() { return oracle.facts(); }

@@ -34,6 +34,14 @@ struct Directive {
     Location where;
 };
 
+// A read or an assignment of an array's element, as written.
+struct WrittenAccess {
+    Term stage;  // Whose definition it is in. Null in array code, and in loops.
+    Term array;
+    std::vector<Term> coordinates;
+    Location where;
+};
+
 struct Pipeline {
     std::string name;
     Level level = Level::Arrays;
@@ -47,6 +55,9 @@ struct Pipeline {
     // Where the pipeline and each of its arrays were declared, if they came from text.
     Location where;
     TermMap<Location> declared_at;
+    std::vector<WrittenAccess> accesses;
+    // What is at fault when a check with this message fails.
+    std::unordered_map<Symbol, Location> checked_at;
 
     Context& context() const { return body.context(); }
     Location location_of(Term array) const {

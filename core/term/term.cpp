@@ -8,6 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "core/support/budget.h"
+
 namespace pleat {
 namespace {
 
@@ -90,12 +92,14 @@ struct Context::Tables {
     boost::unordered_flat_map<Symbol, std::vector<Definition>> definitions;
     boost::unordered_flat_map<Symbol, std::function<Term(Term)>> higher_order;
     std::array<Term, 512> recent_constants;  // Constants are most of what is made.
+    Budget budget;
 };
 
 Context::Context() : tables_(std::make_unique<Tables>()) {}
 Context::~Context() = default;
 
 Term Context::make(Op op, Type type, Terms operands, int64_t payload) {
+    tables_->budget.spend();
     uint64_t hash = (uint64_t{std::bit_cast<uint32_t>(type)} << 8 | static_cast<uint64_t>(op))
                     << 24;
     const bool is_named = info(op).has(trait::Named);
@@ -216,6 +220,10 @@ const std::function<Term(Term)>* Context::higher_order(Symbol name) const {
 
 size_t Context::term_count() const {
     return tables_->terms.size();
+}
+
+Budget& Context::budget() {
+    return tables_->budget;
 }
 
 }  // namespace pleat

@@ -12,6 +12,7 @@
 
 namespace pleat {
 
+class Budget;
 class Context;
 struct Node;
 class Term;
@@ -144,6 +145,7 @@ public:
     const std::function<Term(Term use)>* higher_order(Symbol name) const;
 
     size_t term_count() const;
+    Budget& budget();
 
 private:
     struct Tables;
