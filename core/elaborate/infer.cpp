@@ -339,6 +339,7 @@ Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children argum
             return infer_vector(node, own.op, arguments);
         if (own.op == Op::Uses || own.op == Op::Pure || own.op == Op::Disjoint)
             return slot_of(Elem::Bool);
+        if (own.op == Op::Position) return slot_of(Elem::Index);
         if (own.op == Op::ToBits) return infer_same_width(node, arguments, floats, unsigned_ints);
         if (own.op == Op::FromBits) return infer_same_width(node, arguments, unsigned_ints, floats);
         if (own.op != Op::Load) return infer_operator(node, own.op, arguments);

@@ -77,6 +77,7 @@
     X( 79, Body,      "block",     Given,     ArrayOp,                     O(Run, Statement, items) O(List, Any, results)) \
     X(110, Known,     "known",     Truth,     Called | Rare | OnlyInRules, O(One, Bool, claim)) \
     X(111, Proved,    "proved",    Truth,     Called | Rare | OnlyInRules, O(One, Bool, claim)) \
+    X(126, Position,  "position",  Given,     Called | Rare | OnlyInRules | Hideable, O(One, Value, element)) \
     X(113, Guard,     "guard",     Truth,     Rare | OnlyInRules,          O(One, Any, call)) \
     X(114, Pure,      "pure",      Truth,     Called | Rare | OnlyInRules, O(One, Any, subject))
 
