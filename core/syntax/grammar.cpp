@@ -204,11 +204,12 @@ const auto subscripts = group(bracketed(expression >> -range_end));
 const auto postfix = part | &lit('[') >> suffix(Form::Subscript, 2, subscripts);
 
 const auto bracket = node(Form::Tuple, parenthesised(expression));
+const auto listed = node(Form::Listed, bracketed(expression));
 const auto type_after = suffix(Form::Typed, 2, x3::lexeme[':' >> word]);
 const auto named = node(Form::Named, word >> '@' >> need("a call or a bracket", call | bracket));
 
 const auto primary = (number | bracket | &x3::char_("|{ils") >> control | call) >> -type_after |
-                     indexed | annotated | named >> -type_after | name >> -dots;
+                     indexed | annotated | named >> -type_after | name >> -dots | listed;
 const auto let_in = token(&TreeBuilder::let_prefix, keyword("let")) >>
                     node(Form::Binding, a_name >> equals >> expression) >>
                     need("'in'", keyword("in"));
@@ -301,7 +302,8 @@ const auto control_def =
 const auto scope_item = node(Form::Unpack, keyword("let") >> pattern >> equals >> expression) |
                         condition |
                         !lit('}') >> expression >>
-                            -suffix(Form::AddInto, 2, continuing("+=") >> expression);
+                            -(suffix(Form::AddInto, 2, continuing("+=") >> expression) |
+ suffix(Form::Assign, 2, continuing('=') >> expression));
 const auto scope_def = node(
     Form::Scope,
     '{' >> afresh(nested(*(!x3::eoi >> item(scope_item) >> (keyword("in") | statement_end)))) >>
