@@ -3,10 +3,15 @@
 #include <algorithm>
 
 #include "core/reason/walk.h"
+#include "core/support/budget.h"
 #include "core/term/evaluate.h"
 
 namespace pleat {
 namespace {
+
+// What Z3 usually costs, in the steps of a budget.
+constexpr int64_t steps_to_answer = 20'000;
+constexpr int64_t steps_to_give_up = 1'000'000;
 
 bool has_floats(Term term) {
     return std::ranges::any_of(post_order(term), [](Term each) { return floats.has(each.elem()); });
@@ -30,6 +35,7 @@ Proof Oracle::prove(Term claim) {
 
 Proof Oracle::ask_solver(Term claim) {
     Context& context = claim.context();
+    if (!context.budget().allows_proofs()) return {};
     Term hypothesis = context.truth(true);
     // One fact about floats would send a question about integers down the slowest route.
     Term left_out = hypothesis;
@@ -45,6 +51,7 @@ Proof Oracle::ask_solver(Term claim) {
     Answer answer = solver_->decide(
         {expand_declared(hypothesis), lane_of(expand_declared(claim), lane), context.truth(true)},
         Effort::Compiling);
+    context.budget().spend(answer.verdict == Verdict::Unknown ? steps_to_give_up : steps_to_answer);
     if (answer.verdict == Verdict::No) {
         for (const Term variable : free_variables(left_out))
             answer.counterexample.try_emplace(variable, Scalar{variable.elem(), 0});

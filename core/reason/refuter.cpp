@@ -3,6 +3,7 @@
 
 #include "core/reason/facts.h"
 #include "core/reason/samples.h"
+#include "core/support/budget.h"
 
 namespace pleat {
 namespace {
@@ -25,11 +26,18 @@ bool is_unrelated(Term operand, uint64_t variables) {
 }  // namespace
 
 bool Refuter::proves(Term claim, Terms facts) {
-    return refutes(literal(claim, false), facts);
+    return refutes_within(claim.context().budget(), literal(claim, false), facts);
 }
 
 bool Refuter::proves(Op comparison, Term a, Term b, Terms facts) {
-    return refutes({comparison, false, a, b}, facts);
+    return refutes_within(a.context().budget(), {comparison, false, a, b}, facts);
+}
+
+bool Refuter::refutes_within(Budget& budget, Literal negated_claim, Terms facts) {
+    if (!budget.allows_proofs()) return false;
+    const bool is_refuted = refutes(negated_claim, facts);
+    budget.spend(effort_limit - effort_);
+    return is_refuted;
 }
 
 bool Refuter::refutes(Literal negated_claim, Terms facts) {

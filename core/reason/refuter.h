@@ -54,6 +54,7 @@ private:
     };
 
     static Literal literal(Term condition, bool holds);
+    bool refutes_within(Budget& budget, Literal negated_claim, Terms facts);
     bool refutes(Literal negated_claim, Terms facts);
 
     // From terms to inequalities.

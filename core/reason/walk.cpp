@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/arrays.h"
+#include "core/support/budget.h"
 
 namespace pleat {
 namespace {
@@ -20,6 +21,8 @@ void assume_counter_in_range(Facts& facts, Term node) {
 
 Term map_operands(Facts& facts, Term node, const std::function<bool(size_t)>& wanted,
                   const std::function<Term(Term)>& change) {
+    node.context().budget().spend(std::ssize(node.operands()));
+    node.context().budget().stop_if_spent();
     const FactScope scope(facts);
     const size_t mark = facts.mark();
     std::vector<Term> operands(node.operands().begin(), node.operands().end());

@@ -9,6 +9,7 @@
 
 #include "core/reason/oracle.h"
 #include "core/reason/walk.h"
+#include "core/support/budget.h"
 #include "core/support/diagnostic.h"
 
 namespace pleat {
@@ -85,7 +86,10 @@ public:
         restart_ = {};
         steps_left_ = step_budget + steps_per_term * root.context().term_count();
         visit(preparer_ ? preparer_->run(root) : root);
-        while (!frames_.empty()) restart_ ? begin(std::exchange(restart_, {})) : advance();
+        for (Budget& budget = root.context().budget(); !frames_.empty(); budget.spend()) {
+            budget.stop_if_spent();
+            restart_ ? begin(std::exchange(restart_, {})) : advance();
+        }
         const Term result = results_.back();
         const Term unaided = result.contains(Op::Declared) ? expand_helpers(result) : result;
         return unaided == result ? result : canonicalised(unaided, options_.collect);

@@ -303,7 +303,7 @@ const auto scope_item = node(Form::Unpack, keyword("let") >> pattern >> equals >
                         condition |
                         !lit('}') >> expression >>
                             -(suffix(Form::AddInto, 2, continuing("+=") >> expression) |
- suffix(Form::Assign, 2, continuing('=') >> expression));
+                              suffix(Form::Assign, 2, continuing('=') >> expression));
 const auto scope_def = node(
     Form::Scope,
     '{' >> afresh(nested(*(!x3::eoi >> item(scope_item) >> (keyword("in") | statement_end)))) >>

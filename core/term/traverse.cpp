@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/support/budget.h"
 #include "core/term/build.h"
 
 namespace pleat {
@@ -62,6 +63,7 @@ std::vector<Term> post_order(Term root, const std::function<bool(Term)>& wanted)
             open.pop_back();
         }
     }
+    root.context().budget().spend(static_cast<int64_t>(seen.size()));
     return order;
 }
 
@@ -96,12 +98,14 @@ Terms bound_variables(Term term) {
 bool uses(Term term, Term variable) {
     boost::unordered_flat_set<uint32_t> seen;
     std::vector<Term> open;
+    Budget& budget = term.context().budget();
     const auto enter = [&](Term next) {
         if ((next.variable_bits() & variable.variable_bits()) == 0) return;
         if (next.size() < 8 || seen.insert(next.id()).second) open.push_back(next);
     };
     for (enter(term); !open.empty();) {
         const Term next = open.back();
+        budget.spend();
         open.pop_back();
         if (next == variable) return true;
         Terms operands = next.operands();
