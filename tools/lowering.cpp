@@ -41,8 +41,13 @@ void LoweringOptions::run(Compilation& compilation, const std::vector<Pass>& pas
                           const PassHooks& hooks) const {
     ErrorList errors;
     errors.attempt([&] { run_passes(compilation, passes, hooks); });
-    for (const auto& [pass, where, message] : explain ? compilation.remarks : std::vector<Remark>())
-        fmt::print(stderr, "{}: {}: {}\n", to_string(where), pass, message);
+    for (const auto& [pass, where, message, is_warning] : compilation.remarks) {
+        if (is_warning) {
+            fmt::print(stderr, "{}\n", render({where, message, ""}, "warning"));
+        } else if (explain) {
+            fmt::print(stderr, "{}: {}: {}\n", to_string(where), pass, message);
+        }
+    }
     errors.throw_if_any();
 }
 

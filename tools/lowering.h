@@ -16,7 +16,7 @@ struct LoweringOptions {
 
     // The standard passes for IR of this level, less those that are not wanted.
     std::vector<Pass> passes_from(Level level, Registers registers = {}) const;
-    // Prints the remarks, if they were asked for, also when a pass fails.
+    // Prints the warnings, and any remarks that were asked for, also when a pass fails.
     void run(Compilation& compilation, const std::vector<Pass>& passes,
              const PassHooks& hooks = {}) const;
 };

@@ -118,7 +118,7 @@ void Program::remark(std::string_view message) {
 
 std::vector<Program::Remark> Program::remarks() const {
     std::vector<Remark> all;
-    for (const auto& [pass, where, message] : Access::state(*this)->compilation.remarks)
+    for (const auto& [pass, where, message, is_warning] : Access::state(*this)->compilation.remarks)
         all.push_back({pass, to_string(where), message});
     return all;
 }

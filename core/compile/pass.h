@@ -12,6 +12,7 @@ struct Remark {
     std::string pass;
     Location where;
     std::string message;
+    bool is_warning = false;  // It says that what the schedule asks for is not done.
 };
 
 // What passes work with: the pipeline, and reasoning that keeps its caches from pass to pass.
@@ -41,6 +42,9 @@ public:
 
     void remark(Term array, std::string message) {
         remarks.push_back({current_pass, pipeline.location_of(array), std::move(message)});
+    }
+    void warn(Location where, std::string message) {
+        remarks.push_back({current_pass, std::move(where), std::move(message), true});
     }
 
     // Shows each firing of the simplifier, and of any `PassRewriter`.

@@ -74,6 +74,27 @@ public:
     Term build_over(NodeId node, Terms operands);
     Elem settled_elem(NodeId node, Slot slot);
 
+    // Reads the forms that only one kind of text has, each in its turn among the other nodes.
+    class Extension {
+    public:
+        struct Inferred {
+            Slot slot;
+            Term model{};  // For a tuple, any term that has its type.
+        };
+        virtual ~Extension() = default;
+        // Empty unless the node is one of its own.
+        virtual std::optional<Inferred> infer(NodeId node) = 0;
+        virtual Term build(NodeId node) = 0;
+    };
+    void extend(Extension* extension) { extension_ = extension; }
+    Slot slot_at(NodeId node) { return state(node).slot; }
+    // Of an operand that has been built. Raises `Error` unless it is a defined value.
+    Term operand_at(NodeId node);
+    // Builds a part of the expression that is still being inferred.
+    Term build_early(NodeId root);
+    // As `expression`, but a part or an arm of a `select` may be `undef`.
+    Term stored_value(NodeId root, std::optional<Type> type);
+
 private:
     // What a name stands for: a term, the value of a `let`, or else a free variable.
     struct Meaning {
@@ -89,6 +110,7 @@ private:
         std::optional<NodeId> alias;  // The node whose value this one has.
         Term term;
         Slot first_result;  // Of a call. Any others follow it.
+        bool is_extension = false;
     };
     using Typings = std::vector<std::vector<Elem>>;  // Each lists the operands, then the results.
     // A call whose typing is not yet chosen. Its classes lie in a row.
@@ -136,6 +158,7 @@ private:
     Context& context_;
     const Tree& tree_;
     FreeNames free_names_;
+    Extension* extension_ = nullptr;
     Elem default_elem_ = Elem::Index;
     Classes<ElemKnowledge> elems_;
     Classes<LanesKnowledge> lanes_;

@@ -4,6 +4,22 @@
 
 namespace pleat {
 
+Location Pipeline::location_of_definition(Term stage, size_t definition) const {
+    const auto updates = updated_at.find(stage);
+    if (definition == 0 || updates == updated_at.end() || definition > updates->second.size())
+        return location_of(stage);
+    return updates->second[definition - 1];
+}
+
+Location Pipeline::location_of_directive(Term stage, std::string_view directive) const {
+    for (const auto* directives : {&schedule, &followed}) {
+        for (const Directive& each : *directives) {
+            if (each.stage == stage && each.name == directive) return each.where;
+        }
+    }
+    return location_of(stage);
+}
+
 const Parameter* Pipeline::parameter(Term array) const {
     for (const auto* group : {&inputs, &outputs}) {
         for (const Parameter& each : *group) {

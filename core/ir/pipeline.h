@@ -32,6 +32,7 @@ struct Directive {
     std::string name;
     std::vector<Term> arguments;  // The name of a loop or dimension is an `index` variable.
     Location where;
+    Term version{};  // If it follows a `specialize` on its line, the condition of that version.
 };
 
 // A read or an assignment of an array's element, as written.
@@ -55,6 +56,8 @@ struct Pipeline {
     // Where the pipeline and each of its arrays were declared, if they came from text.
     Location where;
     TermMap<Location> declared_at;
+    TermMap<std::vector<Location>> updated_at;
+    std::vector<Directive> followed;  // The schedule, once it has become loops.
     std::vector<WrittenAccess> accesses;
     // What is at fault when a check with this message fails.
     std::unordered_map<Symbol, Location> checked_at;
@@ -64,6 +67,9 @@ struct Pipeline {
         const auto found = declared_at.find(array);
         return found == declared_at.end() ? where : found->second;
     }
+    // Each falls back on the stage's own place. Definitions are numbered as in a directive.
+    Location location_of_definition(Term stage, size_t definition) const;
+    Location location_of_directive(Term stage, std::string_view directive) const;
     // Null if the array is neither an input nor an output.
     const Parameter* parameter(Term array) const;
     bool is_input(Term array) const;

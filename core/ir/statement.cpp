@@ -118,7 +118,8 @@ Term serial_loops(Terms variables, const Region& region, Term body) {
 
 Provide Define::provide() const {
     Term inner = value;
-    while (inner.is(Op::For)) inner = body_of(inner);
+    while (is_update() && !inner.is(Op::Provide))
+        inner = inner.is(Op::If) ? If::of(inner).then : body_of(inner);
     return is_update() ? Provide::of(inner) : Provide{array, coordinates, value};
 }
 

@@ -151,11 +151,12 @@ struct Provide : ProvideOperands {
     size_t dimension_of(Term coordinate) const;
 };
 
-// A stage's value at all coordinates: an expression or an extern call. Or an update: loops around
-// a `Provide`, run for all values of those of its coordinates that are plain variables.
+// A stage's value at all coordinates: an expression or an extern call. Or an update: loops and
+// tests around a `Provide`, run for all values of those of its coordinates that are plain
+// variables.
 struct Define : DefineOperands {
     static Define of(Term define) { return {DefineOperands::of(define)}; }
-    bool is_update() const { return value.is(Op::For) || value.is(Op::Provide); }
+    bool is_update() const { return is_statement(value) && !value.is(Op::Extern); }
     // The assignment inside the loops of an update, or that which a first definition amounts to.
     Provide provide() const;
 };

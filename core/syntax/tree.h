@@ -34,6 +34,8 @@ enum class Form : uint8_t {
     Named,      // Word, pattern
     Run,        // Name, or an attribute: `name...`
     Typed,      // value, Word
+    Counter,    // Word, Range: an argument of an inline reduction
+    Member,     // Index, Word: `g[j].x` in a schedule
     // Expressions over arrays.
     Subscript,  // value, Group of coordinates or ranges
     Listed,     // rows
@@ -64,11 +66,15 @@ enum class Form : uint8_t {
     Prefetch,   // read or load
     Extern,     // stage? (Index, type), Call
     Assign,     // Index or Name, value
+    // Decided while the program is read. A schedule has them too.
+    ConstFor,  // Word, Range, Block
+    ConstIf,   // condition, Block, else?
     // Top level.
     Declaration,  // Word, Group of element types, shape? (a Group)
     Pipeline,     // Word, inputs?, outputs?, level?, Block, schedule?
     Function,     // Word, parameters?, result?, Scope
-    Schedule,     // Word, update?, Calls
+    Stages,       // Word, Group of parameters, Group of results, Block
+    Schedule,     // Word, Index or Member; update?, Calls
     Ruleset,      // Word, options?
     Rule,         // Word, types?, pattern, replacement, guard?, lemmas?
     Lemma,        // Word, parameters?, types?, claim
