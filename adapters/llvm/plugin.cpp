@@ -131,17 +131,25 @@ struct RulesPass : llvm::PassInfoMixin<RulesPass> {
     }
 };
 
-// LLVM may ask several times about one word of a pipeline.
+// The pass may stand wherever one of LLVM's own function passes may.
 void register_words(llvm::PassBuilder& builder, const char* name,
                     const std::function<LlvmRules(llvm::StringRef)>& rules_for) {
+    using Inner = llvm::ArrayRef<llvm::PassBuilder::PipelineElement>;
+    // LLVM asks several times about one word, and a bad file is to be reported once.
+    const auto known = std::make_shared<std::map<std::string, LlvmRules>>();
+    const auto add = [=](llvm::StringRef word, llvm::FunctionPassManager& passes, Inner inner) {
+        const auto [entry, is_new] = known->try_emplace(word.str());
+        if (is_new) entry->second = rules_for(word);
+        if (!entry->second || !inner.empty()) return false;
+        passes.addPass(RulesPass{{}, name, entry->second});
+        return true;
+    };
+    builder.registerPipelineParsingCallback(add);
     builder.registerPipelineParsingCallback(
-        [name, rules_for, known = std::map<std::string, LlvmRules>()](
-            llvm::StringRef word, llvm::FunctionPassManager& passes,
-            llvm::ArrayRef<llvm::PassBuilder::PipelineElement> inner) mutable {
-            const auto [entry, is_new] = known.try_emplace(word.str());
-            if (is_new) entry->second = rules_for(word);
-            if (!entry->second || !inner.empty()) return false;
-            passes.addPass(RulesPass{{}, name, entry->second});
+        [add](llvm::StringRef word, llvm::ModulePassManager& passes, Inner inner) {
+            llvm::FunctionPassManager each_function;
+            if (!add(word, each_function, inner)) return false;
+            passes.addPass(llvm::createModuleToFunctionPassAdaptor(std::move(each_function)));
             return true;
         });
 }

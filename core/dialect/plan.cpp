@@ -15,7 +15,8 @@ using Kind = RulePart::Kind;
 // Types, constants and guards follow.
 class DialectPlanner {
 public:
-    // A choice cannot be shared, so an operator at the root that commutes gets a plan for each order.
+    // A choice cannot be shared, so an operator at the root that commutes gets a plan for each
+    // order.
     DialectPlanner(const DialectInstance& instance, bool swaps_root)
         : instance_(instance),
           swaps_root_(swaps_root),
@@ -26,7 +27,8 @@ public:
         match(instance_.pattern, TermRegister::Subject);
         for (; !open_.empty(); open_.pop_front()) match_operands(open_.front());
         for (const auto& [part, term] : terms_) {
-            if (const FlagSet flags = instance_.parts[part].flags) emit(step::HasFlags{term, flags});
+            if (const FlagSet flags = instance_.parts[part].flags)
+                emit(step::HasFlags{term, flags});
         }
         match_types();
         for (const auto& [constant, value] : equalities_)
@@ -48,7 +50,11 @@ private:
     }
 
     static OperatorId id_of(const RulePart& call, Op role, FlagSet flags = 0) {
-        return {.op = role, .name = call.callee->name, .number = call.callee->number, .flags = flags};
+        return {.op = role,
+                .name = call.callee->name,
+                .is_constructor = call.callee->kind == Declaration::Kind::Constructor,
+                .number = call.callee->number,
+                .flags = flags};
     }
 
     void match(size_t number, TermRegister term) {
@@ -122,8 +128,8 @@ private:
         });
     }
 
-    Recipe over(OperatorId id, Elem type, std::vector<Recipe> operands) const {
-        return {.head = std::move(id),
+    Recipe over(decltype(Recipe::head) head, Elem type, std::vector<Recipe> operands) const {
+        return {.head = std::move(head),
                 .operands = std::move(operands),
                 .elem = type == matched_.rule_type ? Elem::None : type,
                 .is_constant = false};
@@ -132,10 +138,12 @@ private:
     Recipe condition(Term term) const {
         if (!calls_guard(term)) return matched_.recipe(term);
         if (!term.is(Op::Var))
-            return over({term.op()}, Elem::Bool, {condition(term.left()), condition(term.right())});
+            return over(OperatorId{term.op()}, Elem::Bool,
+                        {condition(term.left()), condition(term.right())});
         const RulePart& call = instance_.parts[instance_.guard_calls.at(term.symbol())];
         std::vector<Recipe> arguments(call.operands.size());
-        std::ranges::transform(call.operands, arguments.begin(), [&](size_t each) { return found(each); });
+        std::ranges::transform(call.operands, arguments.begin(),
+                               [&](size_t each) { return found(each); });
         return over(id_of(call, Op::Guard), Elem::Bool, arguments);
     }
 
@@ -151,29 +159,32 @@ private:
         const RulePart& part = instance_.parts[number];
         return part.kind == Kind::Call && !is_strict_[number] && !part.is_arbitrary() &&
                (part.flags != part.callee->flags ||
-                std::ranges::any_of(part.operands, [&](size_t each) { return may_gain_poison(each); }));
+                std::ranges::any_of(part.operands,
+                                    [&](size_t each) { return may_gain_poison(each); }));
     }
 
     bool holds_repeated_variable(size_t number) const {
         const RulePart& part = instance_.parts[number];
         if (part.kind == Kind::Variable) return uses_[number] > 1;
-        return !part.is_arbitrary() &&
-               std::ranges::any_of(part.operands, [&](size_t each) { return holds_repeated_variable(each); });
+        return !part.is_arbitrary() && std::ranges::any_of(part.operands, [&](size_t each) {
+            return holds_repeated_variable(each);
+        });
     }
 
     Recipe built(size_t number) const {
         const RulePart& part = instance_.parts[number];
         const bool is_matched = instance_.is_matched(number);
         const bool is_trimmed = is_matched && may_gain_poison(number);
-        if (part.kind == Kind::Constant || (is_matched && !is_trimmed && !holds_repeated_variable(number)))
+        if (part.kind == Kind::Constant ||
+            (is_matched && !is_trimmed && !holds_repeated_variable(number)))
             return found(number);
-        if (part.kind == Kind::Variable) return over({dialect_op::repeat}, part.type, {found(number)});
-        const bool constructs = part.callee->kind == Declaration::Kind::Constructor;
-        Recipe call = over(id_of(part, constructs ? dialect_op::construct : Op::Declared, part.flags),
-                           part.type, {});
+        if (part.kind == Kind::Variable)
+            return over(Recipe::Reuse::Repeated, part.type, {found(number)});
+        Recipe call = over(id_of(part, Op::Declared, part.flags), part.type, {});
         for (const size_t each : part.operands) call.operands.push_back(built(each));
         if (!is_matched) return call;
-        return over({is_trimmed ? dialect_op::trim : dialect_op::reuse}, part.type, {found(number), call});
+        return over(is_trimmed ? Recipe::Reuse::Trimmed : Recipe::Reuse::Kept, part.type,
+                    {found(number), call});
     }
 
     const DialectInstance& instance_;

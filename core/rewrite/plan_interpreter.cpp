@@ -2,43 +2,28 @@
 
 #include <algorithm>
 
-#include "core/rules/plan.h"
+#include "core/rules/plan_runner.h"
 
 namespace pleat {
 namespace {
 
-class PlanInterpreter {
-public:
-    PlanInterpreter(const Plan& plan, Match& match, Term subject)
-        : plan_(plan), match_(match), registers_(plan.registers) {
-        at(TermRegister::Subject) = subject;
-    }
+struct Contents {
+    Term term;
+    Scalar constant;
+    OperandList list;
+    Cursor cursor;
+};
 
-    // Whether the steps from this one on all succeed.
-    bool run(size_t from) {
-        const auto next = [&] { return run(from + 1); };
-        const auto take = [&]<typename Kind>(const Kind& each) {
-            if constexpr (step::Choice<Kind>) {
-                return chooses(each, next);
-            } else {
-                return passes(each) && next();
-            }
-        };
-        return from == plan_.steps.size() || std::visit(take, plan_.steps[from]);
-    }
+class PlanInterpreter : public PlanRunner<PlanInterpreter, Match, Contents> {
+public:
+    using PlanRunner::PlanRunner;
 
 private:
-    struct Contents {
-        Term term;
-        Scalar constant;
-        OperandList list;
-        Cursor cursor;
-    };
+    friend PlanRunner;
+    using PlanRunner::at, PlanRunner::chooses, PlanRunner::passes;
 
-    Term& at(TermRegister number) { return registers_[static_cast<size_t>(number)].term; }
-    Scalar& at(ConstantRegister number) { return registers_[static_cast<size_t>(number)].constant; }
-    Cursor& at(CursorRegister number) { return registers_[static_cast<size_t>(number)].cursor; }
-    OperandList& at(ListRegister number) { return registers_[static_cast<size_t>(number)].list; }
+    Cursor& at(CursorRegister number) { return contents(number).cursor; }
+    OperandList& at(ListRegister number) { return contents(number).list; }
 
     bool passes(const step::IsOperator& is) {
         return match_.is(at(is.term), is.id.op) &&
@@ -46,32 +31,6 @@ private:
                (is.id.name.empty() || Match::is_named(at(is.term), is.id.name));
     }
     static bool passes(const step::HasFlags& has) { return has.flags == 0; }
-    bool passes(const step::IsType& is) { return Match::type(at(is.term)) == is.type; }
-    bool passes(const step::BindRuleType& bind) {
-        return bind.types.has(rule_type_ = Match::type(at(bind.term)));
-    }
-    bool passes(const step::HasRuleType& has) { return Match::type(at(has.term)) == rule_type_; }
-    bool passes(const step::Operand& get) {
-        at(get.operand) = Match::operand(at(get.term), get.position);
-        return true;
-    }
-    bool chooses(const step::EitherWay& pair, const auto& next) {
-        for (const size_t i : {0, 1}) {
-            at(pair.first) = Match::operand(at(pair.term), i);
-            at(pair.second) = Match::operand(at(pair.term), 1 - i);
-            if (next()) return true;
-        }
-        return false;
-    }
-    bool passes(const step::Same& same) { return at(same.term) == at(same.earlier); }
-    bool passes(const step::IsConstant& is) {
-        at(is.value) = Match::value(at(is.term));
-        return Match::is_constant(at(is.term));
-    }
-    bool passes(const step::Equals& equals) {
-        return match_.holds(at(equals.constant) == scalar(equals.value));
-    }
-    bool passes(const step::Guard& guard) { return match_.holds(condition(guard.condition)); }
     bool passes(const step::Replace& replace) {
         const OperandList* left_over = replace.left_over ? &at(*replace.left_over) : nullptr;
         if (!match_.replace(replace.rule, term(replace.replacement), left_over)) return false;
@@ -172,18 +131,11 @@ private:
         return match_.holds(static_cast<bool>(at(is.closed)));
     }
 
-    Elem elem_of(const Recipe& recipe) const {
-        return recipe.elem == Elem::None ? rule_type_ : recipe.elem;
-    }
-
-    bool condition(const Recipe& recipe) {
+    bool answers(const Recipe& recipe) {
         if (recipe.operands.empty()) return scalar(recipe).bits != 0;
         const Recipe& first = recipe.operands.front();
         const Recipe& last = recipe.operands.back();
         switch (recipe.op()) {
-        case Op::And: return condition(first) && condition(last);
-        case Op::Or: return condition(first) || condition(last);
-        case Op::Not: return !condition(first);
         case Op::Known:
             if (!first.is_open_comparison()) return match_.known(term(first));
             return match_.known(first.op(), term(first.operands.front()),
@@ -197,13 +149,7 @@ private:
         }
     }
 
-    Scalar scalar(const Recipe& recipe) {
-        if (const auto* source = std::get_if<ConstantRegister>(&recipe.head)) return at(*source);
-        if (const auto* literal = std::get_if<Recipe::Literal>(&recipe.head))
-            return {elem_of(recipe), literal->bits};
-        std::vector<Scalar> operands(recipe.operands.size());
-        std::ranges::transform(recipe.operands, operands.begin(),
-                               [&](const Recipe& each) { return scalar(each); });
+    Scalar computed(const Recipe& recipe, std::span<const Scalar> operands) {
         if (recipe.is_constructed())
             return match_.construct(recipe.name(), elem_of(recipe), operands);
         if (recipe.op() == Op::Declared)
@@ -226,17 +172,12 @@ private:
                                [&](const Recipe& each) { return term(each); });
         return all;
     }
-
-    const Plan& plan_;
-    Match& match_;
-    std::vector<Contents> registers_;
-    Elem rule_type_ = Elem::None;
 };
 
 }  // namespace
 
 bool interpret(const Plan& plan, Match& match, Term subject) {
-    return PlanInterpreter(plan, match, subject).run(0);
+    return PlanInterpreter(match).run(plan, subject);
 }
 
 }  // namespace pleat

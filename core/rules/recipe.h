@@ -15,7 +15,7 @@ namespace pleat {
 enum class TermRegister : int { Subject };
 enum class ConstantRegister : int {};
 enum class CursorRegister : int {};  // A place in a block.
-enum class ListRegister : int {};  // The operands of a list that are not yet taken.
+enum class ListRegister : int {};    // The operands of a list that are not yet taken.
 
 // Where the value of a pattern's variable is.
 using Register = std::variant<TermRegister, ConstantRegister>;
@@ -40,7 +40,14 @@ struct Recipe {
         bool operator==(const Literal&) const = default;
     };
 
-    std::variant<Literal, TermRegister, ConstantRegister, OperatorId> head;
+    // How a replacement in a dialect uses what was matched, which is the first operand.
+    enum class Reuse : uint8_t {
+        Repeated,  // More than once.
+        Kept,      // As it is, or built anew by the second operand if a part of it has to change.
+        Trimmed,   // The same, and built anew also if it has a flag that is not written.
+    };
+
+    std::variant<Literal, TermRegister, ConstantRegister, OperatorId, Reuse> head;
     std::vector<Recipe> operands = {};
     Elem elem = Elem::None;   // `None` is the type that the rule is firing at.
     bool is_constant = true;  // Then it gives a scalar, and no term is built.

@@ -1,7 +1,5 @@
 #include "core/term/scalar.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -11,8 +9,8 @@ namespace pleat {
 namespace {
 
 [[noreturn]] void undefined(Op op, Elem elem) {
-    throw std::logic_error(
-        fmt::format("{} has no meaning on {}", info(op).spelling, name_of(elem)));
+    throw std::logic_error(std::string(info(op).spelling) + " has no meaning on " +
+                           std::string(name_of(elem)));
 }
 
 template <typename T>
@@ -178,16 +176,6 @@ std::optional<Scalar> compute(Op op, Elem result, std::span<const Scalar> operan
         value = apply(op, *value, operands[i]);
     }
     return value;
-}
-
-std::string to_string(Scalar value) {
-    if (value.elem == Elem::Bool) return value.bits != 0 ? "true" : "false";
-    if (value.elem == Elem::U64) return std::to_string(static_cast<uint64_t>(value.bits));
-    if (!floats.has(value.elem)) return std::to_string(value.bits);
-    const std::string text = value.elem == Elem::F32
-                                 ? fmt::format("{}", static_cast<float>(value.real()))
-                                 : fmt::format("{}", value.real());
-    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
 }  // namespace pleat

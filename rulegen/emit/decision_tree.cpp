@@ -61,4 +61,15 @@ std::vector<DecisionTree> merge_plans(std::span<const Plan> plans) {
     return roots;
 }
 
+std::string trees_text(const std::vector<DecisionTree>& trees, std::string (*text)(const Step&),
+                       size_t depth) {
+    std::string out;
+    for (const DecisionTree& tree : trees) {
+        out.append(depth, ' ').append(text(tree.step)).append("\n");
+        out += trees_text(tree.branches, text, depth + 1);
+        out.append(depth, ' ').append("}\n");
+    }
+    return out;
+}
+
 }  // namespace pleat

@@ -13,4 +13,8 @@ struct DecisionTree {
 
 std::vector<DecisionTree> merge_plans(std::span<const Plan> plans);
 
+// As nested blocks of C++, each of which `text` opens.
+std::string trees_text(const std::vector<DecisionTree>& trees, std::string (*text)(const Step&),
+                       size_t depth = 1);
+
 }  // namespace pleat

@@ -22,13 +22,6 @@ std::string name(ListRegister list) {
     return fmt::format("l{}", static_cast<int>(list));
 }
 
-template <typename Show>
-std::string listed(const std::vector<Recipe>& recipes, Show show) {
-    std::vector<std::string> items(recipes.size());
-    std::ranges::transform(recipes, items.begin(), show);
-    return fmt::format("{}", fmt::join(items, ", "));
-}
-
 std::string scalar(const Recipe& recipe) {
     if (const auto* source = std::get_if<ConstantRegister>(&recipe.head)) return name(*source);
     const std::string type = type_text(recipe.elem);
@@ -59,15 +52,10 @@ std::string term(const Recipe& recipe) {
                        recipe.name().empty() ? "" : ", " + string_literal(recipe.name()));
 }
 
-std::string condition(const Recipe& recipe) {
+std::string question(const Recipe& recipe) {
     const std::vector<Recipe>& operands = recipe.operands;
     const std::string_view spelling = info(recipe.op()).spelling;
     switch (recipe.op()) {
-    case Op::And:
-    case Op::Or:
-        return fmt::format("({} {} {})", condition(operands.front()), spelling,
-                           condition(operands.back()));
-    case Op::Not: return fmt::format("!({})", condition(operands.front()));
     case Op::Known:
         if (const Recipe& claim = operands.front(); claim.is_open_comparison())
             return fmt::format("m.known({}, {})", op_text(claim.op()),
@@ -125,7 +113,7 @@ std::string text(const step::Equals& equals) {
     return fmt::format("if (m.holds({} == {})) {{", name(equals.constant), scalar(equals.value));
 }
 std::string text(const step::Guard& guard) {
-    return fmt::format("if (m.holds({})) {{", condition(guard.condition));
+    return fmt::format("if (m.holds({})) {{", condition_text(guard.condition, question));
 }
 std::string text(const step::Replace& replace) {
     std::string reports;
@@ -207,7 +195,8 @@ std::string text(const step::PickAttribute& pick) {
         name(pick.attributes), pick.kind, name(pick.found), name(pick.others));
 }
 std::string text(const step::Fresh& fresh) {
-    const std::string elem = fresh.type.elem == Elem::None ? "Elem::None" : type_text(fresh.type.elem);
+    const std::string elem =
+        fresh.type.elem == Elem::None ? "Elem::None" : type_text(fresh.type.elem);
     return fmt::format("{{ const auto {} = t0.context().fresh({}, Type({}){});", name(fresh.name),
                        string_literal(fresh.hint), elem,
                        fresh.type.is_array() ? fmt::format(".array({})", fresh.type.rank) : "");
@@ -217,9 +206,10 @@ std::string text(const step::Begin& begin) {
     return fmt::format("{{ const Cursor {}({});", name(begin.cursor), name(begin.block));
 }
 std::string text(const step::Skip& skip) {
-    return fmt::format("for (auto [{0}, i] = std::pair({1}, 0); {0}{3}; {0} = {0}.later({2}), i++) {{",
-                       name(skip.later), name(skip.cursor), skip.enters_lets,
-                       skip.is_bounded ? " && i <= Cursor::longest_inner_run" : "");
+    return fmt::format(
+        "for (auto [{0}, i] = std::pair({1}, 0); {0}{3}; {0} = {0}.later({2}), i++) {{",
+        name(skip.later), name(skip.cursor), skip.enters_lets,
+        skip.is_bounded ? " && i <= Cursor::longest_inner_run" : "");
 }
 std::string text(const step::Next& take) {
     return fmt::format("if (const auto {1} = {0}.statement()) {{ const auto {2} = {0}.after();",
@@ -236,7 +226,8 @@ std::string text(const step::IsOutside& is) {
     return fmt::format("if (!depends_on_run({}, {})) {{", name(is.term), name(is.run));
 }
 std::string text(const step::WellScoped& is) {
-    return fmt::format("if (const auto {0} = well_scoped(t0, {1}); m.holds(bool({0}))) {{", name(is.closed), term(is.replacement));
+    return fmt::format("if (const auto {0} = well_scoped(t0, {1}); m.holds(bool({0}))) {{",
+                       name(is.closed), term(is.replacement));
 }
 
 }  // namespace
@@ -247,6 +238,25 @@ std::string step_text(const Step& step) {
 
 std::string scalar_text(const Recipe& recipe) {
     return scalar(recipe);
+}
+
+std::string register_text(TermRegister term) {
+    return name(term);
+}
+
+std::string condition_text(const Recipe& recipe, std::string (*leaf_text)(const Recipe&)) {
+    if (recipe.op() == Op::Not)
+        return fmt::format("!({})", condition_text(recipe.operands.front(), leaf_text));
+    if (recipe.op() != Op::And && recipe.op() != Op::Or) return leaf_text(recipe);
+    return fmt::format("({} {} {})", condition_text(recipe.operands.front(), leaf_text),
+                       info(recipe.op()).spelling,
+                       condition_text(recipe.operands.back(), leaf_text));
+}
+
+std::string listed(const std::vector<Recipe>& recipes, std::string (*show)(const Recipe&)) {
+    std::vector<std::string> items(recipes.size());
+    std::ranges::transform(recipes, items.begin(), show);
+    return fmt::format("{}", fmt::join(items, ", "));
 }
 
 std::string type_text(Elem elem) {

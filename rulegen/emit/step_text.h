@@ -10,6 +10,11 @@ std::string step_text(const Step& step);
 
 // Of a recipe that is constant.
 std::string scalar_text(const Recipe& recipe);
+std::string register_text(TermRegister term);
+// `&&`, `||` and `!` over leaves, which `leaf_text` shows.
+std::string condition_text(const Recipe& recipe, std::string (*leaf_text)(const Recipe&));
+// With commas.
+std::string listed(const std::vector<Recipe>& recipes, std::string (*show)(const Recipe&));
 
 std::string op_text(Op op);
 // `Elem::None` is the type that the rule is firing at.

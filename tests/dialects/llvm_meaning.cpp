@@ -20,14 +20,16 @@ unsigned width_of(std::string_view type) {
 }
 
 // The folder ignores flags, so these go by LLVM's own arithmetic.
-bool breaks_flag(LlvmOp op, unsigned flags, const llvm::APInt& a, const llvm::APInt& b, unsigned width) {
+bool breaks_flag(LlvmOp op, unsigned flags, const llvm::APInt& a, const llvm::APInt& b,
+                 unsigned width) {
     using Checked = llvm::APInt (llvm::APInt::*)(const llvm::APInt&, bool&) const;
     const auto wraps = [&](Checked as_unsigned, Checked as_signed) {
         bool unsigned_wraps = false;
         bool signed_wraps = false;
-        (a.*as_unsigned)(b, unsigned_wraps);
-        (a.*as_signed)(b, signed_wraps);
-        return ((flags & LlvmAdapter::Nuw) != 0 && unsigned_wraps) || ((flags & LlvmAdapter::Nsw) != 0 && signed_wraps);
+        std::ignore = (a.*as_unsigned)(b, unsigned_wraps);
+        std::ignore = (a.*as_signed)(b, signed_wraps);
+        return ((flags & LlvmAdapter::Nuw) != 0 && unsigned_wraps) ||
+               ((flags & LlvmAdapter::Nsw) != 0 && signed_wraps);
     };
     switch (flags == 0 ? LlvmOp::Other : op) {
     case LlvmOp::Add: return wraps(&llvm::APInt::uadd_ov, &llvm::APInt::sadd_ov);
@@ -41,7 +43,8 @@ bool breaks_flag(LlvmOp op, unsigned flags, const llvm::APInt& a, const llvm::AP
     case LlvmOp::Or: return a.intersects(b);
     case LlvmOp::Zext: return a.isNegative();
     case LlvmOp::Trunc:
-        return ((flags & LlvmAdapter::Nuw) != 0 && !a.isIntN(width)) || ((flags & LlvmAdapter::Nsw) != 0 && !a.isSignedIntN(width));
+        return ((flags & LlvmAdapter::Nuw) != 0 && !a.isIntN(width)) ||
+               ((flags & LlvmAdapter::Nsw) != 0 && !a.isSignedIntN(width));
     default: return false;
     }
 }
@@ -49,8 +52,9 @@ bool breaks_flag(LlvmOp op, unsigned flags, const llvm::APInt& a, const llvm::AP
 class Folder {
 public:
     Folder() {
-        auto* function = llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context_), false),
-                                                llvm::Function::ExternalLinkage, "f", module_);
+        auto* function =
+            llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context_), false),
+                                   llvm::Function::ExternalLinkage, "f", module_);
         auto* block = llvm::BasicBlock::Create(context_, "", function);
         place_ = new llvm::FreezeInst(llvm::ConstantInt::getTrue(context_), "", block);
     }
@@ -58,18 +62,23 @@ public:
     // The adapter makes the instruction, reads it back, and has LLVM fold it.
     Folded fold(const Operation& operation) {
         if (operation.name.data() != last_name_)
-            op_ = std::ranges::find(Names::operators, operation.name, &OperatorRow<LlvmAdapter>::name)->op;
+            op_ =
+                std::ranges::find(Names::operators, operation.name, &OperatorRow<LlvmAdapter>::name)
+                    ->op;
         last_name_ = operation.name.data();
         flags_ = 0;
-        for (const auto& [name, mask] : Names::flags) flags_ |= std::ranges::count(operation.flags, name) * mask;
+        for (const auto& [name, mask] : Names::flags)
+            flags_ |= std::ranges::count(operation.flags, name) * mask;
         llvm::SmallVector<llvm::Value*> operands;
         for (const Operation::Operand& each : operation.operands) {
             llvm::Type* type = llvm::Type::getIntNTy(context_, width_of(each.type));
-            operands.push_back(each.is_poison ? llvm::PoisonValue::get(type) : llvm::ConstantInt::get(type, each.bits));
+            operands.push_back(each.is_poison ? llvm::PoisonValue::get(type)
+                                              : llvm::ConstantInt::get(type, each.bits));
         }
         adapter_.start(*place_);
-        llvm::Value* result = adapter_.make(op_, static_cast<LlvmAdapter::Type>(width_of(operation.type)),
-                                            {operands.data(), operands.size()}, flags_);
+        llvm::Value* result =
+            adapter_.make(op_, static_cast<LlvmAdapter::Type>(width_of(operation.type)),
+                          {operands.data(), operands.size()}, flags_);
         llvm::Instruction* made = adapter_.made().front();
         misread += LlvmAdapter::op(made) != op_ || LlvmAdapter::flags(made) != flags_ ? 1 : 0;
         const std::optional<uint64_t> bits = LlvmAdapter::constant(result);
@@ -82,7 +91,9 @@ public:
     // than poison.
     Folded fold_exactly(const Operation& operation) {
         const Folded folded = fold(operation);
-        const auto value = [](const Operation::Operand& each) { return llvm::APInt(width_of(each.type), each.bits); };
+        const auto value = [](const Operation::Operand& each) {
+            return llvm::APInt(width_of(each.type), each.bits);
+        };
         const llvm::APInt a = value(operation.operands.front());
         const llvm::APInt b = value(operation.operands.back());
         const bool is_signed = op_ == LlvmOp::Sdiv || op_ == LlvmOp::Srem;
@@ -115,16 +126,20 @@ TEST_CASE("the llvm dialect says exactly what LLVM computes, on every pair of by
     // PLEAT_CASES=16777216 also gives the funnel shifts every triple.
     const char* cases = std::getenv("PLEAT_CASES");
     const uint64_t most = std::max<uint64_t>(1 << 17, cases != nullptr ? std::stoull(cases) : 0);
-    require_passed(test_dialect("llvm", {}, [&](const Operation& each) { return folder.fold_exactly(each); },
+    require_passed(test_dialect("llvm", {},
+                                [&](const Operation& each) { return folder.fold_exactly(each); },
                                 {.most_enumerated = most, .random_cases = 500}));
     CHECK(folder.misread == 0);
 }
 
 TEST_CASE("LLVM's folder refines the llvm dialect on poison") {
     Folder folder;
-    require_passed(test_dialect(
-        "llvm", {}, [&](const Operation& each) { return folder.fold(each); },
-        {.allows_refinement = true, .has_poison_operands = true, .most_enumerated = 0, .random_cases = 0}));
+    require_passed(test_dialect("llvm", {},
+                                [&](const Operation& each) { return folder.fold(each); },
+                                {.allows_refinement = true,
+                                 .has_poison_operands = true,
+                                 .most_enumerated = 0,
+                                 .random_cases = 0}));
 }
 
 }  // namespace
