@@ -36,9 +36,9 @@ void SizeChecks::same_size(NodeId node, Term wanted, Term given) {
                         : "");
     }
     if (!proof)
-        out_.add(check(claim,
-                       "size mismatch " + place(node) + ": the size is {}, where {} is needed",
-                       {given, wanted}));
+        add(node,
+            check(claim, "size mismatch " + place(node) + ": the size is {}, where {} is needed",
+                  {given, wanted}));
 }
 
 void SizeChecks::same_shapes(NodeId node, Terms wanted, Terms given) {
@@ -62,49 +62,49 @@ void SizeChecks::regular(NodeId node, Terms results, size_t age) const {
 }
 
 void SizeChecks::requirement(NodeId node, Term condition) {
-    out_.add(check(condition, "the requirement " + place(node) + " does not hold"));
+    add(node, check(condition, "the requirement " + place(node) + " does not hold"));
 }
 
 void SizeChecks::not_negative(NodeId node, Term size) {
-    out_.add(check(0 <= size, "the size {} " + place(node) + " is negative", {size}));
+    add(node, check(0 <= size, "the size {} " + place(node) + " is negative", {size}));
 }
 
 void SizeChecks::positive(NodeId node, std::string_view what, Term value) {
-    out_.add(check(0 < value, fmt::format("the {} {{}} {} is not positive", what, place(node)),
-                   {value}));
+    add(node, check(0 < value, fmt::format("the {} {{}} {} is not positive", what, place(node)),
+                    {value}));
 }
 
 void SizeChecks::fits(NodeId node, Term length, Term capacity) {
     if (length == capacity) return;
-    out_.add(
+    add(node,
         check(length <= capacity,
               "the state of the loop " + place(node) + " grows to {} rows, but has room for {}",
               {length, capacity}));
 }
 
 void SizeChecks::runs_forward(NodeId node, Range range) {
-    out_.add(check(range.begin <= range.end, "the range {}..{} " + place(node) + " runs backward",
-                   {range.begin, range.end}));
+    add(node, check(range.begin <= range.end, "the range {}..{} " + place(node) + " runs backward",
+                    {range.begin, range.end}));
 }
 
 void SizeChecks::index(NodeId node, Term index, Term size, Term array) {
-    out_.add(bounds_check(index, size, place(node, array)));
+    add(node, bounds_check(index, size, place(node, array)));
 }
 
 void SizeChecks::slice(NodeId node, Range range, Term size, Term array) {
     const auto [begin, end] = range;
-    out_.add(check(both(both(0 <= begin, begin <= end), end <= size),
-                   "the slice {}..{} " + place(node, array) + " is out of bounds: the size is {}",
-                   {begin, end, size}));
+    add(node, check(both(both(0 <= begin, begin <= end), end <= size),
+                    "the slice {}..{} " + place(node, array) + " is out of bounds: the size is {}",
+                    {begin, end, size}));
 }
 
 void SizeChecks::reshape(NodeId node, const Shape& had, const Shape& wanted) {
     const auto product = [](const Shape& shape) {
         return std::accumulate(shape.begin() + 1, shape.end(), shape[0], std::multiplies());
     };
-    out_.add(check(eq(product(had), product(wanted)),
-                   "size mismatch " + place(node) + ": {} elements cannot be reshaped to {}",
-                   {product(had), product(wanted)}));
+    add(node, check(eq(product(had), product(wanted)),
+                    "size mismatch " + place(node) + ": {} elements cannot be reshaped to {}",
+                    {product(had), product(wanted)}));
 }
 
 }  // namespace pleat

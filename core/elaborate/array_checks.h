@@ -29,6 +29,7 @@ public:
     void reshape(NodeId node, const Shape& had, const Shape& wanted);
 
 private:
+    void add(NodeId node, Term check) { out_.add(names_.placed(node, check)); }
     std::string place(NodeId node, Term array = {});
 
     const Elaborator& names_;

@@ -157,7 +157,8 @@ void ArrayDesugarer::item(NodeId node) {
     case Form::Check: {
         const Term condition = scalar(children[0]);
         const Values shown = scalars_from(children, 2);
-        return out_.add(check(condition, check_message(names_, children[1], shown.size()), shown));
+        return out_.add(names_.placed(
+            node, check(condition, check_message(names_, children[1], shown.size()), shown)));
     }
     default:
         for (auto& [word, values] : taken_apart(names_, children[0], let(children[0], children[1])))

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "core/elaborate/pattern_variables.h"
+#include "core/ir/source_map.h"
 #include "core/ir/statement.h"
 
 namespace pleat {
@@ -67,6 +68,10 @@ Term Elaborator::build(NodeId root) {
     if (state(root).term.type().is_array())
         fail(root, "an array is not a value", "index it, as in a[i]");
     return state(root).term;
+}
+
+Term Elaborator::placed(NodeId node, Term check) const {
+    return source_map == nullptr ? check : source_map->placed(check, tree_.where(node));
 }
 
 void Elaborator::restart_over(NodeId first, NodeId last) {
@@ -140,7 +145,11 @@ Term Elaborator::build_node(NodeId node, Children children) {
     case Form::Operator: return make(tree_[node].op, operands_);
     case Form::Reversed: return make(tree_[node].op, {operands_[1], operands_[0]});
     case Form::Tuple: return tuple(operands_);
-    case Form::Index: return read(state(children[0]).term, operands_);
+    case Form::Index: {
+        const Term element = read(state(children[0]).term, operands_);
+        if (source_map != nullptr) source_map->accesses.push_back({element, tree_.where(node)});
+        return element;
+    }
     case Form::Part:
         return part(operands_[0], literal_value(tree_.text(children[1]), Elem::U16)->bits);
     default: return build_call(node, operands_);

@@ -11,6 +11,8 @@
 
 namespace pleat {
 
+struct SourceMap;
+
 enum class FreeNames : uint8_t {
     Refused,
     Variables,         // Of type `index`, unless written otherwise or used as conditions.
@@ -28,6 +30,11 @@ Error unknown_type(Location where, std::string_view name);
 class Elaborator {
 public:
     Elaborator(Context& context, const Tree& tree, FreeNames free_names);
+
+    // If set, is told where each access and check was read.
+    SourceMap* source_map = nullptr;
+    // Gives the check back.
+    Term placed(NodeId node, Term check) const;
 
     void infer(NodeId root);
     void require_type(NodeId node, Type type);

@@ -5,6 +5,7 @@
 #include "core/elaborate/array_reader.h"
 #include "core/elaborate/statements.h"
 #include "core/elaborate/verify.h"
+#include "core/ir/source_map.h"
 
 namespace pleat {
 namespace {
@@ -21,6 +22,7 @@ public:
     Pipeline read() {
         const std::vector<NodeId> all = tree_.children(tree_.roots[0]);
         const std::span<const NodeId> parts = std::span(all).subspan(1);
+        names_.source_map = &source_map_of(pipeline_);
         reserve_names(all);
         for (const NodeId each : tree_.children(all[0])) read_preamble(each);
         pipeline_.name = tree_.text(parts[0]);
@@ -42,6 +44,7 @@ public:
         for (const NodeId line : tree_.children(parts[5]))
             errors_.attempt([&] { read_schedule(line); });
         errors_.throw_if_any();
+        pipeline_.source_map->written = pipeline_.body;
         return std::move(pipeline_);
     }
 

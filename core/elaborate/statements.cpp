@@ -38,8 +38,8 @@ Term StatementReader::statement(NodeId node) {
     switch (const Form form = tree_.form(node)) {
     case Form::Block: return sequence(children);
     case Form::Let: return sequence({&node, 1});
-    case Form::Require: return requirement(node);
-    case Form::Check: return check_statement(children);
+    case Form::Require: return expressions_.placed(node, requirement(node));
+    case Form::Check: return expressions_.placed(node, check_statement(children));
     case Form::For: return loop(children);
     case Form::If: {
         const Term condition = expressions_.expression(children[0], Elem::Bool);
@@ -177,7 +177,7 @@ Term StatementReader::attribute_named(NodeId node, const AttributeInfo& row) {
     for (const NodeId each : Children(children).subspan(1)) {
         if (row.takes_name && tree_.form(each) != Form::Name)
             expressions_.fail(each, "expected a name");
-        arguments.push_back(!row.takes_name            ? index(each)
+        arguments.push_back(!row.takes_name             ? index(each)
                             : expressions_.in_pattern() ? variable(each, Elem::None)
                                                         : label(context_, tree_.text(each)));
     }
@@ -201,7 +201,8 @@ Term StatementReader::storage(Form form, Children children) {
     const Term extent = shape_of_storage(form, dimensions);
     // A name for the whole shape leaves the rank to the accesses.
     const Term outer = expressions_.lookup(tree_.text(declaration[0]));
-    const size_t rank = extent.is(Op::Var) && outer && outer.type().is_array() ? outer.type().rank : dimensions.size();
+    const size_t rank = extent.is(Op::Var) && outer && outer.type().is_array() ? outer.type().rank
+                                                                               : dimensions.size();
     const Term array = variable(declaration[0], element_type(declaration[1]).array(rank));
     declared.emplace_back(array, tree_.where(declaration[0]));
     return context_.make(
@@ -214,7 +215,8 @@ Term StatementReader::shape_of_storage(Form form, const std::vector<NodeId>& dim
     if (expressions_.in_pattern() && dimensions.size() == 1) {
         const NodeId only = dimensions.front();
         if (tree_.form(only) == Form::Name) return variable(only, Elem::None);
-        if (tree_.form(only) == Form::Run) return variable(tree_.children(only).front(), Elem::None);
+        if (tree_.form(only) == Form::Run)
+            return variable(tree_.children(only).front(), Elem::None);
     }
     std::vector<Term> bounds;
     for (const NodeId each : dimensions) {
@@ -302,10 +304,12 @@ Term StatementReader::position_in_store(NodeId store, NodeId node) {
             const auto call = static_cast<NodeId>(at);
             if (tree_.form(call) != Form::Call) continue;
             const std::vector<NodeId> parts = tree_.children(call);
-            if (tree_.text(parts.front()) != "ramp" && tree_.text(parts.front()) != "broadcast") continue;
+            if (tree_.text(parts.front()) != "ramp" && tree_.text(parts.front()) != "broadcast")
+                continue;
             is_vector = true;
             const std::optional<Scalar> count = literal_value(tree_.text(parts.back()), Elem::U16);
-            if (count && count->bits >= 2 && count->bits <= max_lanes) lanes = static_cast<int>(count->bits);
+            if (count && count->bits >= 2 && count->bits <= max_lanes)
+                lanes = static_cast<int>(count->bits);
         }
         type = Type(Elem::Index, is_vector ? lanes : 1);
     }

@@ -35,13 +35,7 @@ struct Directive {
     Term version{};  // If it follows a `specialize` on its line, the condition of that version.
 };
 
-// A read or an assignment of an array's element, as written.
-struct WrittenAccess {
-    Term stage;  // Whose definition it is in. Null in array code, and in loops.
-    Term array;
-    std::vector<Term> coordinates;
-    Location where;
-};
+struct SourceMap;
 
 struct Pipeline {
     std::string name;
@@ -57,10 +51,8 @@ struct Pipeline {
     Location where;
     TermMap<Location> declared_at;
     TermMap<std::vector<Location>> updated_at;
-    std::vector<Directive> followed;  // The schedule, once it has become loops.
-    std::vector<WrittenAccess> accesses;
-    // What is at fault when a check with this message fails.
-    std::unordered_map<Symbol, Location> checked_at;
+    std::vector<Directive> followed;        // The schedule, once it has become loops.
+    std::shared_ptr<SourceMap> source_map;  // May be null.
 
     Context& context() const { return body.context(); }
     Location location_of(Term array) const {
