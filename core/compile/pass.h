@@ -29,6 +29,7 @@ public:
     std::vector<Ruleset> additions;  // The user's rulesets, of which some join shipped ones.
     Term widened;       // The last body whose `index.wide` marks were known to be right.
     double effort = 1;  // Scales the budget of each pass.
+    FloatModel floats = FloatModel::Exact;  // With fast maths, passes take them for real numbers.
 
     Context& context() const { return pipeline.context(); }
     Facts& facts() { return oracle.facts(); }

@@ -6,6 +6,7 @@ namespace pleat {
 struct Registers {
     int count = 16;
     int bytes = 32;
+    bool has_fma = true;  // Whether one instruction multiplies and adds.
 };
 
 inline constexpr int cache_line_bytes = 64;
