@@ -12,6 +12,7 @@
 #include "rulegen/emit/dialect_page.h"
 #include "rulegen/emit/emit.h"
 #include "rulegen/emit/layout.h"
+#include "rulegen/prove/doubt.h"
 #include "rulegen/prove/verify_dialects.h"
 #include "rulegen/terminate/check.h"
 #include "rulegen/terminate/dialect_check.h"
@@ -72,6 +73,7 @@ void print_json(const RuleVerdict& verdict) {
     if (verdict.status >= Status::Unknown)
         line[verdict.status == Status::Refuted ? "counterexample" : "reason"] = verdict.detail;
     fmt::print("{}\n", line.dump());
+    std::fflush(stdout);
 }
 
 void warn(const std::vector<Diagnostic>& warnings) {
@@ -85,34 +87,28 @@ void verify_command(const Arguments& arguments) {
     warn(find_likely_slips(book.native));
     VerifyOptions options{arguments.cache(), arguments.limits, arguments.output, nullptr};
     if (!arguments.output.empty()) fs::create_directories(arguments.output);
-    if (isatty(STDERR_FILENO) != 0) {
-        options.progress = [](size_t done, size_t all) {
-            fmt::print(stderr, "\r\033[K{}",
-                       done < all ? fmt::format("proving {} of {}", done + 1, all) : "");
-        };
-    }
+    const bool shows_progress = isatty(STDERR_FILENO) != 0;
+    const auto show = [&](std::string_view line) {
+        if (shows_progress) fmt::print(stderr, "\r\033[K{}", line);
+    };
+    options.progress = [&](size_t done, size_t all) {
+        show(done < all ? fmt::format("proving {} of {}", done + 1, all) : "");
+    };
     std::array<int, status_names.size()> counts{};
     ErrorList errors;
     std::vector<Diagnostic> warnings;
-    const auto report = [&](const RuleVerdict& verdict) {
+    options.report = [&](const RuleVerdict& verdict) {
         counts[static_cast<size_t>(verdict.status)]++;
-        if (arguments.json) print_json(verdict);
-        const std::string subject =
-            fmt::format("{} '{}'", verdict.rule->is_lemma ? "lemma" : "rule", verdict.rule->name);
-        if (verdict.status == Status::Refuted)
-            errors.add({verdict.rule->where, subject + " is wrong: " + verdict.detail, ""});
-        if (verdict.status == Status::Tested) {
-            const Diagnostic doubt{verdict.rule->where, subject + " is tested, not proved",
-                                   "it held in generated programs, which is no guarantee"};
-            arguments.requires_proofs ? errors.add(doubt) : warnings.push_back(doubt);
+        if (arguments.json) {
+            show("");
+            print_json(verdict);
         }
-        if (verdict.status == Status::Unknown) {
-            errors.add({verdict.rule->where, subject + " is not proved: " + verdict.detail,
-                        "split it into cases, or state the missing step as a lemma"});
-        }
+        const std::optional<Diagnostic> doubt = doubt_about(verdict);
+        const bool is_allowed = verdict.status == Status::Tested && !arguments.requires_proofs;
+        if (doubt) is_allowed ? warnings.push_back(*doubt) : errors.add(*doubt);
     };
-    for (const RuleVerdict& verdict : verify(book.native, options)) report(verdict);
-    verify_dialects(book, options, report);
+    verify(book.native, options);
+    verify_dialects(book, options, options.report);
     if (!arguments.json)
         fmt::print("{} proved, {} tested, {} refuted, {} unknown\n", counts[0], counts[1],
                    counts[3], counts[2]);

@@ -40,11 +40,11 @@ add_subdirectory(dialects)
 # Each file of doctest cases is one CTest test.
 file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.cpp property/*.cpp)
 keep_those_that_can_run(cases ${CMAKE_CURRENT_SOURCE_DIR})
-list(REMOVE_ITEM cases unit/statement_rules.cpp)
 add_executable(pleat-tests support/main.cpp ${cases})
 target_link_libraries(pleat-tests PRIVATE pleat_test_support pleat_prover pleat_rulegen
   $<TARGET_NAME_IF_EXISTS:pleat_array_files>)
 pleat_add_rules(pleat-tests NAME api_rules FILES unit/api.rules)
+pleat_compile_rules(pleat-tests NAME statement_rules FILES unit/statements.rules)
 
 foreach(file ${cases})
   add_test(NAME ${file} COMMAND pleat-tests --source-file=*${file})

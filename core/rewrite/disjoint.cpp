@@ -20,16 +20,25 @@ struct Access {
     Term condition;  // On the names that are bound around it.
 };
 
-// The names that a side binds are given a suffix, so that the other side's are independent of them.
+// The names that are bound within `around` are given a suffix, so that the other side's are
+// independent of them: the two may run in different iterations of a loop.
 class AccessFinder {
 public:
-    AccessFinder(Term side, std::string_view suffix) : suffix_(suffix) {
-        visit(side, side.context().truth(true), {});
+    AccessFinder(Term side, Term around, std::string_view suffix) : suffix_(suffix) {
+        TermMap<Term> renamed;
+        for (const Term each : post_order(around, is_statement)) {
+            for (const Term name : bound_variables(each)) renamed[name] = own_name(name);
+        }
+        visit(side, side.context().truth(true), renamed);
     }
 
     std::vector<Access> accesses;
 
 private:
+    Term own_name(Term name) const {
+        return name.context().variable(fmt::format("{}{}", name.name(), suffix_), name.type());
+    }
+
     void add(Term node, Term condition, const TermMap<Term>& renamed) {
         const Term position = node.is(Op::Load)    ? Load::of(node).position
                               : node.is(Op::Store) ? Store::of(node).position
@@ -38,7 +47,7 @@ private:
             {array_of(node), position ? substitute(position, renamed) : Term(), condition});
     }
 
-    void visit(Term term, Term condition, TermMap<Term> renamed) {
+    void visit(Term term, Term condition, const TermMap<Term>& renamed) {
         if (accesses.size() > most_accesses) return;
         if (!is_statement(term)) {
             for (const Term each : post_order(term, &Term::reads_memory)) {
@@ -47,21 +56,15 @@ private:
             return;
         }
         if (term.is(Op::Store) || term.is(Op::Provide)) add(term, condition, renamed);
-        if (!binds(term.op())) {
+        if (!term.is(Op::For)) {
             for (const Term each : term.operands()) visit(each, condition, renamed);
             return;
         }
-        for (const Term each : term.operands().first(term.arity() - 1))
-            visit(each, condition, renamed);
-        for (const Term name : bound_variables(term)) {
-            const Term own = term.context().variable(fmt::format("{}{}", name.name(), suffix_), name.type());
-            if (term.is(Op::For)) {
-                const auto [begin, end] = Loop::of(term).range;
-                condition = both(condition, Range{substitute(begin, renamed), substitute(end, renamed)}.holds(own));
-            }
-            renamed[name] = own;
-        }
-        visit(body_of(term), condition, std::move(renamed));
+        const Loop loop = Loop::of(term);
+        for (const Term bound : {loop.range.begin, loop.range.end})
+            visit(bound, condition, renamed);
+        visit(loop.body, both(condition, substitute(loop.range.holds(loop.variable), renamed)),
+              renamed);
     }
 
     std::string_view suffix_;
@@ -100,8 +103,8 @@ bool are_disjoint(Term first, Term second, Term around, Facts& facts) {
     if (does_more_than_touch(first) || does_more_than_touch(second) ||
         depends_on_run(first, second) || depends_on_run(second, first))
         return false;
-    const std::vector<Access> ours = AccessFinder(first, "'first").accesses;
-    const std::vector<Access> theirs = AccessFinder(second, "'second").accesses;
+    const std::vector<Access> ours = AccessFinder(first, around, "'first").accesses;
+    const std::vector<Access> theirs = AccessFinder(second, around, "'second").accesses;
     if (ours.empty() || theirs.empty()) return true;
     if (std::max(ours.size(), theirs.size()) > most_accesses) return false;
     const bool may_alias = facts.known(arrays_may_alias(around.context())) ||

@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "core/ir/arrays.h"
+#include "core/rules/computed_constant.h"
 #include "core/rules/pattern.h"
 #include "core/rules/statement_planner.h"
+#include "core/syntax/print.h"
 #include "core/term/build.h"
 #include "core/term/traverse.h"
 
@@ -38,14 +40,13 @@ public:
         matched_.has_vectors = pattern_.type().is_vector() || is_statement(pattern_);
         plan_ = {shape_of(pattern_)};
         for (const Term each : conjuncts(instance_.guard)) guards_.push_back(each);
-        require_distinct_binders();
+        std::ranges::copy(guards_for_scopes(instance_), std::back_inserter(guards_));
         require_plain_functions();
         match(pattern_, TermRegister::Subject, false);
         while (!searches_.empty() || !open_lists_.empty()) {
             searches_.empty() ? close_a_list() : search();
         }
-        if (!equalities_.empty())
-            fail("matching cannot find a constant that appears only inside a computation");
+        while (!equalities_.empty()) find_computed_constant();
         statements_.bind_runs();
         for (const Term guard : guards_) emit(step::Guard{matched_.recipe(guard)});
         step::Replace replace{rule_.name, statements_.replacement(), left_over_, {}};
@@ -77,23 +78,9 @@ private:
         std::vector<PatternSummand> variables;
     };
 
-    [[noreturn]] void fail(std::string_view reason) const {
-        throw Error(rule_.where, fmt::format("rule '{}' can never fire: {}", rule_.name, reason));
-    }
-
-    // The prover takes two binders of a pattern for two variables, so one may not shadow the other.
-    void require_distinct_binders() {
-        std::vector<Term> earlier;
-        for (const Term each : post_order(pattern_)) {
-            for (const Term variable : bound_variables(each)) {
-                for (const Term other : earlier) {
-                    if (other != variable)
-                        guards_.push_back(
-                            negation(each.context().make(Op::Uses, Elem::Bool, {variable, other})));
-                }
-                earlier.push_back(variable);
-            }
-        }
+    [[noreturn]] void fail(std::string_view reason, const std::string& hint = "") const {
+        throw Error(rule_.where, fmt::format("rule '{}' can never fire: {}", rule_.name, reason),
+                    hint);
     }
 
     // The prover takes a function for one that cannot fail, so it may hold nothing but arithmetic.
@@ -142,6 +129,25 @@ private:
         emit_ready_tests();
     }
 
+    void find_computed_constant() {
+        for (const auto& [computation, result] : equalities_) {
+            std::optional<SolvedConstant> solved =
+                solve_for_constant(computation, result, matched_);
+            if (!solved) continue;
+            const auto constant = new_register<ConstantRegister>();
+            emit(step::Compute{std::move(solved->value), constant});
+            matched_.variables[solved->constant] = constant;
+            return emit_ready_tests();
+        }
+        const Term computation = equalities_.front().pattern;
+        const std::vector<Term> constants = find_all(computation, Op::Var);
+        const Term lost =
+            *std::ranges::find_if(constants, [&](Term each) { return !matched_.binds(each); });
+        fail(fmt::format("matching cannot find {} from the value of {}", lost.name(),
+                         expression_text(computation)),
+             "match that value with one constant, and say in the guard what it must be");
+    }
+
     void match_type(Term pattern, TermRegister term) {
         if (!scalars.has(pattern.elem()) ||
             (pattern.type().is_array() && !instance_.is_about_arrays()))
@@ -175,10 +181,12 @@ private:
         }
         const bool is_root = term == TermRegister::Subject;
         if (is_known_by_name(pattern, term)) return;
-        if (statements_.matches_runs(pattern, term) || statements_.matches_attributes(pattern, term)) return;
+        if (statements_.matches_runs(pattern, term) ||
+            statements_.matches_attributes(pattern, term))
+            return;
         const bool is_run = pattern.is(Op::Block) && is_root && pattern.arity() > 0;
-        const bool is_counted =
-            pattern.is(Op::Block) || pattern.is(Op::List) || pattern.is(Op::Read) || is_array_op(pattern.op());
+        const bool is_counted = pattern.is(Op::Block) || pattern.is(Op::List) ||
+                                pattern.is(Op::Read) || is_array_op(pattern.op());
         // A ruleset has already chosen its plans by the operator at the root.
         if (!is_sum_pattern(pattern, collect_) && !is_run &&
             (!is_root || is_counted || pattern.is(Op::Declared))) {
@@ -351,7 +359,9 @@ private:
     Term pattern_;
     Plan plan_{};
     Matched matched_;
-    StatementPlanner statements_{instance_, plan_, matched_, [this](Term part, TermRegister term, bool has_type) { match(part, term, has_type); }};
+    StatementPlanner statements_{
+        instance_, plan_, matched_,
+        [this](Term part, TermRegister term, bool has_type) { match(part, term, has_type); }};
     std::optional<ListRegister> left_over_;
     std::deque<Search> searches_;
     std::vector<OpenList> open_lists_;

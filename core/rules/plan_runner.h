@@ -54,6 +54,10 @@ protected:
     bool passes(const step::Equals& equals) {
         return match_.holds(at(equals.constant) == scalar(equals.value));
     }
+    bool passes(const step::Compute& compute) {
+        at(compute.constant) = scalar(compute.value);
+        return match_.holds(true);
+    }
     bool passes(const step::Guard& guard) { return match_.holds(condition(guard.condition)); }
 
     Elem elem_of(const Recipe& recipe) const {

@@ -1,6 +1,7 @@
 #include "core/rules/statement_planner.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/elaborate/pattern_variables.h"
@@ -23,15 +24,72 @@ TermSet binders_in(Term side) {
     return all;
 }
 
+struct Mention {
+    Term variable;
+    std::vector<Term> scope;
+};
+
+void find_mentions(Term term, std::vector<Term> scope, std::vector<Mention>& found) {
+    if (term.is(Op::Var)) return found.push_back({term, std::move(scope)});
+    const Terms names = bound_variables(term);
+    for (const Term& operand : term.operands().subspan(names.empty() ? 0 : 1)) {
+        if (&operand == &term.operands().back())
+            scope.insert(scope.end(), names.begin(), names.end());
+        find_mentions(operand, scope, found);
+    }
+}
+
 }  // namespace
+
+std::vector<Term> guards_for_scopes(const RuleInstance& instance) {
+    std::vector<Term> guards;
+    if (!is_statement(instance.pattern)) return guards;
+    std::set<std::pair<Symbol, Symbol>> tested;
+    for (const Term each : conjuncts(instance.guard)) {
+        if (const auto use = each.is(Op::Not) ? Uses::match(each.operand()) : std::nullopt)
+            tested.emplace(use->subject.symbol(), use->variable.symbol());
+    }
+    const auto forbid = [&](Term subject, Term name) {
+        if (tested.emplace(subject.symbol(), name.symbol()).second)
+            guards.push_back(negation(Uses{subject, name}.term()));
+    };
+    std::vector<Term> earlier;
+    for (const Term each : post_order(instance.pattern, is_statement)) {
+        for (const Term name : bound_variables(each)) {
+            for (const Term other : earlier) {
+                if (other != name) forbid(name, other);
+            }
+            earlier.push_back(name);
+        }
+    }
+    std::vector<Mention> before;
+    std::vector<Mention> after;
+    find_mentions(instance.pattern, {}, before);
+    find_mentions(instance.replacement, {}, after);
+    for (const Mention& old : before) {
+        for (const Mention& moved : after) {
+            if (moved.variable.symbol() != old.variable.symbol() ||
+                is_constant_name(old.variable.name()))
+                continue;
+            for (const Term name : old.scope) {
+                if (std::ranges::count(moved.scope, name.symbol(), &Term::symbol) == 0)
+                    forbid(old.variable, name);
+            }
+        }
+    }
+    return guards;
+}
 
 RuleInstance with_neighbours_named(RuleInstance instance) {
     if (!has_runs(instance.pattern)) return instance;
     Context& context = instance.pattern.context();
     const Terms items = instance.pattern.operands();
-    const Term before = is_run(items.front()) ? nothing(context) : context.variable(earlier_neighbours, run_type);
-    const Term after = is_run(items.back()) ? nothing(context) : context.variable("(after)", run_type);
-    for (Term* side : {&instance.pattern, &instance.replacement}) *side = block({before, *side, after});
+    const Term before =
+        is_run(items.front()) ? nothing(context) : context.variable(earlier_neighbours, run_type);
+    const Term after =
+        is_run(items.back()) ? nothing(context) : context.variable("(after)", run_type);
+    for (Term* side : {&instance.pattern, &instance.replacement})
+        *side = block({before, *side, after});
     return instance;
 }
 
@@ -55,7 +113,8 @@ bool StatementPlanner::matches_runs(Term pattern, TermRegister term) {
         const auto next = new_register<CursorRegister>();
         if (is_run(item)) {
             // What is inside a let gets its own turn as the subject.
-            emit(step::Skip{at, next, item.name() != earlier_neighbours, std::exchange(has_searched_, true)});
+            emit(step::Skip{at, next, item.name() != earlier_neighbours,
+                            std::exchange(has_searched_, true)});
             runs_.push_back({item, at, next});
         } else {
             const auto statement = new_register<TermRegister>();
@@ -91,12 +150,14 @@ bool StatementPlanner::matches_attributes(Term pattern, TermRegister term) {
 
 // A value that the rule only hands from let to let may be a vector, though its pattern is none.
 bool StatementPlanner::takes_any_lanes(Term statement) const {
-    const Term value = statement.is(Op::Let) ? Let::of(statement).value : Check::of(statement).condition;
+    const Term value =
+        statement.is(Op::Let) ? Let::of(statement).value : Check::of(statement).condition;
     if (!value.is(Op::Var) && !value.is(Op::Const)) return false;
     const TermSet own_binders = binders_in(instance_.pattern);
     const auto is_handed_on = [&](Term parent) {
         const bool has_it = std::ranges::any_of(parent.operands(), [&](Term each) {
-            return each.is(Op::Var) && (each == value || std::ranges::count(bound_variables(statement), each) > 0);
+            return each.is(Op::Var) &&
+                   (each == value || std::ranges::count(bound_variables(statement), each) > 0);
         });
         if (!has_it) return true;
         if (!parent.is(Op::Let) && !parent.is(Op::Substitute)) return false;
@@ -135,7 +196,8 @@ void StatementPlanner::bind_runs() {
         if (!guard.is(Op::Pure) || is_constant_name(guard.operand().name())) continue;
         for (const auto& [variable, begin, end] : runs_) {
             if (end && variable.symbol() != guard.operand().symbol())
-                emit(step::IsOutside{matched_.term_of(guard.operand()), matched_.term_of(variable)});
+                emit(
+                    step::IsOutside{matched_.term_of(guard.operand()), matched_.term_of(variable)});
         }
     }
 }

@@ -14,6 +14,10 @@ RuleInstance with_neighbours_named(RuleInstance instance);
 // The operator of the one statement beside the runs of such a block, which may then stand alone.
 std::optional<Op> lone_root(Term pattern);
 
+// What a rule needs beside its own guard for names to keep their meaning: that no binder of the
+// pattern is another, and that what leaves a binder's scope does not mention it.
+std::vector<Term> guards_for_scopes(const RuleInstance& instance);
+
 class StatementPlanner {
 public:
     using MatchPart = std::function<void(Term pattern, TermRegister term, bool has_type)>;

@@ -80,6 +80,13 @@ struct Equals {
     bool operator==(const Equals&) const = default;
 };
 
+// Fails if the value overflows.
+struct Compute {
+    Recipe value;
+    ConstantRegister constant;
+    bool operator==(const Compute&) const = default;
+};
+
 struct Guard {
     Recipe condition;
     bool operator==(const Guard&) const = default;
@@ -269,11 +276,12 @@ concept Choice = Kind::is_choice;
 
 }  // namespace step
 
-using Step =
-    std::variant<step::IsOperator, step::HasFlags, step::IsType, step::BindRuleType,
-                 step::HasRuleType, step::Operand, step::EitherWay, step::Same, step::IsConstant,
-                 step::Equals, step::Guard, step::Replace, step::Mentions, step::Covers, step::Open,
-                 step::Pick, step::PickSummand, step::TakeConstant, step::Take, step::Rest,
-                 step::Exhausted, step::HasRank, step::Adjacent, step::IsScalar, step::HasLanes, step::PickAttribute, step::Fresh, step::Begin, step::Skip, step::Next, step::AtEnd, step::Between, step::IsOutside, step::WellScoped>;
+using Step = std::variant<
+    step::IsOperator, step::HasFlags, step::IsType, step::BindRuleType, step::HasRuleType,
+    step::Operand, step::EitherWay, step::Same, step::IsConstant, step::Equals, step::Compute,
+    step::Guard, step::Replace, step::Mentions, step::Covers, step::Open, step::Pick,
+    step::PickSummand, step::TakeConstant, step::Take, step::Rest, step::Exhausted, step::HasRank,
+    step::Adjacent, step::IsScalar, step::HasLanes, step::PickAttribute, step::Fresh, step::Begin,
+    step::Skip, step::Next, step::AtEnd, step::Between, step::IsOutside, step::WellScoped>;
 
 }  // namespace pleat

@@ -92,8 +92,12 @@ public:
         if (guard.is(Op::Disjoint)) {
             for (const Term operand : guard.operands()) {
                 if (!operand.is(Op::Var) && !operand.is(Op::Load) && !operand.is(Op::Read))
-                    fail("disjoint", "this takes variables of the pattern, or elements such as load(a, i, true)");
-                forbid(operand, {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint}, "cannot be used as a value");
+                    fail("disjoint",
+                         "this takes variables of the pattern, or elements such as load(a, i, "
+                         "true)");
+                forbid(operand,
+                       {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint},
+                       "cannot be used as a value");
             }
             return;
         }
@@ -139,15 +143,36 @@ Term without_fresh_binders(const RuleInstance& instance, const Part& replacement
     for (const Term each : post_order(instance.replacement, is_statement)) {
         for (const Term name : bound_variables(each)) {
             if (std::ranges::count(binders, name.symbol(), &Term::symbol) > 0) continue;
-            if (std::ranges::count(variables, name.symbol(), &Term::symbol) > 0 || is_constant_pattern(name)) {
-                replacement.fail(name.name(),
-                                 fmt::format("'{}' stands for what the pattern matched, so it cannot be bound", name.name()),
-                                 "a binder with a name of its own gets a fresh one");
+            if (std::ranges::count(variables, name.symbol(), &Term::symbol) > 0 ||
+                is_constant_pattern(name)) {
+                replacement.fail(
+                    name.name(),
+                    fmt::format("'{}' stands for what the pattern matched, so it cannot be bound",
+                                name.name()),
+                    "a binder with a name of its own gets a fresh one");
             }
             if (each.is(Op::Substitute)) needed.push_back(name);
         }
     }
     return list(instance.pattern.context(), needed);
+}
+
+void forbid_shadowing(Term statement, const Part& side) {
+    const auto binds_for_good = [](Term each) {
+        return binds(each.op()) && !each.is(Op::Substitute);
+    };
+    for (const Term outer : post_order(statement, is_statement)) {
+        if (!binds_for_good(outer)) continue;
+        for (const Term inner : post_order(body_of(outer), is_statement)) {
+            if (!binds_for_good(inner)) continue;
+            for (const Term name : bound_variables(inner)) {
+                if (std::ranges::count(bound_variables(outer), name.symbol(), &Term::symbol) > 0)
+                    side.fail(name.name(),
+                              fmt::format("'{}' is bound again inside its own scope", name.name()),
+                              "a binder with a name of its own gets a fresh one");
+            }
+        }
+    }
 }
 
 // To the prover a constructor's result is one value, so it may not depend on a binder.
@@ -196,11 +221,13 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
         if (terms[i].size() > largest_rule)
             part.fail("",
                       fmt::format("a rule has at most {} operators and operands", largest_rule));
-        part.require_bound(i == 1 ? without_fresh_binders(instance, part) : terms[i], bound, "a rule can use only the variables of its pattern");
+        part.require_bound(i == 1 ? without_fresh_binders(instance, part) : terms[i], bound,
+                           "a rule can use only the variables of its pattern");
         part.forbid(terms[i], {Op::Tuple}, "cannot be used in a rule");
         part.check_folds(terms[i]);
         if (i < 2)
-            part.forbid(terms[i], {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint},
+            part.forbid(terms[i],
+                        {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint},
                         only_in_guards);
         if (has_vectors(terms[i]) &&
             !instance.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast))) {
@@ -216,6 +243,7 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
                       "is a constructor, so a pattern cannot hold it");
     Part(tree, nodes[4]).check_guard(instance.guard, false);
     check_constructors(instance, Part(tree, nodes[3]));
+    forbid_shadowing(instance.replacement, Part(tree, nodes[3]));
     if (!scalars.has(instance.pattern.elem()) || instance.is_about_arrays() ||
         instance.pattern.reads_memory()) {
         Part(tree, nodes[3])

@@ -112,6 +112,10 @@ std::string text(const step::IsConstant& is) {
 std::string text(const step::Equals& equals) {
     return fmt::format("if (m.holds({} == {})) {{", name(equals.constant), scalar(equals.value));
 }
+std::string text(const step::Compute& compute) {
+    return fmt::format("if (const Scalar {} = {}; m.holds(true)) {{", name(compute.constant),
+                       scalar(compute.value));
+}
 std::string text(const step::Guard& guard) {
     return fmt::format("if (m.holds({})) {{", condition_text(guard.condition, question));
 }

@@ -36,7 +36,7 @@ std::string Behaviours::text() const {
                              : fmt::format("undefined behaviour ({})", undefined);
 }
 
-Behaviours behaviours_of(Pipeline pipeline, Budget budget) {
+Behaviours behaviours_of(Pipeline pipeline, RunLimits budget) {
     Context& context = pipeline.context();
     Behaviours found;
     if (std::ranges::any_of(find_all(pipeline.body, Op::Atomic),

@@ -25,12 +25,12 @@ struct Behaviours {
     std::string text() const;
 };
 
-struct Budget {
+struct RunLimits {
     int orders;
     int64_t statements;  // In each.
 };
 
 // The pipeline has no inputs. Tasks also take turns before each atomic statement.
-Behaviours behaviours_of(Pipeline pipeline, Budget budget);
+Behaviours behaviours_of(Pipeline pipeline, RunLimits budget);
 
 }  // namespace pleat

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "core/ir/statement.h"
+#include "core/rules/pattern.h"
 #include "core/term/traverse.h"
+#include "rulegen/prove/lanes.h"
 #include "rulegen/prove/obligation.h"
 
 namespace pleat {
@@ -93,15 +95,16 @@ Term without_twin(Term statement, const PatternVariables& variables) {
 Term with_disjoint_tasks_in_turn(Term root, const PatternVariables& variables) {
     return transform(root, Op::Fork, [&](Term statement) {
         const auto [first, second] = Fork::of(statement);
-        const bool are_disjoint = first.is(Op::Var) && std::ranges::count(variables.disjoint_from(first), second) > 0;
-        return are_disjoint ? block({first, second}) : statement;
+        return variables.are_disjoint(first, second) ? block({first, second}) : statement;
     });
 }
 
-Term without_markers(Term root) {
+Term without_promises(Term root) {
     Context& context = root.context();
     return with_statements_changed(root, [&](Term statement) {
-        if (statement.is(Op::Checked)) return body_of(statement);
+        if (statement.is(Op::Allocate) || statement.is(Op::Realize))
+            return with_attributes(statement,
+                                   without_written(attributes_of(statement), Attribute::Stack));
         if (!statement.is(Op::Produce)) return statement;
         // The whole region is computed before any of its names is bound.
         Produce produce = Produce::of(statement);
@@ -124,6 +127,91 @@ Term with_loops_serial(Term root) {
         return is_plainly_serial(loop) ? loop
                                        : with_attributes(loop, list(loop.context(), Terms()));
     });
+}
+
+bool is_plainly_parallel(Term loop) {
+    return std::ranges::any_of(attributes_of(loop).operands(), [](Term each) {
+        return each.is(Op::Attribute) &&
+               (kind_of(each) == Attribute::Parallel || kind_of(each) == Attribute::Vectorized);
+    });
+}
+
+// A loop that promises independence keeps the promise of any attributes.
+Term with_attributes_like(Term root, Term guide) {
+    return transform(root, Op::For, [&](Term loop) {
+        return is_plainly_parallel(loop) ? with_attributes(loop, attributes_of(guide)) : loop;
+    });
+}
+
+// Whether the loop has one range, whenever it starts and whatever those names stand for.
+bool has_fixed_range(const Loop& loop, std::initializer_list<Term> names,
+                     const PatternVariables& variables) {
+    const Term bounds = loop.range.extent();
+    return variables.is_pure(bounds) &&
+           std::ranges::none_of(find_all(bounds, Op::Var), [&](Term each) {
+               const bool is_fixed =
+                   is_constant_pattern(each) || variables.is_bound_by_pattern(each);
+               return std::ranges::any_of(names, [&](Term name) {
+                   return each == name || (!is_fixed && variables.may_use(each, name));
+               });
+           });
+}
+
+Term reversed(Term statement) {
+    if (!is_plainly_parallel(statement)) return statement;
+    Context& context = statement.context();
+    const Loop loop = Loop::of(statement);
+    const Range range{context.variable("first'"), context.variable("limit'")};
+    const Term step = context.variable("step'");
+    const Term body = let(loop.variable, range.begin + range.end - 1 - step, loop.body);
+    return let(range.begin, loop.range.begin,
+               let(range.end, loop.range.end, Loop{{step, range, loop.attributes, body}}.term()));
+}
+
+// Each iteration of the outer loop keeps the order of its own work.
+Term interchanged(Term statement, const PatternVariables& variables) {
+    if (!is_plainly_parallel(statement) || !body_of(statement).is(Op::For)) return statement;
+    const Loop outer = Loop::of(statement);
+    const Loop inner = Loop::of(outer.body);
+    if (!has_fixed_range(outer, {inner.variable}, variables) ||
+        !has_fixed_range(inner, {outer.variable}, variables))
+        return statement;
+    return with_body(outer.body, with_body(statement, inner.body));
+}
+
+// Whether the two may run in either order, in any two iterations.
+bool commute(Term first, Term second, const PatternVariables& variables) {
+    const auto is_pure_control = [&](Term each) {
+        return std::ranges::all_of(each.operands(), [&](Term operand) {
+            return is_statement(operand) || operand.elem() == Elem::None ||
+                   variables.is_pure(operand);
+        });
+    };
+    const std::vector<Term> ours = workers_in(first);
+    const std::vector<Term> theirs = workers_in(second);
+    return !ours.empty() && !theirs.empty() &&
+           std::ranges::all_of(post_order(block({first, second}), is_statement), is_pure_control) &&
+           std::ranges::all_of(ours, [&](Term a) {
+               return std::ranges::all_of(theirs,
+                                          [&](Term b) { return variables.are_disjoint(a, b); });
+           });
+}
+
+// A loop for each statement of the body. Where these commute, it has exactly the same behaviours.
+Term distributed(Term statement, bool must_be_exact, const PatternVariables& variables) {
+    const Loop loop = Loop::of(statement);
+    if (!loop.body.is(Op::Block) || loop.body.arity() == 0 || !has_fixed_range(loop, {}, variables))
+        return statement;
+    const bool is_free = !must_be_exact && is_plainly_parallel(statement);
+    std::vector<Term> loops;
+    for (const Term each : loop.body.operands()) {
+        const auto commutes_with = [&](Term earlier) {
+            return commute(body_of(earlier), each, variables);
+        };
+        if (!is_free && !std::ranges::all_of(loops, commutes_with)) return statement;
+        loops.push_back(with_body(statement, each));
+    }
+    return block(statement.context(), loops);
 }
 
 // Cuts a loop where the other side of the rule, the guide, does. The guide only suggests: however
@@ -218,9 +306,16 @@ private:
     Term in_tiles(Term guide, Range range) const {
         const Loop tiles = Loop::of(guide);
         const Term first = first_value(tiles.body);
-        const auto is_inner_loop = [&](Term each) { return leads_to_counter(each); };
+        const auto takes_several = [&](Term each) {
+            const auto leads = [&](Term part) {
+                return is_statement(part) && leads_to_counter(part);
+            };
+            return each.is(Op::For)
+                       ? leads(each)
+                       : each.is(Op::Block) && std::ranges::count_if(each.operands(), leads) > 1;
+        };
         if (!first || !variables_.is_pure(tiles.range.extent()) ||
-            std::ranges::none_of(find_all(tiles.body, Op::For), is_inner_loop))
+            std::ranges::none_of(post_order(tiles.body, is_statement), takes_several))
             return piece(guide, range);
         const auto [begin, end] = tiles.range;
         const Term origin = substitute(first, tiles.variable, begin);
@@ -251,42 +346,90 @@ void add_changed(std::vector<Term>& all, const std::function<Term(Term)>& change
     }
 }
 
+void add_changed_loops(std::vector<Term>& all, const std::function<Term(Term)>& change) {
+    add_changed(all, [&](Term each) {
+        return with_statements_changed(
+            each, [&](Term part) { return part.is(Op::For) ? change(part) : part; });
+    });
+}
+
+// The counters of the loops, inner ones first.
+std::vector<Term> counters_in(Term side) {
+    std::vector<Term> counters = find_all(side, Op::For);
+    for (Term& each : counters) each = Loop::of(each).variable;
+    return counters;
+}
+
 }  // namespace
+
+Term without_written(Term attributes, Attribute kind) {
+    if (!attributes.is(Op::List)) return attributes;
+    std::vector<Term> kept(attributes.operands().begin(), attributes.operands().end());
+    std::erase_if(kept, [&](Term each) { return each.is(Op::Attribute) && kind_of(each) == kind; });
+    return kept.size() == 1 && kept.front().is(Op::Var) ? kept.front()
+                                                        : list(attributes.context(), kept);
+}
+
+std::vector<Term> workers_in(Term statement) {
+    std::vector<Term> workers;
+    for (const Term each : post_order(statement, is_statement)) {
+        if (each.is(Op::Var)) {
+            workers.push_back(each);
+        } else if (!each.is(Op::Block) && !each.is(Op::If) && !each.is(Op::For) &&
+                   !each.is(Op::Let) && !each.is(Op::Substitute)) {
+            return {};
+        }
+    }
+    return workers;
+}
 
 bool is_plainly_serial(Term loop) {
     const Term attributes = attributes_of(loop);
-    return attributes.is(Op::List) && std::ranges::count(attributes.operands(), Op::Var, &Term::op) == 0 &&
+    return attributes.is(Op::List) &&
+           std::ranges::count(attributes.operands(), Op::Var, &Term::op) == 0 &&
            Loop::of(loop).is_serial();
 }
 
 std::vector<Term> readings_of_pattern(const RuleInstance& instance,
                                       const PatternVariables& variables) {
+    const Term guide = instance.replacement;
+    const std::vector<Term> loops = find_all(guide, Op::For);
+    const std::vector<Term> counters = counters_in(instance.pattern);
     std::vector<Term> readings{instance.pattern};
-    add_changed(readings, [&](Term each) {
-        return transform(each, Op::For, [&](Term loop) {
-            return Cutter(loop, variables).cut_like(instance.replacement);
-        });
-    });
-    if (std::ranges::any_of(find_all(instance.replacement, Op::For), is_plainly_serial))
-        add_changed(readings, with_loops_serial);
+    if (loops.size() > counters.size()) {
+        add_changed(readings, with_stores_as_loops);
+        add_changed_loops(readings, [&](Term loop) { return distributed(loop, false, variables); });
+    } else if (!loops.empty() && counters_in(guide) != counters) {
+        add_changed_loops(readings, [&](Term loop) { return interchanged(loop, variables); });
+    }
+    const auto counts_down = [](Term each) { return each.is(Op::Sub) || each.is(Op::Neg); };
+    if (!loops.empty() && std::ranges::any_of(post_order(body_of(loops.front())), counts_down))
+        add_changed_loops(readings, reversed);
+    add_changed_loops(readings, [&](Term loop) { return Cutter(loop, variables).cut_like(guide); });
+    if (std::ranges::any_of(loops, is_plainly_serial)) add_changed(readings, with_loops_serial);
+    for (const Term loop : loops) {
+        if (!is_plainly_serial(loop) && !is_plainly_parallel(loop))
+            add_changed(readings, [&](Term each) { return with_attributes_like(each, loop); });
+    }
     add_changed(readings, [&](Term each) { return with_neighbours_joined(each, variables); });
     add_changed(readings, [&](Term each) {
         return transform(each, Op::Semaphore,
                          [&](Term made) { return without_twin(made, variables); });
     });
     add_changed(readings, [&](Term each) { return with_disjoint_tasks_in_turn(each, variables); });
-    add_changed(readings, without_markers);
+    add_changed(readings, without_promises);
     return readings;
 }
 
 std::vector<Term> forms_of_replacement(const RuleInstance& instance,
                                        const PatternVariables& variables) {
     std::vector<Term> forms{instance.replacement};
-    add_changed(forms, [&](Term each) {
-        return transform(each, Op::For, [&](Term loop) {
-            return is_plainly_serial(loop) ? Cutter(loop, variables).cut_like(instance.pattern)
-                                           : loop;
-        });
+    if (counters_in(instance.pattern).size() > counters_in(instance.replacement).size()) {
+        add_changed(forms, with_stores_as_loops);
+        add_changed_loops(forms, [&](Term loop) { return distributed(loop, true, variables); });
+    }
+    add_changed_loops(forms, [&](Term loop) {
+        return is_plainly_serial(loop) ? Cutter(loop, variables).cut_like(instance.pattern) : loop;
     });
     add_changed(forms, [&](Term each) { return with_disjoint_tasks_in_turn(each, variables); });
     return forms;

@@ -3,13 +3,14 @@
 // state, its replacement does what some reading of its pattern does.
 #pragma once
 
+#include "core/ir/statement.h"
 #include "rulegen/prove/variables.h"
 
 namespace pleat {
 
 // The pattern, and those of these that the replacement gives cause to try: neighbouring atomic
 // statements or acquires taken as one, a semaphore that only follows another dropped, promises
-// dropped, and loops cut into ranges or tiles.
+// dropped, loops cut into ranges or tiles, and independent iterations in another order.
 std::vector<Term> readings_of_pattern(const RuleInstance& instance,
                                       const PatternVariables& variables);
 
@@ -19,5 +20,12 @@ std::vector<Term> forms_of_replacement(const RuleInstance& instance,
 
 // Whether the loop is written with attributes, and none of them is a promise.
 bool is_plainly_serial(Term loop);
+
+// The attributes, but for those of that kind that the rule writes out.
+Term without_written(Term attributes, Attribute kind);
+
+// The statement variables that do all of the statement's work. Empty if something else in it may
+// write, wait or fail.
+std::vector<Term> workers_in(Term statement);
 
 }  // namespace pleat

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/rules/pattern.h"
 #include "rulegen/prove/lanes.h"
 #include "rulegen/prove/readings.h"
 #include "rulegen/prove/statement_semantics.h"
@@ -53,6 +54,24 @@ bool begins_unknown(Term statement) {
     return statement.is(Op::Var) || (statement.is(Op::For) && begins_unknown(body_of(statement)));
 }
 
+// Collection can cancel a read, and matching then takes terms that do not make it.
+Term as_it_is_matched(Term pattern) {
+    const auto leaves = [](Term side) {
+        return std::ranges::count_if(post_order(side), [](Term each) {
+            return each.is(Op::Var) || each.is(Op::Load) || each.is(Op::Read);
+        });
+    };
+    return transform(pattern, is_statement, [&](Term statement) {
+        std::vector<Term> operands(statement.operands().begin(), statement.operands().end());
+        for (Term& each : operands) {
+            if (is_statement(each)) continue;
+            const Term collected = canonical_pattern(each, Collect::Yes);
+            if (leaves(collected) < leaves(each)) each = collected;
+        }
+        return with_operands(statement, operands);
+    });
+}
+
 class Obligation {
 public:
     Obligation(const RuleInstance& instance, PatternVariables variables)
@@ -66,7 +85,8 @@ public:
         const Term start = states_.any_state();
         for (const Term each : variables_.conditions()) {
             State unused(start);
-            states_.assume(semantics_.value(each, unused, semantics_.outermost()));
+            states_.assume(
+                states_.in_every_lane(semantics_.value(each, unused, semantics_.outermost())));
         }
         const auto run_all = [&](const std::vector<Term>& statements, Side side) {
             std::vector<Run> runs;
@@ -151,6 +171,7 @@ private:
 
     void describe_loop(const Compound& loop, Side side, Run& whole) {
         const Term extent = loop.range.extent();
+        semantics_.keep_what_is_spared(loop, loop.after);
         states_.assume(implies(extent <= 0, eq(loop.after, loop.before)));
         if (!keeps_loops_ || !begins_unknown(loop.statement)) {
             const Run first = iteration(loop, loop.range.begin, loop.before, side);
@@ -225,6 +246,7 @@ private:
         const auto paired = [&](Term offset) {
             const Term counter = states_.unknown("counter");
             const Term state = states_.any_state();
+            semantics_.keep_what_is_spared(pattern, state);
             const Run first = step(pattern, counter, state, Side::Pattern);
             return compared(first, step(replacement, offset ? counter + offset : counter, state,
                                         Side::Replacement));
@@ -283,7 +305,8 @@ RuleInstance as_statement_rule(RuleInstance instance) {
 }
 
 Query statement_obligation(const RuleInstance& instance) {
-    const RuleInstance restated = as_statement_rule(in_single_lanes(instance));
+    RuleInstance restated = with_lanes_counted(as_statement_rule(instance));
+    restated.pattern = as_it_is_matched(restated.pattern);
     // No variable can mention a name that only the restatement binds.
     RuleInstance written = instance;
     written.guard = restated.guard;
@@ -292,8 +315,15 @@ Query statement_obligation(const RuleInstance& instance) {
 
 bool is_only_sketched(const RuleInstance& instance) {
     constexpr OpMask sketched = bit(Op::For) | bit(Op::Fork) | bit(Op::Semaphore);
-    // Trials have only one number of lanes.
-    if (instance.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast))) return false;
+    // Trials have only one number of lanes, hardly any disjoint statements, and no pass that would
+    // rely on a marker.
+    const auto is_untried = [](Term each) {
+        return each.type().is_vector() || each.is(Op::Disjoint) || each.is(Op::Checked) ||
+               each.is(Op::Produce) || (each.is(Op::Attribute) && !info(kind_of(each)).of_loop);
+    };
+    for (const Term part : {instance.pattern, instance.replacement, instance.guard}) {
+        if (std::ranges::any_of(post_order(part), is_untried)) return false;
+    }
     return instance.pattern.contains(sketched) || instance.replacement.contains(sketched);
 }
 

@@ -8,6 +8,7 @@
 #include "core/rules/pattern.h"
 #include "rulegen/prove/lanes.h"
 #include "rulegen/prove/obligation.h"
+#include "rulegen/prove/readings.h"
 
 namespace pleat {
 namespace {
@@ -49,11 +50,11 @@ Term numbered(Term statement, std::map<Symbol, int64_t>& made) {
 StatementSemantics::StatementSemantics(const PatternVariables& variables, StateTheory& states,
                                        Context& context)
     : variables_(variables), states_(states), context_(context) {
-    outermost_.is_checked = states.unknown("checked", Elem::Bool);
     for (const auto* names : {&variables.binders(), &variables.fresh_binders()}) {
         for (const Term name : *names) {
-            outermost_.values[name.symbol()] =
-                context.variable(name.symbol(), is_scalar(name) ? name.elem() : Elem::Index);
+            outermost_.values[name.symbol()] = context.variable(
+                name.symbol(),
+                is_scalar(name) && !name.type().is_vector() ? name.elem() : Elem::Index);
         }
     }
 }
@@ -76,7 +77,6 @@ std::vector<Term> StatementSemantics::dependencies(Term variable, Role role,
         if (fits && variables_.may_use(variable, binder))
             arguments.push_back(scope.values.at(binder.symbol()));
     }
-    if (role == Role::Statement || role == Role::Expression) arguments.push_back(scope.is_checked);
     return arguments;
 }
 
@@ -88,24 +88,55 @@ Term StatementSemantics::value_of_variable(Term variable, Elem elem, State& stat
     if (variables_.is_pure(variable))
         return states_.call(variable.name(), elem,
                             dependencies(variable, Role::PureExpression, scope));
+    keep_promise_of_checked(state, variable, Role::Expression, scope);
     return states_.observe(state, variable.name(), elem,
-                           dependencies(variable, Role::Expression, scope), spared_by(variable, scope));
+                           dependencies(variable, Role::Expression, scope),
+                           spared_by(variable, scope));
+}
+
+Term StatementSemantics::value_of_vector(Term variable, State& state, const Scope& scope) {
+    if (scope.lanes.contains(variable.symbol())) return scope.lanes.at(variable.symbol());
+    if (is_constant_pattern(variable)) return context_.variable(variable.symbol(), variable.elem());
+    return lane_of_number(value_of_variable(variable, Elem::Index, state, scope), states_.lane(),
+                          variable.elem());
+}
+
+// Empty unless it names one element, and the same in every state.
+std::optional<Spared> StatementSemantics::as_spared(Term access, const Scope& scope) {
+    State unused(context_.index(1));
+    const auto is_pure = [&](Term each) { return variables_.is_pure(each); };
+    if (const auto load = Load::match(access);
+        load && is_pure(load->position) && !access.type().is_vector())
+        return Spared{flat_place(load->array, load->position, unused, scope), access.elem()};
+    if (const auto read = Read::match(access);
+        read && std::ranges::all_of(read->coordinates, is_pure))
+        return Spared{place(read->array, read->coordinates, unused, scope), access.elem()};
+    return std::nullopt;
 }
 
 std::vector<Spared> StatementSemantics::spared_by(Term variable, const Scope& scope) {
     std::vector<Spared> spared;
-    State unused(context_.index(1));
-    const auto is_pure = [&](Term each) { return variables_.is_pure(each); };
     for (const Term other : variables_.disjoint_from(variable)) {
-        if (const auto load = Load::match(other);
-            load && is_pure(load->position) && !other.type().is_vector()) {
-            const Term element = flat_place(load->array, value(load->position, unused, scope), scope);
-            spared.push_back({{element, element}, other.elem()});
-        }
-        if (const auto read = Read::match(other); read && std::ranges::all_of(read->coordinates, is_pure))
-            spared.push_back({place(read->array, values(read->coordinates, unused, scope), scope), other.elem()});
+        if (const std::optional<Spared> element = as_spared(other, scope))
+            spared.push_back(*element);
     }
     return spared;
+}
+
+void StatementSemantics::keep_what_is_spared(const Compound& loop, Term state) {
+    const std::vector<Term> workers = workers_in(loop.statement);
+    if (workers.empty()) return;
+    for (const Term other : variables_.disjoint_from(workers.front())) {
+        const auto spares = [&](Term each) { return variables_.are_disjoint(each, other); };
+        if (is_statement(other) || !std::ranges::all_of(workers, spares)) continue;
+        if (other.is(Op::Var)) {
+            states_.assume_unchanged(other.name(),
+                                     dependencies(other, Role::Expression, loop.scope), loop.before,
+                                     state);
+        } else if (const std::optional<Spared> element = as_spared(other, loop.scope)) {
+            states_.assume_unchanged(*element, loop.before, state);
+        }
+    }
 }
 
 // A name that the pattern does not bind may still match one that it does.
@@ -127,43 +158,72 @@ Term StatementSemantics::new_identity(Term binder, std::vector<Term> arguments,
 }
 
 // An array is where it starts, so two may overlap in any way.
-Term StatementSemantics::flat_place(Term array, Term position, const Scope& scope) {
-    return identity(array, scope) + position;
+Place StatementSemantics::flat_place(Term array, Term position, State& state, const Scope& scope) {
+    const auto named = position.is(Op::Position) ? Read::match(position.operand()) : std::nullopt;
+    if (named && named->array == array) return place(array, named->coordinates, state, scope);
+    const Term element = identity(array, scope) + value(position, state, scope);
+    return {element, element};
 }
 
-Place StatementSemantics::place(Term array, Terms coordinates, const Scope& scope) {
+Place StatementSemantics::place(Term array, Terms coordinates, State& state, const Scope& scope) {
     Term element = identity(array, scope);
-    for (const Term each : coordinates)
+    for (const Term each : values(coordinates, state, scope))
         element = states_.call("the row", Elem::Index, {element}) + each;
     return {element, states_.call("the slot", Elem::Index, {element})};
 }
 
 // Outside `checked`, a pass guards the access. Inside, it is a promise that nothing need.
 void StatementSemantics::keep_promise_of_checked(State& state, Place place, const Scope& scope) {
+    if (scope.is_checked)
+        states_.undefined_unless(state, states_.call("in bounds", Elem::Bool, {place.element}));
+}
+
+void StatementSemantics::keep_promise_of_checked(State& state, Term variable, Role role,
+                                                 const Scope& scope) {
+    if (!scope.is_checked) return;
+    std::vector<Term> arguments = dependencies(variable, role, scope);
+    arguments.push_back(states_.number(state));
     states_.undefined_unless(
-        state, implies(scope.is_checked, states_.call("in bounds", Elem::Bool, {place.element})));
+        state, states_.call(fmt::format("{} in bounds", variable.name()), Elem::Bool, arguments));
 }
 
 Term StatementSemantics::value(Term expression, State& state, const Scope& scope) {
-    const auto is_value = [](Term each) { return !each.type().is_array(); };
-    return transform(plain(expression), is_value, [&](Term each) {
-        if (each.is(Op::Var)) return value_of_variable(each, each.elem(), state, scope);
-        if (is_unknown_call(each)) return each;
-        if (each.type().is_vector() && each.is(Op::Load)) {
-            states_.undefined_unless(state, states_.unknown("allowed", Elem::Bool));
-            return states_.unknown("lanes", each.elem());
-        }
-        if (const auto load = Load::match(each)) {
-            const Term element = flat_place(load->array, load->position, scope);
-            return states_.load(state, {element, element}, each.elem(), load->predicate);
-        }
-        if (const auto read = Read::match(each)) {
-            const Place source = place(read->array, read->coordinates, scope);
-            keep_promise_of_checked(state, source, scope);
-            return states_.load(state, source, each.elem(), context_.truth(true));
-        }
-        return each;
-    });
+    TermMap<Term> known;
+    return value_of_part(plain(expression), state, scope, known);
+}
+
+Term StatementSemantics::value_of_part(Term part, State& state, const Scope& scope,
+                                       TermMap<Term>& known) {
+    if (const auto found = known.find(part); found != known.end()) return found->second;
+    const auto inner = [&](Term each) { return value_of_part(each, state, scope, known); };
+    Term result;
+    if (part.is(Op::Var)) {
+        result = part.type().is_array()    ? part
+                 : part.type().is_vector() ? value_of_vector(part, state, scope)
+                                           : value_of_variable(part, part.elem(), state, scope);
+    } else if (const auto load = Load::match(part)) {
+        const Place source = flat_place(load->array, load->position, state, scope);
+        const Term when = inner(load->predicate);
+        result = states_.load(state, source, part.elem(), when);
+    } else if (const auto read = Read::match(part); read && !is_unknown_call(part)) {
+        const Place source = place(read->array, read->coordinates, state, scope);
+        keep_promise_of_checked(state, source, scope);
+        result = states_.load(state, source, part.elem(), context_.truth(true));
+    } else if (part.is(Op::Position)) {
+        const Read element = Read::of(part.operand());
+        result = states_.call("the position", Elem::Index,
+                              {place(element.array, element.coordinates, state, scope).element});
+    } else if (const auto same = Broadcast::match(part)) {
+        result = inner(same->value);
+    } else if (const auto steps = Ramp::match(part)) {
+        const Term base = inner(steps->base);
+        result = base + inner(steps->stride) * cast(part.elem(), states_.lane());
+    } else {
+        std::vector<Term> operands(part.arity());
+        std::ranges::transform(part.operands(), operands.begin(), inner);
+        result = context_.make(part.op(), part.elem(), operands, part.payload());
+    }
+    return known[part] = result;
 }
 
 std::vector<Term> StatementSemantics::values(Terms expressions, State& state, const Scope& scope) {
@@ -195,17 +255,20 @@ Term StatementSemantics::attributes_value(Term storage, const Scope& scope) {
     const std::function<Term(Term)> number = [&](Term each) {
         if (each.is(Op::Var) && each.elem() == Elem::None) {
             return states_.call(each.name(), Elem::Index,
-                                storage.is(Op::Realize) ? dependencies(each, Role::PureExpression, scope)
-                                                        : std::vector<Term>());
+                                storage.is(Op::Realize)
+                                    ? dependencies(each, Role::PureExpression, scope)
+                                    : std::vector<Term>());
         }
         State unused(context_.index(1));
         if (each.elem() != Elem::None) return value(each, unused, scope);
         std::vector<Term> items(each.arity());
         std::ranges::transform(each.operands(), items.begin(), number);
-        return states_.call(each.is(Op::List) ? "the list" : fmt::format("attribute {}", info(kind_of(each)).name),
-                            Elem::Index, items);
+        return states_.call(
+            each.is(Op::List) ? "the list" : fmt::format("attribute {}", info(kind_of(each)).name),
+            Elem::Index, items);
     };
-    return number(attributes_of(storage));
+    // Any array may be on the heap, so that is no promise.
+    return number(without_written(attributes_of(storage), Attribute::Heap));
 }
 
 Scope StatementSemantics::inside_binder(Term statement, State& state, Scope scope) {
@@ -229,14 +292,19 @@ Scope StatementSemantics::inside_binder(Term statement, State& state, Scope scop
         states_.undefined_unless(state, context_.truth(is_unused));
         bound = states_.unknown("varying", name.elem());
     }
+    scope.lanes.erase(name.symbol());
+    if (name.type().is_vector())
+        bound = states_.number_of_vector(scope.lanes[name.symbol()] = bound);
     scope.values[name.symbol()] = bound;
     return scope;
 }
 
 // It commutes with a statement that it is disjoint from, and leaves such an expression as it was.
-State StatementSemantics::run_variable(Term variable, const State& state, const Scope& scope) {
+State StatementSemantics::run_variable(Term variable, State state, const Scope& scope) {
+    keep_promise_of_checked(state, variable, Role::Statement, scope);
     const auto step = [&](Term statement, const State& before) {
-        return states_.after(before, statement.name(), dependencies(statement, Role::Statement, scope),
+        return states_.after(before, statement.name(),
+                             dependencies(statement, Role::Statement, scope),
                              spared_by(statement, scope));
     };
     State next = step(variable, state);
@@ -246,8 +314,8 @@ State StatementSemantics::run_variable(Term variable, const State& state, const 
             states_.assume(eq(in_turn, states_.number(step(variable, step(other, state)))));
         } else if (other.is(Op::Var)) {
             const Term before = states_.number(state);
-            states_.assume_unchanged(other.name(), dependencies(other, Role::Expression, scope), before,
-                                     states_.number(next));
+            states_.assume_unchanged(other.name(), dependencies(other, Role::Expression, scope),
+                                     before, states_.number(next));
         }
     }
     return next;
@@ -256,18 +324,30 @@ State StatementSemantics::run_variable(Term variable, const State& state, const 
 State StatementSemantics::run_access(Term statement, State state, const Scope& scope) {
     if (statement.is(Op::Provide)) {
         const Provide provide = Provide::of(statement);
-        const Place target = place(provide.array, values(provide.coordinates, state, scope), scope);
+        const Place target = place(provide.array, provide.coordinates, state, scope);
         const Term stored = value(provide.value, state, scope);
         keep_promise_of_checked(state, target, scope);
         states_.store(state, target, stored, context_.truth(true));
         return state;
     }
     const Store store = Store::of(statement);
-    if (store.value.type().is_vector()) return State(states_.unknown("effect"));
-    const Term element = flat_place(store.array, value(store.position, state, scope), scope);
+    const Place target = flat_place(store.array, store.position, state, scope);
     const Term stored = value(store.value, state, scope);
     const Term when = value(store.predicate, state, scope);
-    states_.store(state, {element, element}, stored, when);
+    states_.store(state, target, stored, when);
+    return state;
+}
+
+// The element need not exist, but what names it is computed.
+State StatementSemantics::run_prefetch(Term element, State state, const Scope& scope) {
+    if (element.is(Op::Var)) {
+        states_.observe(state, fmt::format("the place of {}", element.name()), Elem::Index,
+                        dependencies(element, Role::Expression, scope), {});
+    } else if (const auto load = Load::match(element)) {
+        values(std::array{load->position, load->predicate}, state, scope);
+    } else {
+        values(element.is(Op::Read) ? coordinates_of(element) : Terms(&element, 1), state, scope);
+    }
     return state;
 }
 
@@ -316,8 +396,7 @@ State StatementSemantics::run(Term statement, State state, const Scope& scope,
     }
     case Op::Check: {
         const Term condition = value(Check::of(statement).condition, state, scope);
-        if (condition.type().is_vector()) return State(states_.unknown("effect"));
-        states_.fail_unless(state, condition);
+        states_.fail_unless(state, states_.in_every_lane(condition));
         return state;
     }
     case Op::Let:
@@ -342,7 +421,7 @@ State StatementSemantics::run(Term statement, State state, const Scope& scope,
     }
     case Op::Checked: {
         Scope inner = scope;
-        inner.is_checked = context_.truth(true);
+        inner.is_checked = true;
         return run(body_of(statement), state, inner, compounds);
     }
     case Op::Atomic:
@@ -351,6 +430,7 @@ State StatementSemantics::run(Term statement, State state, const Scope& scope,
     case Op::Consume: return run(body_of(statement), state, scope, compounds);
     case Op::For:
     case Op::Fork: return run_compound(statement, state, scope, compounds);
+    case Op::Prefetch: return run_prefetch(statement.operand(), state, scope);
     case Op::Produce: return run_produce(statement, state, scope, compounds);
     case Op::Store:
     case Op::Provide: return run_access(statement, state, scope);

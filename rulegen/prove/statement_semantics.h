@@ -17,8 +17,10 @@ namespace pleat {
 // Where in a side a statement stands.
 struct Scope {
     std::map<Symbol, Term> values;  // By symbol: one name may be written at several types.
+    std::map<Symbol, Term> lanes;   // Of a vector, whose value is only a number for it.
     std::vector<Term> counters;     // Of the loops around it.
-    Term is_checked;
+    // Only the rule's own markers count. Around both sides, a marker changes nothing between them.
+    bool is_checked = false;
     bool is_atomic = false;
 };
 
@@ -46,25 +48,34 @@ public:
     State run(Term statement, State state, const Scope& scope, std::vector<Compound>& compounds);
     Term value(Term expression, State& state, const Scope& scope);
 
+    // What all of the loop's body is disjoint from reads the same in that state, which the loop
+    // reaches, as it did before the loop.
+    void keep_what_is_spared(const Compound& loop, Term state);
+
 private:
     enum class Role : uint8_t { Statement, Expression, PureExpression, Array, Semaphore };
 
     std::vector<Term> dependencies(Term variable, Role role, const Scope& scope) const;
     Term value_of_variable(Term variable, Elem elem, State& state, const Scope& scope);
+    Term value_of_part(Term part, State& state, const Scope& scope, TermMap<Term>& known);
+    Term value_of_vector(Term variable, State& state, const Scope& scope);
+    std::optional<Spared> as_spared(Term access, const Scope& scope);
     std::vector<Spared> spared_by(Term variable, const Scope& scope);
     Term identity(Term name, const Scope& scope);
     Term new_identity(Term binder, std::vector<Term> arguments, const Scope& scope);
-    Place place(Term array, Terms coordinates, const Scope& scope);
+    Place place(Term array, Terms coordinates, State& state, const Scope& scope);
+    Place flat_place(Term array, Term position, State& state, const Scope& scope);
     void keep_promise_of_checked(State& state, Place place, const Scope& scope);
-    Term flat_place(Term array, Term position, const Scope& scope);
+    void keep_promise_of_checked(State& state, Term variable, Role role, const Scope& scope);
     std::vector<Term> values(Terms expressions, State& state, const Scope& scope);
     Term list_value(Term list, State& state, const Scope& scope);
     Term promises_independence(Term loop_attributes);
     Term attributes_value(Term storage, const Scope& scope);
 
     Scope inside_binder(Term statement, State& state, Scope scope);
-    State run_variable(Term variable, const State& state, const Scope& scope);
+    State run_variable(Term variable, State state, const Scope& scope);
     State run_access(Term statement, State state, const Scope& scope);
+    State run_prefetch(Term element, State state, const Scope& scope);
     State run_compound(Term statement, State state, const Scope& scope,
                        std::vector<Compound>& compounds);
     State run_produce(Term statement, State state, Scope scope, std::vector<Compound>& compounds);

@@ -17,7 +17,7 @@ constexpr int attempts_to_shorten = 300;
 constexpr int runs_per_telling_trial = 60;
 constexpr int attempts_per_size = 200;
 constexpr int long_trials_per_size = 4;
-constexpr Budget small{48, 400};
+constexpr RunLimits small{48, 400};
 
 std::string on_one_line(Term statement) {
     std::string text;
@@ -54,7 +54,7 @@ public:
 
 private:
     // Whether the trial could have shown a fault: the pattern is defined, and can finish.
-    bool tells(const StatementTrial& trial, Budget budget) {
+    bool tells(const StatementTrial& trial, RunLimits budget) {
         const Behaviours before = behaviours_of(trial.program(instance_.pattern), budget);
         runs_ += before.runs;
         if (!before.undefined.empty() || !before.is_complete) return false;

@@ -104,7 +104,8 @@ void StatementTrial::choose_parts_of(Term statement) {
     // The variable may end a list.
     const auto choose = [&](Term variable, const std::vector<Term>& items) {
         if (variable.is(Op::List) && variable.arity() > 0) variable = variable.last();
-        if (variable.is(Op::Var) && variable.elem() == Elem::None) values_.try_emplace(variable.symbol(), list(context_, items));
+        if (variable.is(Op::Var) && variable.elem() == Elem::None)
+            values_.try_emplace(variable.symbol(), list(context_, items));
     };
     if (statement.is(Op::For)) {
         const std::vector parallel{attribute(context_, Attribute::Parallel)};
@@ -275,8 +276,8 @@ bool StatementTrial::passes(Term guard) const {
     case Op::Uses: return uses(filled(Uses::of(guard).subject), filled(Uses::of(guard).variable));
     case Op::Disjoint: {
         Facts facts;
-        const auto [first, second] = Disjoint::of(substitute(filled(guard), outer_));
-        return are_disjoint(first, second, first, facts);
+        const auto [first, second] = Disjoint::of(filled(guard));
+        return are_disjoint(first, second, filled(instance_.pattern), facts);
     }
     case Op::Pure: return !filled(guard.operand()).reads_memory();
     default: {

@@ -6,6 +6,8 @@
 // task what others did, so between those it can be reasoned about alone. What it may read and write
 // there, in bounds and with no race, are unknown predicates of the state: a replacement may access
 // only what it can show from its pattern's accesses.
+//
+// A vector is a scalar term over the variable `lane()`.
 #pragma once
 
 #include <string>
@@ -34,6 +36,8 @@ struct State {
         Term when;
         Place place;
         Term value;
+        // For a vector, a function that gives the last lane to be stored in a slot, if any is.
+        Term last_lane = {};
     };
     struct Gift {
         Term semaphore;
@@ -57,6 +61,11 @@ public:
     // Asked once, when all else is done.
     Term axioms();
 
+    Term lane() const { return context_.variable("any lane'"); }
+    Term in_every_lane(Term claim);
+    // Equal for two vectors if their lanes are.
+    Term number_of_vector(Term vector);
+
     // Any state of a running task.
     Term any_state();
     Term number(const State& state);
@@ -73,7 +82,11 @@ public:
     Term observe(State& state, std::string_view expression, Elem elem,
                  const std::vector<Term>& arguments, const std::vector<Spared>& spared);
     // The expression reads the same in both states, if it may be read at all.
-    void assume_unchanged(std::string_view expression, const std::vector<Term>& arguments, Term from, Term to);
+    void assume_unchanged(std::string_view expression, const std::vector<Term>& arguments,
+                          Term from, Term to);
+    void assume_unchanged(Spared element, Term from, Term to) {
+        assume_unchanged(about_element(element.place, element.elem), from, to);
+    }
     // Whatever may be read in one state may be read in the other, and has the same value there.
     void carry_reads(Term from, Term to) { carried_.emplace_back(from, to); }
 
@@ -104,9 +117,13 @@ private:
     Term may_write(Place place, Elem elem, Term history);
     void assume_unchanged(const Question& question, Term from, Term to);
     // The state without its latest stores to those elements, and those stores.
-    std::pair<State, std::vector<State::Write>> split(State state, const std::vector<Spared>& spared);
+    std::pair<State, std::vector<State::Write>> split(State state,
+                                                      const std::vector<Spared>& spared);
     Content content(const State& state, Place place, Elem elem);
     Term amount_to_the_same(const State& a, const State& b);
+    Term are_alike(Term a, Term b);
+    Term last_lane_of(Term slot, Term when);
+    void instantiate_lanes();
     void settle(State& state) { state = State(number(state)); }
     void settle_all_but_writes_of(State& state, Elem elem);
 
@@ -117,6 +134,10 @@ private:
     TermMap<Term> numbers_;
     std::vector<Question> questions_;
     std::vector<std::pair<Term, Term>> carried_;
+    // Each claim about every lane, with a lane at which it fails if it does at any.
+    std::vector<std::pair<Term, Term>> lane_claims_;
+    std::vector<std::pair<Term, Term>> vectors_;  // With their numbers.
+    TermMap<Term> last_lanes_;
 };
 
 }  // namespace pleat

@@ -61,6 +61,17 @@ std::vector<Term> PatternVariables::disjoint_from(Term variable) const {
     return others;
 }
 
+bool PatternVariables::are_disjoint(Term variable, Term other) const {
+    const std::vector<Term> others = disjoint_from(variable);
+    return variable.is(Op::Var) &&
+           (other.is(Op::Var) ? std::ranges::any_of(others,
+                                                    [&](Term each) {
+                                                        return each.is(Op::Var) &&
+                                                               each.symbol() == other.symbol();
+                                                    })
+                              : std::ranges::count(others, other) > 0);
+}
+
 bool PatternVariables::is_bound_by_pattern(Term name) const {
     return has_name(binders_, name);
 }

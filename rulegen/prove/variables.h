@@ -22,8 +22,10 @@ public:
     // Whether the expression certainly reads no memory.
     bool is_pure(Term expression) const;
 
-    // The variables and the accesses that it is `disjoint` from. Variables are as the pattern has them.
+    // The variables and the accesses that it is `disjoint` from. Variables are as the pattern has
+    // them.
     std::vector<Term> disjoint_from(Term variable) const;
+    bool are_disjoint(Term variable, Term other) const;
 
     // The conjuncts of the guard that are about values.
     const std::vector<Term>& conditions() const { return conditions_; }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
 
 #include "core/support/files.h"
 #include "core/term/evaluate.h"
@@ -17,12 +17,29 @@
 namespace pleat {
 namespace {
 
+struct Finding {
+    Status status;
+    std::string detail;
+
+    // As a worker hands it back.
+    std::string text() const {
+        return fmt::format("{}:{}", status_names[static_cast<size_t>(status)], detail);
+    }
+    static Finding read(std::string_view text) {
+        const size_t colon = text.find(':');
+        const auto* name = std::ranges::find(status_names, text.substr(0, colon));
+        return {static_cast<Status>(name - status_names.begin()),
+                std::string(text.substr(colon + 1))};
+    }
+};
+
 // One rule at one type.
 struct Job {
-    size_t verdict;
+    size_t rule;
     const RuleInstance* instance;
     Query query;
     std::string script;
+    std::optional<Finding> finding = std::nullopt;
 };
 
 std::string counterexample_text(const Query& query, const Assignment& values, bool is_lemma) {
@@ -38,8 +55,6 @@ std::string counterexample_text(const Query& query, const Assignment& values, bo
                  : fmt::format("the pattern is {} but the replacement is {}", left, right);
     return given.empty() ? outcome : fmt::format("with {}, {}", given, outcome);
 }
-
-using Finding = std::pair<Status, std::string>;
 
 // The model of a rule that Z3 has not proved has unknown functions, so it is no counterexample.
 // Trials look for a real one.
@@ -58,6 +73,8 @@ Finding judge_array_rule(const RuleInstance& instance, const Answer& answer, Sol
 }
 
 Finding judge_statement_rule(const RuleInstance& instance, const Answer& answer, Solver& solver) {
+    if (!find_all(instance.replacement, Op::Position).empty())
+        return {Status::Unknown, "Z3 has no proof, and trials cannot run 'position'"};
     const TestOutcome test = test_statement_rule(with_constructors_assumed(instance), solver);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
     if (!answer.has_abstract_model && answer.verdict != Verdict::No)
@@ -102,94 +119,126 @@ std::string file_name_of(const RuleInstance& instance) {
     return name;
 }
 
-void record(RuleVerdict& verdict, const Job& job, Status status, const std::string& detail) {
-    if (status <= verdict.status) return;
-    verdict.status = status;
-    verdict.detail =
-        status == Status::Tested ? "" : fmt::format("at {}, {}", job.instance->typing(), detail);
-}
+class Prover {
+public:
+    explicit Prover(const VerifyOptions& options) : options_(options) {}
 
-void doubt_users_of_failed_lemmas(std::vector<RuleVerdict>& verdicts) {
-    std::set<std::string> failed;
-    for (const RuleVerdict& verdict : verdicts) {
-        if (verdict.rule->is_lemma && verdict.status != Status::Proved)
-            failed.insert(verdict.rule->name);
-    }
-    for (RuleVerdict& verdict : verdicts) {
-        for (const std::string& lemma : verdict.rule->lemmas) {
-            if (!failed.contains(lemma) || verdict.status >= Status::Unknown) continue;
-            verdict = {verdict.rule, Status::Unknown,
-                       fmt::format("it uses the lemma '{}', which is not proved", lemma)};
+    void add(const RulesetText& ruleset) {
+        for (const Rule& rule : ruleset.rules) {
+            Case& added = cases_.emplace_back(Case{&rule, jobs_.size(), jobs_.size()});
+            for (const RuleInstance& instance : rule.instances) {
+                const Query query = obligation(instance);
+                std::string script = writer_.smt_lib(query);
+                if (!options_.dump_folder.empty()) {
+                    write_file(
+                        options_.dump_folder / fmt::format("{}.{}.{}.smt2", ruleset.name, rule.name,
+                                                           file_name_of(instance)),
+                        script);
+                }
+                if (options_.cache.holds(script)) continue;
+                if (options_.cache.holds(trials_key(instance, script))) {
+                    added.was_tested = true;
+                } else {
+                    jobs_.push_back({cases_.size() - 1, &instance, query, std::move(script)});
+                }
+            }
+            added.jobs_end = jobs_.size();
         }
     }
-}
+
+    std::vector<RuleVerdict> run() {
+        // Every child starts from this unused solver, so a verdict does not depend on the other
+        // rules.
+        Solver solver;
+        const auto work = [&](size_t number) {
+            const Case& owner = cases_[jobs_[number].rule];
+            // The first type at fault is the one reported, so later ones need not be tried.
+            const bool is_refuted = std::ranges::any_of(jobs_of(owner), [](const Job& each) {
+                return each.finding && each.finding->status == Status::Refuted;
+            });
+            return (is_refuted ? Finding{Status::Unknown, ""}
+                               : decide(jobs_[number], owner.rule->is_lemma, solver))
+                .text();
+        };
+        size_t finished = 0;
+        report_settled(finished);
+        run_isolated(jobs_.size(), options_.limits, work,
+                     [&](size_t number, const std::optional<std::string>& result) {
+                         record(jobs_[number], result);
+                         report_settled(++finished);
+                     });
+        return verdicts_;
+    }
+
+private:
+    struct Case {
+        const Rule* rule;
+        size_t jobs_begin;
+        size_t jobs_end;
+        bool was_tested = false;  // At some type, in an earlier run.
+    };
+
+    std::span<const Job> jobs_of(const Case& each) const {
+        return std::span(jobs_).subspan(each.jobs_begin, each.jobs_end - each.jobs_begin);
+    }
+
+    void record(Job& job, const std::optional<std::string>& result) const {
+        job.finding =
+            result ? Finding::read(*result)
+                   : Finding{Status::Unknown, fmt::format("the prover was stopped; it may use {} s",
+                                                          options_.limits.cpu_seconds)};
+        if (job.finding->status == Status::Proved) options_.cache.add(job.script);
+        if (job.finding->status == Status::Tested)
+            options_.cache.add(trials_key(*job.instance, job.script));
+    }
+
+    // Empty while a job of the rule, or of a lemma that it uses, has not ended.
+    std::optional<RuleVerdict> verdict_on(const Case& subject) const {
+        RuleVerdict verdict{subject.rule, subject.was_tested ? Status::Tested : Status::Proved, ""};
+        for (const Job& job : jobs_of(subject)) {
+            if (!job.finding) return std::nullopt;
+            if (job.finding->status <= verdict.status) continue;
+            verdict.status = job.finding->status;
+            if (verdict.status != Status::Tested)
+                verdict.detail =
+                    fmt::format("at {}, {}", job.instance->typing(), job.finding->detail);
+        }
+        for (const std::string& name : subject.rule->lemmas) {
+            for (const Case& other : cases_) {
+                if (!other.rule->is_lemma || other.rule->name != name) continue;
+                const std::optional<RuleVerdict> lemma = verdict_on(other);
+                if (!lemma) return std::nullopt;
+                if (lemma->status == Status::Proved || verdict.status >= Status::Unknown) continue;
+                verdict.status = Status::Unknown;
+                verdict.detail = fmt::format("it uses the lemma '{}', which is not proved", name);
+            }
+        }
+        return verdict;
+    }
+
+    void report_settled(size_t finished) {
+        while (verdicts_.size() < cases_.size()) {
+            const std::optional<RuleVerdict> verdict = verdict_on(cases_[verdicts_.size()]);
+            if (!verdict) break;
+            verdicts_.push_back(*verdict);
+            if (options_.report) options_.report(*verdict);
+        }
+        if (options_.progress) options_.progress(finished, jobs_.size());
+    }
+
+    const VerifyOptions& options_;
+    Solver writer_;
+    std::vector<Case> cases_;
+    std::vector<Job> jobs_;
+    std::vector<RuleVerdict> verdicts_;
+};
 
 }  // namespace
 
 std::vector<RuleVerdict> verify(const RuleBook& book, const VerifyOptions& options) {
-    std::vector<RuleVerdict> verdicts;
-    std::vector<Job> jobs;
-    std::vector<size_t> tested;
-    Solver writer;
-    for (const RulesetText& ruleset : book.rulesets) {
-        for (const Rule& rule : ruleset.rules) {
-            for (const RuleInstance& instance : rule.instances) {
-                const Query query = obligation(instance);
-                const std::string script = writer.smt_lib(query);
-                if (!options.dump_folder.empty()) {
-                    write_file(options.dump_folder / fmt::format("{}.{}.{}.smt2", ruleset.name,
-                                                                 rule.name, file_name_of(instance)),
-                               script);
-                }
-                if (options.cache.holds(script)) continue;
-                if (options.cache.holds(trials_key(instance, script))) {
-                    tested.push_back(verdicts.size());
-                } else {
-                    jobs.push_back({verdicts.size(), &instance, query, script});
-                }
-            }
-            verdicts.push_back({&rule, Status::Proved, ""});
-        }
-    }
-
-    // Every child starts from this unused solver, so a verdict does not depend on the other rules.
-    Solver solver;
-    std::vector<std::optional<std::string>> results(jobs.size());
-    size_t finished = 0;
-    const auto work = [&](size_t number) {
-        const RuleVerdict& so_far = verdicts[jobs[number].verdict];
-        if (so_far.status == Status::Refuted) return std::string();
-        const auto [status, detail] = decide(jobs[number], so_far.rule->is_lemma, solver);
-        return static_cast<char>(status) + detail;
-    };
-    run_isolated(jobs.size(), options.limits, work,
-                 [&](size_t number, const std::optional<std::string>& result) {
-                     results[number] = result;
-                     if (result && result->starts_with(static_cast<char>(Status::Proved)))
-                         options.cache.add(jobs[number].script);
-                     if (result && result->starts_with(static_cast<char>(Status::Tested)))
-                         options.cache.add(trials_key(*jobs[number].instance, jobs[number].script));
-                     if (result && result->starts_with(static_cast<char>(Status::Refuted)))
-                         verdicts[jobs[number].verdict].status = Status::Refuted;
-                     if (options.progress) options.progress(++finished, jobs.size());
-                 });
-
-    // In the order of the jobs, so that the first type at fault is the one reported.
-    for (RuleVerdict& verdict : verdicts) verdict.status = Status::Proved;
-    for (const size_t each : tested) verdicts[each].status = Status::Tested;
-    for (size_t i = 0; i < jobs.size(); i++) {
-        RuleVerdict& verdict = verdicts[jobs[i].verdict];
-        if (!results[i]) {
-            record(
-                verdict, jobs[i], Status::Unknown,
-                fmt::format("the prover was stopped; it may use {} s", options.limits.cpu_seconds));
-        } else if (!results[i]->empty()) {
-            record(verdict, jobs[i], static_cast<Status>(results[i]->front()),
-                   results[i]->substr(1));
-        }
-    }
-    doubt_users_of_failed_lemmas(verdicts);
-    return verdicts;
+    Prover prover(options);
+    for (const RulesetText& ruleset : book.rulesets) prover.add(ruleset);
+    return prover.run();
 }
 
 }  // namespace pleat

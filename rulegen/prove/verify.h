@@ -24,6 +24,8 @@ struct VerifyOptions {
     WorkerLimits limits;
     std::filesystem::path dump_folder;  // Receives each query as SMT-LIB, unless empty.
     std::function<void(size_t done, size_t all)> progress;
+    // Gets each verdict as soon as it and those before it are known.
+    std::function<void(const RuleVerdict&)> report = nullptr;
 };
 
 // One verdict for each rule and lemma, in the order of the book.

@@ -9,6 +9,7 @@
 #include "core/logic/z3_solvers.h"
 #include "core/rules/pattern.h"
 #include "core/term/traverse.h"
+#include "rulegen/prove/lanes.h"
 #include "rulegen/prove/obligation.h"
 
 namespace pleat {
@@ -147,6 +148,7 @@ private:
         Atom atom{commutes(term.op()) ? Atom::Kind::CommutingCall : Atom::Kind::Call,
                   fmt::format("{} {} {}", info(term.op()).enumerator,
                               term.is(Op::Declared) ? term.name() : "", name_of(term.elem()))};
+        if (is_vector_store(term)) atom.name += " of lanes";
         for (const Term each : term.operands()) {
             // No statement rule can undo what expression rules do, so there expressions are free.
             if (is_statement(term) && !is_statement(each)) continue;

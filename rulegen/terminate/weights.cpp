@@ -8,6 +8,7 @@
 #include "core/ir/statement.h"
 #include "core/rules/pattern.h"
 #include "core/term/traverse.h"
+#include "rulegen/prove/lanes.h"
 #include "rulegen/prove/obligation.h"
 
 namespace pleat {
@@ -108,7 +109,8 @@ Polynomial Weights::application(Term term) {
     std::vector<Polynomial> operands;
     for (const Term each : term.operands()) {
         // No statement rule can undo what expression rules do, so there expressions are free.
-        if (is_statement(each) || !is_statement(term) || term.is(Op::Declared)) operands.push_back(weight(each));
+        if (is_statement(each) || !is_statement(term) || term.is(Op::Declared))
+            operands.push_back(weight(each));
     }
     const bool is_product =
         term.is(Op::Mul) && integers.has(term.elem()) && collect_ == Collect::Yes;
@@ -116,8 +118,10 @@ Polynomial Weights::application(Term term) {
         const int slack = side_ == Side::Replacement ? 1 : 0;
         return (operands[0] + slack) * (operands[1] + slack) * 2;
     }
-    // Lowering may put an operator on `index` in terms of the same one on a sized type.
-    const bool is_unlowered = collect_ == Collect::No && term.elem() == Elem::Index;
+    // Lowering may put an operator on `index` in terms of the same one on a sized type, or a
+    // store of a vector in terms of scalar ones.
+    const bool is_unlowered =
+        (collect_ == Collect::No && term.elem() == Elem::Index) || is_vector_store(term);
     const std::string name = is_array_op(term.op())
                                  ? fmt::format("{} of {}", info(term.op()).enumerator, term.arity())
                                  : fmt::format("{} {} {} {}", info(term.op()).enumerator,
