@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "core/term/views.h"
+
 namespace pleat {
 namespace {
 
@@ -18,9 +20,9 @@ bool may_wrap(Term term) {
     const bool signed_overflow =
         signed_ints.has(term.elem()) && (term.is(Op::Div) || term.is(Op::TDiv) || term.is(Op::Abs));
     const bool narrows =
-        term.is(Op::Cast) && integers.has(term[0].elem()) &&
-        (term[0].elem() == Elem::Index || lowest(term[0].elem()) < lowest(term.elem()) ||
-         highest(term[0].elem()) > highest(term.elem()));
+        term.is(Op::Cast) && integers.has(term.operand().elem()) &&
+        (term.operand().elem() == Elem::Index || lowest(term.operand().elem()) < lowest(term.elem()) ||
+         highest(term.operand().elem()) > highest(term.elem()));
     return is_ring_op(term.op()) || term.is(Op::Shl) || term.is(Op::BitNot) || signed_overflow ||
            narrows;
 }
@@ -126,12 +128,14 @@ expr Encoder::encode_node(Term term) {
     const Op op = term.op();
     if (op == Op::Cast) return converted(term);
     if (op == Op::Read) {
+        const Read read = Read::of(term);
         std::vector<expr> coordinates;
-        for (const Term each : term.operands().subspan(1)) coordinates.push_back(exact(each));
-        return unknown(term[0], coordinates);
+        for (const Term each : read.coordinates) coordinates.push_back(exact(each));
+        return unknown(read.array, coordinates);
     }
-    if (op == Op::Select) return ite(exact(term[0]), exact(term[1]), exact(term[2]));
-    if (op == Op::Fold) return exact(term[0]);
+    if (const auto choice = Select::match(term))
+        return ite(exact(choice->condition), exact(choice->then), exact(choice->otherwise));
+    if (op == Op::Fold) return exact(term.operand());
     if (op == Op::IndexWide) return exact(term.operand());
     if (op == Op::IndexFits) return in_range(exact(term.operand()), Elem::I64);
     if (op == Op::ToBits || op == Op::FromBits) return reinterpreted(term);
@@ -139,11 +143,11 @@ expr Encoder::encode_node(Term term) {
         return checked(z3_, Z3_mk_fpa_fma(z3_, to_nearest(z3_), exact(term.left()),
                                           exact(term.right()), exact(term.last())));
     }
-    if (op == Op::Not) return !exact(term[0]);
+    if (op == Op::Not) return !exact(term.operand());
     const auto operand = [&](size_t i) {
         return is_ring_op(op) ? encoded_.at(term[i]) : exact(term[i]);
     };
-    const Elem elem = term[0].elem();
+    const Elem elem = term.left().elem();
     const auto combine = [&](const expr& a, const expr& b) {
         // One order of operands spares Z3 from showing, bit by bit, that floats commute.
         if (floats.has(elem))
@@ -184,7 +188,7 @@ expr Encoder::on_integers(Term term, const expr& a, const expr& b) {
     const expr zero = z3_.int_val(0);
     const auto truncated = [&] { return ite(a >= 0, quotient(a, b), -quotient(-a, b)); };
     const auto remainder = [&](const expr& q) {
-        return term[1].is(Op::Const) && term[1].payload() != 0 ? a - q * b
+        return term.right().is(Op::Const) && term.right().payload() != 0 ? a - q * b
                                                                : ite(b == 0, zero, a - q * b);
     };
     switch (term.op()) {
@@ -204,8 +208,8 @@ expr Encoder::on_integers(Term term, const expr& a, const expr& b) {
 
 expr Encoder::on_integer_bits(Term term, const expr& a, const expr& b) {
     if (term.is(Op::BitNot)) return -a - 1;
-    if (term.arity() == 1 || !term[1].is(Op::Const)) return unknown(term, {a, b});
-    const Wide operand = term[1].value().integer();
+    if (term.arity() == 1 || !term.right().is(Op::Const)) return unknown(term, {a, b});
+    const Wide operand = term.right().value().integer();
     const int width = bit_width(term.elem());
     const expr power = number(Wide{1} << (operand < 0 || operand > width ? width : operand));
     if (term.is(Op::Shl)) return a * power;
@@ -328,11 +332,11 @@ expr Encoder::saturated(const expr& value, Elem from, Elem to) {
 }
 
 expr Encoder::converted(Term cast) {
-    const Elem from = cast[0].elem();
+    const Elem from = cast.operand().elem();
     const Elem to = cast.elem();
     const bool only_low_bits =
         sized_ints.has(from) && sized_ints.has(to) && bit_width(to) < bit_width(from);
-    expr value = only_low_bits ? encoded_.at(cast[0]) : exact(cast[0]);
+    expr value = only_low_bits ? encoded_.at(cast.operand()) : exact(cast.operand());
     const auto as = [&](Elem elem, int64_t whole) {
         return constant(*convert({Elem::Index, whole}, elem));
     };

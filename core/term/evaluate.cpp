@@ -1,5 +1,7 @@
 #include "core/term/evaluate.h"
 
+#include "core/term/views.h"
+
 #include "core/term/build.h"
 
 namespace pleat {
@@ -24,8 +26,9 @@ std::optional<Scalar> evaluate(Term term, const TermMap<Scalar>& variables, int 
 Term lane_of(Term term, Term lane) {
     const auto is_vector = [](Term each) { return each.type().is_vector(); };
     return transform(term, is_vector, [&](Term each) {
-        if (each.is(Op::Broadcast)) return each[0];
-        if (each.is(Op::Ramp)) return each[0] + each[1] * cast(each.elem(), lane);
+        if (const auto broadcast = Broadcast::match(each)) return broadcast->value;
+        if (const auto ramp = Ramp::match(each))
+            return ramp->base + ramp->stride * cast(each.elem(), lane);
         return each.context().make(each.op(), each.elem(), each.operands(), each.payload());
     });
 }

@@ -2,6 +2,7 @@
 
 #include "core/compile/simplify.h"
 #include "core/elaborate/elaborate.h"
+#include "core/interpret/evaluator.h"
 #include "core/reason/bounds.h"
 #include "core/rules/rule.h"
 #include "core/syntax/print.h"
@@ -10,6 +11,19 @@
 
 namespace pleat::test {
 namespace {
+
+struct NoMemory final : Memory {
+    Scalar read(Term, const Point&, size_t) override { throw std::logic_error("a read"); }
+    Scalar load(Term, int64_t) override { throw std::logic_error("a load"); }
+};
+
+Scalar exact_value(Term term, const Assignment& point, int lane) {
+    NoMemory memory;
+    Evaluator evaluator(memory, widest_index);
+    for (const auto& [variable, value] : point)
+        evaluator.variable(variable).assign(variable.type().lanes, value);
+    return evaluator.value(term, lane);
+}
 
 struct Case {
     explicit Case(uint64_t seed) : random(seed), generator(context, random) {
@@ -23,16 +37,16 @@ struct Case {
 
     Term term() { return generator.term(type, random.between(1, 5)); }
 
-    // At points where the fact holds and neither term overflows.
+    // At points where the fact holds and `a` does not overflow. Compiled code computes `b` exactly.
     void check_same_value(Term a, Term b, Term fact = {}) {
         for (int i = 0; i < 12; i++) {
             const Assignment point = generator.point();
             const int lane = i % a.type().lanes;
             const std::optional<Scalar> expected = evaluate(a, point, lane);
-            const std::optional<Scalar> actual = evaluate(b, point, lane);
-            if (!expected || !actual || (fact && evaluate(fact, point) != Scalar::truth(true)))
-                continue;
-            REQUIRE_MESSAGE(to_string(*expected) == to_string(*actual), to_string(a), "\n",
+            if (!expected || (fact && evaluate(fact, point) != Scalar::truth(true))) continue;
+            const std::optional<Scalar> narrow = evaluate(b, point, lane);
+            const Scalar actual = narrow ? *narrow : exact_value(b, point, lane);
+            REQUIRE_MESSAGE(to_string(*expected) == to_string(actual), to_string(a), "\n",
                             to_string(b), "\n", to_string(point));
         }
     }

@@ -82,6 +82,10 @@ public:
         if (says(failure_, {"overflow"}) && !with_bits(61).failure.empty()) return "";
         if (failure_.empty())
             return earlier.empty() || says(earlier, {"overflow"}) ? "" : stage + " does not fail";
+        // Storage is a box, which between far coordinates no memory holds.
+        if (stage == "build_loops" && says(failure_, {"too large for the interpreter"}) &&
+            says(with_bits(24).failure, {"overflow"}))
+            throw TooMuchWork();
         const bool is_caught_out =
             says(failure_, {"never written", "in a race", "holds another", "at position",
                             "too large for the interpreter", "deadlock"}) ||

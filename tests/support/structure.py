@@ -12,7 +12,7 @@ LAYERS = """
     core/support core/term core/ir core/logic core/reason core/syntax core/elaborate core/rules
     core/dialect core/rewrite core/data core/interpret core/command core/compile core/api
     backend
-    passes/passes.h passes/analysis passes/stages passes/arrays passes/checks passes/loops passes/tasks
+    passes/passes.h passes/analysis passes/arrays passes/stages passes/checks passes/loops passes/tasks
     passes/flat passes/api passes
     rulegen/prove rulegen/terminate rulegen/emit rulegen/api rulegen
     adapters tools
