@@ -19,10 +19,10 @@ bool is_ring_op(Op op) {
 bool may_wrap(Term term) {
     const bool signed_overflow =
         signed_ints.has(term.elem()) && (term.is(Op::Div) || term.is(Op::TDiv) || term.is(Op::Abs));
-    const bool narrows =
-        term.is(Op::Cast) && integers.has(term.operand().elem()) &&
-        (term.operand().elem() == Elem::Index || lowest(term.operand().elem()) < lowest(term.elem()) ||
-         highest(term.operand().elem()) > highest(term.elem()));
+    const bool narrows = term.is(Op::Cast) && integers.has(term.operand().elem()) &&
+                         (term.operand().elem() == Elem::Index ||
+                          lowest(term.operand().elem()) < lowest(term.elem()) ||
+                          highest(term.operand().elem()) > highest(term.elem()));
     return is_ring_op(term.op()) || term.is(Op::Shl) || term.is(Op::BitNot) || signed_overflow ||
            narrows;
 }
@@ -188,8 +188,9 @@ expr Encoder::on_integers(Term term, const expr& a, const expr& b) {
     const expr zero = z3_.int_val(0);
     const auto truncated = [&] { return ite(a >= 0, quotient(a, b), -quotient(-a, b)); };
     const auto remainder = [&](const expr& q) {
-        return term.right().is(Op::Const) && term.right().payload() != 0 ? a - q * b
-                                                               : ite(b == 0, zero, a - q * b);
+        return term.right().is(Op::Const) && term.right().payload() != 0
+                   ? a - q * b
+                   : ite(b == 0, zero, a - q * b);
     };
     switch (term.op()) {
     case Op::Lt: return a < b;

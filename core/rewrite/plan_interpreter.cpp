@@ -40,7 +40,7 @@ private:
         return true;
     }
 
-    bool passes(const step::Mentions& has) {
+    bool passes(const step::HasAtoms& has) {
         return mentions(has.list, at(has.term), has.atom, has.count);
     }
     bool passes(const step::Covers& has) { return covers(at(has.whole), at(has.part)); }

@@ -235,7 +235,7 @@ private:
                 atoms.push_back(atom.op());
         }
         for (const Op atom : atoms) {
-            emit(step::Mentions{term, shape_of(pattern), atom,
+            emit(step::HasAtoms{term, shape_of(pattern), atom,
                                 static_cast<int>(std::ranges::count(atoms, atom))});
         }
     }

@@ -104,12 +104,12 @@ struct Replace {
 // These are for an IR that collects the operands of sums, `min`, `max`, `&&` and `||` in lists.
 
 // A quick test: as a list of `list`, the term has `count` or more atoms with the operator `atom`.
-struct Mentions {
+struct HasAtoms {
     TermRegister term;
     Op list;
     Op atom;
     int count;
-    bool operator==(const Mentions&) const = default;
+    bool operator==(const HasAtoms&) const = default;
 };
 
 // A quick test: the whole may have every variable of the part.
@@ -279,7 +279,7 @@ concept Choice = Kind::is_choice;
 using Step = std::variant<
     step::IsOperator, step::HasFlags, step::IsType, step::BindRuleType, step::HasRuleType,
     step::Operand, step::EitherWay, step::Same, step::IsConstant, step::Equals, step::Compute,
-    step::Guard, step::Replace, step::Mentions, step::Covers, step::Open, step::Pick,
+    step::Guard, step::Replace, step::HasAtoms, step::Covers, step::Open, step::Pick,
     step::PickSummand, step::TakeConstant, step::Take, step::Rest, step::Exhausted, step::HasRank,
     step::Adjacent, step::IsScalar, step::HasLanes, step::PickAttribute, step::Fresh, step::Begin,
     step::Skip, step::Next, step::AtEnd, step::Between, step::IsOutside, step::WellScoped>;

@@ -51,9 +51,9 @@ public:
     // Whether the tasks were made. If not, some storage has moved, and the nest is to be looked at
     // again.
     bool run() {
-        for (Place& writer : outline_.places) {
+        for (Spot& writer : outline_.places) {
             for (const Term array : writer.written) {
-                for (Place& other : outline_.places) {
+                for (Spot& other : outline_.places) {
                     if (std::ranges::count(other.touched, array) > 0 &&
                         !order(array, writer, other))
                         return false;
@@ -80,7 +80,7 @@ private:
         return task.stage ? fmt::format("the task of '{}'", task.stage.name()) : "the main task";
     }
 
-    [[noreturn]] void refuse(Term array, const Task& a, const Task& b, const Place& fork) const {
+    [[noreturn]] void refuse(Term array, const Task& a, const Task& b, const Spot& fork) const {
         const Term stage = std::ranges::find_if(outline_.tasks, [&](const Task& each) {
                                return each.stage && each.scope == &fork;
                            })->stage;
@@ -94,29 +94,29 @@ private:
     }
 
     // Where a reader waits: before the outermost loop or branch around it in the round.
-    static Place* waiting_place(Place& reader, const Place& round) {
-        Place* place = &reader;
-        for (Place* at = reader.parent; at != &round; at = at->parent) {
+    static Spot* waiting_place(Spot& reader, const Spot& round) {
+        Spot* place = &reader;
+        for (Spot* at = reader.parent; at != &round; at = at->parent) {
             if (!at->is_straight()) place = at;
         }
         return place;
     }
 
-    bool order(Term array, const Place& writer, Place& other) {
-        const Place* storage = Outline::storage_of(array, writer);
+    bool order(Term array, const Spot& writer, Spot& other) {
+        const Spot* storage = Outline::storage_of(array, writer);
         if (storage != Outline::storage_of(array, other)) return true;
-        Place* production = Outline::production_of(array, writer);
-        Place* round = production != nullptr ? outline_.round_of(*production) : nullptr;
+        Spot* production = Outline::production_of(array, writer);
+        Spot* round = production != nullptr ? outline_.round_of(*production) : nullptr;
         const bool is_reader = round != nullptr && production->owner == writer.owner &&
                                round->holds(&other) && other.number > production->last_inside &&
                                std::ranges::count(other.written, array) == 0;
-        Place* waiting = is_reader ? waiting_place(other, *round) : &other;
+        Spot* waiting = is_reader ? waiting_place(other, *round) : &other;
         const Task* reader = other.owner->at(waiting);
         if (reader == writer.owner) return true;
         const Parting parting = parting_of(writer.owner, reader);
         if (!parting.place->holds(&writer) || !parting.place->holds(&other)) return true;
 
-        for (const Place* at = round; is_reader && !at->holds(parting.place); at = at->parent) {
+        for (const Spot* at = round; is_reader && !at->holds(parting.place); at = at->parent) {
             if (!at->parent->is_shareable()) refuse(array, *writer.owner, *reader, *parting.place);
         }
         const bool is_stored_inside = storage != nullptr && parting.place->holds(storage);
@@ -137,7 +137,7 @@ private:
     }
 
     // Otherwise each side of the fork would get a copy of its own.
-    void share_storage(const Place& storage, const Place& loop) {
+    void share_storage(const Spot& storage, const Spot& loop) {
         const std::vector<Turn> outside = loop.path_from();
         const FactScope scope(compilation_.facts());
         enter_path(compilation_.facts(), outside);
@@ -151,7 +151,7 @@ private:
                                            context_.index(slots_of_unasked_ring)));
     }
 
-    void await_production(const Place& production, const Task& reader, const Place& waiting,
+    void await_production(const Spot& production, const Task& reader, const Spot& waiting,
                           Parting parting) {
         const Term ready = context_.fresh(
             fmt::format("{}.ready", array_of(production.statement).name()), semaphore_type);
@@ -162,7 +162,7 @@ private:
         added_[{&waiting, &reader}].before.push_back(acquire(ready, one, nothing(context_)));
     }
 
-    void throttle(const Place& storage, const Place& production, const Place& round,
+    void throttle(const Spot& storage, const Spot& production, const Spot& round,
                   const Task& reader) {
         const Parting parting = parting_of(production.owner, &reader);
         const Rounds rounds{storage.statement, round.path_from(parting.place)};
@@ -183,7 +183,7 @@ private:
     }
 
     // All that the task does at the place.
-    Term project(const Place& place, const Task& task) {
+    Term project(const Spot& place, const Task& task) {
         Term body = own_part(place, task);
         for (const Task& child : outline_.tasks) {
             if (child.parent == &task && child.scope == &place)
@@ -199,7 +199,7 @@ private:
         return body;
     }
 
-    Term own_part(const Place& place, const Task& task) {
+    Term own_part(const Spot& place, const Task& task) {
         const Term statement = place.statement;
         const bool is_own = place.owner == &task;
         if (place.children.empty()) return is_own ? statement : nothing(context_);
@@ -229,7 +229,7 @@ private:
         return with_children(statement, operands);
     }
 
-    using Site = std::pair<const Place*, const Task*>;
+    using Site = std::pair<const Spot*, const Task*>;
 
     Compilation& compilation_;
     Context& context_;

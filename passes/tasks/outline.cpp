@@ -34,22 +34,22 @@ bool touches(Term statement, Term array) {
            });
 }
 
-bool Place::is_straight() const {
+bool Spot::is_straight() const {
     return statement.is(Op::Block) || statement.is(Op::Consume) ||
            (statement.is(Op::Realize) &&
             !statement[position_of(Op::Realize, "region")].reads_memory());
 }
 
-bool Place::is_shareable() const {
+bool Spot::is_shareable() const {
     const bool is_plain = is_straight() || statement.is(Op::Let) || statement.is(Op::If) ||
                           statement.is(Op::Produce) || statement.is(Op::Check) ||
                           (statement.is(Op::For) && Loop::of(statement).is_serial());
     return is_plain && touched.empty();
 }
 
-std::vector<Turn> Place::path_from(const Place* outer) const {
+std::vector<Turn> Spot::path_from(const Spot* outer) const {
     std::vector<Turn> path;
-    for (const Place* at = this; at != outer && at->parent != nullptr; at = at->parent)
+    for (const Spot* at = this; at != outer && at->parent != nullptr; at = at->parent)
         path.push_back({at->parent->statement, at->operand});
     std::ranges::reverse(path);
     return path;
@@ -58,7 +58,7 @@ std::vector<Turn> Place::path_from(const Place* outer) const {
 Parting parting_of(const Task* a, const Task* b) {
     const Task* common = a;
     while (!descends_from(b, common)) common = common->parent;
-    Place* outermost = nullptr;
+    Spot* outermost = nullptr;
     for (const Task* side : {a, b}) {
         if (side == common) continue;
         while (side->parent != common) side = side->parent;
@@ -69,11 +69,11 @@ Parting parting_of(const Task* a, const Task* b) {
 
 Outline::Outline(const Pipeline& pipeline) : pipeline_(pipeline) {
     tasks.push_back({{}, add(pipeline.body, nullptr, 0), nullptr});
-    for (Place& each : places) owner_of(each);
+    for (Spot& each : places) owner_of(each);
 }
 
-Place* Outline::add(Term statement, Place* parent, size_t operand) {
-    Place& place = places.emplace_back(Place{statement, parent, operand});
+Spot* Outline::add(Term statement, Spot* parent, size_t operand) {
+    Spot& place = places.emplace_back(Spot{statement, parent, operand});
     place.number = places.size() - 1;
     const bool is_opened = statement.contains(Op::Produce) || place.is_straight();
     for (const Term part : is_opened ? own_expressions(statement) : std::vector{statement}) {
@@ -93,25 +93,25 @@ Place* Outline::add(Term statement, Place* parent, size_t operand) {
     return &place;
 }
 
-Place* Outline::storage_of(Term array, const Place& place) {
-    Place* at = place.parent;
+Spot* Outline::storage_of(Term array, const Spot& place) {
+    Spot* at = place.parent;
     while (at != nullptr && !(at->statement.is(Op::Realize) && array_of(at->statement) == array))
         at = at->parent;
     return at;
 }
 
-Place* Outline::production_of(Term array, const Place& place) {
-    Place* at = place.parent;
+Spot* Outline::production_of(Term array, const Spot& place) {
+    Spot* at = place.parent;
     while (at != nullptr && !(at->statement.is(Op::Produce) && array_of(at->statement) == array))
         at = at->parent;
     return at;
 }
 
-Place* Outline::round_of(const Place& production) const {
+Spot* Outline::round_of(const Spot& production) const {
     const Term array = array_of(production.statement);
-    const Place* storage = storage_of(array, production);
-    Place* round = nullptr;
-    for (const Place* at = &production;
+    const Spot* storage = storage_of(array, production);
+    Spot* round = nullptr;
+    for (const Spot* at = &production;
          at->parent != nullptr && at->parent != storage && at->parent->is_straight();
          at = at->parent) {
         for (size_t later = at->last_inside + 1; later <= at->parent->last_inside; later++) {
@@ -122,11 +122,11 @@ Place* Outline::round_of(const Place& production) const {
 }
 
 // The outermost loop inside the storage across which this production alone can run ahead.
-Place* Outline::scope_for(const Place& production, const Place& storage) const {
+Spot* Outline::scope_for(const Spot& production, const Spot& storage) const {
     const Term array = array_of(production.statement);
-    Place* round = round_of(production);
-    Place* scope = round;
-    for (Place* at = round->parent; at != &storage && at->is_shareable(); at = at->parent) {
+    Spot* round = round_of(production);
+    Spot* scope = round;
+    for (Spot* at = round->parent; at != &storage && at->is_shareable(); at = at->parent) {
         for (size_t inner = at->number; inner <= at->last_inside; inner++) {
             if (has(places[inner].touched, array) && !round->holds(&places[inner])) return scope;
         }
@@ -136,19 +136,19 @@ Place* Outline::scope_for(const Place& production, const Place& storage) const {
 }
 
 // A stage belongs with its first reader. So what an async stage needs is computed in its own task.
-const Task* Outline::owner_of(Place& place) {
+const Task* Outline::owner_of(Spot& place) {
     if (place.owner != nullptr) return place.owner;
-    Place* round = place.statement.is(Op::Produce) ? round_of(place) : nullptr;
+    Spot* round = place.statement.is(Op::Produce) ? round_of(place) : nullptr;
     if (round == nullptr)
         return place.owner = place.parent != nullptr ? owner_of(*place.parent) : &tasks.front();
     const Term array = array_of(place.statement);
     size_t reader = place.last_inside + 1;
     while (!has(places[reader].touched, array)) reader++;
     const Task* readers_task = owner_of(places[reader]);
-    const Place* storage = storage_of(array, place);
+    const Spot* storage = storage_of(array, place);
     if (storage == nullptr || !find_attribute(attributes_of(storage->statement), Attribute::Async))
         return place.owner = readers_task->at(round);
-    Place* scope = scope_for(place, *storage);
+    Spot* scope = scope_for(place, *storage);
     return place.owner = &tasks.emplace_back(Task{array, scope, readers_task->at(scope)});
 }
 

@@ -130,7 +130,7 @@ std::string text(const step::Replace& replace) {
                        replace.left_over ? ", &" + name(*replace.left_over) : "", reports);
 }
 
-std::string text(const step::Mentions& has) {
+std::string text(const step::HasAtoms& has) {
     return fmt::format("if (mentions({}, {}, {}, {})) {{", op_text(has.list), name(has.term),
                        op_text(has.atom), has.count);
 }

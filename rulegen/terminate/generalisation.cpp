@@ -16,7 +16,8 @@ bool Generalisation::match(Term general, Term special) {
     if (general.op() != special.op() || general.payload() != special.payload() ||
         general.arity() != special.arity())
         return false;
-    if (general.is(Op::Mul) && is_constant_pattern(general.right()) != is_constant_pattern(special.right()))
+    if (general.is(Op::Mul) &&
+        is_constant_pattern(general.right()) != is_constant_pattern(special.right()))
         return false;
     std::vector<size_t> order(general.arity());
     std::iota(order.begin(), order.end(), 0);

@@ -1,4 +1,4 @@
-"""Prints each include that goes against the layers, and each operand that is taken by number."""
+"""Prints each include against the layers, operand taken by number, and class name used twice."""
 
 import re
 import sys
@@ -36,6 +36,8 @@ BY_NUMBER = re.compile(
     r"|[<>]=? Op::[A-Z]|Op::\w+ [<>]=? "         # A range of the enum.
 )
 
+CLASS = re.compile(r"^(?:class|struct) (\w+)(?: final)?(?: :[^;{]*)? \{", re.M)
+
 
 def layer_of(path: str) -> str | None:
     return max((each for each in LAYERS if path == each or path.startswith(each + "/")), key=len, default=None)
@@ -58,10 +60,24 @@ def faults_in(path: str, text: str) -> list[str]:
     return faults
 
 
+def clashes(texts: dict[str, str]) -> list[str]:
+    """The linker silently merges the inline members of two classes with one name."""
+    first: dict[tuple[str, str], str] = {}
+    faults = []
+    for path, text in texts.items():
+        namespace = re.search(r"^namespace (\S+) \{", text, re.M)
+        for name in CLASS.findall(re.sub(r"namespace \{.*?\}  // namespace\n", "", text, flags=re.S)):
+            other = first.setdefault((namespace[1] if namespace else "", name), path)
+            if other != path:
+                faults.append(f"{path}: {other} also defines {name}")
+    return faults
+
+
 def main(root: Path) -> int:
     folders = {layer.split("/")[0] for layer in LAYERS}
     files = sorted(file for folder in folders for file in (root / folder).rglob("*") if file.suffix in (".h", ".cpp"))
-    faults = [fault for file in files for fault in faults_in(str(file.relative_to(root)), file.read_text())]
+    texts = {str(file.relative_to(root)): file.read_text() for file in files}
+    faults = [fault for path, text in texts.items() for fault in faults_in(path, text)] + clashes(texts)
     print("\n".join(faults) or f"{len(files)} files are in order")
     return int(bool(faults))
 
