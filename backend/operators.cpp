@@ -4,6 +4,8 @@
 
 #include <stdexcept>
 
+#include "core/term/declared.h"
+
 namespace pleat {
 namespace {
 
@@ -44,12 +46,6 @@ Value* library_call(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operan
     return result;
 }
 
-// The machine has many NaNs, of either sign, and Pleat has one.
-Value* with_one_nan(IrBuilder& builder, Value* value) {
-    return builder.CreateSelect(builder.CreateFCmpORD(value, value), value,
-                                llvm::ConstantFP::getQNaN(value->getType()));
-}
-
 Value* on_floats(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operands) {
     Value* a = operands.front();
     Value* b = operands.back();
@@ -68,10 +64,6 @@ Value* on_floats(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operands)
     case Op::Abs: return builder.CreateUnaryIntrinsic(Intrinsic::fabs, a);
     case Op::Sqrt: return builder.CreateUnaryIntrinsic(Intrinsic::sqrt, a);
     case Op::Fma: return builder.CreateIntrinsic(Intrinsic::fma, {a->getType()}, operands);
-    case Op::CopySign: return builder.CreateCopySign(a, with_one_nan(builder, b));
-    case Op::ToBits:
-        return builder.CreateBitCast(with_one_nan(builder, a),
-                                     llvm_type(builder.getContext(), term.type()));
     case Op::Floor: return builder.CreateUnaryIntrinsic(Intrinsic::floor, a);
     case Op::Ceil: return builder.CreateUnaryIntrinsic(Intrinsic::ceil, a);
     case Op::Round: return builder.CreateUnaryIntrinsic(Intrinsic::nearbyint, a);
@@ -82,34 +74,6 @@ Value* on_floats(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> operands)
     }
 }
 
-// The machine traps on a zero divisor, and on the most negative value over -1.
-Value* truncating(IrBuilder& builder, Term term, Value* a, Value* b) {
-    const bool has_sign = is_signed(term.elem());
-    llvm::Constant* zero = llvm::Constant::getNullValue(a->getType());
-    Value* by_zero = builder.CreateICmpEQ(b, zero);
-    Value* by_minus_one =
-        has_sign ? builder.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(a->getType())) : by_zero;
-    Value* is_special = builder.CreateOr(by_zero, by_minus_one);
-    Value* safe = builder.CreateSelect(is_special, llvm::ConstantInt::get(a->getType(), 1), b);
-    if (term.is(Op::TRem))
-        return has_sign ? builder.CreateSRem(a, safe) : builder.CreateURem(a, safe);
-    Value* quotient = has_sign ? builder.CreateSDiv(a, safe) : builder.CreateUDiv(a, safe);
-    if (auto* constant = llvm::dyn_cast<llvm::Constant>(is_special);
-        constant != nullptr && constant->isNullValue())
-        return quotient;
-    return builder.CreateSelect(is_special, builder.CreateMul(a, b), quotient);
-}
-
-Value* shifted(IrBuilder& builder, Term term, Value* a, Value* b) {
-    llvm::Constant* widest = llvm::ConstantInt::get(a->getType(), bit_width(term.elem()) - 1);
-    Value* fits = builder.CreateICmpULE(b, widest);
-    Value* amount = builder.CreateSelect(fits, b, widest);
-    if (term.is(Op::Shr) && is_signed(term.elem())) return builder.CreateAShr(a, amount);
-    return builder.CreateSelect(
-        fits, term.is(Op::Shl) ? builder.CreateShl(a, amount) : builder.CreateLShr(a, amount),
-        llvm::Constant::getNullValue(a->getType()));
-}
-
 Value* on_integers(IrBuilder& builder, Term term, Value* a, Value* b) {
     const bool has_sign = is_signed(term.last().elem());
     switch (term.op()) {
@@ -117,8 +81,6 @@ Value* on_integers(IrBuilder& builder, Term term, Value* a, Value* b) {
     case Op::Sub: return builder.CreateSub(a, b);
     case Op::Mul: return builder.CreateMul(a, b);
     case Op::Neg: return builder.CreateNeg(a);
-    case Op::TDiv:
-    case Op::TRem: return truncating(builder, term, a, b);
     case Op::Eq: return builder.CreateICmpEQ(a, b);
     case Op::Ne: return builder.CreateICmpNE(a, b);
     case Op::Lt: return has_sign ? builder.CreateICmpSLT(a, b) : builder.CreateICmpULT(a, b);
@@ -127,8 +89,7 @@ Value* on_integers(IrBuilder& builder, Term term, Value* a, Value* b) {
         return builder.CreateBinaryIntrinsic(has_sign ? Intrinsic::smin : Intrinsic::umin, a, b);
     case Op::Max:
         return builder.CreateBinaryIntrinsic(has_sign ? Intrinsic::smax : Intrinsic::umax, a, b);
-    case Op::Abs:
-        return has_sign ? builder.CreateBinaryIntrinsic(Intrinsic::abs, a, builder.getFalse()) : a;
+    case Op::Abs: return builder.CreateBinaryIntrinsic(Intrinsic::abs, a, builder.getFalse());
     case Op::Popcount: return builder.CreateUnaryIntrinsic(Intrinsic::ctpop, a);
     case Op::Clz: return builder.CreateBinaryIntrinsic(Intrinsic::ctlz, a, builder.getFalse());
     case Op::Ctz: return builder.CreateBinaryIntrinsic(Intrinsic::cttz, a, builder.getFalse());
@@ -148,53 +109,36 @@ Value* on_integers(IrBuilder& builder, Term term, Value* a, Value* b) {
     case Op::BitXor: return builder.CreateXor(a, b);
     case Op::Not:
     case Op::BitNot: return builder.CreateNot(a);
-    case Op::Shl:
-    case Op::Shr: return shifted(builder, term, a, b);
     default: not_lowered(term);
     }
 }
 
-// LLVM's own saturating conversion takes a vector apart, lane by lane.
-Value* saturated(IrBuilder& builder, Value* value, Elem to, llvm::Type* type) {
-    const auto real = [&](Wide whole) {
-        return llvm::ConstantFP::get(value->getType(), static_cast<double>(whole));
-    };
-    const auto whole = [&](Wide bits) {
-        return llvm::ConstantInt::get(type, static_cast<uint64_t>(bits), is_signed(to));
-    };
-    if (bit_width(to) < 32) {
-        // Both ends are exact as floats. A NaN fails every comparison.
-        Value* clamped = builder.CreateSelect(builder.CreateFCmpOGT(value, real(lowest(to))), value,
-                                              real(lowest(to)));
-        clamped = builder.CreateSelect(builder.CreateFCmpOLT(clamped, real(highest(to))), clamped,
-                                       real(highest(to)));
-        if (is_signed(to))
-            clamped = builder.CreateSelect(builder.CreateFCmpORD(value, value), clamped, real(0));
-        return builder.CreateTrunc(builder.CreateFPToSI(clamped, type->getWithNewBitWidth(32)),
-                                   type);
-    }
-    Value* is_above = builder.CreateFCmpOGE(value, real(highest(to) + 1));
-    Value* is_below = builder.CreateFCmpOLE(value, real(lowest(to)));
-    // Where the conversion gives poison, it is not chosen.
-    Value* result =
-        is_signed(to) ? builder.CreateFPToSI(value, type) : builder.CreateFPToUI(value, type);
-    result = builder.CreateSelect(is_above, whole(highest(to)), result);
-    result = builder.CreateSelect(is_below, whole(lowest(to)), result);
-    return builder.CreateSelect(builder.CreateFCmpORD(value, value), result, whole(0));
+// The private operators of rules/lower/machine.rules.
+Value* instruction(IrBuilder& builder, Term call, Value* a, Value* b) {
+    const std::string_view name = written_name(call);
+    const bool has_sign = is_signed(call.elem());
+    llvm::Type* type = llvm_type(builder.getContext(), call.type());
+    if (name == "machine.quotient")
+        return has_sign ? builder.CreateSDiv(a, b) : builder.CreateUDiv(a, b);
+    if (name == "machine.remainder")
+        return has_sign ? builder.CreateSRem(a, b) : builder.CreateURem(a, b);
+    if (name == "machine.shift_left") return builder.CreateShl(a, b);
+    if (name == "machine.shift_right")
+        return has_sign ? builder.CreateAShr(a, b) : builder.CreateLShr(a, b);
+    if (name == "machine.truncate")
+        return builder.CreateFreeze(has_sign ? builder.CreateFPToSI(a, type)
+                                             : builder.CreateFPToUI(a, type));
+    if (name == "machine.bits") return builder.CreateBitCast(a, type);
+    if (name == "machine.copysign") return builder.CreateCopySign(a, b);
+    not_lowered(call);
 }
 
 Value* converted(IrBuilder& builder, Term cast, Value* value) {
     const Elem from = cast.operand().elem();
     const Elem to = cast.elem();
     llvm::Type* type = llvm_type(builder.getContext(), cast.type());
-    llvm::Constant* zero = llvm::Constant::getNullValue(value->getType());
-    if (to == Elem::Bool)
-        return floats.has(from) ? builder.CreateFCmpUNE(value, zero)
-                                : builder.CreateICmpNE(value, zero);
-    if (floats.has(from)) {
-        if (floats.has(to)) return builder.CreateFPCast(value, type);
-        return saturated(builder, value, to, type);
-    }
+    if (to == Elem::Bool || (floats.has(from) && !floats.has(to))) not_lowered(cast);
+    if (floats.has(from)) return builder.CreateFPCast(value, type);
     if (floats.has(to))
         return is_signed(from) ? builder.CreateSIToFP(value, type)
                                : builder.CreateUIToFP(value, type);
@@ -222,6 +166,7 @@ Value* emit_operator(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> opera
     switch (term.op()) {
     case Op::Select: return builder.CreateSelect(operands[0], operands[1], operands[2]);
     case Op::Cast: return converted(builder, term, operands[0]);
+    case Op::Declared: return instruction(builder, term, operands.front(), operands.back());
     case Op::Broadcast: return builder.CreateVectorSplat(lanes, operands[0]);
     case Op::Ramp: {
         std::vector<llvm::Constant*> steps(lanes);

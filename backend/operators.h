@@ -1,4 +1,4 @@
-// The lanewise operators, one to one in LLVM. None of them traps or gives poison.
+// The lanewise operators that rules/lower/machine.rules leaves or makes, one to one in LLVM.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backend/wide.h"
+#include "core/compile/steps.h"
 #include "core/term/evaluate.h"
 
 namespace pleat {
@@ -56,6 +57,11 @@ std::vector<Term> links_of(Term term) {
     return links;
 }
 
+// The term's own operator in terms of the machine's. Null if the machine has it.
+Term expansion_of(Term term) {
+    return is_wide(term) ? Term() : rewritten_once(step_rules("backend.operators"), term);
+}
+
 // What must have a value before the term can. An access takes its own position apart.
 std::vector<Term> needs_of(Term term) {
     if (term.is(Op::Load)) {
@@ -66,6 +72,7 @@ std::vector<Term> needs_of(Term term) {
         default: return {spread->base, Load::of(term).predicate};
         }
     }
+    if (const Term expansion = expansion_of(term)) return {expansion};
     if (is_wide(term)) return {wide_operands(term).begin(), wide_operands(term).end()};
     if (associates(term.op(), term.elem())) return links_of(term);
     return {term.operands().begin(), term.operands().end()};
@@ -131,6 +138,7 @@ Value* ValueEmitter::operator[](Term expression) {
 ValueEmitter::Placed ValueEmitter::computed(Term term) {
     if (term.is(Op::Const)) return {llvm_constant(builder_.getContext(), term), 0};
     if (term.is(Op::Load)) return {load(term), scopes_.size() - 1};
+    if (const Term expansion = expansion_of(term)) return known_.at(expansion);
     const bool wide = is_wide(term);
     if (!wide && associates(term.op(), term.elem())) return chain(term);
     std::vector<Value*> operands;

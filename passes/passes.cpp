@@ -9,13 +9,14 @@
 #include "core/compile/pass_rewriter.h"
 #include "core/compile/simplify.h"
 #include "core/compile/widen_indices.h"
+#include "core/rules/additions.h"
 
 namespace pleat {
 namespace {
 
 std::optional<Ruleset> shipped_ruleset(std::string_view name) {
     for (const CompiledRuleset* ruleset : shipped_rulesets()) {
-        if (ruleset->name == name) return Ruleset(*ruleset);
+        if (ruleset->name == name && !is_step(name)) return Ruleset(*ruleset);
     }
     return std::nullopt;
 }

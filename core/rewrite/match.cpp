@@ -72,6 +72,9 @@ Term Match::build(Op op, Elem elem, bool is_wide, Terms operands, std::string_vi
         return substitute(operands.back(), operands.front(),
                           operands[position_of(Op::Substitute, "value")]);
     }
+    if (op == Op::Check)
+        return with_operand(operands.back(), position_of(Op::Check, "condition"), operands.front());
+    if (op == Op::Position) return ruleset_.constructor(info(op).spelling)(operands);
     if (op == Op::Attribute) return build_attribute(declared, operands);
     if (op == Op::Var || op == Op::List || is_array_op(op))
         return build_array(op, elem, operands, declared);
@@ -101,7 +104,8 @@ Term Match::build_array(Op op, Elem elem, Terms operands, std::string_view name)
         std::vector<Term> items;
         for (const Term& operand : operands) {
             for (const Term each : list_operands(Op::List, operand)) {
-                if (!each.is(Op::Attribute) || std::ranges::count(items, each) == 0) items.push_back(each);
+                if (!each.is(Op::Attribute) || std::ranges::count(items, each) == 0)
+                    items.push_back(each);
             }
         }
         return list(context_, items);

@@ -35,8 +35,7 @@ public:
                 "its pattern is a lone variable or constant, once constants are folded and "
                 "operands collected");
         }
-        if (!find_all(instance_.replacement, Op::Check).empty())
-            fail("a replacement cannot make a check");
+        if (instance_.replacement.contains(Op::Check)) require_message_to_keep();
         matched_.has_vectors = pattern_.type().is_vector() || is_statement(pattern_);
         plan_ = {shape_of(pattern_)};
         for (const Term each : conjuncts(instance_.guard)) guards_.push_back(each);
@@ -81,6 +80,15 @@ private:
     [[noreturn]] void fail(std::string_view reason, const std::string& hint = "") const {
         throw Error(rule_.where, fmt::format("rule '{}' can never fire: {}", rule_.name, reason),
                     hint);
+    }
+
+    // The values that a message shows could not follow it out of a binder's scope.
+    void require_message_to_keep() const {
+        const auto is_binder = [](Term each) { return binds(each.op()); };
+        if (find_all(pattern_, Op::Check).size() != 1 ||
+            std::ranges::any_of(post_order(pattern_), is_binder))
+            fail(
+                "a replacement cannot make a check, unless its pattern has just one and no binder");
     }
 
     // The prover takes a function for one that cannot fail, so it may hold nothing but arithmetic.
@@ -180,6 +188,7 @@ private:
             return;
         }
         const bool is_root = term == TermRegister::Subject;
+        if (pattern.is(Op::Check)) matched_.check = term;
         if (is_known_by_name(pattern, term)) return;
         if (statements_.matches_runs(pattern, term) ||
             statements_.matches_attributes(pattern, term))

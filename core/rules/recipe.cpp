@@ -45,6 +45,8 @@ Recipe Matched::recipe(Term term) const {
     if (term.is(Op::Var) && binds(term))
         std::visit([&](auto source) { result.head = source; }, variables.at(term.symbol()));
     for (const Term operand : term.operands()) result.operands.push_back(recipe(operand));
+    if (term.is(Op::Check))
+        result.operands = {result.operands.front(), {.head = check.value(), .is_constant = false}};
     return result;
 }
 

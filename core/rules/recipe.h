@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <variant>
@@ -71,6 +72,7 @@ struct Recipe {
 struct Matched {
     std::map<Symbol, Register> variables;
     std::unordered_map<Term, TermRegister> named;  // By the term that `@` names.
+    std::optional<TermRegister> check;             // Whose message a new check takes.
     Elem rule_type = Elem::None;                   // Until a step has bound it.
     bool has_vectors = false;
 

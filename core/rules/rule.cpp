@@ -95,12 +95,15 @@ private:
         const ArrayVariables loaded(names_, parts[2], type, is_statement ? Count : Ignore);
         if (is_statement || !has_arrays(parts)) return plain_instances(type, node, is_statement);
         // With no other array operation, `f[i]` is also a read of a stage or of storage.
-        std::vector<RuleInstance> all = array_instances(type, node);
+        std::vector<RuleInstance> all;
+        ErrorList errors;
+        errors.attempt([&] { all = array_instances(type, node); });
         ErrorList().attempt([&] {
             names_.restart(type);
             const ArrayVariables subscripted(names_, parts[2], type, Count);
             if (!has_arrays(parts)) all.push_back(plain_instances(type, node, false).front());
         });
+        if (all.empty()) errors.throw_if_any();
         return all;
     }
 
@@ -113,7 +116,8 @@ private:
         const std::vector<NodeId> parts = tree_.children(node);
         bool is_of_arrays = false;
         if (!is_statement) {
-            const ArrayVariables arrays(names_, parts[2], Elem::Index, ArrayVariables::Subscripts::Count);
+            const ArrayVariables arrays(names_, parts[2], Elem::Index,
+                                        ArrayVariables::Subscripts::Count);
             is_of_arrays = has_arrays(parts);
         }
         const std::vector<Tree> trees = with_operand_runs_written(tree_, node, is_of_arrays);
@@ -121,8 +125,9 @@ private:
         for (const Tree& each : trees) {
             try {
                 const Rule written = FileReader(context_, each).rule(each.roots.front());
-                std::ranges::copy_if(written.instances, std::back_inserter(rule.instances),
-                                     [](const RuleInstance& one) { return !one.pattern.is(Op::Var); });
+                std::ranges::copy_if(
+                    written.instances, std::back_inserter(rule.instances),
+                    [](const RuleInstance& one) { return !one.pattern.is(Op::Var); });
                 rule.lemmas = written.lemmas;
             } catch (const Error& fault) {
                 if (!error || &each != &trees.back()) error = fault;

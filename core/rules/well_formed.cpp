@@ -236,12 +236,17 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
         }
     }
     Part(tree, nodes[2])
-        .forbid(instance.pattern, {Op::Fold, Op::Substitute, Op::Length, Op::Apply},
+        .forbid(instance.pattern, {Op::Fold, Op::Substitute, Op::Length, Op::Apply, Op::Position},
                 "computes a result, so a pattern cannot hold it");
     Part(tree, nodes[2])
         .forbid_calls(instance.pattern, is_constructed,
                       "is a constructor, so a pattern cannot hold it");
     Part(tree, nodes[4]).check_guard(instance.guard, false);
+    Part(tree, nodes[4]).forbid(instance.guard, {Op::Position}, "belongs in a replacement");
+    for (const Term call : find_all(instance.replacement, Op::Position)) {
+        if (!call.operand().is(Op::Read))
+            Part(tree, nodes[3]).fail("position", "this takes an element, such as f[i]");
+    }
     check_constructors(instance, Part(tree, nodes[3]));
     forbid_shadowing(instance.replacement, Part(tree, nodes[3]));
     if (!scalars.has(instance.pattern.elem()) || instance.is_about_arrays() ||
@@ -278,10 +283,10 @@ void check_well_formed(Term term, const std::vector<Term>& variables, const Tree
         part.fail("",
                   fmt::format("a definition has at most {} operators and operands", largest_rule));
     part.require_bound(term, variables, "list it among the parameters");
-    part.forbid(
-        term,
-        {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint, Op::Fold, Op::Tuple},
-        "cannot be used in a definition");
+    part.forbid(term,
+                {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint, Op::Fold,
+                 Op::Tuple, Op::Position},
+                "cannot be used in a definition");
     if (has_vectors(term) || std::ranges::any_of(variables, has_vectors)) {
         part.fail("", "a definition is over scalars", "it covers their vectors, lane by lane");
     }

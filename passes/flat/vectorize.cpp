@@ -1,21 +1,38 @@
-// Runs all the iterations of a vectorised loop at once, one in each lane. A branch that differs
-// between lanes becomes a predicate on the loads and stores inside it.
+// Runs all the iterations of a vectorised loop at once, one in each lane. Rules set apart the case
+// in which the loop fills its lanes, and turn each branch that differs between lanes into
+// predicates. What is left here is to give vector types to the values that differ.
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "core/compile/steps.h"
 #include "core/term/evaluate.h"
-#include "passes/analysis/full_loop.h"
 #include "passes/passes.h"
 
 namespace pleat {
 namespace {
 
+// A rule that took statements off a long block one by one would copy the rest each time.
+Term in_halves(Term statements) {
+    const Terms all = statements.operands();
+    if (all.size() <= 2) return statements;
+    Context& context = statements.context();
+    const size_t half = all.size() / 2;
+    return make(Op::Block, {block(context, all.first(half)), block(context, all.subspan(half))});
+}
+
+// The stores inside a branch may change what its condition read.
+Term with_condition_named(If branch) {
+    const Term mask = branch.condition.context().fresh("mask", branch.condition.type());
+    const Term condition = std::exchange(branch.condition, mask);
+    return let(mask, condition, branch.term());
+}
+
 class Widener {
 public:
-    Widener(const Loop& loop, int lanes)
-        : context_(loop.variable.context()), lanes_(lanes), active_(context_.truth(true, lanes)) {
-        vectors_[loop.variable] = ramp(loop.range.begin, context_.index(1), lanes);
+    Widener(Compilation& compilation, Term counter, Term first, int lanes)
+        : compilation_(compilation), context_(compilation.context()), lanes_(lanes) {
+        vectors_[counter] = ramp(first, context_.index(1), lanes);
     }
 
     std::string obstacle;  // Set if the statement cannot be widened.
@@ -24,37 +41,35 @@ public:
         switch (node.op()) {
         case Op::Store: {
             const auto [array, position, value, predicate] = Store::of(node);
-            return store(array, wide(position), wide(value), both(active_, wide(predicate)));
+            return store(array, wide(position), wide(value), wide(predicate));
         }
-        case Op::Let: return binding(node);
-        case Op::If: return branch(node);
+        case Op::Let: return binding(Let::of(node));
+        case Op::If: return branch(If::of(node));
         case Op::Check: {
-            const Check check = Check::of(node);
+            Check check = Check::of(node);
             for (const Term value : check.values)
                 require_uniform(value, "a check reports a value that differs between lanes");
-            const Term holds = expression(check.condition);
-            return with_operand(node, position_of(Op::Check, "condition"),
-                                active_.is_constant(1) ? holds : implies(active_, widened(holds)));
+            check.condition = expression(check.condition);
+            return check.term();
         }
         case Op::For:
-            require_uniform(Loop::of(node).range.begin,
-                            "the range of an inner loop differs between lanes");
-            require_uniform(Loop::of(node).range.end,
-                            "the range of an inner loop differs between lanes");
+            for (const Term bound : {Loop::of(node).range.begin, Loop::of(node).range.end})
+                require_uniform(bound, "the range of an inner loop differs between lanes");
             return with_body(node, statement(body_of(node)));
         case Op::Block: {
             std::vector<Term> items;
             for (const Term each : node.operands()) items.push_back(statement(each));
             return block(context_, items);
         }
-        case Op::Prefetch: return nothing(context_);
+        case Op::Prefetch: return masked(context_.truth(true), node);
         default: obstacle = fmt::format("it holds '{}'", info(node.op()).spelling); return node;
         }
     }
 
 private:
+    bool varies(Term term) { return expression(term).type().is_vector(); }
     void require_uniform(Term term, std::string_view problem) {
-        if (expression(term).type().is_vector()) obstacle = problem;
+        if (varies(term)) obstacle = problem;
     }
 
     Term widened(Term term) const {
@@ -70,69 +85,97 @@ private:
         }
         return transform(term, nullptr, [&](Term node) {
             if (node.is(Op::Var)) return vectors_.contains(node) ? vectors_.at(node) : node;
-            const bool is_masked = node.is(Op::Load) && !active_.is_constant(1);
-            if (!is_masked && std::ranges::none_of(node.operands(), [](Term each) {
-                    return each.type().is_vector();
-                }))
-                return node;
-            if (const auto scalar = Load::match(node))
-                return load(scalar->array, widened(scalar->position),
-                            both(active_, widened(scalar->predicate)));
+            const auto is_vector = [](Term each) { return each.type().is_vector(); };
+            if (std::ranges::none_of(node.operands(), is_vector)) return node;
             std::vector<Term> operands;
-            for (const Term each : node.operands()) operands.push_back(widened(each));
+            for (const Term each : node.operands())
+                operands.push_back(each.type().is_array() ? each : widened(each));
             return context_.make(node.op(), Type(node.elem(), lanes_), operands, node.payload());
         });
     }
 
-    Term binding(Term node) {
-        const Let scalar = Let::of(node);
+    Term binding(const Let& scalar) {
         const Term value = expression(scalar.value);
         const Term variable = context_.variable(scalar.variable.symbol(), value.type());
         vectors_[scalar.variable] = variable;
-        return let(variable, value, statement(node.last()));
+        return let(variable, value, statement(scalar.body));
     }
 
-    Term branch(Term node) {
-        const If choice = If::of(node);
-        const Term condition = expression(choice.condition);
-        if (!condition.type().is_vector())
-            return if_then(condition, statement(choice.then), statement(choice.otherwise));
-        // The stores inside may change what the condition read.
-        const Term mask = context_.fresh("mask", condition.type());
-        const Term outer = active_;
-        active_ = both(outer, mask);
-        const Term then = statement(choice.then);
-        active_ = both(outer, negation(mask));
-        const Term otherwise = statement(choice.otherwise);
-        active_ = outer;
-        return let(mask, condition, block({then, otherwise}));
+    Term branch(const If& choice) {
+        if (!varies(choice.condition))
+            return if_then(expression(choice.condition), statement(choice.then),
+                           statement(choice.otherwise));
+        if (choice.condition.reads_memory()) return statement(with_condition_named(choice));
+        return is_nothing(choice.otherwise) ? masked(choice.condition, choice.then)
+                                            : masked(context_.truth(true), choice.term());
     }
 
+    // Widens `if mask { body }`.
+    Term masked(Term mask, Term body) {
+        if (const auto inner = If::match(body)) {
+            const auto [condition, then, otherwise] = *inner;
+            if (condition.reads_memory()) return masked(mask, with_condition_named(*inner));
+            if (!varies(condition))
+                return branch({condition, if_then(mask, then), if_then(mask, otherwise)});
+        }
+        const Term sunk =
+            sink(mask, body.is(Op::Block) ? in_halves(body) : with_loads_named(mask, body));
+        if (sunk) return statement(sunk);
+        obstacle = "a branch that differs between lanes cannot become a mask";
+        // The statement itself may give a better reason.
+        return body.is(Op::Prefetch) ? body : statement(body);
+    }
+
+    Term sink(Term mask, Term body) {
+        return rewritten_once(compilation_, step_rules("vectorize.masks"), if_then(mask, body));
+    }
+
+    // Each name stands for the masked load, which takes its place again as the statement is
+    // widened.
+    Term with_loads_named(Term mask, Term node) {
+        const auto named = [&](Term load) {
+            const Term name = context_.fresh("loaded", load.type());
+            const Term sunk = sink(mask, let(name, load, nothing(context_)));
+            if (!sunk) return load;
+            vectors_[name] = wide(Let::of(sunk).value);
+            return name;
+        };
+        std::vector<Term> operands(node.operands().begin(), node.operands().end());
+        for (Term& each : operands) {
+            if (!is_statement(each)) each = transform(each, Op::Load, named);
+        }
+        return with_operands(node, operands);
+    }
+
+    Compilation& compilation_;
     Context& context_;
     int lanes_;
-    Term active_;
     TermMap<Term> vectors_;
 };
+
+// The loop has one iteration for each lane.
+Term widened(Compilation& compilation, const Loop& loop, int lanes) {
+    const Term first = compilation.context().fresh(fmt::format("{}.first", loop.variable.name()));
+    Widener widener(compilation, loop.variable, first, lanes);
+    const Term body = widener.statement(loop.body);
+    if (widener.obstacle.empty()) return let(first, loop.range.begin, body);
+    compilation.remark(loop.variable, fmt::format("the loop '{}' stays scalar: {}",
+                                                  loop.variable.name(), widener.obstacle));
+    return serial_loop(loop.variable, loop.range, loop.body);
+}
 
 }  // namespace
 
 void vectorize(Compilation& compilation) {
     const std::function<Term(Term)> visit = [&](Term statement) {
-        Loop loop = Loop::of(compilation.rewrite_inside(statement, Op::For, visit));
-        if (!loop.has(Attribute::Vectorized)) return loop.term();
-        const auto lanes = static_cast<int>(loop.has(Attribute::Vectorized).operand().payload());
-        const Term scalar = serial_loop(loop.variable, loop.range, loop.body);
-        if (lanes == 1) return scalar;
-        return when_full(compilation, loop, lanes, [&] {
-            const Term first =
-                compilation.context().fresh(fmt::format("{}.first", loop.variable.name()));
-            Widener widener({loop.variable, {first, loop.range.end}, loop.attributes, loop.body},
-                            lanes);
-            const Term body = widener.statement(loop.body);
-            if (widener.obstacle.empty()) return let(first, loop.range.begin, body);
-            compilation.remark(loop.variable, fmt::format("the loop '{}' stays scalar: {}",
-                                                          loop.variable.name(), widener.obstacle));
-            return scalar;
+        const Term loop = compilation.rewrite_inside(statement, Op::For, visit);
+        const Term request = Loop::of(loop).has(Attribute::Vectorized);
+        if (!request) return loop;
+        const Term versions = rewritten_once(compilation, step_rules("vectorize.loops"), loop);
+        return compilation.rewrite(versions, Op::For, [&](Term version) {
+            const auto lanes = static_cast<int>(request.operand().payload());
+            const Loop each = Loop::of(version);
+            return each.has(Attribute::Parallel) ? widened(compilation, each, lanes) : version;
         });
     };
     compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For, visit);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "passes/analysis/entry.h"
+#include "passes/analysis/markers.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -51,6 +52,9 @@ class Flattener {
 public:
     explicit Flattener(Compilation& compilation)
         : compilation_(compilation), context_(compilation.context()) {
+        rules_.set_constructor("position", [this](Terms arguments) {
+            return position(array_of(arguments.front()), coordinates_of(arguments.front()));
+        });
         for (const auto* group : {&compilation.pipeline.inputs, &compilation.pipeline.outputs}) {
             for (const Parameter& parameter : *group) {
                 std::vector<Axis> axes;
@@ -65,25 +69,22 @@ public:
         switch (node.op()) {
         case Op::Realize: return storage(Realize::of(node));
         case Op::Checked:
-        case Op::Consume: return statement(node.last());
-        case Op::Provide: {
-            const Provide provide = Provide::of(node);
-            return store(provide.array,
-                         position(provide.array, expression(provide.coordinates.list).operands()),
-                         expression(provide.value), context_.truth(true));
-        }
+        case Op::Consume:
+        case Op::Produce: return statement(without_marker(compilation_, node));
+        case Op::Provide: return flat_access(with_operands_flat(node));
         case Op::Extern: return extern_call(node);
-        case Op::Produce: return statement(Produce::of(node).as_lets());
-        default: {
-            std::vector<Term> operands;
-            for (const Term each : node.operands())
-                operands.push_back(is_statement(each) ? statement(each) : expression(each));
-            return with_children(node, operands);
-        }
+        default: return with_operands_flat(node);
         }
     }
 
 private:
+    Term with_operands_flat(Term node) {
+        std::vector<Term> operands;
+        for (const Term each : node.operands())
+            operands.push_back(is_statement(each) ? statement(each) : expression(each));
+        return with_children(node, operands);
+    }
+
     void lay_out(Term array, std::vector<Axis> axes) {
         if (array.elem() == Elem::Tuple)
             throw Error(
@@ -105,11 +106,10 @@ private:
         return total;
     }
 
+    Term flat_access(Term access) const { return rewritten_once(compilation_, rules_, access); }
+
     Term expression(Term term) const {
-        return transform(term, Op::Read, [&](Term read) {
-            return load(array_of(read), position(array_of(read), coordinates_of(read)),
-                        context_.truth(true));
-        });
+        return transform(term, Op::Read, [&](Term read) { return flat_access(read); });
     }
 
     Term storage(const Realize& realize) {
@@ -184,6 +184,7 @@ private:
 
     Compilation& compilation_;
     Context& context_;
+    Ruleset rules_ = step_rules("flatten.elements");
     TermMap<std::vector<Axis>> layouts_;
 };
 

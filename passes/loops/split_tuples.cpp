@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/data/arguments.h"
+#include "passes/analysis/markers.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -101,10 +102,9 @@ private:
         statement = compilation_.map_children(statement, [&](Term child) { return split(child); });
         if (statement.is(Op::Realize) && is_tuple(array_of(statement)))
             return split_storage(Realize::of(statement));
-        if (statement.is(Op::Consume) && is_tuple(array_of(statement))) return statement.last();
-        return statement.is(Op::Produce) && is_tuple(array_of(statement))
-                   ? Produce::of(statement).as_lets()
-                   : statement;
+        const bool is_marker = statement.is(Op::Consume) || statement.is(Op::Produce);
+        return is_marker && is_tuple(array_of(statement)) ? without_marker(compilation_, statement)
+                                                          : statement;
     }
 
     Term split_storage(const Realize& whole) {

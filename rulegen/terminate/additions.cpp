@@ -29,6 +29,8 @@ RuleBook read_additions(Context& context, std::vector<SourcePtr> files,
             throw Error(where, fmt::format("no shipped ruleset is called '{}'", name),
                         suggestion(ruleset.name, names));
         }
+        if (is_step(name))
+            throw Error(where, fmt::format("the ruleset {} takes no additions", name));
         if (ruleset.options == joined->options) continue;
         const std::string_view options = joined->options_at.source ? joined->options_at.text() : "";
         throw Error(

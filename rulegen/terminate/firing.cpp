@@ -82,6 +82,8 @@ class Trial {
 public:
     explicit Trial(const RulesetText& whole) : whole_(whole), rules_(whole.name, whole.options) {
         for (const Rule& rule : whole.rules) rules_.add(rule);
+        rules_.set_constructor("position",
+                               [](Terms element) { return element.front().context().index(0); });
     }
 
     void try_rule(const Rule& rule, FiringReport& report) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/elaborate/pattern_variables.h"
 #include "core/ir/statement.h"
 #include "core/logic/z3_solvers.h"
 #include "core/rules/pattern.h"
@@ -120,12 +121,22 @@ private:
                    : 1;
     }
 
+    // No block holds an empty one.
+    bool may_be_no_statement(Term variable) const {
+        const auto holds_it = [&](Term block) {
+            return std::ranges::count(block.operands(), variable) > 0;
+        };
+        return is_statement(variable) &&
+               (is_run(variable) ||
+                std::ranges::none_of(find_all(rewrite_->pattern, Op::Block), holds_it));
+    }
+
     Bag bag(Term term, Side side) {
         if (is_constant_pattern(term) || (term.is(Op::Block) && term.arity() == 0))
             return single({Atom::Kind::Constant, ""});
         if (term.is(Op::Var)) {
             return single(
-                {is_statement(term) ? Atom::Kind::StatementVariable : Atom::Kind::Variable,
+                {may_be_no_statement(term) ? Atom::Kind::StatementVariable : Atom::Kind::Variable,
                  std::string(term.name())});
         }
         if (term.is(Op::Substitute)) return bag(term.last(), side);
@@ -250,6 +261,10 @@ std::vector<Rewrite> remove_descending(const std::vector<Rewrite>& rewrites, Col
         solver.add(does_not_grow);
         shrinks.push_back(does_shrink);
     }
+    solver.push();
+    solver.add(z3::mk_and(shrinks));
+    if (solver.check() == z3::sat) return {};
+    solver.pop();
     solver.add(z3::mk_or(shrinks));
     if (solver.check() != z3::sat) return rewrites;
     const z3::model model = solver.get_model();

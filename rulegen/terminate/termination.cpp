@@ -104,6 +104,12 @@ std::optional<Endless> find_endless_term(const RulesetText& ruleset,
     return std::nullopt;
 }
 
+// A position is computed from the coordinates, and leaves no read for a rule to find.
+Term with_elements_unread(Term replacement) {
+    return transform(replacement, Op::Position,
+                     [](Term call) { return with_operands(call, call.operand().operands()); });
+}
+
 Diagnostic failure(const RulesetText& ruleset, const std::vector<Rewrite>& suspects) {
     const std::optional<Endless> endless = find_endless_term(ruleset, suspects);
     std::vector<std::string> names;
@@ -136,7 +142,7 @@ std::vector<Diagnostic> check_termination(const RulesetText& ruleset, const Proo
         for (const RuleInstance& instance : rule.instances) {
             kinds[rule.is_about_statements() ? 1 : (instance.is_about_arrays() ? 2 : 0)].push_back(
                 {&rule, &instance, canonical_pattern(instance.pattern, collect),
-                 canonical_pattern(instance.replacement, collect),
+                 canonical_pattern(with_elements_unread(instance.replacement), collect),
                  atom_variables(rule, instance, collect)});
         }
     }

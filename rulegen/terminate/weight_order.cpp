@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/statement.h"
 #include "core/logic/z3_solvers.h"
 #include "rulegen/terminate/path_order.h"
 #include "rulegen/terminate/weights.h"
@@ -148,10 +149,13 @@ std::vector<Rewrite> remove_lighter(std::vector<Rewrite> rewrites, Collect colle
                                     const ProofCache& cache) {
     for (size_t before = 0; !rewrites.empty() && before != rewrites.size();) {
         before = rewrites.size();
+        // A lowering makes terms larger, and weights that allow that take long to find.
+        const bool paths_first = collect == Collect::No || is_statement(rewrites.front().pattern);
+        if (paths_first) rewrites = remove_descending(rewrites, collect);
         for (const Family family :
              {Family::Linear, Family::Steep, Family::Scaled, Family::Nonlinear}) {
             // It is far cheaper than the last family, and takes rules of any height.
-            if (family == Family::Nonlinear && rewrites.size() == before)
+            if (family == Family::Nonlinear && !paths_first && rewrites.size() == before)
                 rewrites = remove_descending(rewrites, collect);
             if (rewrites.size() < before || !applies(family, rewrites, collect)) continue;
             Search search(rewrites, family, collect);

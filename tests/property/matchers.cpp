@@ -102,6 +102,9 @@ TEST_CASE("in every shipped ruleset, generated matchers fire exactly as the inte
                 each->set_guard(name,
                                 [](Terms arguments) { return arguments.front().hash() % 4 != 0; });
         }
+        for (Ruleset* each : {&generated, &interpreted})
+            each->set_constructor(
+                "position", [&](Terms element) { return context.index(element.front().id()); });
         std::set<std::string> fired;
         for (const uint64_t seed : seeds(1)) {
             Random random(seed);
