@@ -92,7 +92,7 @@ Nest::Nest(std::span<const Turn> path) {
         if (!is_whole) return;
         if (const auto choice = If::match(statement)) {
             const bool holds = operand == position_of(Op::If, "then");
-            conditions_.push_back(
+            conditions.push_back(
                 resolved(holds ? choice->condition : negation(choice->condition)));
         }
         if (const auto let = Let::match(statement)) values_[let->variable] = resolved(let->value);
@@ -117,7 +117,7 @@ Iteration Nest::before(size_t loop, InnerLoops inner) const {
         earlier.is_in_range = both(earlier.is_in_range, range.holds(value));
         earlier.counters[loops[i].variable] = value;
     }
-    for (const Term each : conditions_) earlier.has_run = both(earlier.has_run, earlier.at(each));
+    for (const Term each : conditions) earlier.has_run = both(earlier.has_run, earlier.at(each));
     return earlier;
 }
 

@@ -54,6 +54,7 @@ public:
     // With ranges in terms of outer loop variables alone.
     std::vector<Loop> loops;
     std::vector<size_t> depths;  // For each loop, the length of the path to its body.
+    std::vector<Term> conditions;  // Of the branches on the way.
     bool is_whole = true;
 
     // Replaces the variables of lets and productions along the path by their values.
@@ -65,7 +66,6 @@ public:
 
 private:
     TermMap<Term> values_;
-    std::vector<Term> conditions_;
 };
 
 // A window that moves backward is the mirror image of one that moves forward.

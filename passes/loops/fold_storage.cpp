@@ -14,18 +14,26 @@
 #include "core/compile/simplify.h"
 #include "core/syntax/print.h"
 #include "passes/analysis/entry.h"
-#include "passes/analysis/nest.h"
+#include "passes/analysis/stretch.h"
 #include "passes/passes.h"
+#include "core/ir/source_map.h"
 
 namespace pleat {
 namespace {
+
+// A vector may wrap around a fold, so its lanes are moved one by one. That pays only where the
+// whole array then stays in a few lines of the cache.
+constexpr int64_t most_folded_vectors = 8;
+// So many loops are tried for a window, from the innermost.
+constexpr size_t most_attempts = 8;
 
 enum class Way : bool { Forward, Backward };
 
 class Folder {
 public:
-    Folder(Compilation& compilation, Term statement)
+    Folder(Compilation& compilation, StretchFinder& stretches, Term statement)
         : compilation_(compilation),
+          stretches_(stretches),
           oracle_(compilation.oracle),
           realize_(Realize::of(statement)),
           array_(realize_.array),
@@ -94,17 +102,30 @@ private:
         return compilation_.simplify(nest_.resolved((*entry->second)[dimension].range()));
     }
 
-    // That `end` has not gone against the way since the iteration before, in the given loop.
-    Term keeps_way(size_t count, size_t loop, Term end, Way way) const {
-        const Iteration earlier = Nest(path_into(count)).before(loop, InnerLoops::Last);
+    // That `end` has not gone against the way since the iteration before, in the stretch.
+    static Term keeps_way(const Nest& nest, const Stretch& stretch, Term end, Way way) {
+        const Iteration earlier = nest.before(stretch.last, InnerLoops::Last);
         const Term in_order = way == Way::Forward ? earlier.at(end) <= end : end <= earlier.at(end);
-        return either(nest_.loops[loop].variable <= nest_.loops[loop].range.begin,
+        return either(nest.loops[stretch.last].variable <= stretch.origin,
                       both(earlier.is_in_range, in_order));
+    }
+    Term keeps_way(size_t count, size_t loop, Term end, Way way) const {
+        const Nest nest(path_into(count));
+        return keeps_way(nest, Stretch::of_one(nest, loop), end, way);
     }
 
     bool keeps_way_throughout(size_t count, size_t loops, Term end, Way way, Tier tier) {
-        for (size_t loop = first_carrying_; loop < loops; loop++) {
-            if (!oracle_.holds(keeps_way(count, loop, end, way), tier)) return false;
+        const Nest nest(path_into(count));
+        const auto holds_in = [&](const Stretch& stretch) {
+            return oracle_.holds(keeps_way(nest, stretch, end, way), tier);
+        };
+        while (loops > first_carrying_) {
+            const Stretch longest = stretches_.ending_at(nest, --loops, end);
+            if (longest.first < loops && holds_in(longest)) {
+                loops = longest.first;
+            } else if (!holds_in(Stretch::of_one(nest, loops))) {
+                return false;
+            }
         }
         return true;
     }
@@ -125,14 +146,25 @@ private:
                                    [&](const Loop& loop) { return uses(term, loop.variable); });
     }
 
+    // A region that slides is one thing in the first iteration and another after it. Null unless the
+    // width is fixed in each case.
+    Term by_cases(const Loop& loop, Term width) {
+        const Term first = compilation_.simplify(substitute(width, loop.variable, loop.range.begin));
+        const FactScope scope(compilation_.facts());
+        compilation_.facts().assume(loop.range.begin < loop.variable);
+        const Term later = compilation_.simplify(width);
+        return varies(first) || varies(later) ? Term() : max(first, later);
+    }
+
     // The least factor that can be proved, if there is one.
     Term factor_for(size_t count, Range window, Tier& tier) {
         Term width = compilation_.simplify(window.extent());
         if (!varies(width)) return width;
+        if (const Term widest = by_cases(nest_.loops[count - 1], width)) return widest;
         for (const Tier attempt : {Tier::Facts, Tier::Solver}) {
             std::optional<int64_t> most = oracle_.upper_bound(width, attempt);
             // The cheap bound is often the best, and one query says whether it is.
-            if (most && attempt == Tier::Facts && *most > 4 && oracle_.prove(width < *most))
+            if (most && attempt == Tier::Facts && *most > 2 && oracle_.prove(width < *most))
                 continue;
             tier = most ? std::max(tier, attempt) : tier;
             if (most) return like(width, *most);
@@ -144,22 +176,32 @@ private:
         return width;
     }
 
-    // Why folding this dimension unasked would make the code slower or fail; empty if it would not.
-    std::string objection_to(size_t dimension) {
+    std::vector<Term> mentions_of_array() const {
         Mentions mentions(array_);
-        const std::vector<Term> relevant =
-            post_order(realize_.body, [&](Term each) { return mentions.in(each); });
-        if (std::ranges::any_of(relevant, [&](Term each) { return each.is(Op::Window); }))
-            return "an extern function is handed it, which needs it unwrapped";
-        for (const Term each : relevant) {
-            if (!each.is(Op::For) || !Loop::of(each).has(Attribute::Vectorized)) continue;
+        return post_order(realize_.body, [&](Term each) { return mentions.in(each); });
+    }
+
+    // The most lanes of a vector that runs along the dimension, or 0 if none does.
+    int64_t lanes_along(size_t dimension) {
+        int64_t lanes = 0;
+        for (const Term each : mentions_of_array()) {
+            const Term mark = each.is(Op::For) ? Loop::of(each).has(Attribute::Vectorized) : Term();
+            if (!mark) continue;
             const std::optional<Box> box =
                 footprint_box(compilation_, each.last(), array_, Accesses::Both);
             if (box &&
                 (!(*box)[dimension].low || uses((*box)[dimension].low, Loop::of(each).variable)))
-                return "vectors run along that dimension";
+                lanes = std::max(lanes, mark.operand().payload());
         }
-        return "";
+        return lanes;
+    }
+
+    // Whether the window changes from one iteration to another. If not, nor does any around it.
+    bool moves(size_t count, size_t dimension) {
+        const FactScope scope(compilation_.facts());
+        enter(count);
+        const std::optional<Range> moving = window(count, dimension);
+        return moving && (varies(moving->begin) || varies(moving->end));
     }
 
     void fold_automatically(size_t dimension) {
@@ -169,9 +211,14 @@ private:
                               nest_.loops.empty() ? "" : nest_.loops[0].variable.name())
                 : "";
         for (size_t count = serial_loops_; count > 0; count--) {
-            const std::string reason = try_fold(count, dimension);
+            const bool is_moving = moves(count, dimension);
+            const std::string reason =
+                is_moving ? try_fold(count, dimension)
+                          : fmt::format("every iteration of '{}' may touch all of it",
+                                        nest_.loops[count - 1].variable.name());
             if (reason.empty()) return;
             if (refusal.empty()) refusal = reason;
+            if (!is_moving || serial_loops_ - count + 1 == most_attempts) break;
         }
         if (!nest_.loops.empty())
             compilation_.remark(array_, fmt::format("'{}' is not folded in dimension {}: {}",
@@ -183,13 +230,20 @@ private:
         int64_t windows = 1;
         std::optional<Tier> tier;
         const std::string_view loop = nest_.loops[count - 1].variable.name();
+        if (std::ranges::count(mentions_of_array(), Op::Window, &Term::op) > 0)
+            return "an extern function is handed it, which needs it unwrapped";
+        const int64_t lanes = lanes_along(dimension);
+        const bool must_be_small = static_cast<bool>(find_attribute(realize_.attributes, Attribute::Stack));
+        const auto suits_vectors = [&](Term width) {
+            return lanes == 0 || (must_be_small && !oracle_.upper_bound(realize_.region[dimension].extent(), Tier::Facts)) ||
+                   compilation_.known(width <= lanes * most_folded_vectors);
+        };
         {
             const FactScope scope(compilation_.facts());
             enter(count);
             const std::optional<Range> moving = window(count, dimension);
-            if (!moving || (!varies(moving->begin) && !varies(moving->end)))
-                return fmt::format("every iteration of '{}' may touch all of it", loop);
-            if (std::string reason = objection_to(dimension); !reason.empty()) return reason;
+            if (!suits_vectors(compilation_.simplify(moving->extent())))
+                return fmt::format("vectors run along that dimension, and its window may hold more than {} of them", most_folded_vectors);
             tier = moves_one_way(count, *moving);
             if (!tier) {
                 Term claim = array_.context().truth(true);
@@ -219,13 +273,29 @@ private:
         return "";
     }
 
+    Location place_of_request(size_t dimension) const {
+        const Pipeline& pipeline = compilation_.pipeline;
+        const Term written = pipeline.source_map ? pipeline.source_map->written : Term();
+        for (const Term each : written ? find_all(written, Op::Define) : std::vector<Term>()) {
+            if (array_of(each) != array_ || Define::of(each).is_update()) continue;
+            const auto asks = [&](const Directive& directive) {
+                return directive.stage == array_ && directive.name.starts_with("fold") &&
+                       directive.arguments.front() == Define::of(each).coordinates[dimension];
+            };
+            const auto found = std::ranges::find_if(pipeline.followed, asks);
+            if (found != pipeline.followed.end()) return found->where;
+        }
+        return pipeline.location_of(array_);
+    }
+
     void fold_as_requested(size_t dimension, Term request) {
         const Way way = kind_of(request) == Attribute::Fold ? Way::Forward : Way::Backward;
         const Term factor = Folding::of(request).factor;
         const std::string subject =
             fmt::format("the fold of '{}' in dimension {}", array_.name(), dimension);
+        request_at_ = place_of_request(dimension);
         if (serial_loops_ < nest_.loops.size()) {
-            throw Error(compilation_.pipeline.location_of(array_),
+            throw Error(request_at_,
                         fmt::format("{} would cross the parallel loop '{}'", subject,
                                     nest_.loops[serial_loops_].variable.name()),
                         "store it inside that loop");
@@ -264,9 +334,9 @@ private:
 
     // Whether the check is needed.
     bool add_check(size_t count, Term condition, const std::string& message,
-                   std::vector<Term> values) {
-        const Term left = PassRewriter(
-            compilation_, discharge_rules())(check(condition, message, std::move(values)));
+                   const std::vector<Term>& values) {
+        const Term added = source_map_of(compilation_.pipeline).placed(check(condition, message, values), request_at_);
+        const Term left = PassRewriter(compilation_, discharge_rules())(added);
         checks_[count].push_back(left);
         return !is_nothing(left);
     }
@@ -293,6 +363,7 @@ private:
     }
 
     Compilation& compilation_;
+    StretchFinder& stretches_;
     Oracle& oracle_;
     Realize realize_;
     Term array_;
@@ -300,6 +371,7 @@ private:
     Nest nest_;
     size_t serial_loops_ = 0;    // How many loops, from the outermost, are serial.
     size_t first_carrying_ = 0;  // No value passes between the iterations of the loops outside it.
+    Location request_at_;
     std::map<size_t, std::optional<Box>> windows_;
     std::map<size_t, std::vector<Term>> checks_;  // By the number of loops around them.
 };
@@ -307,8 +379,9 @@ private:
 }  // namespace
 
 void fold_storage(Compilation& compilation) {
+    StretchFinder stretches(compilation.context());
     const std::function<Term(Term)> visit = [&](Term statement) {
-        return Folder(compilation, compilation.rewrite_inside(statement, Op::Realize, visit))
+        return Folder(compilation, stretches, compilation.rewrite_inside(statement, Op::Realize, visit))
             .fold();
     };
     compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::Realize, visit);

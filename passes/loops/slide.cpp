@@ -6,16 +6,19 @@
 
 #include <algorithm>
 
-#include "passes/analysis/nest.h"
+#include "passes/analysis/stretch.h"
 #include "passes/passes.h"
 
 namespace pleat {
 namespace {
 
 constexpr int64_t longest_warm_up = 4096;
+// Each slide adds to the bounds of a region, and so to those of all that is computed inside it.
+constexpr size_t most_attempts = 8;
+constexpr int largest_bound = 300;
 
 struct Slide {
-    Term loop;
+    std::vector<Term> loops;  // Those of a stretch, innermost first.
     size_t dimension;
     bool is_backward;
     Term has_previous;
@@ -84,10 +87,11 @@ private:
         if (is_candidate(Realize::of(statement))) stored_at_[array] = path_.size() + 1;
         Realize realize = Realize::of(visit_inside(statement));
         stored_at_.erase(array);
+        const Terms given = realize.attributes.operands();
+        std::vector<Term> attributes(given.begin(), given.end());
         for (const Term loop : carried_[array])
-            realize.attributes =
-                appended(realize.attributes,
-                         attribute(context_, Attribute::Carries, {label(context_, loop.name())}));
+            attributes.push_back(attribute(context_, Attribute::Carries, {label(context_, loop.name())}));
+        realize.attributes = list(context_, attributes);
         carried_.erase(array);
         return realize.term();
     }
@@ -106,36 +110,51 @@ private:
         for (size_t d = 0; d < produce.region.size(); d++)
             is_tidy.push_back(stays_within(compilation_, writes, d, produce.variables[d]));
 
-        for (size_t loop = nest.loops.size(); loop-- > 0;) {
+        const Term subject = nest.resolved(list(context_, produce.region));
+        for (size_t left = nest.loops.size(), attempts = 0; left > 0; attempts++) {
+            const size_t loop = left - 1;
+            const std::string_view name = nest.loops[loop].variable.name();
+            if (attempts == most_attempts) {
+                plan.refusals.push_back(fmt::format(
+                    "does not slide over '{}' or further out: only {} loops are tried", name, most_attempts));
+                break;
+            }
             std::string refusal = "its iterations are not serial";
             std::optional<Slide> slide;
-            const bool is_innermost = loop + 1 == nest.loops.size();
-            if (nest.loops[loop].is_serial())
-                slide = find_slide(produce.region, nest, loop, InnerLoops::Same, refusal);
-            if (nest.loops[loop].is_serial() && !slide && !is_innermost)
-                slide = find_slide(produce.region, nest, loop, InnerLoops::Last, refusal);
-            if (slide && (is_innermost ? !is_tidy[slide->dimension]
-                                       : std::ranges::count(is_tidy, false) > 0)) {
-                slide.reset();
-                refusal = "an update writes outside the region that is asked for";
+            const auto attempt = [&](const Stretch& stretch) {
+                const bool is_innermost = loop + 1 == nest.loops.size();
+                slide = find_slide(produce.region, nest, stretch, InnerLoops::Same, refusal);
+                if (!slide && !is_innermost)
+                    slide = find_slide(produce.region, nest, stretch, InnerLoops::Last, refusal);
+                if (slide && (is_innermost && stretch.first == loop ? !is_tidy[slide->dimension]
+                                           : std::ranges::count(is_tidy, false) > 0)) {
+                    slide.reset();
+                    refusal = "an update writes outside the region that is asked for";
+                }
+            };
+            if (nest.loops[loop].is_serial()) {
+                const Stretch longest = stretches_.ending_at(nest, loop, subject);
+                attempt(longest);
+                if (!slide && longest.first < loop) attempt(Stretch::of_one(nest, loop));
             }
+            left -= slide ? slide->loops.size() : 1;
             if (slide) plan.slides.push_back(*slide);
             if (!slide)
-                plan.refusals.push_back(fmt::format("does not slide over '{}': {}",
-                                                    nest.loops[loop].variable.name(), refusal));
+                plan.refusals.push_back(fmt::format("does not slide over '{}': {}", name, refusal));
         }
         return plan;
     }
 
-    std::optional<Slide> find_slide(const Region& region, const Nest& nest, size_t loop,
+    std::optional<Slide> find_slide(const Region& region, const Nest& nest, const Stretch& stretch,
                                     InnerLoops inner, std::string& refusal) {
         const FactScope scope(compilation_.facts());
         for (const Loop& each : nest.loops)
             compilation_.facts().assume(each.range.holds(each.variable));
-        const Iteration earlier = nest.before(loop, inner);
-        const Term counter = nest.loops[loop].variable;
-        const Term has_previous = compilation_.simplify(both(
-            nest.loops[loop].range.begin < counter, both(earlier.is_in_range, earlier.has_run)));
+        const Iteration earlier = nest.before(stretch.last, inner);
+        std::vector<Term> loops;
+        for (size_t i = stretch.last + 1; i-- > stretch.first;) loops.push_back(nest.loops[i].variable);
+        const Term has_previous = compilation_.simplify(
+            both(stretch.origin < loops.front(), both(earlier.is_in_range, earlier.has_run)));
         refusal = "no iteration follows another";
         if (has_previous.is_constant(0)) return std::nullopt;
 
@@ -149,6 +168,9 @@ private:
         if (moving.size() > 1) return std::nullopt;
         const size_t d = moving.empty() ? 0 : moving[0];
         const Range current = nest.resolved(region[d]);
+        refusal = "its bounds would grow too large";
+        if (has_previous.size() + previous[d].begin.size() + previous[d].end.size() > largest_bound)
+            return std::nullopt;
 
         compilation_.facts().assume(has_previous);
         refusal = "iterations share no values";
@@ -157,7 +179,7 @@ private:
             return std::nullopt;
         for (const Tier tier : {Tier::Facts, Tier::Solver}) {
             for (const bool is_backward : {false, true}) {
-                const Slide slide{counter, d, is_backward, has_previous, previous[d], tier};
+                const Slide slide{loops, d, is_backward, has_previous, previous[d], tier};
                 if (compilation_.oracle.holds(
                         slide.oriented(previous[d]).begin <= slide.oriented(current).begin, tier))
                     return slide;
@@ -173,12 +195,14 @@ private:
         const Term array = plan.produce.array;
         stored_at_.erase(array);
         for (const Slide& slide : plan.slides) {
-            carried_[array].push_back(slide.loop);
+            for (const Term loop : slide.loops) {
+            carried_[array].push_back(loop);
             compilation_.remark(
                 array,
                 fmt::format("'{}' slides {} in dimension {} over '{}'{} (proved by {})",
                             array.name(), slide.is_backward ? "backward" : "forward",
-                            slide.dimension, slide.loop.name(), manner, name_of(slide.tier)));
+                            slide.dimension, loop.name(), manner, name_of(slide.tier)));
+            }
         }
         for (const std::string& refusal : plan.refusals)
             compilation_.remark(array, fmt::format("'{}' {}", array.name(), refusal));
@@ -209,7 +233,7 @@ private:
         const Loop loop = Loop::of(statement);
         std::vector<Plan> plans;
         bool is_possible = true;
-        path_.push_back({statement, 4});
+        path_.push_back({statement, position_of(Op::For, "body")});
         compilation_.map_children(statement, [&](Term body) {
             std::vector<Term> productions;
             map_items(body, [&](Term item) {
@@ -229,7 +253,7 @@ private:
         });
         path_.pop_back();
         const auto slides_only_here = [&](const Plan& each) {
-            return each.slides.size() == 1 && each.slides[0].loop == loop.variable;
+            return each.slides.size() == 1 && each.slides[0].loops == std::vector{loop.variable};
         };
         if (plans.empty() || !std::ranges::all_of(plans, slides_only_here)) return {};
         const std::optional<int64_t> lead = lead_for(loop, plans);
@@ -303,6 +327,7 @@ private:
 
     Compilation& compilation_;
     Context& context_;
+    StretchFinder stretches_{context_};
     std::vector<Turn> path_;
     TermMap<size_t>
         stored_at_;  // For each array that may still slide, the path to its storage's body.
