@@ -4,6 +4,7 @@
 
 #include "core/reason/samples.h"
 #include "core/term/canonical.h"
+#include "core/reason/float_bounds.h"
 
 namespace pleat {
 namespace {
@@ -79,14 +80,21 @@ private:
         if (term.is(Op::Select)) return of_select(term);
         if (term.is(Op::Declared) && keeps_constants(term))
             return of(canonicalised(expand_declared(term)));
+        if (!integers.has(term.elem())) return constant_bounds(term);
         const bool is_cast = term.is(Op::Cast) && integers.has(term.operand().elem());
-        const bool never_wraps =
-            oracle_.facts().unwrapped_interval(term).within(Interval::of(term.elem()));
-        if (!is_cast && (!integers.has(term.elem()) || (!never_wraps && term.reads_memory())))
-            return constant_bounds(term);
+        if (term.is(Op::Cast) && floats.has(term.operand().elem()) && term.elem() != Elem::U64)
+            return floats_.of_cast(term);
         const std::optional<Bounds> exact = is_cast ? of(term.operand()) : of_arithmetic(term);
         if (!exact) return constant_bounds(term);
-        return never_wraps ? *exact : wrapped(*exact, term);
+        Facts& facts = oracle_.facts();
+        const Interval type = Interval::of(term.elem());
+        if (facts.unwrapped_interval(term).within(type)) return *exact;
+        if (is_cast || !term.reads_memory()) return wrapped(*exact, term);
+        // Data may wrap, unless its bounds say otherwise.
+        if (!exact->is_bounded()) return constant_bounds(term);
+        if (hull(facts.interval(exact->low), facts.interval(exact->high)).within(type)) return *exact;
+        const bool depends_on_sizes = exact->low.contains(Op::Var) || exact->high.contains(Op::Var);
+        return depends_on_sizes && bit_width(term.elem()) < 64 ? wrapped(*exact, term) : constant_bounds(term);
     }
 
     // The `min` of a rising and a falling line is highest where they cross, as in a mirrored index.
@@ -229,6 +237,8 @@ private:
     Ends ends_;
     int narrowings_;
     TermMap<Bounds> known_;
+    FloatBoundsFinder floats_{oracle_.facts(), [this](Term term) { return varies(term); },
+                              [this](Term term) { return of(term); }};
 };
 
 }  // namespace

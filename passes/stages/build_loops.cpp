@@ -13,6 +13,8 @@
 #include "passes/passes.h"
 #include "passes/stages/loop_nest.h"
 #include "passes/stages/prefetch.h"
+#include "core/ir/source_map.h"
+#include "passes/analysis/stored_values.h"
 
 namespace pleat {
 namespace {
@@ -265,11 +267,11 @@ Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Sta
         }
         if (!marked.operand().is_constant(0)) return loop.term();
         const int64_t limit = is_vector ? max_lanes : max_unrolled;
-        const int64_t most =
-            compilation.oracle
-                .upper_bound(compilation.simplify(substitute(loop.range.extent(), regions)),
-                             Tier::Facts)
-                .value_or(INT64_MAX);
+        // A stage's region may be in terms of that of its reader, and so on outwards.
+        Term extent = loop.range.extent();
+        for (Term last; std::exchange(last, extent) != extent;)
+            extent = compilation.simplify(substitute(extent, regions));
+        const int64_t most = compilation.oracle.upper_bound(extent, Tier::Facts).value_or(INT64_MAX);
         if (most > limit)
             fail(fmt::format("the loop '{}' is not known to have at most {} iterations",
                              loop.variable.name(), limit),
@@ -282,7 +284,14 @@ Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Sta
     return compilation.rewrite(body, Op::For, visit);
 }
 
-std::vector<Term> entry_checks(const Pipeline& pipeline, const std::vector<Stage>& stages) {
+Location place_of_factor(const Pipeline& pipeline, Term stage, Term factor) {
+    const auto found = std::ranges::find_if(pipeline.schedule, [&](const Directive& each) {
+        return each.stage == stage && std::ranges::count(each.arguments, factor) > 0;
+    });
+    return found == pipeline.schedule.end() ? pipeline.location_of(stage) : found->where;
+}
+
+std::vector<Term> entry_checks(Pipeline& pipeline, const std::vector<Stage>& stages) {
     std::vector<Term> checks;
     for (const auto* group : {&pipeline.inputs, &pipeline.outputs}) {
         for (const auto& [variable, shape] : *group) {
@@ -305,6 +314,7 @@ std::vector<Term> entry_checks(const Pipeline& pipeline, const std::vector<Stage
                               "the factor that splits '{}' of '{}' is {{}}; it must be at least 1",
                               split.whole, stage.array.name()),
                           {split.factor}));
+                source_map_of(pipeline).placed(checks.back(), place_of_factor(pipeline, stage.array, split.factor));
             }
         }
     }
@@ -330,6 +340,7 @@ void build_loops(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
     pipeline.level = Level::Loops;  // Bounds may be simplified with every rule.
     ArrayLoops array_loops(compilation);
+    pipeline.body = with_bounded_coordinates(compilation, pipeline.body);
     const std::vector<Stage> stages = scheduled_stages(pipeline);
     std::vector<Term> items = entry_checks(pipeline, stages);
     const Term has_work = compilation.simplify(has_output(pipeline));
@@ -348,7 +359,7 @@ void build_loops(Compilation& compilation) {
     }
     items.push_back(has_work.is_constant(1) ? body : if_then(has_work, body));
     pipeline.body = block(compilation.context(), items);
-    pipeline.schedule.clear();
+    pipeline.followed = std::exchange(pipeline.schedule, {});
 }
 
 }  // namespace pleat

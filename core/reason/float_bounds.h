@@ -1,0 +1,39 @@
+// Symbolic bounds of a float, for a coordinate such as `i32(f32(x) * 0.5)`.
+#pragma once
+
+#include "core/reason/bounds.h"
+#include "core/reason/float_range.h"
+
+namespace pleat {
+
+// Rounding never reverses an order, so the same operations on the ends give ends again.
+class FloatBoundsFinder {
+public:
+    FloatBoundsFinder(Facts& facts, std::function<bool(Term)> varies,
+                      std::function<Bounds(Term)> of_integer)
+        : facts_(facts), varies_(std::move(varies)), of_integer_(std::move(of_integer)) {}
+
+    // Of a cast from a float to an integer type other than `u64`, as `index` terms.
+    Bounds of_cast(Term cast);
+
+private:
+    // Every value but NaN lies between the ends, which are never NaN, and both lie in the range.
+    struct Enclosure {
+        Term low;
+        Term high;
+        FloatRange range;
+    };
+
+    static Enclosure constant(Term model, FloatRange range);
+    Enclosure of(Term term);
+    Enclosure derive(Term term);
+    Enclosure converted(Term cast);
+    static Enclosure applied(Term term, const Enclosure& a, const Enclosure& b);
+
+    Facts& facts_;
+    std::function<bool(Term)> varies_;
+    std::function<Bounds(Term)> of_integer_;
+    TermMap<Enclosure> known_;
+};
+
+}  // namespace pleat
