@@ -22,6 +22,8 @@ void LoweringOptions::add_to(CLI::App& command) {
                     "Leave out an optional pass, such as slide or fold_storage")
         ->allow_extra_args(false)
         ->delimiter(',');
+    command.add_option("--effort", effort, "Multiply the budget of steps that each pass has")
+        ->check(CLI::Range(1e-6, 1e6));
     command.add_flag("--explain", explain,
                      "Say what the passes decided and why, on standard error");
 }
@@ -39,6 +41,7 @@ std::vector<Pass> LoweringOptions::passes_from(Level level, Registers registers)
 
 void LoweringOptions::run(Compilation& compilation, const std::vector<Pass>& passes,
                           const PassHooks& hooks) const {
+    compilation.effort = effort;
     ErrorList errors;
     errors.attempt([&] { run_passes(compilation, passes, hooks); });
     for (const auto& [pass, where, message, is_warning] : compilation.remarks) {

@@ -11,6 +11,7 @@ struct LoweringOptions {
     std::string file;
     std::vector<std::string> without;
     bool explain = false;
+    double effort = 1;
 
     void add_to(CLI::App& command);
 

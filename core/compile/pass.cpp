@@ -10,8 +10,53 @@
 #include "core/elaborate/verify.h"
 #include "core/reason/walk.h"
 #include "core/rules/additions.h"
+#include "core/support/budget.h"
 
 namespace pleat {
+namespace {
+
+// A pass may take this many steps, and so many more for each distinct term that it is handed.
+constexpr double steps_for_any_pass = 20'000'000;
+constexpr double steps_per_term = 2'000;
+
+void run_within_budget(Compilation& compilation, const Pass& pass) {
+    // A user's pass is as patient as its author wishes, and a ruleset has a limit of its own.
+    if (!pass.takes && pass.name != "simplify") return pass.run(compilation);
+    Budget& budget = compilation.context().budget();
+    const auto terms = static_cast<double>(post_order(compilation.pipeline.body).size());
+    const auto steps = static_cast<int64_t>(
+        std::min(compilation.effort * (steps_for_any_pass + steps_per_term * terms), 1e18));
+    const bool can_be_skipped = pass.is_optional || !pass.takes;
+    const Term before = compilation.pipeline.body;
+    const size_t remarks = compilation.remarks.size();
+    const auto warn = [&](std::string_view outcome) {
+        compilation.warn(compilation.pipeline.where,
+                         fmt::format("{} spent its budget of {} steps, and {}; --effort raises the budget",
+                                     pass.name, steps, outcome));
+    };
+    const BudgetScope scope(budget, steps, can_be_skipped ? steps : 3 * steps);
+    try {
+        const FactScope facts(compilation.facts());
+        pass.run(compilation);
+        if (!budget.allows_proofs()) warn("proved nothing more");
+    } catch (const OverBudget&) {
+        if (!can_be_skipped) {
+            throw Error(compilation.pipeline.where,
+                        fmt::format("the pipeline is too intricate: {} did not end in {} steps", pass.name, 4 * steps),
+                        "compute some stages at the root, or raise --effort");
+        }
+        compilation.pipeline.body = before;
+        compilation.remarks.resize(remarks);
+        warn("was left out");
+    } catch (const Error& error) {
+        if (budget.allows_proofs()) throw;
+        std::vector<Diagnostic> all = error.diagnostics();
+        all.back().hint = fmt::format("{} had spent its budget by then; a higher --effort may help", pass.name);
+        throw Error(all);
+    }
+}
+
+}  // namespace
 
 Compilation::Compilation(Pipeline source)
     : Compilation(std::move(source), statement_simplifier_rules()) {}
@@ -70,7 +115,7 @@ void run_passes(Compilation& compilation, const std::vector<Pass>& passes, const
         }
         const auto start = std::chrono::steady_clock::now();
         compilation.current_pass = pass.name;
-        pass.run(compilation);
+        run_within_budget(compilation, pass);
         pipeline.level = pass.gives.value_or(pipeline.level);
         const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
         try {

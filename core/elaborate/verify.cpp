@@ -226,8 +226,36 @@ private:
     }
 
     void bind(Term variable) {
-        if (!scope_.try_emplace(variable.symbol(), variable).second)
+        if (!scope_.try_emplace(variable.symbol(), Binding{variable, has_ended_.size()}).second)
             fail(variable, "is bound again inside its own scope");
+        has_ended_.push_back(false);
+    }
+
+    void unbind(Symbol name) {
+        has_ended_[scope_.at(name).number] = true;
+        scope_.erase(name);
+    }
+
+    // Scopes nest, so an expression stays in scope for as long as its newest variable does.
+    void check_expression_scopes(Term expression) {
+        const auto is_unchecked = [&](Term each) {
+            if (!each.contains(Op::Var)) return false;
+            const auto found = newest_binding_.find(each);
+            return found == newest_binding_.end() || has_ended_[found->second];
+        };
+        for (const Term each : post_order(expression, is_unchecked)) {
+            size_t newest = 0;
+            if (each.is(Op::Var)) {
+                const auto found = scope_.find(each.symbol());
+                if (found == scope_.end() || found->second.variable != each)
+                    fail(each, "is used outside its scope");
+                newest = found->second.number;
+            }
+            for (const Term operand : each.operands()) {
+                if (operand.contains(Op::Var)) newest = std::max(newest, newest_binding_.at(operand));
+            }
+            newest_binding_[each] = newest;
+        }
     }
 
     // A mention of an array repeats its sizes, and a binder may name a size that it binds itself.
@@ -243,19 +271,12 @@ private:
         }
         for (; (term.is(Op::Lambda) || term.is(Op::Body)) && array_scope_.size() > outer;
              array_scope_.pop_back())
-            scope_.erase(array_scope_.back());
+            unbind(array_scope_.back());
     }
 
     void check_scopes(Term term) {
         if (is_array_op(term.op())) return check_array_scopes(term);
-        if (!is_statement(term)) {
-            for (const Term variable : find_all(term, Op::Var)) {
-                const auto found = scope_.find(variable.symbol());
-                if (found == scope_.end() || found->second != variable)
-                    fail(variable, "is used outside its scope");
-            }
-            return;
-        }
+        if (!is_statement(term)) return check_expression_scopes(term);
         const Terms variables = bound_variables(term);
         const Terms outside =
             binds(term.op()) ? term.operands().subspan(1, term.arity() - 2) : term.operands();
@@ -266,11 +287,17 @@ private:
         if (!binds(term.op())) return;
         for (const Term variable : variables) bind(variable);
         check_scopes(term.last());
-        for (const Term variable : variables) scope_.erase(variable.symbol());
+        for (const Term variable : variables) unbind(variable.symbol());
     }
 
     const Pipeline& pipeline_;
-    std::unordered_map<Symbol, Term> scope_;
+    struct Binding {
+        Term variable;
+        size_t number;
+    };
+    std::unordered_map<Symbol, Binding> scope_;
+    std::vector<bool> has_ended_;  // By the number of a binding.
+    TermMap<size_t> newest_binding_;
     std::vector<Symbol> array_scope_;
 };
 

@@ -10,7 +10,7 @@ namespace pleat {
 namespace {
 
 // What Z3 usually costs, in the steps of a budget.
-constexpr int64_t steps_to_answer = 20'000;
+constexpr int64_t steps_per_term = 1'000;
 constexpr int64_t steps_to_give_up = 1'000'000;
 
 bool has_floats(Term term) {
@@ -51,7 +51,8 @@ Proof Oracle::ask_solver(Term claim) {
     Answer answer = solver_->decide(
         {expand_declared(hypothesis), lane_of(expand_declared(claim), lane), context.truth(true)},
         Effort::Compiling);
-    context.budget().spend(answer.verdict == Verdict::Unknown ? steps_to_give_up : steps_to_answer);
+    context.budget().spend(steps_per_term * std::ssize(post_order(both(hypothesis, lane_of(claim, lane)))) +
+ (answer.verdict == Verdict::Unknown ? steps_to_give_up : 0));
     if (answer.verdict == Verdict::No) {
         for (const Term variable : free_variables(left_out))
             answer.counterexample.try_emplace(variable, Scalar{variable.elem(), 0});

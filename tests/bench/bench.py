@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Callable
 
 from arrays import against_loop_nests, fusion_scaling
+from growth import growth
 from pipelines import compare
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -87,6 +88,9 @@ class Benchmarks:
             short, long = seconds(10, coordinate), seconds(100, coordinate)
             print(f"chain: 100 stages that read [{coordinate}] lower in {long * 1000:.0f} ms, {long / short:.1f} times as long as 10")
 
+    def growth(self) -> None:
+        growth(self.pleat, self.scratch)
+
     def pipelines(self) -> None:
         compare(lambda *command: run(*command).stdout, self.pleat, self.scratch)
 
@@ -126,7 +130,7 @@ class Benchmarks:
 
 
 def main() -> None:
-    names = ["corpus", "scaling", "chain", "pipelines", "arrays", "fusion", "proofs", "rebuild", "many_rules"]
+    names = ["corpus", "scaling", "chain", "growth", "pipelines", "arrays", "fusion", "proofs", "rebuild", "many_rules"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="any of: " + ", ".join(names))
     parser.add_argument("--corpus", type=Path, help="a file of expressions, one a line")
