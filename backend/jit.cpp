@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "backend/module.h"
+#include "core/data/failure.h"
 
 // LLVM calls these for 128-bit arithmetic. A host that links libgcc statically does not export
 // them. NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
@@ -137,7 +138,7 @@ void CompiledPipeline::run(const Arrays& inputs, Call& call) const {
     for (auto& [array, counters] : code_->counters)
         counters.loads = counters.stores = counters.live = counters.peak = 0;
     if (pleat_call(code_->body, arguments.data()) != PLEAT_OK)
-        throw Error(pipeline_.where, pleat_last_error());
+        throw failure(pipeline_, call, pleat_last_error());
 }
 
 Arrays CompiledPipeline::operator()(const Arrays& inputs) const {

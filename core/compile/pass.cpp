@@ -30,9 +30,10 @@ void run_within_budget(Compilation& compilation, const Pass& pass) {
     const Term before = compilation.pipeline.body;
     const size_t remarks = compilation.remarks.size();
     const auto warn = [&](std::string_view outcome) {
-        compilation.warn(compilation.pipeline.where,
-                         fmt::format("{} spent its budget of {} steps, and {}; --effort raises the budget",
-                                     pass.name, steps, outcome));
+        compilation.warn(
+            compilation.pipeline.where,
+            fmt::format("{} spent its budget of {} steps, and {}; --effort raises the budget",
+                        pass.name, steps, outcome));
     };
     const BudgetScope scope(budget, steps, can_be_skipped ? steps : 3 * steps);
     try {
@@ -42,7 +43,8 @@ void run_within_budget(Compilation& compilation, const Pass& pass) {
     } catch (const OverBudget&) {
         if (!can_be_skipped) {
             throw Error(compilation.pipeline.where,
-                        fmt::format("the pipeline is too intricate: {} did not end in {} steps", pass.name, 4 * steps),
+                        fmt::format("the pipeline is too intricate: {} did not end in {} steps",
+                                    pass.name, 4 * steps),
                         "compute some stages at the root, or raise --effort");
         }
         compilation.pipeline.body = before;
@@ -51,7 +53,8 @@ void run_within_budget(Compilation& compilation, const Pass& pass) {
     } catch (const Error& error) {
         if (budget.allows_proofs()) throw;
         std::vector<Diagnostic> all = error.diagnostics();
-        all.back().hint = fmt::format("{} had spent its budget by then; a higher --effort may help", pass.name);
+        all.back().hint =
+            fmt::format("{} had spent its budget by then; a higher --effort may help", pass.name);
         throw Error(all);
     }
 }

@@ -252,7 +252,8 @@ private:
                 newest = found->second.number;
             }
             for (const Term operand : each.operands()) {
-                if (operand.contains(Op::Var)) newest = std::max(newest, newest_binding_.at(operand));
+                if (operand.contains(Op::Var))
+                    newest = std::max(newest, newest_binding_.at(operand));
             }
             newest_binding_[each] = newest;
         }

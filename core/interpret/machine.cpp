@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/data/failure.h"
+
 namespace pleat {
 
 Machine::Machine(const Pipeline& pipeline, const Arrays& inputs, const InterpreterOptions& options)
@@ -21,8 +23,8 @@ void Machine::fail(Term array, const std::string& message) const {
 void Machine::run_check(Term check) {
     for (const Scalar holds : evaluator_.values(Check::of(check).condition)) {
         if (holds.bits == 0)
-            throw Error(pipeline_.where,
-                        filled_message(check.name(), evaluator_.point(Check::of(check).values)));
+            throw failure(pipeline_, call_,
+                          filled_message(check.name(), evaluator_.point(Check::of(check).values)));
     }
 }
 
@@ -32,8 +34,9 @@ size_t Machine::position_in(Term array, const Point& point, const Point& begin,
     for (size_t d = 0; d < point.size(); d++) {
         const Wide offset = Wide{point[d]} - begin[d];
         if (offset < 0 || offset >= extents[d]) {
-            fail(array,
-                 fmt::format("is accessed at [{}], out of its bounds", fmt::join(point, ", ")));
+            throw Error(place_of_overrun(pipeline_, call_, array),
+                        fmt::format("'{}' is accessed at [{}], out of its bounds", array.name(),
+                                    fmt::join(point, ", ")));
         }
         position = position * extents[d] + static_cast<size_t>(offset);
     }
@@ -66,7 +69,8 @@ Machine::Window Machine::region_window(Term window, bool is_read) {
 void Machine::call_extern(Term call, std::vector<Window>& windows) const {
     const auto function = options_.externs.find(call.name());
     if (function == options_.externs.end())
-        throw Error(fmt::format("the extern function '{}' was not supplied", call.name()));
+        throw failure(pipeline_, call_,
+                      fmt::format("the extern function '{}' was not supplied", call.name()));
     std::vector<std::vector<pleat_dimension>> dimensions;
     std::vector<pleat_window> arguments;
     for (Window& window : windows) {
@@ -77,7 +81,8 @@ void Machine::call_extern(Term call, std::vector<Window>& windows) const {
         arguments.push_back({window.data.bytes().data(), std::ssize(own), own.data()});
     }
     if (const int status = function->second(arguments.data()); status != 0) {
-        throw Error(fmt::format("the extern function '{}' failed with {}", call.name(), status));
+        throw failure(pipeline_, call_,
+                      fmt::format("the extern function '{}' failed with {}", call.name(), status));
     }
 }
 

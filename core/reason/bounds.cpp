@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/reason/float_bounds.h"
 #include "core/reason/samples.h"
 #include "core/term/canonical.h"
-#include "core/reason/float_bounds.h"
 
 namespace pleat {
 namespace {
@@ -92,9 +92,11 @@ private:
         if (is_cast || !term.reads_memory()) return wrapped(*exact, term);
         // Data may wrap, unless its bounds say otherwise.
         if (!exact->is_bounded()) return constant_bounds(term);
-        if (hull(facts.interval(exact->low), facts.interval(exact->high)).within(type)) return *exact;
+        if (hull(facts.interval(exact->low), facts.interval(exact->high)).within(type))
+            return *exact;
         const bool depends_on_sizes = exact->low.contains(Op::Var) || exact->high.contains(Op::Var);
-        return depends_on_sizes && bit_width(term.elem()) < 64 ? wrapped(*exact, term) : constant_bounds(term);
+        return depends_on_sizes && bit_width(term.elem()) < 64 ? wrapped(*exact, term)
+                                                               : constant_bounds(term);
     }
 
     // The `min` of a rising and a falling line is highest where they cross, as in a mirrored index.

@@ -82,7 +82,8 @@ FloatBoundsFinder::Enclosure FloatBoundsFinder::converted(Term cast) {
 }
 
 // The operator of `term`, over these operands.
-FloatBoundsFinder::Enclosure FloatBoundsFinder::applied(Term term, const Enclosure& a, const Enclosure& b) {
+FloatBoundsFinder::Enclosure FloatBoundsFinder::applied(Term term, const Enclosure& a,
+                                                        const Enclosure& b) {
     const Op op = term.op();
     const FloatRange range = apply(op, term.elem(), a.range, b.range);
     if (apply(op, term.elem(), without_nan(a.range), without_nan(b.range)).may_be_nan)

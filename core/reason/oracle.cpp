@@ -51,8 +51,9 @@ Proof Oracle::ask_solver(Term claim) {
     Answer answer = solver_->decide(
         {expand_declared(hypothesis), lane_of(expand_declared(claim), lane), context.truth(true)},
         Effort::Compiling);
-    context.budget().spend(steps_per_term * std::ssize(post_order(both(hypothesis, lane_of(claim, lane)))) +
- (answer.verdict == Verdict::Unknown ? steps_to_give_up : 0));
+    context.budget().spend(steps_per_term *
+                               std::ssize(post_order(both(hypothesis, lane_of(claim, lane)))) +
+                           (answer.verdict == Verdict::Unknown ? steps_to_give_up : 0));
     if (answer.verdict == Verdict::No) {
         for (const Term variable : free_variables(left_out))
             answer.counterexample.try_emplace(variable, Scalar{variable.elem(), 0});

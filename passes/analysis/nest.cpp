@@ -92,8 +92,7 @@ Nest::Nest(std::span<const Turn> path) {
         if (!is_whole) return;
         if (const auto choice = If::match(statement)) {
             const bool holds = operand == position_of(Op::If, "then");
-            conditions.push_back(
-                resolved(holds ? choice->condition : negation(choice->condition)));
+            conditions.push_back(resolved(holds ? choice->condition : negation(choice->condition)));
         }
         if (const auto let = Let::match(statement)) values_[let->variable] = resolved(let->value);
         if (statement.is(Op::Produce)) {

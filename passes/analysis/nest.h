@@ -53,7 +53,7 @@ public:
 
     // With ranges in terms of outer loop variables alone.
     std::vector<Loop> loops;
-    std::vector<size_t> depths;  // For each loop, the length of the path to its body.
+    std::vector<size_t> depths;    // For each loop, the length of the path to its body.
     std::vector<Term> conditions;  // Of the branches on the way.
     bool is_whole = true;
 

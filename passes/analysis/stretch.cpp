@@ -37,9 +37,9 @@ Stretch StretchFinder::ending_at(const Nest& nest, size_t last, Term subject) {
 // The inner loop's origin, if each run of it begins where the one before ended. Null otherwise.
 Term StretchFinder::continued(const Loop& outer, Term origin, Range inner) {
     const Term counter = outer.variable;
-    const auto [entry, is_new] = continued_.try_emplace(
-        list(counter.context(), std::array{counter, origin, outer.range.begin, outer.range.end,
-                                           inner.begin, inner.end}));
+    const auto [entry, is_new] = continued_.try_emplace(list(
+        counter.context(),
+        std::array{counter, origin, outer.range.begin, outer.range.end, inner.begin, inner.end}));
     if (!is_new || !uses(inner.begin, counter)) return entry->second;
     const auto follows_on = [&] {
         Facts& facts = oracle_.facts();

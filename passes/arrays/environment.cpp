@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "core/ir/source_map.h"
 #include "passes/analysis/stage_inliner.h"
 #include "passes/arrays/normalise.h"
 
 namespace pleat {
 
 Environment::Environment(Compilation& compilation, Sharer& out, std::function<Term(Term)> operation)
-    : out_(out), operation_(std::move(operation)) {
+    : compilation_(compilation), out_(out), operation_(std::move(operation)) {
     const Pipeline& pipeline = compilation.pipeline;
     for (const auto& [variable, shape] : pipeline.inputs) {
         if (!shape.empty()) values_[variable] = whole(variable, shape);
@@ -91,8 +92,11 @@ Term Environment::read_of(Term array, const Values& coordinates, bool is_checked
         const Shape shape = is_checked ? shape_of(view) : Shape();
         for (size_t d = 0; d < shape.size(); d++)
             out_.check(Check::of(
-                bounds_check(coordinates[d], shape[d],
-                             fmt::format("of '{}', which a stage reads,", array.name()))));
+                source_map_of(compilation_.pipeline)
+                    .guarding(
+                        bounds_check(coordinates[d], shape[d],
+                                     fmt::format("of '{}', which a stage reads,", array.name())),
+                        array)));
         return out_.element_of(view, coordinates);
     }
     const Term access = read(array, coordinates);

@@ -30,6 +30,7 @@ private:
     Term read_of(Term array, const Values& coordinates, bool is_checked);
     Term stage_value(const Define& stage, const Values& coordinates);
 
+    Compilation& compilation_;
     Sharer& out_;
     std::function<Term(Term)> operation_;
     TermMap<Define> inlined_stages_;

@@ -81,7 +81,10 @@ std::string obstacle(const Fusion& fusion, const Graph& graph, const Edge& edge)
         return fmt::format("it reads '{}' at other places than its own index, and {}", name,
                            why_not_pulled(graph, edge));
     case Dependence::OtherWidth: return "their widths are not known to be equal";
-    case Dependence::Update: return fmt::format("it updates '{}', which the other reads", name);
+    case Dependence::Update:
+        return binders_of(user.item).empty()
+                   ? fmt::format("the order of the writes to '{}' matters", name)
+                   : fmt::format("it updates '{}', which the other reads", name);
     case Dependence::Elementwise: break;
     default:
         return user.item.is(Op::Define) ? "it is a stage"

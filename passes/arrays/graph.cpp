@@ -169,8 +169,8 @@ std::string Labels::of_item(Term item) const {
         return "'" +
                std::string((item.is(Op::Emit) ? EmitOp::of(item).output : array_of(item)).name()) +
                "'";
-    if (binders_of(item).empty())
-        return item.is(Op::Check) ? "a check" : "an operation with no result";
+    if (item.is(Op::Check)) return "a check";
+    if (binders_of(item).empty()) return "a write to an accumulator";
     return "'" + std::string(of(subject_of(item))) + "'";
 }
 

@@ -5,12 +5,36 @@
 
 #include <algorithm>
 
+#include "core/ir/source_map.h"
 #include "passes/analysis/entry.h"
 #include "passes/analysis/footprint.h"
 #include "passes/passes.h"
 
 namespace pleat {
 namespace {
+
+constexpr int tallest_gather = 24;
+
+// Each check of a gather repeats the gathers inside it, so those of a deep nest get names.
+Term with_gathers_named(Term body) {
+    const auto is_tall = [](Term each) { return each.height() > tallest_gather; };
+    const auto is_wanted = [&](Term each) {
+        return is_statement(each) && is_tall(each) && !each.is(Op::Atomic) && !each.is(Op::Checked);
+    };
+    return transform(body, is_wanted, [&](Term statement) {
+        if (!statement.is(Op::Provide)) return statement;
+        std::vector<std::pair<Term, Term>> named;
+        statement = transform(statement, Op::Read, [&](Term each) {
+            if (!is_tall(each) || each.elem() == Elem::Tuple ||
+                std::ranges::none_of(coordinates_of(each), &Term::reads_memory))
+                return each;
+            return named.emplace_back(each.context().fresh("gathered", each.type()), each).first;
+        });
+        for (auto each = named.rbegin(); each != named.rend(); ++each)
+            statement = let(each->first, each->second, statement);
+        return statement;
+    });
+}
 
 class BoundsChecker {
 public:
@@ -19,9 +43,10 @@ public:
 
     // Entry checks come first, since they find which arrays need checks at each access.
     Term run() {
-        find_variables(pipeline_.body);
-        const Term body = with_entry_checks(compilation_, pipeline_.body,
-                                            [&](Term rest) { return entry_checks(rest); });
+        const Term given = with_gathers_named(pipeline_.body);
+        find_variables(given);
+        const Term body =
+            with_entry_checks(compilation_, given, [&](Term rest) { return entry_checks(rest); });
         return transform(with_access_checks(body), Op::Checked,
                          [](Term each) { return Checked::of(each).body; });
     }
@@ -109,7 +134,8 @@ private:
             fmt::format("'{}' is too small: a coordinate in dimension {} is outside its size, {{}}",
                         array.name(), dimension),
             {size});
-        if (std::ranges::count(checks, added) == 0) checks.push_back(added);
+        if (std::ranges::count(checks, added) == 0)
+            checks.push_back(sources_.guarding(added, array));
     }
 
     void add_checks(Term array, Terms coordinates, std::vector<Term>& checks) {
@@ -178,16 +204,19 @@ private:
                 loose_.emplace_back(parameter.variable, d);
                 continue;
             }
-            checks.push_back(check(holds,
-                                   fmt::format("'{}' is too small: dimension {} has size {{}}, but "
-                                               "coordinates {{}} to {{}} are needed",
-                                               parameter.variable.name(), d),
-                                   {size, low, high}));
+            checks.push_back(sources_.guarding(
+                check(holds,
+                      fmt::format("'{}' is too small: dimension {} has size {{}}, but "
+                                  "coordinates {{}} to {{}} are needed",
+                                  parameter.variable.name(), d),
+                      {size, low, high}),
+                parameter.variable));
         }
     }
 
     Compilation& compilation_;
     const Pipeline& pipeline_;
+    SourceMap& sources_ = source_map_of(compilation_.pipeline);
     TermMap<Region> bounded_;
     // Dimensions whose bounds are not known to be inside the array, nor to be reached.
     std::vector<std::pair<Term, size_t>> loose_;

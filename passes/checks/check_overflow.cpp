@@ -1,6 +1,8 @@
 // Stops the pipeline where its own arithmetic overflows, as the interpreter does. Nothing here
 // keeps compiled code right: widen_indices.h does that. So the bounds that passes compute are not
 // checked, and nor is a coordinate, which fits if it is in bounds.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/compile/index_ranges.h"
@@ -35,6 +37,14 @@ std::vector<Term> values_as_written(Terms expressions) {
     return values;
 }
 
+// Where data overflows, the stage is at fault and not the arguments.
+Term naming_stage(Term overflow, Term statement) {
+    const std::vector<Term> stores = find_all(statement, Op::Provide);
+    if (stores.empty()) return overflow;
+    return check(Check::of(overflow).condition,
+                 fmt::format("{} in '{}'", overflow.name(), array_of(stores.back()).name()));
+}
+
 class OverflowChecker {
 public:
     explicit OverflowChecker(Compilation& compilation)
@@ -63,7 +73,8 @@ private:
             statement.is(Op::Extern)) {
             for (const Term value : values_as_written(own_expressions(statement))) {
                 if (ranges_.fits(value)) continue;
-                const Term check = check_of(value);
+                const Term check = value.reads_memory() ? naming_stage(check_of(value), statement)
+                                                        : check_of(value);
                 std::vector<Term>& place = check.reads_memory() ? checks : rising;
                 if (std::ranges::count(place, check) == 0) place.push_back(check);
             }

@@ -12,11 +12,11 @@
 
 #include "core/compile/pass_rewriter.h"
 #include "core/compile/simplify.h"
+#include "core/ir/source_map.h"
 #include "core/syntax/print.h"
 #include "passes/analysis/entry.h"
 #include "passes/analysis/stretch.h"
 #include "passes/passes.h"
-#include "core/ir/source_map.h"
 
 namespace pleat {
 namespace {
@@ -146,10 +146,11 @@ private:
                                    [&](const Loop& loop) { return uses(term, loop.variable); });
     }
 
-    // A region that slides is one thing in the first iteration and another after it. Null unless the
-    // width is fixed in each case.
+    // A region that slides is one thing in the first iteration and another after it. Null unless
+    // the width is fixed in each case.
     Term by_cases(const Loop& loop, Term width) {
-        const Term first = compilation_.simplify(substitute(width, loop.variable, loop.range.begin));
+        const Term first =
+            compilation_.simplify(substitute(width, loop.variable, loop.range.begin));
         const FactScope scope(compilation_.facts());
         compilation_.facts().assume(loop.range.begin < loop.variable);
         const Term later = compilation_.simplify(width);
@@ -233,9 +234,12 @@ private:
         if (std::ranges::count(mentions_of_array(), Op::Window, &Term::op) > 0)
             return "an extern function is handed it, which needs it unwrapped";
         const int64_t lanes = lanes_along(dimension);
-        const bool must_be_small = static_cast<bool>(find_attribute(realize_.attributes, Attribute::Stack));
+        const bool must_be_small =
+            static_cast<bool>(find_attribute(realize_.attributes, Attribute::Stack));
         const auto suits_vectors = [&](Term width) {
-            return lanes == 0 || (must_be_small && !oracle_.upper_bound(realize_.region[dimension].extent(), Tier::Facts)) ||
+            return lanes == 0 ||
+                   (must_be_small &&
+                    !oracle_.upper_bound(realize_.region[dimension].extent(), Tier::Facts)) ||
                    compilation_.known(width <= lanes * most_folded_vectors);
         };
         {
@@ -243,7 +247,10 @@ private:
             enter(count);
             const std::optional<Range> moving = window(count, dimension);
             if (!suits_vectors(compilation_.simplify(moving->extent())))
-                return fmt::format("vectors run along that dimension, and its window may hold more than {} of them", most_folded_vectors);
+                return fmt::format(
+                    "vectors run along that dimension, and its window may hold more than {} of "
+                    "them",
+                    most_folded_vectors);
             tier = moves_one_way(count, *moving);
             if (!tier) {
                 Term claim = array_.context().truth(true);
@@ -335,7 +342,8 @@ private:
     // Whether the check is needed.
     bool add_check(size_t count, Term condition, const std::string& message,
                    const std::vector<Term>& values) {
-        const Term added = source_map_of(compilation_.pipeline).placed(check(condition, message, values), request_at_);
+        const Term added = source_map_of(compilation_.pipeline)
+                               .placed(check(condition, message, values), request_at_);
         const Term left = PassRewriter(compilation_, discharge_rules())(added);
         checks_[count].push_back(left);
         return !is_nothing(left);
@@ -381,7 +389,8 @@ private:
 void fold_storage(Compilation& compilation) {
     StretchFinder stretches(compilation.context());
     const std::function<Term(Term)> visit = [&](Term statement) {
-        return Folder(compilation, stretches, compilation.rewrite_inside(statement, Op::Realize, visit))
+        return Folder(compilation, stretches,
+                      compilation.rewrite_inside(statement, Op::Realize, visit))
             .fold();
     };
     compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::Realize, visit);

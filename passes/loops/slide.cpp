@@ -90,7 +90,8 @@ private:
         const Terms given = realize.attributes.operands();
         std::vector<Term> attributes(given.begin(), given.end());
         for (const Term loop : carried_[array])
-            attributes.push_back(attribute(context_, Attribute::Carries, {label(context_, loop.name())}));
+            attributes.push_back(
+                attribute(context_, Attribute::Carries, {label(context_, loop.name())}));
         realize.attributes = list(context_, attributes);
         carried_.erase(array);
         return realize.term();
@@ -115,8 +116,9 @@ private:
             const size_t loop = left - 1;
             const std::string_view name = nest.loops[loop].variable.name();
             if (attempts == most_attempts) {
-                plan.refusals.push_back(fmt::format(
-                    "does not slide over '{}' or further out: only {} loops are tried", name, most_attempts));
+                plan.refusals.push_back(
+                    fmt::format("does not slide over '{}' or further out: only {} loops are tried",
+                                name, most_attempts));
                 break;
             }
             std::string refusal = "its iterations are not serial";
@@ -126,8 +128,9 @@ private:
                 slide = find_slide(produce.region, nest, stretch, InnerLoops::Same, refusal);
                 if (!slide && !is_innermost)
                     slide = find_slide(produce.region, nest, stretch, InnerLoops::Last, refusal);
-                if (slide && (is_innermost && stretch.first == loop ? !is_tidy[slide->dimension]
-                                           : std::ranges::count(is_tidy, false) > 0)) {
+                if (slide && (is_innermost && stretch.first == loop
+                                  ? !is_tidy[slide->dimension]
+                                  : std::ranges::count(is_tidy, false) > 0)) {
                     slide.reset();
                     refusal = "an update writes outside the region that is asked for";
                 }
@@ -152,7 +155,8 @@ private:
             compilation_.facts().assume(each.range.holds(each.variable));
         const Iteration earlier = nest.before(stretch.last, inner);
         std::vector<Term> loops;
-        for (size_t i = stretch.last + 1; i-- > stretch.first;) loops.push_back(nest.loops[i].variable);
+        for (size_t i = stretch.last + 1; i-- > stretch.first;)
+            loops.push_back(nest.loops[i].variable);
         const Term has_previous = compilation_.simplify(
             both(stretch.origin < loops.front(), both(earlier.is_in_range, earlier.has_run)));
         refusal = "no iteration follows another";
@@ -196,12 +200,11 @@ private:
         stored_at_.erase(array);
         for (const Slide& slide : plan.slides) {
             for (const Term loop : slide.loops) {
-            carried_[array].push_back(loop);
-            compilation_.remark(
-                array,
-                fmt::format("'{}' slides {} in dimension {} over '{}'{} (proved by {})",
-                            array.name(), slide.is_backward ? "backward" : "forward",
-                            slide.dimension, loop.name(), manner, name_of(slide.tier)));
+                carried_[array].push_back(loop);
+                compilation_.remark(
+                    array, fmt::format("'{}' slides {} in dimension {} over '{}'{} (proved by {})",
+                                       array.name(), slide.is_backward ? "backward" : "forward",
+                                       slide.dimension, loop.name(), manner, name_of(slide.tier)));
             }
         }
         for (const std::string& refusal : plan.refusals)

@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ir/source_map.h"
 #include "core/term/canonical.h"
 #include "core/term/evaluate.h"
 #include "passes/analysis/footprint.h"
+#include "passes/analysis/stored_values.h"
 #include "passes/arrays/lower.h"
 #include "passes/passes.h"
 #include "passes/stages/loop_nest.h"
 #include "passes/stages/prefetch.h"
-#include "core/ir/source_map.h"
-#include "passes/analysis/stored_values.h"
 
 namespace pleat {
 namespace {
@@ -271,7 +271,8 @@ Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Sta
         Term extent = loop.range.extent();
         for (Term last; std::exchange(last, extent) != extent;)
             extent = compilation.simplify(substitute(extent, regions));
-        const int64_t most = compilation.oracle.upper_bound(extent, Tier::Facts).value_or(INT64_MAX);
+        const int64_t most =
+            compilation.oracle.upper_bound(extent, Tier::Facts).value_or(INT64_MAX);
         if (most > limit)
             fail(fmt::format("the loop '{}' is not known to have at most {} iterations",
                              loop.variable.name(), limit),
@@ -314,7 +315,8 @@ std::vector<Term> entry_checks(Pipeline& pipeline, const std::vector<Stage>& sta
                               "the factor that splits '{}' of '{}' is {{}}; it must be at least 1",
                               split.whole, stage.array.name()),
                           {split.factor}));
-                source_map_of(pipeline).placed(checks.back(), place_of_factor(pipeline, stage.array, split.factor));
+                source_map_of(pipeline).placed(
+                    checks.back(), place_of_factor(pipeline, stage.array, split.factor));
             }
         }
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/ir/source_map.h"
 #include "passes/analysis/entry.h"
 #include "passes/passes.h"
 
@@ -223,6 +224,8 @@ Term with_requested_ring(Compilation& compilation, Term body, std::span<const Tu
               fmt::format("the ring of '{}' has {{}} slots, but needs at least 1",
                           array_of(storage).name()),
               {slots});
+    source_map_of(compilation.pipeline)
+        .placed(has_slots, compilation.pipeline.location_of_directive(array_of(storage), "ring"));
     compilation.facts().assume(Check::of(has_slots).condition);
     const bool has_loop = loop != path.end();
     compilation.remark(

@@ -34,6 +34,7 @@ const Externs externs{{"weigh_pairs", weigh_pairs},
 struct Outcome {
     Arrays outputs;
     std::string failure;
+    Location where = {};
 };
 
 template <typename Run>
@@ -41,7 +42,7 @@ Outcome outcome_of(Run run) {
     try {
         return {run(), ""};
     } catch (const Error& error) {
-        return {{}, error.diagnostics()[0].message};
+        return {{}, error.diagnostics()[0].message, error.diagnostics()[0].where};
     }
 }
 
@@ -166,6 +167,7 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
                 const Outcome outcome = outcome_of([&] { return code(inputs); });
                 judge("the machine code", outcome);
                 result.failure = outcome.failure;
+                result.at_fault = outcome.where;
             }
             result.counts = code.counts();
         }
@@ -173,6 +175,7 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
         result.refusal = "too much work";
     } catch (const Error& error) {
         result.refusal = error.what();
+        result.at_fault = error.diagnostics()[0].where;
     } catch (const std::logic_error& error) {
         result.fault = error.what();
     }

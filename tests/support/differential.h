@@ -13,6 +13,7 @@ struct Comparison {
     std::string fault;    // A wrong result, or IR that is ill formed or does not read back.
     std::string refusal;  // The compiler's error, if it gave one.
     std::string failure;  // The compiled code's.
+    Location at_fault;    // The place of either.
     std::string reference_failure;
     std::map<std::string, std::string> ir;  // By pass. Of two runs of a pass, the later.
     std::vector<Remark> remarks;

@@ -59,6 +59,7 @@ public:
                 result_.fault = compare_levels(pipeline, inputs, {{"fuse"}, std::nullopt}).fault;
         } catch (const Error& error) {
             result_.refusal = error.what();
+            result_.at_fault = error.diagnostics()[0].where;
         }
     }
 
@@ -66,6 +67,7 @@ public:
         require(result_.fault.empty(), result_.fault);
         require_text("refused", result_.refusal, true);
         require_text("fails", result_.failure, true);
+        if (!result_.refusal.empty() || !result_.failure.empty()) require_place();
         std::string remarks;
         for (const Remark& each : result_.remarks) remarks += each.message + "\n";
         require_text("remark", remarks);
@@ -108,6 +110,22 @@ private:
             require(std::regex_search(text, std::regex(pattern)),
                     fmt::format("{}: '{}' is not in:\n{}", key, pattern, text));
         }
+    }
+
+    // An error must have a place. If that is in the signature, the message or the header must say
+    // so.
+    void require_place() {
+        const Location& where = result_.at_fault;
+        if (where.source != source_) return require(false, "the error has no place");
+        const std::string& text = source_->text;
+        const size_t signature = text.find("\npipeline ");
+        const bool is_in_signature =
+            signature < where.begin && where.begin < text.find('{', signature);
+        const bool blames_arguments =
+            std::regex_search(result_.failure, std::regex("^(the inputs? |a size )"));
+        require(!is_in_signature || blames_arguments || !values_of(*source_, "at").empty(),
+                fmt::format("the error is placed in the signature, at '{}'", where.text()));
+        require_text("at", text.substr(where.begin, text.find('\n', where.begin) - where.begin));
     }
 
     void require_number(const std::string& key, const std::string& pass,
