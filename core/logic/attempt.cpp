@@ -13,7 +13,7 @@ bool divides_integers(Term term) {
 }
 
 bool multiplies_integers(Term term) {
-    return integers.has(term.elem()) && term.is(Op::Mul);
+    return integers.has(term.elem()) && (term.is(Op::Mul) || term.is(Op::MulHigh));
 }
 
 Answer proved_if(bool is_proved) {
@@ -45,6 +45,8 @@ Theories::Theories(Term root) {
         has_unknown_functions |= is_transcendental(term.op());
         multiplies |= divides_integers(term) || multiplies_integers(term);
         is_nonlinear |= is_nonlinear_node(term);
+        has_wide_products |=
+            is_nonlinear_node(term) && sized_ints.has(term.elem()) && bit_width(term.elem()) >= 32;
     }
 }
 

@@ -26,6 +26,7 @@ struct Theories {
     bool has_unknown_functions = false;
     bool multiplies = false;
     bool is_nonlinear = false;
+    bool has_wide_products = false;  // Of words, whose circuits are dear even to build.
 
     explicit Theories(Term root);
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/logic/arithmetic_form.h"
 #include "core/logic/attempt.h"
 #include "core/logic/cases.h"
 #include "core/logic/counterexample.h"
@@ -107,13 +108,14 @@ private:
             return bits().by_algebra(Laws::Cancelling, each_try_);
         if (route == Route::ExpandedAlgebra && has_words && theories.is_nonlinear)
             return bits().by_algebra(Laws::Distributing, each_try_);
-        if (route == Route::Bits && !(theories.has_index && theories.is_nonlinear))
-            return bits().by_bits(each_try_ / 2);
+        const bool is_dear_to_blast = (theories.has_index && theories.is_nonlinear) ||
+                                      (theories.has_wide_products && each_try_ < rlimit_unit);
+        if (route == Route::Bits && !is_dear_to_blast) return bits().by_bits(each_try_ / 2);
         if (route == Route::Integers && has_numbers && !theories.is_nonlinear)
             return integer().by_linear_core(each_try_ / 2);
         if (route == Route::Lemmas && has_numbers && theories.is_nonlinear)
-            return integer().by_lemmas({each_try_ / 2, static_cast<int>(each_try_ / 8000)},
-                                       Quotients::Reduced);
+            return Attempt(z3_, has_words ? in_arithmetic_form(query) : query, SizedAs::Integers)
+                .by_lemmas({each_try_ / 2, static_cast<int>(each_try_ / 8000)}, Quotients::Reduced);
         return {};
     } catch (const z3::exception&) {
         // Some tactics throw when they reach the limit.
@@ -137,8 +139,8 @@ Answer decide_by_cases(z3::context& z3, const Query& query, unsigned effort) {
                                         rlimit_unit / 5,
                                         effort / 6,
                                         600},
-                                       {{OneBit, Congruence, Algebra, ExpandedAlgebra, Bits,
-                                         Integers, Lemmas, FewValues, Condition, Amount},
+                                       {{OneBit, Lemmas, Congruence, Algebra, ExpandedAlgebra, Bits,
+                                         Integers, FewValues, Condition, Amount},
                                         2 * rlimit_unit,
                                         effort,
                                         5000}}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/logic/attempt.h"
+#include "core/logic/folding.h"
 #include "core/logic/z3_solvers.h"
 #include "core/term/build.h"
 #include "core/term/evaluate.h"
@@ -16,19 +17,6 @@ constexpr size_t most_values = 300;
 // What the encoder looks into. All else is one unknown, and stays as it is.
 bool is_encoded(Term term) {
     return is_lanewise(term.op()) || term.is(Op::Read) || term.is(Op::Var) || term.is(Op::List);
-}
-
-Term folded(Term term) {
-    if (const auto choice = Select::match(term); choice && choice->condition.is(Op::Const))
-        return choice->condition.is_constant(1) ? choice->then : choice->otherwise;
-    if (!is_lanewise(term.op()) || is_transcendental(term.op())) return term;
-    std::vector<Scalar> values;
-    for (const Term each : term.operands()) {
-        if (!each.is(Op::Const)) return term;
-        values.push_back(each.value());
-    }
-    const std::optional<Scalar> value = compute(term.op(), term.elem(), values);
-    return value ? term.context().constant(*value) : term;
 }
 
 Query changed(const Query& query, const std::function<Term(Term)>& change) {

@@ -184,9 +184,34 @@ expr Encoder::quotient(const expr& a, const expr& b) {
     return quotients_.at(key);
 }
 
+// With bounds that spare a case for the dividend's sign, and that show where a word overflows.
+expr Encoder::truncated_quotient(const expr& a, const expr& b) {
+    const uint64_t key = uint64_t{a.id()} << 32 | b.id();
+    if (!truncated_quotients_.contains(key)) {
+        const expr q = z3_.int_const(fmt::format("quotient!{}", unknowns_++).c_str());
+        const expr r = a - q * b;
+        const auto lies_between_zero_and_a = [&](const expr& value) {
+            return (0 <= value && value <= a) || (a <= value && value <= 0);
+        };
+        definitions_.push_back(z3::implies(b > 0, -b < r && r < b && lies_between_zero_and_a(r) &&
+                                                      lies_between_zero_and_a(q)) &&
+                               z3::implies(b < 0, b < r && r < -b && lies_between_zero_and_a(r) &&
+                                                      lies_between_zero_and_a(-q)) &&
+                               z3::implies(b < -1, lies_between_zero_and_a(-2 * q)) &&
+                               z3::implies(b == 0, q == 0));
+        divided_.push_back(a + b);
+        if (!b.is_numeral()) divisions_.push_back({a, b, q});
+        truncated_quotients_.emplace(key, q);
+    }
+    return truncated_quotients_.at(key);
+}
+
 expr Encoder::on_integers(Term term, const expr& a, const expr& b) {
     const expr zero = z3_.int_val(0);
-    const auto truncated = [&] { return ite(a >= 0, quotient(a, b), -quotient(-a, b)); };
+    const auto truncated = [&] {
+        if (signed_ints.has(term.elem())) return truncated_quotient(a, b);
+        return ite(a >= 0, quotient(a, b), -quotient(-a, b));
+    };
     const auto remainder = [&](const expr& q) {
         return term.right().is(Op::Const) && term.right().payload() != 0
                    ? a - q * b

@@ -47,6 +47,7 @@ private:
     z3::expr exact(Term term);
     z3::expr wrapped(const z3::expr& value, Elem elem);
     z3::expr quotient(const z3::expr& a, const z3::expr& b);
+    z3::expr truncated_quotient(const z3::expr& a, const z3::expr& b);
     z3::expr on_integers(Term term, const z3::expr& a, const z3::expr& b);
     z3::expr on_integer_bits(Term term, const z3::expr& a, const z3::expr& b);
     z3::expr on_bit_vectors(Op op, Elem elem, const z3::expr& a, const z3::expr& b);
@@ -61,9 +62,10 @@ private:
     TermMap<z3::expr> encoded_;
     TermMap<z3::expr> exact_;
     std::unordered_map<uint64_t, z3::expr> quotients_;
+    std::unordered_map<uint64_t, z3::expr> truncated_quotients_;
     z3::expr_vector definitions_;
     std::vector<Division> divisions_;
-    z3::expr_vector divided_{z3_};  // Keeps alive the operands whose ids key `quotients_`.
+    z3::expr_vector divided_{z3_};  // Keeps alive the operands whose ids key the quotients.
     int unknowns_ = 0;
 };
 

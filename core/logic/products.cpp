@@ -76,6 +76,7 @@ class Algebra {
 public:
     Algebra(const expr& formula, Laws laws) : z3_(formula.ctx()), kept_(laws), laws_(z3_) {
         laws_.push_back(rewritten(formula));
+        for (const expr& shift : shifts_) relate_to_power(shift);
         const size_t written =
             kept_ == Laws::Congruence ? 0 : std::min(products_.size(), most_products);
         for (size_t i = 0; i < written; i++) {
@@ -120,6 +121,9 @@ private:
         case Z3_OP_BUREM:
         case Z3_OP_BSDIV:
         case Z3_OP_BSREM: return divided(e);
+        case Z3_OP_BSHL:
+        case Z3_OP_BLSHR:
+            return shifts_.emplace_back(e.decl()(rewritten(e.arg(0)), rewritten(e.arg(1))));
         default:
             if (e.is_eq() && e.arg(0).is_bv()) return equation(e.arg(0), e.arg(1));
             return with_each_operand(e, [&](const expr& each) { return rewritten(each); });
@@ -258,6 +262,22 @@ private:
         }
     }
 
+    // A product or a quotient of the same word is the shift, if it is by that power of two.
+    void relate_to_power(const expr& shift) {
+        const expr word = shift.arg(0);
+        const expr power = z3::shl(z3_.bv_val(1, width_of(word)), shift.arg(1));
+        for (const auto& [factors, value] : products_) {
+            for (const size_t i : {0, 1}) {
+                if (kind_of(shift) == Z3_OP_BSHL && z3::eq(factors[i], word))
+                    laws_.push_back(implies(factors[1 - i] == power, value == shift));
+            }
+        }
+        for (const auto& [a, b, q, r] : divisions_) {
+            if (kind_of(shift) == Z3_OP_BLSHR && z3::eq(a, word))
+                laws_.push_back(implies(b == power && b != 0, q == shift));
+        }
+    }
+
     // A signed division is that of the magnitudes, as SMT-LIB defines it.
     expr divided(const expr& e) {
         const expr a = rewritten(e.arg(0));
@@ -310,6 +330,7 @@ private:
     z3::expr_vector laws_;
     int unknowns_ = 0;
     std::vector<expr> atoms_;
+    std::vector<expr> shifts_;
     std::vector<Product> products_;
     std::vector<WordDivision> divisions_;
     std::map<unsigned, expr> rewritten_;

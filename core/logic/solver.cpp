@@ -16,6 +16,7 @@ constexpr int tallest_query = 2000;
 // Cheap routes come first, and a route that needs much effort gets it last.
 Answer by_best_route(z3::context& z3, const Query& query, Effort effort) {
     const Theories theories(whole(query));
+    const bool is_proving = effort == Effort::Proving;
     const unsigned brief = rlimit_unit / 4;
     const unsigned full = effort == Effort::Proving ? 40 * rlimit_unit : 2 * brief;
     const bool tries_integers = !theories.has_sized || theories.has_index || theories.multiplies;
@@ -29,7 +30,9 @@ Answer by_best_route(z3::context& z3, const Query& query, Effort effort) {
         answer = route();
         answer.has_abstract_model |= had_abstract_model;
     };
-    attempt(tries_bits && !theories.has_index, [&] { return bits.by_bits(brief); });
+    const bool blasts_later = is_proving && theories.has_wide_products && !theories.has_floats;
+    attempt(tries_bits && !theories.has_index && !blasts_later,
+            [&] { return bits.by_bits(brief); });
     // Here a model that is no witness rests on an unknown function, and so it will in some case.
     const bool is_beyond_cases = answer.has_abstract_model;
     attempt(tries_integers && !theories.is_nonlinear && !theories.has_floats,
@@ -43,7 +46,6 @@ Answer by_best_route(z3::context& z3, const Query& query, Effort effort) {
     if (answer.has_abstract_model && theories.has_index && !theories.has_floats &&
         !theories.has_bit_operations)
         return answer;
-    const bool is_proving = effort == Effort::Proving;
     attempt(is_proving, [&] {
         const std::optional<Assignment> found = search_counterexample(query);
         return found ? Answer{Verdict::No, *found} : Answer();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/logic/folding.h"
 #include "core/term/build.h"
 #include "core/term/evaluate.h"
 
@@ -11,15 +12,13 @@ namespace {
 
 using Kind = RulePart::Kind;
 
-// With the given conditions false, and `&&`, `||`, `!` and `select` folded around them.
+// With the given conditions false, and what that or a constant decides folded.
 Term without(Term term, const TermSet& excluded) {
     return transform(term, nullptr, [&](Term each) {
         if (excluded.contains(each)) return each.context().truth(false);
-        const Terms operands = each.operands();
-        if (each.is(Op::Select) && operands[1] == operands[2]) return operands[1];
-        if (each.is(Op::Not) && each.operand().is(Op::Const))
-            return each.context().truth(each.operand().is_constant(0));
-        if (!each.is(Op::And) && !each.is(Op::Or)) return each;
+        if (const auto choice = Select::match(each); choice && choice->then == choice->otherwise)
+            return choice->then;
+        if (!each.is(Op::And) && !each.is(Op::Or)) return folded(each);
         const bool decisive = each.is(Op::Or);
         if (each.left().is_constant(decisive) || each.right().is_constant(decisive))
             return each.context().truth(decisive);
@@ -78,8 +77,11 @@ public:
         Denials denials;
         denials.add(undefined(true));
         std::vector<Query> all{denials.query(given, undefined(false), no)};
+        // What one query shows, the next may assume.
+        denials.add(undefined(false));
         denials.add(before.poison);
         all.push_back(denials.query(given, after.poison, no));
+        denials.add(after.poison);
         denials.add(before.arbitrary);
         all.push_back(denials.query(given, before.value, after.value));
         return all;
@@ -92,13 +94,14 @@ public:
         };
         const auto shown = [&](size_t part) -> std::string {
             const std::optional<Scalar> value = evaluate(outcomes_[part].value, values);
-            return holds(outcomes_[part].poison) ? "poison" : (value ? value_text(*value) : "a value");
+            return holds(outcomes_[part].poison) ? "poison"
+                                                 : (value ? value_text(*value) : "a value");
         };
         std::vector<std::string> given;
         for (size_t i = 0; i < outcomes_.size(); i++) {
             const RulePart& part = instance_.parts[i];
-            const bool is_chosen = outcomes_[i].arbitrary && holds(outcomes_[i].arbitrary) &&
-                                   i != instance_.pattern;
+            const bool is_chosen =
+                outcomes_[i].arbitrary && holds(outcomes_[i].arbitrary) && i != instance_.pattern;
             if ((part.kind != Kind::Call && !part.name.empty()) || is_chosen)
                 given.push_back(fmt::format("{} = {}", name_of_part(i), shown(i)));
         }
@@ -108,10 +111,10 @@ public:
                 given.push_back(fmt::format("{} also {}", name_of_part(part),
                                             dialect_.flag_names(flag).front()));
         }
-        return fmt::format(
-            "{}the pattern is {} but the replacement is {}",
-            given.empty() ? "" : fmt::format("with {}, ", fmt::join(given, ", ")),
-            shown(instance_.pattern), holds(undefined(false)) ? "undefined" : shown(instance_.replacement));
+        return fmt::format("{}the pattern is {} but the replacement is {}",
+                           given.empty() ? "" : fmt::format("with {}, ", fmt::join(given, ", ")),
+                           shown(instance_.pattern),
+                           holds(undefined(false)) ? "undefined" : shown(instance_.replacement));
     }
 
 private:
@@ -129,20 +132,24 @@ private:
 
     static std::string value_text(Scalar value) {
         const int width = bit_width(value.elem);
-        const bool looks_negative = unsigned_ints.has(value.elem) && value.integer() >> (width - 1) != 0;
-        return looks_negative ? fmt::format("{} ({})", to_string(value), value.integer() - (Wide{1} << width))
-                              : to_string(value);
+        const bool looks_negative =
+            unsigned_ints.has(value.elem) && value.integer() >> (width - 1) != 0;
+        return looks_negative
+                   ? fmt::format("{} ({})", to_string(value), value.integer() - (Wide{1} << width))
+                   : to_string(value);
     }
 
     std::string name_of_part(size_t number) const {
         const RulePart& part = instance_.parts[number];
         if (!part.name.empty()) return part.name;
-        return fmt::format("the {} {}", instance_.is_matched(number) ? "matched" : "new", part.callee->name);
+        return fmt::format("the {} {}", instance_.is_matched(number) ? "matched" : "new",
+                           part.callee->name);
     }
 
-    // A matched node may have flags that the pattern does not name. They only make the pattern poison
-    // more often, so they matter where something else sees the node too: a guard's claim, an operator
-    // that turns poison into a value, or the replacement. That keeps them only on a strict part.
+    // A matched node may have flags that the pattern does not name. They only make the pattern
+    // poison more often, so they matter where something else sees the node too: a guard's claim, an
+    // operator that turns poison into a value, or the replacement. That keeps them only on a strict
+    // part.
     std::vector<bool> exposed_parts() const {
         const std::vector<size_t> uses = instance_.occurrences(instance_.replacement);
         const std::vector<bool> is_strict = instance_.strict_parts();
@@ -154,7 +161,8 @@ private:
             if (is_guard ? !part.meaning().value.is_constant(1)
                          : part.is_arbitrary() || (uses[i] > 0 && is_strict[i]))
                 is_exposed[i] = true;
-            for (const size_t operand : part.operands) is_exposed[operand] = is_exposed[operand] || is_exposed[i];
+            for (const size_t operand : part.operands)
+                is_exposed[operand] = is_exposed[operand] || is_exposed[i];
         }
         return is_exposed;
     }
@@ -213,7 +221,8 @@ private:
         // An inner choice is made already, and other users may have seen it. That of the root is
         // the replacement's to make.
         if (part.is_arbitrary())
-            outcome.value = select(outcome.arbitrary, unknown("choice", number, part.type), outcome.value);
+            outcome.value =
+                select(outcome.arbitrary, unknown("choice", number, part.type), outcome.value);
         return outcome;
     }
 
@@ -235,14 +244,17 @@ private:
     std::vector<FurtherFlag> further_flags_;
 };
 
-DialectInstance swapping(const Dialect& dialect, const Declaration& op, size_t typing, FlagSet flags) {
+DialectInstance swapping(const Dialect& dialect, const Declaration& op, size_t typing,
+                         FlagSet flags) {
     const Meaning& meaning = op.typings[typing];
     const Elem type = meaning.parameters.front().elem();
-    DialectInstance instance{dialect.types.at(type), type, {}, 2, 3, meaning.value.context().truth(true)};
+    DialectInstance instance{
+        dialect.types.at(type), type, {}, 2, 3, meaning.value.context().truth(true)};
     for (const Term each : meaning.parameters)
         instance.parts.push_back({Kind::Variable, type, std::string(each.name())});
     for (const size_t first : {0, 1})
-        instance.parts.push_back({Kind::Call, meaning.result, "", {}, &op, typing, flags, {first, 1 - first}});
+        instance.parts.push_back(
+            {Kind::Call, meaning.result, "", {}, &op, typing, flags, {first, 1 - first}});
     return instance;
 }
 
@@ -254,8 +266,7 @@ std::vector<RefinementQuery> refinement_queries(const Dialect& dialect,
     const auto model = std::make_shared<const Model>(dialect, instance);
     const std::vector<Query> queries = model->queries();
     std::vector<RefinementQuery> open;
-    // A wrong value is the plainest counterexample, so it goes first.
-    for (size_t i = queries.size(); i-- > 0;) {
+    for (size_t i = 0; i < queries.size(); i++) {
         if (queries[i].left == queries[i].right) continue;
         open.push_back({aspects.at(i), queries[i],
                         [model](const Assignment& values) { return model->explain(values); }});
