@@ -15,14 +15,16 @@ namespace {
 using Op = LlvmAdapter::Op;
 namespace id = llvm::Intrinsic;
 
-// Of the operators from `Umin` on.
-constexpr std::array<id::ID, 16> intrinsics{
-    id::umin, id::umax, id::smin,     id::smax,     id::abs,      id::ctpop,    id::ctlz,     id::cttz,
-    id::fshl, id::fshr, id::uadd_sat, id::usub_sat, id::sadd_sat, id::ssub_sat, id::ushl_sat, id::sshl_sat};
-
-size_t distance(Op from, Op to) {
-    return static_cast<size_t>(to) - static_cast<size_t>(from);
-}
+using Intrinsic = std::pair<Op, id::ID>;
+// clang-format off
+constexpr std::array<Intrinsic, 16> intrinsics{{
+    {Op::Umin, id::umin},        {Op::Umax, id::umax},        {Op::Smin, id::smin},
+    {Op::Smax, id::smax},        {Op::Abs, id::abs},          {Op::Ctpop, id::ctpop},
+    {Op::Ctlz, id::ctlz},        {Op::Cttz, id::cttz},        {Op::Fshl, id::fshl},
+    {Op::Fshr, id::fshr},        {Op::UaddSat, id::uadd_sat}, {Op::UsubSat, id::usub_sat},
+    {Op::SaddSat, id::sadd_sat}, {Op::SsubSat, id::ssub_sat}, {Op::UshlSat, id::ushl_sat},
+    {Op::SshlSat, id::sshl_sat}}};
+// clang-format on
 
 // The flag that the intrinsic's last operand stands for, if any.
 unsigned operand_flag(Op op) {
@@ -41,25 +43,26 @@ bool has_telling_range(const llvm::CallBase& call, Op op) {
     const std::optional<llvm::ConstantRange> range = call.getRange();
     if (!range) return false;
     const unsigned width = range->getBitWidth();
-    return op < Op::Ctpop || op > Op::Cttz || !range->getLower().isZero() || range->getUpper().ule(width);
+    const bool counts_bits = op == Op::Ctpop || op == Op::Ctlz || op == Op::Cttz;
+    return !counts_bits || !range->getLower().isZero() || range->getUpper().ule(width);
 }
 
-void set_flags(llvm::Instruction& instruction, unsigned flags) {
-    if ((flags & LlvmAdapter::Nuw) != 0) instruction.setHasNoUnsignedWrap();
-    if ((flags & LlvmAdapter::Nsw) != 0) instruction.setHasNoSignedWrap();
-    if ((flags & LlvmAdapter::Exact) != 0) instruction.setIsExact();
-    if ((flags & LlvmAdapter::Nneg) != 0) instruction.setNonNeg();
+llvm::Instruction* with_flags(llvm::Instruction* instruction, unsigned flags) {
+    if ((flags & LlvmAdapter::Nuw) != 0) instruction->setHasNoUnsignedWrap();
+    if ((flags & LlvmAdapter::Nsw) != 0) instruction->setHasNoSignedWrap();
+    if ((flags & LlvmAdapter::Exact) != 0) instruction->setIsExact();
+    if ((flags & LlvmAdapter::Nneg) != 0) instruction->setNonNeg();
     if ((flags & LlvmAdapter::Disjoint) != 0)
-        llvm::cast<llvm::PossiblyDisjointInst>(instruction).setIsDisjoint(true);
+        llvm::cast<llvm::PossiblyDisjointInst>(instruction)->setIsDisjoint(true);
+    return instruction;
 }
 
 }  // namespace
 
 Op LlvmAdapter::intrinsic_op(const llvm::CallBase& call) {
-    const auto* found = std::ranges::find(intrinsics, call.getIntrinsicID());
+    const auto* found = std::ranges::find(intrinsics, call.getIntrinsicID(), &Intrinsic::second);
     if (found == intrinsics.end() || call.hasOperandBundles()) return Op::Other;
-    const auto op = static_cast<Op>(static_cast<int>(Op::Umin) + (found - intrinsics.begin()));
-    return has_telling_range(call, op) ? Op::Other : op;
+    return has_telling_range(call, found->first) ? Op::Other : found->first;
 }
 
 unsigned LlvmAdapter::flags(Node node) {
@@ -90,29 +93,28 @@ LlvmAdapter::Node LlvmAdapter::make_constant(Type type, uint64_t bits) const {
     return llvm::ConstantInt::get(llvm_type(type), bits);
 }
 
-LlvmAdapter::Node LlvmAdapter::make(Op op, Type type, std::span<const Node> operands, unsigned flags) {
-    using llvm::Instruction;
-    Instruction* made = nullptr;
-    if (op >= Op::Umin) {
-        llvm::SmallVector<Node> arguments(operands.begin(), operands.end());
-        if (operand_flag(op) != 0)
-            arguments.push_back(llvm::ConstantInt::getBool(subject_->getContext(), flags != 0));
-        made = llvm::CallInst::Create(
-            id::getDeclaration(subject_->getModule(), intrinsics.at(distance(Op::Umin, op)), llvm_type(type)),
-            arguments);
-    } else if (op >= Op::IcmpEq) {
-        const auto predicate = llvm::CmpInst::ICMP_EQ + distance(Op::IcmpEq, op);
-        made = new llvm::ICmpInst(static_cast<llvm::CmpInst::Predicate>(predicate), operands[0], operands[1]);
-    } else if (op == Op::Select) {
-        made = llvm::SelectInst::Create(operands[0], operands[1], operands[2]);
-    } else if (op == Op::Freeze) {
-        made = new llvm::FreezeInst(operands[0]);
-    } else if (const unsigned opcode = opcodes.at(distance(Op::Add, op)); op >= Op::Trunc) {
-        made = llvm::CastInst::Create(static_cast<Instruction::CastOps>(opcode), operands[0], llvm_type(type));
-    } else {
-        made = llvm::BinaryOperator::Create(static_cast<Instruction::BinaryOps>(opcode), operands[0], operands[1]);
+llvm::Instruction* LlvmAdapter::create(Op op, Type type, std::span<const Node> operands, unsigned flags) const {
+    const Node first = operands.front();
+    const Node last = operands.back();
+    if (op == Op::Select) return llvm::SelectInst::Create(first, operands[1], last);
+    if (op == Op::Freeze) return new llvm::FreezeInst(first);
+    if (const auto* row = std::ranges::find(opcodes, op, &std::pair<Op, unsigned>::first); row != opcodes.end()) {
+        if (Instruction::isCast(row->second))
+            return with_flags(llvm::CastInst::Create(static_cast<Instruction::CastOps>(row->second), first, llvm_type(type)), flags);
+        return with_flags(llvm::BinaryOperator::Create(static_cast<Instruction::BinaryOps>(row->second), first, last), flags);
     }
-    if (op < Op::Umin) set_flags(*made, flags);
+    if (const auto* row = std::ranges::find(comparisons, op); row != comparisons.end()) {
+        const auto predicate = llvm::CmpInst::FIRST_ICMP_PREDICATE + (row - comparisons.begin());
+        return new llvm::ICmpInst(static_cast<llvm::CmpInst::Predicate>(predicate), first, last);
+    }
+    llvm::SmallVector<Node> arguments(operands.begin(), operands.end());
+    if (operand_flag(op) != 0) arguments.push_back(llvm::ConstantInt::getBool(subject_->getContext(), flags != 0));
+    const id::ID intrinsic = std::ranges::find(intrinsics, op, &Intrinsic::first)->second;
+    return llvm::CallInst::Create(id::getDeclaration(subject_->getModule(), intrinsic, llvm_type(type)), arguments);
+}
+
+LlvmAdapter::Node LlvmAdapter::make(Op op, Type type, std::span<const Node> operands, unsigned flags) {
+    Instruction* made = create(op, type, operands, flags);
     made->insertBefore(subject_);
     made->setDebugLoc(subject_->getDebugLoc());
     made_.push_back(made);

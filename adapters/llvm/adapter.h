@@ -25,7 +25,6 @@ public:
         Other,
         Add, Sub, Mul, Udiv, Sdiv, Urem, Srem, Shl, Lshr, Ashr, And, Or, Xor,
         Trunc, Zext, Sext, Freeze, Select,
-        // In the order of LLVM's predicates.
         IcmpEq, IcmpNe, IcmpUgt, IcmpUge, IcmpUlt, IcmpUle, IcmpSgt, IcmpSge, IcmpSlt, IcmpSle,
         Umin, Umax, Smin, Smax, Abs, Ctpop, Ctlz, Cttz, Fshl, Fshr,
         UaddSat, UsubSat, SaddSat, SsubSat, UshlSat, SshlSat,
@@ -49,7 +48,7 @@ public:
 
     static Op op(Node node) {
         const Op op = by_value_id[node->getValueID()];
-        return op < Op::Select ? op : particular_op(*llvm::cast<llvm::Instruction>(node));
+        return op != Op::Select ? op : particular_op(*llvm::cast<llvm::Instruction>(node));
     }
     static Type type(Node node) {
         const auto* lane = llvm::dyn_cast<llvm::IntegerType>(node->getType()->getScalarType());
@@ -82,30 +81,34 @@ public:
     bool non_negative(Node node) const;
 
 private:
-    // The opcodes of the operators from `Add` to `Freeze`.
-    static constexpr std::array<unsigned, 17> opcodes{
-        llvm::Instruction::Add,  llvm::Instruction::Sub,   llvm::Instruction::Mul,
-        llvm::Instruction::UDiv, llvm::Instruction::SDiv,  llvm::Instruction::URem,
-        llvm::Instruction::SRem, llvm::Instruction::Shl,   llvm::Instruction::LShr,
-        llvm::Instruction::AShr, llvm::Instruction::And,   llvm::Instruction::Or,
-        llvm::Instruction::Xor,  llvm::Instruction::Trunc, llvm::Instruction::ZExt,
-        llvm::Instruction::SExt, llvm::Instruction::Freeze};
+    using Instruction = llvm::Instruction;
+
+    // clang-format off
+    static constexpr std::array<std::pair<Op, unsigned>, 17> opcodes{{
+        {Op::Add, Instruction::Add},     {Op::Sub, Instruction::Sub},   {Op::Mul, Instruction::Mul},
+        {Op::Udiv, Instruction::UDiv},   {Op::Sdiv, Instruction::SDiv}, {Op::Urem, Instruction::URem},
+        {Op::Srem, Instruction::SRem},   {Op::Shl, Instruction::Shl},   {Op::Lshr, Instruction::LShr},
+        {Op::Ashr, Instruction::AShr},   {Op::And, Instruction::And},   {Op::Or, Instruction::Or},
+        {Op::Xor, Instruction::Xor},     {Op::Zext, Instruction::ZExt}, {Op::Sext, Instruction::SExt},
+        {Op::Trunc, Instruction::Trunc}, {Op::Freeze, Instruction::Freeze}}};
+    // clang-format on
+
+    // By predicate, from the first for integers.
+    static constexpr std::array comparisons{Op::IcmpEq,  Op::IcmpNe,  Op::IcmpUgt, Op::IcmpUge, Op::IcmpUlt,
+                                            Op::IcmpUle, Op::IcmpSgt, Op::IcmpSge, Op::IcmpSlt, Op::IcmpSle};
 
     // `Select` stands for all that need a closer look.
     static constexpr std::array<Op, 256> by_value_id = [] {
         std::array<Op, 256> table{};
-        for (size_t i = 0; i < opcodes.size(); i++)
-            table[llvm::Value::InstructionVal + opcodes[i]] = static_cast<Op>(i + 1);
+        for (const auto& [op, opcode] : opcodes) table[llvm::Value::InstructionVal + opcode] = op;
         for (const unsigned opcode : std::array<unsigned, 3>{llvm::Instruction::Select, llvm::Instruction::ICmp, llvm::Instruction::Call})
             table[llvm::Value::InstructionVal + opcode] = Op::Select;
         return table;
     }();
 
     static Op particular_op(const llvm::Instruction& instruction) {
-        if (instruction.getOpcode() == llvm::Instruction::ICmp) {
-            const int place = llvm::cast<llvm::CmpInst>(instruction).getPredicate() - llvm::CmpInst::ICMP_EQ;
-            return static_cast<Op>(static_cast<int>(Op::IcmpEq) + place);
-        }
+        if (instruction.getOpcode() == Instruction::ICmp)
+            return comparisons[llvm::cast<llvm::CmpInst>(instruction).getPredicate() - llvm::CmpInst::FIRST_ICMP_PREDICATE];
         if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction))
             return call->getCalledFunction() != nullptr && call->getCalledFunction()->isIntrinsic() ? intrinsic_op(*call) : Op::Other;
         // Rules are proved lane by lane, and one condition for a whole vector has no lanes.
@@ -114,6 +117,7 @@ private:
     }
     static Op intrinsic_op(const llvm::CallBase& call);
     llvm::Type* llvm_type(Type type) const;
+    Instruction* create(Op op, Type type, std::span<const Node> operands, unsigned flags) const;
 
     llvm::AssumptionCache* assumptions_;
     const llvm::DominatorTree* dominators_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/rules/pattern.h"
 #include "core/term/build.h"
 #include "rulegen/terminate/dialect_check.h"
 #include "rulegen/terminate/weight_order.h"
@@ -43,8 +44,10 @@ struct Suspect {
     const DialectInstance* instance;
 };
 
-// Gives the suspects whose rewrites `select` keeps.
+// Gives the suspects whose rewrites `select` keeps, and those that keep their shape. The orders would
+// take these to change nothing, but they change constants or flags.
 std::vector<Suspect> sifted(const std::vector<Suspect>& suspects, Detail detail, auto select) {
+    std::vector<Suspect> kept;
     std::vector<RuleInstance> stand_ins;
     stand_ins.reserve(suspects.size());
     std::vector<Rewrite> rewrites;
@@ -54,9 +57,12 @@ std::vector<Suspect> sifted(const std::vector<Suspect>& suspects, Detail detail,
         const Term pattern = shapes[instance->pattern];
         const Term replacement = shapes[instance->replacement];
         stand_ins.push_back({Elem::U64, pattern, replacement, pattern.context().truth(true), {}});
-        rewrites.push_back({&rule->heading, &stand_ins.back(), pattern, replacement, {}});
+        if (canonical_pattern(pattern, Collect::No) == canonical_pattern(replacement, Collect::No)) {
+            kept.push_back({rule, instance});
+        } else {
+            rewrites.push_back({&rule->heading, &stand_ins.back(), pattern, replacement, {}});
+        }
     }
-    std::vector<Suspect> kept;
     for (const Rewrite& each : select(rewrites)) kept.push_back(suspects[each.instance - stand_ins.data()]);
     return kept;
 }

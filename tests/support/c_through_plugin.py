@@ -1,11 +1,12 @@
-"""Compiles C with and without rules, and compares what the programs print.
+"""Compiles C with and without the pass of a plugin, and compares what the programs print.
 
-usage: c_through_plugin.py PLUGIN RULES FIRST_SEED COUNT [FILE.c ...]
+usage: c_through_plugin.py PLUGIN PASS FIRST_SEED COUNT [FILE.c ...]
 
-The programs are csmith's, from that seed on, and the given files. Rules run on the IR as clang makes
-it and again after InstCombine, the IR is verified, and then -O2 runs.
+The programs are csmith's, from that seed on, and the given files. The pass runs on the IR as clang
+makes it and again after InstCombine, the IR is verified each time, and then -O2 runs.
 """
 
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,31 +16,34 @@ SMALL = "--max-funcs 3 --max-block-depth 3 --max-array-dim 2 --max-array-len-per
 CLANG = ["clang-19", "-w", "-I/usr/include/csmith"]
 
 
-def run(*command: object, folder: Path, seconds: float = 600) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run([str(word) for word in command], cwd=folder, capture_output=True, text=True, timeout=seconds, check=False)
+def run(*command: object, folder: Path | None = None, cpu_seconds: float = 300) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run([str(word) for word in command], cwd=folder, capture_output=True, text=True, check=False,
+                          preexec_fn=lambda: signal.setitimer(signal.ITIMER_VIRTUAL, cpu_seconds))
+    if done.returncode == -signal.SIGVTALRM:
+        raise TimeoutError(f"{command[0]} does not end")
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed: {done.stderr[-2000:]}")
     return done
 
 
-def compare(source: Path, plugin: Path, rules: Path, folder: Path) -> list[str] | None:
+def compare(source: Path, plugin: Path, name: str, folder: Path) -> list[str] | None:
     """The rules that fired, or nothing if the program does not end by itself."""
     run(*CLANG, "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", source, "-o", "plain.bc", folder=folder)
     run(*CLANG, "-O0", "plain.bc", "-lm", "-o", "plain", folder=folder)
     try:
-        wanted = run("./plain", folder=folder, seconds=2).stdout
-    except subprocess.TimeoutExpired:
+        wanted = run("./plain", folder=folder, cpu_seconds=0.5).stdout
+    except TimeoutError:
         return None
-    ours = f"pleat<{rules}>,verify"
-    passes = f"function(sroa,early-cse,{ours},simplifycfg,instcombine<no-verify-fixpoint>,{ours})"
-    remarks = run("opt-19", f"-load-pass-plugin={plugin}", f"-passes={passes}", "-pass-remarks=pleat", "plain.bc", "-o", "ours.bc", folder=folder)
+    passes = f"function(sroa,early-cse,{name},verify,simplifycfg,instcombine<no-verify-fixpoint>,{name},verify)"
+    remarks = run("opt-19", f"-load-pass-plugin={plugin}", f"-passes={passes}", f"-pass-remarks={name.partition('<')[0]}",
+                  folder / "plain.bc", "-o", folder / "ours.bc")
     run(*CLANG, "-O2", "ours.bc", "-lm", "-o", "ours", folder=folder)
-    if run("./ours", folder=folder, seconds=60).stdout != wanted:
+    if run("./ours", folder=folder, cpu_seconds=10).stdout != wanted:
         raise RuntimeError("the results differ")
     return [line.split()[-2] for line in remarks.stderr.splitlines() if line.endswith(" fired")]
 
 
-def main(plugin: Path, rules: Path, seeds: range, files: list[Path]) -> int:
+def main(plugin: Path, name: str, seeds: range, files: list[Path]) -> int:
     fired: list[str] = []
     agreed = endless = failed = 0
     with tempfile.TemporaryDirectory() as scratch:
@@ -48,8 +52,8 @@ def main(plugin: Path, rules: Path, seeds: range, files: list[Path]) -> int:
             try:
                 if isinstance(case, int):
                     run("csmith", "--seed", case, *SMALL, "-o", "random.c", folder=folder)
-                names = compare(folder / "random.c" if isinstance(case, int) else case, plugin, rules, folder)
-            except (RuntimeError, subprocess.TimeoutExpired) as error:
+                names = compare(folder / "random.c" if isinstance(case, int) else case, plugin, name, folder)
+            except (RuntimeError, TimeoutError) as error:
                 print(f"{case}: {error}", flush=True)
                 failed += 1
                 continue
@@ -62,4 +66,4 @@ def main(plugin: Path, rules: Path, seeds: range, files: list[Path]) -> int:
 
 if __name__ == "__main__":
     first, count = int(sys.argv[3]), int(sys.argv[4])
-    sys.exit(main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), range(first, first + count), [Path(each).resolve() for each in sys.argv[5:]]))
+    sys.exit(main(Path(sys.argv[1]).resolve(), sys.argv[2], range(first, first + count), [Path(each).resolve() for each in sys.argv[5:]]))
