@@ -2,18 +2,26 @@ find_package(doctest REQUIRED)
 # The system's Python is the one that has the system's NumPy.
 find_program(PLEAT_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-# Without LLVM, drops from the list each file that makes machine code or reads array files.
+# Drops from the list each file with a line that matches.
+function(drop_files_with pattern files folder)
+  foreach(file ${${files}})
+    file(STRINGS ${folder}/${file} uses REGEX "${pattern}" LIMIT_COUNT 1)
+    if(uses)
+      list(REMOVE_ITEM ${files} ${file})
+    endif()
+  endforeach()
+  set(${files} ${${files}} PARENT_SCOPE)
+endfunction()
+
+# Without LLVM, drops each file that makes machine code or reads array files.
 function(keep_those_that_can_run files folder)
   set(needs_llvm "\"backend/|pleat/kernel.h|differential.h|array_files.h|<llvm/"
     "^\\$ .*(pleat (run|build)|demo.sh|examples/embedding|fuzz-|opt-19)"
     "\"pleat\", \"run\"|pleat::backend\\)")
   list(JOIN needs_llvm | needs_llvm)
-  foreach(file ${${files}})
-    file(STRINGS ${folder}/${file} uses REGEX "${needs_llvm}" LIMIT_COUNT 1)
-    if(uses AND NOT LLVM_FOUND)
-      list(REMOVE_ITEM ${files} ${file})
-    endif()
-  endforeach()
+  if(NOT LLVM_FOUND)
+    drop_files_with("${needs_llvm}" ${files} ${folder})
+  endif()
   set(${files} ${${files}} PARENT_SCOPE)
 endfunction()
 
@@ -64,6 +72,10 @@ file(GLOB_RECURSE transcripts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   rules/*.rules commands/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 list(PREPEND transcripts README.md)
 keep_those_that_can_run(transcripts ${PROJECT_SOURCE_DIR})
+# The system's opt cannot load a plugin that has sanitizers.
+if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" MATCHES "-fsanitize")
+  drop_files_with("^\\$ opt-19" transcripts ${PROJECT_SOURCE_DIR})
+endif()
 # What these compile must link with the libraries, sanitizers included.
 foreach(file ${transcripts})
   add_test(NAME ${file} COMMAND ${PLEAT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/support/transcript.py

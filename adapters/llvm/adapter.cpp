@@ -74,14 +74,18 @@ unsigned LlvmAdapter::flags(Node node) {
     case Op::Mul:
     case Op::Shl:
     case Op::Trunc:
-        return given(instruction.hasNoUnsignedWrap(), Nuw) | given(instruction.hasNoSignedWrap(), Nsw);
+        return given(instruction.hasNoUnsignedWrap(), Nuw) |
+               given(instruction.hasNoSignedWrap(), Nsw);
     case Op::Udiv:
     case Op::Sdiv:
     case Op::Lshr:
     case Op::Ashr: return given(instruction.isExact(), Exact);
-    case Op::Or: return given(llvm::cast<llvm::PossiblyDisjointInst>(instruction).isDisjoint(), Disjoint);
+    case Op::Or:
+        return given(llvm::cast<llvm::PossiblyDisjointInst>(instruction).isDisjoint(), Disjoint);
     case Op::Zext: return given(instruction.hasNonNeg(), Nneg);
-    default: return given(operand_flag(kind) != 0 && constant(operand(node, 1)) == 1, operand_flag(kind));
+    default:
+        return given(operand_flag(kind) != 0 && constant(operand(node, 1)) == 1,
+                     operand_flag(kind));
     }
 }
 
@@ -93,27 +97,36 @@ LlvmAdapter::Node LlvmAdapter::make_constant(Type type, uint64_t bits) const {
     return llvm::ConstantInt::get(llvm_type(type), bits);
 }
 
-llvm::Instruction* LlvmAdapter::create(Op op, Type type, std::span<const Node> operands, unsigned flags) const {
+llvm::Instruction* LlvmAdapter::create(Op op, Type type, std::span<const Node> operands,
+                                       unsigned flags) const {
     const Node first = operands.front();
     const Node last = operands.back();
     if (op == Op::Select) return llvm::SelectInst::Create(first, operands[1], last);
     if (op == Op::Freeze) return new llvm::FreezeInst(first);
-    if (const auto* row = std::ranges::find(opcodes, op, &std::pair<Op, unsigned>::first); row != opcodes.end()) {
+    if (const auto* row = std::ranges::find(opcodes, op, &std::pair<Op, unsigned>::first);
+        row != opcodes.end()) {
         if (Instruction::isCast(row->second))
-            return with_flags(llvm::CastInst::Create(static_cast<Instruction::CastOps>(row->second), first, llvm_type(type)), flags);
-        return with_flags(llvm::BinaryOperator::Create(static_cast<Instruction::BinaryOps>(row->second), first, last), flags);
+            return with_flags(llvm::CastInst::Create(static_cast<Instruction::CastOps>(row->second),
+                                                     first, llvm_type(type)),
+                              flags);
+        return with_flags(llvm::BinaryOperator::Create(
+                              static_cast<Instruction::BinaryOps>(row->second), first, last),
+                          flags);
     }
     if (const auto* row = std::ranges::find(comparisons, op); row != comparisons.end()) {
         const auto predicate = llvm::CmpInst::FIRST_ICMP_PREDICATE + (row - comparisons.begin());
         return new llvm::ICmpInst(static_cast<llvm::CmpInst::Predicate>(predicate), first, last);
     }
     llvm::SmallVector<Node> arguments(operands.begin(), operands.end());
-    if (operand_flag(op) != 0) arguments.push_back(llvm::ConstantInt::getBool(subject_->getContext(), flags != 0));
+    if (operand_flag(op) != 0)
+        arguments.push_back(llvm::ConstantInt::getBool(subject_->getContext(), flags != 0));
     const id::ID intrinsic = std::ranges::find(intrinsics, op, &Intrinsic::first)->second;
-    return llvm::CallInst::Create(id::getDeclaration(subject_->getModule(), intrinsic, llvm_type(type)), arguments);
+    return llvm::CallInst::Create(
+        id::getDeclaration(subject_->getModule(), intrinsic, llvm_type(type)), arguments);
 }
 
-LlvmAdapter::Node LlvmAdapter::make(Op op, Type type, std::span<const Node> operands, unsigned flags) {
+LlvmAdapter::Node LlvmAdapter::make(Op op, Type type, std::span<const Node> operands,
+                                    unsigned flags) {
     Instruction* made = create(op, type, operands, flags);
     made->insertBefore(subject_);
     made->setDebugLoc(subject_->getDebugLoc());
@@ -127,26 +140,32 @@ bool LlvmAdapter::is_stable(Node node) const {
 }
 
 bool LlvmAdapter::power_of_two(Node node) const {
-    return llvm::isKnownToBeAPowerOfTwo(node, subject_->getDataLayout(), false, 0, assumptions_, subject_, dominators_);
+    return llvm::isKnownToBeAPowerOfTwo(node, subject_->getDataLayout(), false, 0, assumptions_,
+                                        subject_, dominators_);
 }
 
 bool LlvmAdapter::power_of_two_or_zero(Node node) const {
-    return llvm::isKnownToBeAPowerOfTwo(node, subject_->getDataLayout(), true, 0, assumptions_, subject_, dominators_);
+    return llvm::isKnownToBeAPowerOfTwo(node, subject_->getDataLayout(), true, 0, assumptions_,
+                                        subject_, dominators_);
 }
 
 bool LlvmAdapter::masked_zero(Node node, Node mask) const {
     const auto zeros = [&](Node each) {
-        return llvm::computeKnownBits(each, subject_->getDataLayout(), 0, assumptions_, subject_, dominators_).Zero;
+        return llvm::computeKnownBits(each, subject_->getDataLayout(), 0, assumptions_, subject_,
+                                      dominators_)
+            .Zero;
     };
     return (zeros(node) | zeros(mask)).isAllOnes();
 }
 
 bool LlvmAdapter::non_zero(Node node) const {
-    return llvm::isKnownNonZero(node, {subject_->getDataLayout(), dominators_, assumptions_, subject_});
+    return llvm::isKnownNonZero(node,
+                                {subject_->getDataLayout(), dominators_, assumptions_, subject_});
 }
 
 bool LlvmAdapter::non_negative(Node node) const {
-    return llvm::isKnownNonNegative(node, {subject_->getDataLayout(), dominators_, assumptions_, subject_});
+    return llvm::isKnownNonNegative(
+        node, {subject_->getDataLayout(), dominators_, assumptions_, subject_});
 }
 
 }  // namespace pleat

@@ -62,7 +62,8 @@ public:
     static std::optional<uint64_t> constant(Node node) {
         const auto* whole = llvm::dyn_cast<llvm::ConstantInt>(node);
         if (whole == nullptr && llvm::isa<llvm::Constant>(node) && node->getType()->isVectorTy())
-            whole = llvm::dyn_cast_or_null<llvm::ConstantInt>(llvm::cast<llvm::Constant>(node)->getSplatValue());
+            whole = llvm::dyn_cast_or_null<llvm::ConstantInt>(
+                llvm::cast<llvm::Constant>(node)->getSplatValue());
         if (whole == nullptr || whole->getBitWidth() > 64) return std::nullopt;
         return whole->getZExtValue();
     }
@@ -94,25 +95,31 @@ private:
     // clang-format on
 
     // By predicate, from the first for integers.
-    static constexpr std::array comparisons{Op::IcmpEq,  Op::IcmpNe,  Op::IcmpUgt, Op::IcmpUge, Op::IcmpUlt,
-                                            Op::IcmpUle, Op::IcmpSgt, Op::IcmpSge, Op::IcmpSlt, Op::IcmpSle};
+    static constexpr std::array comparisons{Op::IcmpEq,  Op::IcmpNe,  Op::IcmpUgt, Op::IcmpUge,
+                                            Op::IcmpUlt, Op::IcmpUle, Op::IcmpSgt, Op::IcmpSge,
+                                            Op::IcmpSlt, Op::IcmpSle};
 
     // `Select` stands for all that need a closer look.
     static constexpr std::array<Op, 256> by_value_id = [] {
         std::array<Op, 256> table{};
         for (const auto& [op, opcode] : opcodes) table[llvm::Value::InstructionVal + opcode] = op;
-        for (const unsigned opcode : std::array<unsigned, 3>{llvm::Instruction::Select, llvm::Instruction::ICmp, llvm::Instruction::Call})
+        for (const unsigned opcode : std::array<unsigned, 3>{
+                 llvm::Instruction::Select, llvm::Instruction::ICmp, llvm::Instruction::Call})
             table[llvm::Value::InstructionVal + opcode] = Op::Select;
         return table;
     }();
 
     static Op particular_op(const llvm::Instruction& instruction) {
         if (instruction.getOpcode() == Instruction::ICmp)
-            return comparisons[llvm::cast<llvm::CmpInst>(instruction).getPredicate() - llvm::CmpInst::FIRST_ICMP_PREDICATE];
+            return comparisons[llvm::cast<llvm::CmpInst>(instruction).getPredicate() -
+                               llvm::CmpInst::FIRST_ICMP_PREDICATE];
         if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction))
-            return call->getCalledFunction() != nullptr && call->getCalledFunction()->isIntrinsic() ? intrinsic_op(*call) : Op::Other;
+            return call->getCalledFunction() != nullptr && call->getCalledFunction()->isIntrinsic()
+                       ? intrinsic_op(*call)
+                       : Op::Other;
         // Rules are proved lane by lane, and one condition for a whole vector has no lanes.
-        const bool is_lanewise = instruction.getOperand(0)->getType()->isVectorTy() == instruction.getType()->isVectorTy();
+        const bool is_lanewise = instruction.getOperand(0)->getType()->isVectorTy() ==
+                                 instruction.getType()->isVectorTy();
         return is_lanewise ? Op::Select : Op::Other;
     }
     static Op intrinsic_op(const llvm::CallBase& call);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/logic/attempt.h"
+#include "core/logic/folding.h"
 #include "core/term/build.h"
 
 namespace pleat {
@@ -54,7 +55,7 @@ private:
         const bool takes_twins = ignores_sign(term);
         std::vector<Term> operands(term.arity());
         std::ranges::transform(term.operands(), operands.begin(), [&](Term each) {
-            return takes_twins ? twin(each) : cast(each.elem(), twin(each));
+            return takes_twins ? twin(each) : folded(cast(each.elem(), twin(each)));
         });
         const Elem elem = signed_type(term.elem());
         if (!takes_twins) return cast(elem, with_operands(term, operands));

@@ -29,12 +29,14 @@ std::vector<Term> shapes_of(const DialectInstance& instance, Detail detail) {
             continue;
         }
         std::vector<Term> operands(part.operands.size());
-        std::ranges::transform(part.operands, operands.begin(), [&](size_t each) { return shapes[each]; });
+        std::ranges::transform(part.operands, operands.begin(),
+                               [&](size_t each) { return shapes[each]; });
         // The order of its operands must not matter to the weight either.
         if (part.callee->commutes) operands = {make(Op::BitXor, operands)};
         const Symbol name = context.intern(
             fmt::format("{}'{}", part.callee->name, detail == Detail::Types ? part.typing : 0));
-        shapes.push_back(context.make(Op::Declared, Elem::U64, operands, static_cast<int64_t>(name)));
+        shapes.push_back(
+            context.make(Op::Declared, Elem::U64, operands, static_cast<int64_t>(name)));
     }
     return shapes;
 }
@@ -44,8 +46,8 @@ struct Suspect {
     const DialectInstance* instance;
 };
 
-// Gives the suspects whose rewrites `select` keeps, and those that keep their shape. The orders would
-// take these to change nothing, but they change constants or flags.
+// Gives the suspects whose rewrites `select` keeps, and those that keep their shape. The orders
+// would take these to change nothing, but they change constants or flags.
 std::vector<Suspect> sifted(const std::vector<Suspect>& suspects, Detail detail, auto select) {
     std::vector<Suspect> kept;
     std::vector<RuleInstance> stand_ins;
@@ -57,13 +59,15 @@ std::vector<Suspect> sifted(const std::vector<Suspect>& suspects, Detail detail,
         const Term pattern = shapes[instance->pattern];
         const Term replacement = shapes[instance->replacement];
         stand_ins.push_back({Elem::U64, pattern, replacement, pattern.context().truth(true), {}});
-        if (canonical_pattern(pattern, Collect::No) == canonical_pattern(replacement, Collect::No)) {
+        if (canonical_pattern(pattern, Collect::No) ==
+            canonical_pattern(replacement, Collect::No)) {
             kept.push_back({rule, instance});
         } else {
             rewrites.push_back({&rule->heading, &stand_ins.back(), pattern, replacement, {}});
         }
     }
-    for (const Rewrite& each : select(rewrites)) kept.push_back(suspects[each.instance - stand_ins.data()]);
+    for (const Rewrite& each : select(rewrites))
+        kept.push_back(suspects[each.instance - stand_ins.data()]);
     return kept;
 }
 
@@ -75,7 +79,8 @@ bool only_add_flags(const std::vector<Suspect>& suspects) {
         if (!changes_only_flags(*instance)) return false;
         for (size_t i = instance->pattern + 1; i <= instance->replacement; i++) {
             const RulePart& part = instance->parts[i];
-            if (written.try_emplace(part.callee, part.flags).first->second != part.flags) return false;
+            if (written.try_emplace(part.callee, part.flags).first->second != part.flags)
+                return false;
         }
     }
     return true;
@@ -109,9 +114,9 @@ std::vector<Diagnostic> check_termination(const DialectRuleset& ruleset, const P
         });
         if (only_add_flags(left)) return {};
     }
-    const std::vector<Suspect> few = sifted(left, Detail::None, [](const std::vector<Rewrite>& rewrites) {
-        return conflicting(rewrites, Collect::No);
-    });
+    const std::vector<Suspect> few = sifted(
+        left, Detail::None,
+        [](const std::vector<Rewrite>& rewrites) { return conflicting(rewrites, Collect::No); });
     std::vector<std::string> names;
     Location where;
     for (const auto& [rule, instance] : few.empty() ? left : few) {

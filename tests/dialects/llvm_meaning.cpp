@@ -87,8 +87,8 @@ public:
         return bits ? Folded::value(*bits) : (is_poison ? Folded::poison() : Folded::declined());
     }
 
-    // With what the folder does not tell: that a flag is broken, and that a bad division is worse
-    // than poison.
+    // With what the folder does not tell: that a flag is broken, that a bad division is worse than
+    // poison, and the saturating shifts.
     Folded fold_exactly(const Operation& operation) {
         const Folded folded = fold(operation);
         const auto value = [](const Operation::Operand& each) {
@@ -100,6 +100,11 @@ public:
         if ((is_signed || op_ == LlvmOp::Udiv || op_ == LlvmOp::Urem) &&
             (b.isZero() || (is_signed && a.isMinSignedValue() && b.isAllOnes())))
             return Folded::undefined();
+        if (op_ == LlvmOp::UshlSat || op_ == LlvmOp::SshlSat) {
+            if (b.uge(a.getBitWidth())) return Folded::poison();
+            return Folded::value(
+                (op_ == LlvmOp::UshlSat ? a.ushl_sat(b) : a.sshl_sat(b)).getZExtValue());
+        }
         return breaks_flag(op_, flags_, a, b, width_of(operation.type)) ? Folded::poison() : folded;
     }
 
@@ -115,9 +120,9 @@ private:
     unsigned flags_ = 0;
 };
 
-void require_passed(const DialectTestReport& report) {
+void require_agreement(const DialectTestReport& report, const std::vector<std::string>& untested) {
     for (const std::string& each : report.disagreements) FAIL_CHECK(each);
-    for (const std::string& each : report.untested) FAIL_CHECK("untested: " << each);
+    CHECK(report.untested == untested);
     MESSAGE(report.compared << " cases");
 }
 
@@ -126,20 +131,22 @@ TEST_CASE("the llvm dialect says exactly what LLVM computes, on every pair of by
     // PLEAT_CASES=16777216 also gives the funnel shifts every triple.
     const char* cases = std::getenv("PLEAT_CASES");
     const uint64_t most = std::max<uint64_t>(1 << 17, cases != nullptr ? std::stoull(cases) : 0);
-    require_passed(test_dialect("llvm", {},
-                                [&](const Operation& each) { return folder.fold_exactly(each); },
-                                {.most_enumerated = most, .random_cases = 500}));
+    require_agreement(
+        test_dialect("llvm", {}, [&](const Operation& each) { return folder.fold_exactly(each); },
+                     {.most_enumerated = most, .random_cases = 500}),
+        {});
     CHECK(folder.misread == 0);
 }
 
 TEST_CASE("LLVM's folder refines the llvm dialect on poison") {
     Folder folder;
-    require_passed(test_dialect("llvm", {},
-                                [&](const Operation& each) { return folder.fold(each); },
-                                {.allows_refinement = true,
-                                 .has_poison_operands = true,
-                                 .most_enumerated = 0,
-                                 .random_cases = 0}));
+    require_agreement(
+        test_dialect("llvm", {}, [&](const Operation& each) { return folder.fold(each); },
+                     {.allows_refinement = true,
+                      .has_poison_operands = true,
+                      .most_enumerated = 0,
+                      .random_cases = 0}),
+        {"ushl.sat", "sshl.sat"});
 }
 
 }  // namespace

@@ -25,7 +25,10 @@ def rules() -> Iterator[bytes]:
     for path in sources(".rules"):
         items = re.split(rb"(?m)^(?=\w)", without_comments(path))
         declarations = b"".join(item for item in items if item.startswith((b"op ", b"guard ", b"lemma ")))
-        yield from (b"ruleset r\n" + declarations + item for item in items if item.startswith(b"rule "))
+        heading = b"ruleset r in llvm\n" if any(b" in llvm\n" in item for item in items) else b"ruleset r\n"
+        if any(item.startswith(b"dialect ") for item in items):
+            yield b"".join(items)
+        yield from (heading + declarations + item for item in items if item.startswith(b"rule "))
 
 
 def ir(pleat: str) -> Iterator[bytes]:

@@ -15,8 +15,9 @@ bool keeps_counterexample(const Query& restated, Scalar a, Scalar b) {
     for (int place = 0; place <= bit_width(a.elem); place++) {
         Assignment values;
         for (const Term each : restated.variables()) {
-            const Wide value = each.name().starts_with("power") ? Wide{1} << place
-                                                                : (each.name().front() == 'a' ? a : b).integer();
+            const Wide value = each.name().starts_with("power")
+                                   ? Wide{1} << place
+                                   : (each.name().front() == 'a' ? a : b).integer();
             values[each] = Scalar::wrapped(each.elem(), value);
         }
         if (is_counterexample(restated, values)) return true;
@@ -33,10 +34,11 @@ TEST_CASE("the arithmetic form of a query loses no counterexample") {
     };
     // With a signed quotient beside them, the others are restated over signed words too.
     const Term quotient = as_signed(Op::TDiv);
-    for (const Term word : {make(Op::Shl, {a, b}), make(Op::Shr, {a, b}), as_signed(Op::Shl), as_signed(Op::Shr),
-                            quotient + a * b, quotient + a / b, quotient + min(a, b), select(a < b, quotient, a),
-                            quotient + make(Op::MulHigh, {a, b}),
-                            quotient + cast(Elem::U8, cast(Elem::U16, a) / 3)}) {
+    for (const Term word :
+         {make(Op::Shl, {a, b}), make(Op::Shr, {a, b}), as_signed(Op::Shl), as_signed(Op::Shr),
+          quotient + a * b, quotient + a / b, quotient + min(a, b), select(a < b, quotient, a),
+          quotient + make(Op::MulHigh, {a, b}),
+          quotient + cast(Elem::U8, cast(Elem::U16, a) / 3)}) {
         int lost = 0;
         for (const Scalar x : edge_values(Elem::U8)) {
             for (const Scalar y : edge_values(Elem::U8)) {
