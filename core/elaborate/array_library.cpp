@@ -19,15 +19,22 @@ Term ArrayLibrary::tabulated(const Shape& shape, const std::function<Term(const 
     return out_.results(node_, Map{function, std::array{Iota{width}.term()}}.term()).front();
 }
 
+Term ArrayLibrary::subscripted(Term array, const Values& coordinates) {
+    if (array.is(Op::Whole) && rank_of(array) == coordinates.size())
+        return read(variable_of(array), coordinates);
+    for (const Term each : coordinates) array = row(array, each);
+    return rank_of(array) > 0 ? array : out_.unnamed(node_, array);
+}
+
 Term ArrayLibrary::reversed(Term array) {
     const Term length = length_of(array);
-    return tabulated({length},
-                     [&](const Values& at) { return place_at(array, length - 1 - at.front()); });
+    return tabulated(
+        {length}, [&](const Values& at) { return subscripted(array, {length - 1 - at.front()}); });
 }
 
 Term ArrayLibrary::strided(Term array, Term step) {
     return tabulated({collected_size((length_of(array) + step - 1) / step)},
-                     [&](const Values& at) { return place_at(array, at.front() * step); });
+                     [&](const Values& at) { return subscripted(array, {at.front() * step}); });
 }
 
 Term ArrayLibrary::concatenated(Terms arrays) {
@@ -39,7 +46,7 @@ Term ArrayLibrary::concatenated(Terms arrays) {
 
 // By halves, so that many arrays nest no deeper than a few.
 Term ArrayLibrary::chosen(Terms arrays, Values coordinates) {
-    if (arrays.size() == 1) return element(arrays.front(), coordinates);
+    if (arrays.size() == 1) return subscripted(arrays.front(), coordinates);
     Context& context = arrays.front().context();
     const Terms first = arrays.first(arrays.size() / 2);
     Term middle = context.index(0);

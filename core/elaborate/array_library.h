@@ -27,6 +27,7 @@ public:
 private:
     Term tabulated(const Shape& shape, const std::function<Term(const Values&)>& element,
                    Values coordinates = {});
+    Term subscripted(Term array, const Values& coordinates);
     Term chosen(Terms arrays, Values coordinates);
 
     BodyWriter& out_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "core/elaborate/array_desugar.h"
@@ -128,13 +129,20 @@ bool is_about_arrays(Elaborator& names, NodeId side) {
     return ArrayNames().is_about_arrays(names, side);
 }
 
+bool only_moves_rows(Term side) {
+    return std::ranges::all_of(post_order(side), [](Term each) {
+        return !is_array_op(each.op()) || each.is(Op::Length) ||
+               (is_view(each.op()) && !each.is(Op::Reshape));
+    });
+}
+
 std::array<Term, 3> read_array_rule(Elaborator& names, NodeId pattern, NodeId replacement,
-                                    std::optional<NodeId> guard, size_t extra_rank) {
+                                    std::optional<NodeId> guard, RankHints ranks) {
     const NodeId last = guard.value_or(replacement);
     refuse_control(names, pattern, last);
     const ArrayNames none;
-    RuleTyper types(names, none, pattern, last, extra_rank);
-    const ArrayTyper::Kind left = types.value(pattern);
+    RuleTyper types(names, none, pattern, last, ranks.extra);
+    const ArrayTyper::Kind left = types.value(pattern, ranks.result);
     if (left.size() != 1) names.fail(pattern, "a rule rewrites one value");
     types.require(replacement, left, types.value(replacement, left[0].rank));
     if (guard) types.scalar(*guard, Elem::Bool);

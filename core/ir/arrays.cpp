@@ -40,6 +40,15 @@ Layout view_layout(Term view) {
     return {view.elem(), shape};
 }
 
+// Unlike the layout, it does not take a walk down the views below.
+Type view_type(Op op, Terms operands) {
+    const Term source = op == Op::Replicate ? operands.back() : operands.front();
+    size_t rank = op == Op::Reshape ? operands.size() - 1 : rank_of(source);
+    if (op == Op::Iota || op == Op::Replicate) rank++;
+    if (op == Op::At) rank--;
+    return rank == 0 ? Type(source.elem()) : Type(source.elem()).array(rank);
+}
+
 Layouts reduction_layouts(const Reduction& fold) {
     Layouts totals = layouts_of_each(fold.neutral);
     const Term count = fold.op == Op::Scan ? length_of(fold.values.front()) : fold.bins;
@@ -186,20 +195,15 @@ Term array_op(Op op, Terms operands, int64_t payload) {
     if (op == Op::Length) return shape_of(operands.front())[operands.back().payload()];
     if (info(op).typing != Typing::Layout) return make(op, operands);
     if (op == Op::Whole) return whole(operands.front(), operands.subspan(1));
-    const Elem elem = (op == Op::Replicate ? operands.back() : operands.front()).elem();
-    const Term draft = context.make(op, is_view(op) ? elem : Elem::None, operands, payload);
+    if (is_view(op)) return context.make(op, view_type(op, operands), operands);
+    const Term draft = context.make(op, Elem::None, operands, payload);
     return context.make(op, type_of(layouts_of(draft)), operands, payload);
 }
 
 PLEAT_DEFINE_VIEWS(PLEAT_ARRAY_NODES, array_op)
 
 Term row(Term array, Term index) {
-    if (const auto copies = Replicate::match(array)) return copies->value;
     return At{array, array.context().index(0), index}.term();
-}
-
-Term place_at(Term view, Term index) {
-    return rank_of(view) == 1 ? element(view, {index}) : row(view, index);
 }
 
 Term slice(Term array, Range range, size_t dimension) {
@@ -263,38 +267,6 @@ Term array_under(Term view) {
     while (is_view(view.op()) && !view.is(Op::Whole)) view = source_of(view);
     const Term variable = variable_of(view);
     return variable.is(Op::Var) && variable.type().is_array() ? variable : Term();
-}
-
-Term element(Term view, Values coordinates) {
-    for (; !view.is(Op::Whole) && is_view(view.op()); view = source_of(view)) {
-        switch (view.op()) {
-        case Op::Iota: return coordinates.front();
-        case Op::Replicate: coordinates.erase(coordinates.begin()); break;
-        case Op::Transpose: std::swap(coordinates[0], coordinates[1]); break;
-        case Op::At: {
-            const At at = At::of(view);
-            coordinates.insert(coordinates.begin() + at.dimension.payload(), at.index);
-            break;
-        }
-        case Op::Slice: {
-            Term& coordinate = coordinates[Slice::of(view).dimension.payload()];
-            coordinate = coordinate + Slice::of(view).range.begin;
-            break;
-        }
-        default: {
-            const auto [array, sizes] = Reshape::of(view);
-            Term position = coordinates.front();
-            for (size_t d = 1; d < coordinates.size(); d++)
-                position = position * sizes[d] + coordinates[d];
-            const Shape shape = shape_of(array);
-            coordinates.resize(shape.size());
-            for (size_t d = shape.size() - 1; d > 0; position = position / shape[d--])
-                coordinates[d] = position % shape[d];
-            coordinates.front() = position;
-        }
-        }
-    }
-    return coordinates.empty() ? view : read(variable_of(view), coordinates);
 }
 
 Term bounds_check(Term index, Term size, std::string_view place) {

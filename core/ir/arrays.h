@@ -64,8 +64,6 @@ inline Term array_op(Op op, std::initializer_list<Term> operands) {
 }
 // The row or element at an index of the first dimension.
 Term row(Term array, Term index);
-// Likewise of a view of named arrays, where an element is as `element` gives it.
-Term place_at(Term view, Term index);
 Term slice(Term array, Range range, size_t dimension = 0);
 Term filled(const Shape& shape, Term value);
 // The node with each operand changed, in order, and each item of a list. Dimensions stay.
@@ -83,8 +81,6 @@ inline Term source_of(Term view) {
 }
 // The variable of the array whose elements a view shows. Null if it shows those of none.
 Term array_under(Term view);
-// An element of a view of named arrays: a `Read`, or a scalar that the view holds.
-Term element(Term view, Values coordinates);
 
 // Stops the pipeline unless `0 <= index < size`. `place` completes "the index ... ".
 Term bounds_check(Term index, Term size, std::string_view place);

@@ -6,6 +6,7 @@
 #include <deque>
 #include <utility>
 
+#include "core/elaborate/array_rule.h"
 #include "core/ir/arrays.h"
 #include "core/rules/computed_constant.h"
 #include "core/rules/pattern.h"
@@ -16,6 +17,18 @@
 
 namespace pleat {
 namespace {
+
+// A rule that only moves rows, and is proved for rows of any length, holds for rows of any shape.
+bool holds_at_any_rank(const Rule& rule, const RuleInstance& instance) {
+    const auto head = [](Term each) { return std::tuple(each.op(), each.elem(), each.payload()); };
+    const auto has_other_rows = [&](const RuleInstance& other) {
+        return rank_of(other.pattern) != rank_of(instance.pattern) &&
+               std::ranges::equal(post_order(other.pattern), post_order(instance.pattern), {}, head,
+                                  head);
+    };
+    return only_moves_rows(instance.pattern) && only_moves_rows(instance.replacement) &&
+           std::ranges::any_of(rule.instances, has_other_rows);
+}
 
 // Orders the steps so that whatever needs no search comes first, and bare variables, which fit
 // anything, come last.
@@ -160,7 +173,7 @@ private:
         if (!scalars.has(pattern.elem()) ||
             (pattern.type().is_array() && !instance_.is_about_arrays()))
             return;
-        if (instance_.is_about_arrays()) emit(step::HasRank{term, pattern.type().rank});
+        if (tests_ranks_) emit(step::HasRank{term, pattern.type().rank});
         if (pattern.elem() != instance_.type) return emit(step::IsType{term, pattern.elem()});
         if (matched_.rule_type != Elem::None) return emit(step::HasRuleType{term});
         matched_.rule_type = instance_.type;
@@ -366,6 +379,7 @@ private:
     RuleInstance instance_;
     Collect collect_;
     Term pattern_;
+    bool tests_ranks_ = instance_.is_about_arrays() && !holds_at_any_rank(rule_, instance_);
     Plan plan_{};
     Matched matched_;
     StatementPlanner statements_{

@@ -7,6 +7,7 @@
 #include "core/elaborate/array_rule.h"
 #include "core/elaborate/pattern_variables.h"
 #include "core/elaborate/statements.h"
+#include "core/ir/arrays.h"
 #include "core/rules/declarations.h"
 #include "core/rules/operand_runs.h"
 #include "core/rules/pattern.h"
@@ -174,10 +175,10 @@ private:
         for (const NodeId use : tree_.children(parts[5]))
             names_.fail(use, "a rule about arrays cannot use a lemma");
         std::vector<RuleInstance> all;
-        const auto add = [&](size_t extra_rank) {
-            const auto [pattern, replacement, guard] = read_array_rule(
-                names_, parts[2], parts[3],
-                guards.empty() ? std::nullopt : std::optional(guards[0]), extra_rank);
+        const auto add = [&](RankHints ranks) {
+            const auto [pattern, replacement, guard] =
+                read_array_rule(names_, parts[2], parts[3],
+                                guards.empty() ? std::nullopt : std::optional(guards[0]), ranks);
             const RuleInstance instance{type,
                                         with_guards_marked(pattern),
                                         with_guards_marked(replacement),
@@ -187,8 +188,12 @@ private:
             if (all.empty() || all.front().pattern != instance.pattern) all.push_back(instance);
         };
         ErrorList errors;
-        errors.attempt([&] { add(0); });
-        ErrorList().attempt([&] { add(1); });
+        errors.attempt([&] { add({}); });
+        const bool moves_rows = !all.empty() && only_moves_rows(all.front().pattern);
+        ErrorList().attempt([&] {
+            add(moves_rows ? RankHints{.result = rank_of(all.front().pattern) + 1}
+                           : RankHints{.extra = 1});
+        });
         if (all.empty()) errors.throw_if_any();
         return all;
     }

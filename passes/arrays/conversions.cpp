@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/arrays/elements.h"
+
 namespace pleat {
 namespace {
 

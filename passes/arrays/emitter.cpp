@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/data/arguments.h"
+#include "passes/arrays/elements.h"
 
 namespace pleat {
 namespace {

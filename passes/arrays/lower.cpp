@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/arrays/elements.h"
 #include "passes/arrays/storage_plan.h"
 
 namespace pleat {

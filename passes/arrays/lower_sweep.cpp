@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "core/reason/bounds.h"
+#include "passes/arrays/elements.h"
 #include "passes/arrays/lower.h"
 #include "passes/arrays/operators.h"
 #include "passes/arrays/storage_plan.h"

@@ -153,7 +153,7 @@ private:
         });
         if (const auto at = At::match(result); at && at->dimension.is_constant(0))
             return rank_of(term) == 0 ? out_.element_of(at->array, {at->index})
-                                      : row(at->array, at->index);
+                                      : place_at(at->array, at->index);
         if (view_depth(result) > most_nested_views)
             namer_.fail(fmt::format("views are nested more than {} deep", most_nested_views),
                         "copy one with map");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "passes/arrays/elements.h"
 #include "passes/arrays/fusion.h"
 #include "passes/arrays/nesting.h"
 

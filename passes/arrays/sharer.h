@@ -7,6 +7,7 @@
 
 #include "core/compile/pass.h"
 #include "core/ir/arrays.h"
+#include "passes/arrays/elements.h"
 #include "passes/arrays/namer.h"
 
 namespace pleat {

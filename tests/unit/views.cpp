@@ -1,8 +1,9 @@
-// `element` is C++, since it serves every rank. What it gives is put to the prover as a rule.
+// `element` takes rules that are proved at two ranks to any rank and dimension. What it gives is
+// put to the prover as a rule.
 #include <doctest/doctest.h>
 
-#include "core/ir/arrays.h"
 #include "core/syntax/print.h"
+#include "passes/arrays/elements.h"
 #include "rulegen/prove/array_obligation.h"
 
 namespace pleat::test {
