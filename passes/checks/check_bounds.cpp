@@ -8,6 +8,7 @@
 #include "core/ir/source_map.h"
 #include "passes/analysis/entry.h"
 #include "passes/analysis/footprint.h"
+#include "passes/analysis/markers.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -48,7 +49,7 @@ public:
         const Term body =
             with_entry_checks(compilation_, given, [&](Term rest) { return entry_checks(rest); });
         return transform(with_access_checks(body), Op::Checked,
-                         [](Term each) { return Checked::of(each).body; });
+                         [&](Term each) { return without_marker(compilation_, each); });
     }
 
 private:
