@@ -125,7 +125,9 @@ Value* instruction(IrBuilder& builder, Term call, Value* a, Value* b) {
     if (name == "machine.shift_left") return builder.CreateShl(a, b);
     if (name == "machine.shift_right")
         return has_sign ? builder.CreateAShr(a, b) : builder.CreateLShr(a, b);
-    if (name == "machine.truncate")
+    if (name == "machine.min") return builder.CreateSelect(builder.CreateFCmpOLT(a, b), a, b);
+    if (name == "machine.max") return builder.CreateSelect(builder.CreateFCmpOGT(a, b), a, b);
+    if (name == "machine.to_int")
         return builder.CreateFreeze(has_sign ? builder.CreateFPToSI(a, type)
                                              : builder.CreateFPToUI(a, type));
     if (name == "machine.bits") return builder.CreateBitCast(a, type);

@@ -38,6 +38,7 @@ public:
     std::string obstacle;  // Set if the statement cannot be widened.
 
     Term statement(Term node) {
+        while (const Term converted = if_converted(node)) node = converted;
         switch (node.op()) {
         case Op::Store: {
             const auto [array, position, value, predicate] = Store::of(node);
@@ -61,7 +62,6 @@ public:
             for (const Term each : node.operands()) items.push_back(statement(each));
             return block(context_, items);
         }
-        case Op::Prefetch: return masked(context_.truth(true), node);
         default: obstacle = fmt::format("it holds '{}'", info(node.op()).spelling); return node;
         }
     }
@@ -102,28 +102,31 @@ private:
     }
 
     Term branch(const If& choice) {
-        if (!varies(choice.condition))
-            return if_then(expression(choice.condition), statement(choice.then),
-                           statement(choice.otherwise));
-        if (choice.condition.reads_memory()) return statement(with_condition_named(choice));
-        return is_nothing(choice.otherwise) ? masked(choice.condition, choice.then)
-                                            : masked(context_.truth(true), choice.term());
+        const Term condition = expression(choice.condition);
+        if (condition.type().is_vector())
+            obstacle = "a branch that differs between lanes cannot become a mask";
+        return if_then(condition, statement(choice.then), statement(choice.otherwise));
     }
 
-    // Widens `if mask { body }`.
+    // One step towards a statement with no branch that differs between lanes. Null if none is left
+    // to take at its root.
+    Term if_converted(Term node) {
+        if (node.is(Op::Prefetch)) return sink(context_.truth(true), node);
+        const auto choice = If::match(node);
+        if (!choice || !varies(choice->condition)) return {};
+        if (choice->condition.reads_memory()) return with_condition_named(*choice);
+        return is_nothing(choice->otherwise) ? masked(choice->condition, choice->then)
+                                             : sink(context_.truth(true), node);
+    }
+
     Term masked(Term mask, Term body) {
         if (const auto inner = If::match(body)) {
             const auto [condition, then, otherwise] = *inner;
-            if (condition.reads_memory()) return masked(mask, with_condition_named(*inner));
+            if (condition.reads_memory()) return if_then(mask, with_condition_named(*inner));
             if (!varies(condition))
-                return branch({condition, if_then(mask, then), if_then(mask, otherwise)});
+                return if_then(condition, if_then(mask, then), if_then(mask, otherwise));
         }
-        const Term sunk =
-            sink(mask, body.is(Op::Block) ? in_halves(body) : with_loads_named(mask, body));
-        if (sunk) return statement(sunk);
-        obstacle = "a branch that differs between lanes cannot become a mask";
-        // The statement itself may give a better reason.
-        return body.is(Op::Prefetch) ? body : statement(body);
+        return sink(mask, body.is(Op::Block) ? in_halves(body) : with_loads_named(mask, body));
     }
 
     Term sink(Term mask, Term body) {

@@ -53,6 +53,7 @@ TEST_CASE("rules that would stop a build are refused") {
     CHECK_THROWS_WITH(prove_rules("ruleset pleat.lower_vector"),
                       Contains("did you mean 'pleat.lower_vectors'"));
     CHECK_THROWS_WITH(prove_rules("ruleset pleat.lower_arithmetic"), Contains("options"));
+    CHECK_THROWS_WITH(prove_rules("ruleset pleat.vectorize.masks"), Contains("no additions"));
     CHECK_THROWS_WITH(prove_rules("guard g(x): x == 0"), Contains("'g' was given no function"));
     CHECK_THROWS_WITH(pleat::load_rules("/nonexistent.rules"), Contains("/nonexistent.rules"));
 }
