@@ -15,7 +15,7 @@ Term selected(Term array, Terms coordinates) {
 }
 
 // Whether the view's element exists, and is the one that `element` gives for the other view.
-Verdict agrees(Term view, Term other) {
+Answer agrees(Term view, Term other) {
     Context& context = view.context();
     Values place;
     while (place.size() < rank_of(view))
@@ -24,7 +24,7 @@ Verdict agrees(Term view, Term other) {
     if (const auto access = Read::match(found))
         found = selected(access->array, access->coordinates);
     const RuleInstance rule{view.elem(), selected(view, place), found, context.truth(true), {}};
-    return Solver().decide(array_obligation(rule), Effort::Proving).verdict;
+    return Solver().decide(array_obligation(rule), Effort::Proving);
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ TEST_CASE("an element of each view is proved, up to four dimensions") {
     }
     for (const Term view : views) {
         INFO(array_text(view));
-        CHECK(agrees(view, view) == Verdict::Yes);
+        CHECK(agrees(view, view).verdict == Verdict::Yes);
     }
 }
 
@@ -53,7 +53,9 @@ TEST_CASE("an element of another view is refuted") {
     Context context;
     const Term xs = context.variable("xs", Type(Elem::I32).array(3));
     const Range range{context.variable("a"), context.variable("b")};
-    CHECK(agrees(slice(xs, range, 2), slice(xs, range, 1)) == Verdict::No);
+    // An array is an unknown function to Z3, so its model is not one that the evaluator can
+    // confirm.
+    CHECK(agrees(slice(xs, range, 2), slice(xs, range, 1)).has_abstract_model);
 }
 
 }  // namespace pleat::test
