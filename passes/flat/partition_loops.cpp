@@ -1,158 +1,174 @@
-// Splits a loop into a first, a steady and a last part, so that in the steady part every vector is
-// full and no clamp or boundary test is left. The three parts have the same body: it is the
-// simplifier that removes the tests, from the facts that each range gives it. So a wrong guess at
-// what is steady costs speed, never correctness.
+// Gives the steady state a version of its own, by splitting the range of a loop or by a test around
+// a tile. All versions have the same body: it is the simplifier that removes tails, clamps and
+// tests, from the facts that hold in each. So a wrong guess costs speed, never correctness.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/reason/bounds.h"
-#include "core/term/canonical.h"
-#include "core/term/evaluate.h"
+#include "passes/flat/steady_state.h"
 #include "passes/passes.h"
 
 namespace pleat {
 namespace {
 
-constexpr int64_t typical_size = 1000;
-constexpr int deepest_partition = 2;
-// Looking at a loop costs as much as all that is around and inside it.
-constexpr int deepest_nest = 32;
+Term marked(Loop loop, Attribute kind, std::initializer_list<Term> arguments = {}) {
+    Context& context = loop.variable.context();
+    loop.attributes = list(context, std::array{attribute(context, kind, arguments)});
+    return loop.term();
+}
 
-// The number of lanes or copies, or 0 for a loop that will stay a loop.
-int64_t copies_of(const Loop& loop) {
-    const Term mark = loop.has(Attribute::Vectorized) ? loop.has(Attribute::Vectorized)
-                                                      : loop.has(Attribute::Unrolled);
-    return mark ? mark.operand().payload() : 0;
+bool is_boundary(Term node) {
+    if (node.elem() != Elem::Index || node.reads_memory()) return false;
+    return node.is(Op::Min) || node.is(Op::Max) || node.is(Op::Abs) ||
+           (node.is(Op::Mod) && !node.right().is(Op::Const));
+}
+
+// Whether vectors would have to gather from clamped or wrapped positions.
+bool loads_at_boundary(const Loop& loop) {
+    const auto moves = [&](Term each) { return is_boundary(each) && uses(each, loop.variable); };
+    std::vector<Term> positions;
+    for (const Term each : find_all(loop.body, Op::Load))
+        positions.push_back(Load::of(each).position);
+    return std::ranges::any_of(post_order(list(loop.body.context(), positions)), moves);
+}
+
+// What seldom runs is kept small. A scalar loop is about as fast as one that gathers.
+Term as_edge(Term statement) {
+    return transform(statement, Op::For, [](Term each) {
+        const Loop loop = Loop::of(each);
+        const bool may_gather = loop.has(Attribute::Vectorized) ||
+                                (loop.attributes.arity() == 0 && !loop.body.contains(Op::For));
+        const bool is_ragged = loop.has(Attribute::Unrolled) && !constant_extent(loop.range);
+        return is_ragged || (may_gather && loads_at_boundary(loop)) ? marked(loop, Attribute::Tail)
+                                                                    : each;
+    });
+}
+
+// A short last group whose length is constant makes a narrower vector, or fewer copies.
+Term narrowed(Term statement) {
+    const Loop loop = Loop::of(statement);
+    const int64_t extent = copies_of(loop) > 0 ? constant_extent(loop.range).value_or(0) : 0;
+    if (extent < 2 || extent >= copies_of(loop)) return statement;
+    return marked(loop,
+                  loop.has(Attribute::Vectorized) ? Attribute::Vectorized : Attribute::Unrolled,
+                  {statement.context().index(extent)});
 }
 
 class Partitioner {
 public:
-    explicit Partitioner(Compilation& compilation) : compilation_(compilation) {
-        for (const Term size : compilation.pipeline.sizes())
-            typical_[size] = {Elem::Index, typical_size};
-        for (const Parameter& input : compilation.pipeline.inputs) {
-            if (!input.variable.type().is_array())
-                typical_[input.variable] =
-                    *convert({Elem::Index, typical_size}, input.variable.elem());
+    explicit Partitioner(Compilation& compilation)
+        : compilation_(compilation),
+          context_(compilation.context()),
+          states_(compilation.pipeline) {}
+
+    Term visit(Term statement) {
+        if (!statement.contains(Op::For)) return statement;
+        SteadyState state = states_.of(statement);
+        if (state.rooms.empty() && !state.has_inner_conditions) return statement;
+        if (statement.is(Op::For))
+            return state.has_inner_conditions ? visit_loop(statement)
+                                              : unswitched(statement, state.rooms);
+        // Only with a version of its own can an array be held in registers.
+        if (statement.is(Op::Allocate) &&
+            find_attribute(attributes_of(statement), Attribute::Stack)) {
+            std::erase_if(state.rooms, [&](Term room) { return !states_.moves(room); });
+            if (!state.rooms.empty()) return unswitched(statement, state.rooms);
         }
-    }
-
-    Term visit(Term statement, int depth, int loops_around = 0) {
-        if (loops_around == deepest_nest) return statement;
-        const Loop loop = Loop::of(statement);
-        const auto inside = [&](Term each, int inner_depth) {
-            return compilation_.rewrite_inside(each, Op::For, [&](Term inner) {
-                return visit(inner, inner_depth, loops_around + 1);
-            });
-        };
-        note_midpoint(loop);
-        // A clamp breaks no chain of carried loads, but each part would fill its chains anew.
-        const bool is_plain =
-            (loop.body.contains(Op::For) ? without_attribute(loop.attributes, Attribute::Carry)
-                                         : loop.attributes)
-                .arity() == 0;
-        const bool is_eligible =
-            is_plain && depth < deepest_partition && !loop.range.extent().reads_memory();
-        const Bounds steady = is_eligible ? steady_range(loop) : Bounds();
-        if (!steady.low && !steady.high) return inside(statement, depth);
-
-        const auto [begin, end] = loop.range;
-        const Term from = steady.low ? max(begin, steady.low) : begin;
-        const Term to = steady.high ? min(end, steady.high + 1) : end;
-        const auto over = [&](Range range) {
-            return compilation_.simplify(
-                Loop{loop.variable, range, loop.attributes, loop.body}.term());
-        };
-        const auto steady_part = [&](Term each) { return inside(each, depth + 1); };
-        return block({over({begin, min(from, end)}),
-                      compilation_.rewrite(over({from, to}), Op::For, steady_part),
-                      over({max(from, to), end})});
+        return visit_children(statement);
     }
 
 private:
-    void note_midpoint(const Loop& loop) {
-        typical_[loop.variable] = evaluate((loop.range.begin + loop.range.end) / 2, typical_)
-                                      .value_or(Scalar{Elem::Index, 0});
+    Term visit_children(Term statement) {
+        return compilation_.map_children(statement, [&](Term child) { return visit(child); });
     }
 
-    // The values of the loop's variable for which all the usual conditions hold.
-    Bounds steady_range(const Loop& loop) {
-        const std::vector<Term> inner = find_all(loop.body, Op::For);
-        const bool is_innermost =
-            std::ranges::all_of(inner, [](Term each) { return copies_of(Loop::of(each)) > 0; });
-        TermSet bound_inside;
-        for (const Term each : post_order(loop.body, is_statement))
-            bound_inside.insert(bound_variables(each).begin(), bound_variables(each).end());
+    Term visit_loop(Term statement) {
+        const Loop loop = Loop::of(statement);
+        const SteadyStates::Inside inside(states_, loop);
+        const SteadyState& body = states_.of(loop.body);
+        const bool is_plain = without_attribute(loop.attributes, Attribute::Carry).arity() == 0;
+        return is_plain && !body.has_inner_conditions ? split(loop, body.rooms)
+                                                      : visit_children(statement);
+    }
 
-        std::vector<Term> usual;
-        for (auto each = inner.rbegin(); each != inner.rend(); ++each) {
-            const Loop lanes = Loop::of(*each);
-            note_midpoint(lanes);
-            if (copies_of(lanes) > 0) add_full(lanes, usual);
-        }
-        if (is_innermost) add_boundary_tests(loop.body, usual);
+    Term all_hold(const std::vector<Term>& rooms) {
+        Term all = context_.truth(true);
+        for (const Term room : rooms) all = both(all, 0 <= room);
+        return compilation_.simplify(all);
+    }
 
+    Term simplified_where(Term condition, Term statement) {
+        const FactScope scope(compilation_.facts());
+        compilation_.facts().assume(condition);
+        return compilation_.simplify(statement);
+    }
+
+    Term unswitched(Term statement, const std::vector<Term>& rooms) {
+        const Term is_steady = all_hold(rooms);
+        if (is_steady.is_constant(0)) return statement;
+        const Term steady = [&] {
+            const FactScope scope(compilation_.facts());
+            compilation_.facts().assume(is_steady);
+            const Term simple = compilation_.simplify(statement);
+            return simple.is(Op::Allocate) && states_.of(statement).has_inner_conditions
+                       ? visit_children(simple)
+                       : simple;
+        }();
+        return is_steady.is_constant(1) ? steady : if_then(is_steady, steady, as_edge(statement));
+    }
+
+    Term split(const Loop& loop, const std::vector<Term>& rooms) {
         Bounds steady;
-        for (Term room : usual) {
-            for (const Term each : is_innermost ? inner : std::vector<Term>()) {
-                const Loop lanes = Loop::of(each);
-                if (room)
-                    room =
-                        bounds_over(compilation_.simplify(room), lanes.variable,
-                                    {lanes.range.begin, lanes.range.begin + (copies_of(lanes) - 1)},
-                                    compilation_.oracle)
-                            .low;
-            }
-            if (!room) continue;
-            room = compilation_.simplify(room);
-            const std::vector<Term> variables = free_variables(room);
-            if (room.reads_memory() || std::ranges::any_of(variables, [&](Term each) {
-                    return bound_inside.contains(each);
-                }))
-                continue;
+        std::vector<Term> invariant;
+        for (const Term room : rooms) {
+            if (!uses(room, loop.variable)) invariant.push_back(room);
             steady = meet(steady, solutions(0 <= room, loop.variable).value_or(Bounds()));
         }
-        return steady;
-    }
+        const Term has_steady = all_hold(invariant);
+        if ((!steady.low && !steady.high) || has_steady.is_constant(0)) return loop.term();
 
-    // Each condition is given as a term that is usually not negative.
-    static void add_full(const Loop& lanes, std::vector<Term>& usual) {
-        for (const Term end : list_operands(Op::Min, lanes.range.end))
-            usual.push_back(end - lanes.range.begin - copies_of(lanes));
-    }
-
-    void add_boundary_tests(Term body, std::vector<Term>& usual) const {
-        const auto add_order = [&](Term low, Term high, int gap) {
-            const std::optional<Scalar> room = evaluate(high - low - gap, typical_);
-            if (room) usual.push_back(room->bits >= 0 ? high - low - gap : low - high + (gap - 1));
+        const auto [begin, end] = loop.range;
+        const Term from = compilation_.simplify(steady.low ? max(begin, steady.low) : begin);
+        const Term to = compilation_.simplify(steady.high ? min(end, steady.high + 1) : end);
+        const auto over = [&](Range range) {
+            return Loop{loop.variable, range, loop.attributes, loop.body}.term();
         };
-        for (const Term each : post_order(body, [](Term term) {
-                 return term.contains(bit(Op::Min) | bit(Op::Max) | bit(Op::Lt) | bit(Op::Le));
-             })) {
-            if (each.arity() < 2 || each.left().type() != Elem::Index || each.reads_memory())
-                continue;
-            if (each.is(Op::Lt) || each.is(Op::Le))
-                add_order(each.left(), each.right(), each.is(Op::Lt) ? 1 : 0);
-            if (!each.is(Op::Min) && !each.is(Op::Max)) continue;
-            const auto typical = [&](Term operand) {
-                return evaluate(operand, typical_).value_or(Scalar()).bits;
-            };
-            const Term chosen = each.is(Op::Min) ? std::ranges::min(each.operands(), {}, typical)
-                                                 : std::ranges::max(each.operands(), {}, typical);
-            for (const Term other : each.operands())
-                usual.push_back(each.is(Op::Min) ? other - chosen : chosen - other);
-        }
+        const Range first = compilation_.simplify(Range{begin, min(from, end)});
+        const Range last =
+            compilation_.simplify(Range{select(has_steady, max(from, to), from), end});
+        const Term middle = simplified_where(has_steady, over({from, to}));
+        const auto guarded = [&](Term condition) {
+            return condition.is_constant(1) ? middle : if_then(condition, middle);
+        };
+        const auto may_run = [&](Range edge) {
+            return !compilation_.known(edge.end <= edge.begin);
+        };
+        if (!loop.body.contains(Op::For) || !may_run(first) || !may_run(last))
+            return block({as_edge(compilation_.simplify(over(first))), guarded(has_steady),
+                          as_edge(compilation_.simplify(over(last)))});
+
+        // The two edges share one copy of a large body.
+        const Term side = context_.fresh(fmt::format("{}.side", loop.variable.name()));
+        const Term is_first = eq(side, 0);
+        const Range edge{select(is_first, first.begin, last.begin),
+                         select(is_first, first.end, last.end)};
+        return marked(Loop::of(serial_loop(
+                          side, {context_.index(0), context_.index(2)},
+                          block({as_edge(over(edge)), guarded(both(is_first, has_steady))}))),
+                      Attribute::Tail);
     }
 
     Compilation& compilation_;
-    TermMap<Scalar> typical_;  // Plausible values, from the middle of each loop.
+    Context& context_;
+    SteadyStates states_;
 };
 
 }  // namespace
 
 void partition_loops(Compilation& compilation) {
-    Partitioner partitioner(compilation);
-    compilation.pipeline.body = compilation.rewrite(
-        compilation.pipeline.body, Op::For, [&](Term loop) { return partitioner.visit(loop, 0); });
+    Term& body = compilation.pipeline.body;
+    body = transform(Partitioner(compilation).visit(body), Op::For, narrowed);
 }
 
 }  // namespace pleat
