@@ -69,7 +69,7 @@ Registers registers_of(const std::string& triple) {
     if (!machine->getTargetTriple().isX86()) return {32, 16};
     const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();
     if (features.checkFeatures("+avx512f")) return {32, 64};
-    return {16, features.checkFeatures("+avx") ? 32 : 16};
+    return {16, features.checkFeatures("+avx") ? 32 : 16, features.checkFeatures("+fma")};
 }
 
 void optimise(llvm::Module& module, llvm::TargetMachine& machine) {

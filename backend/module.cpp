@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "backend/atomics.h"
 #include "backend/statements.h"
 #include "core/support/c_names.h"
 
@@ -17,12 +18,21 @@ using llvm::Value;
 // Arrays are distinct unless marked otherwise. A type of its own for each tells LLVM so.
 ArrayFacts array_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
     std::vector<Term> arrays = argument_order(pipeline);
-    for (const Term allocation : find_all(pipeline.body, Op::Allocate))
-        arrays.push_back(array_of(allocation));
+    ArrayFacts facts;
+    facts.is_lock_free = !pipeline.body.contains(Op::Atomic) || is_lock_free(pipeline.body);
+    for (const Term each : find_all(pipeline.body, Op::Allocate)) {
+        const Allocate allocate = Allocate::of(each);
+        arrays.push_back(allocate.array);
+        const Term stack = find_attribute(allocate.attributes, Attribute::Stack);
+        if (stack && find_attribute(allocate.attributes, Attribute::Scratch)) {
+            int64_t& least =
+                facts.register_sizes.try_emplace(allocate.array, INT64_MAX).first->second;
+            least = std::min(least, stack.operand().payload());
+        }
+    }
     const std::set<std::string_view> aliased = aliased_arrays(pipeline.body);
     llvm::MDBuilder metadata(context);
     llvm::MDNode* root = metadata.createTBAARoot("pleat");
-    ArrayFacts facts;
     for (const Term array : arrays) {
         if (aliased.contains(array.name())) continue;
         llvm::MDNode* type = metadata.createTBAAScalarTypeNode(array.name(), root);

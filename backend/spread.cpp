@@ -1,6 +1,7 @@
 #include "backend/spread.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/term/build.h"
 #include "core/term/evaluate.h"
@@ -10,6 +11,8 @@ namespace {
 
 // Beyond this, loading all that lies between the lanes costs more than loading each.
 constexpr int64_t widest_stride = 4;
+constexpr int64_t most_interleaved = 8;
+constexpr int tallest_distributed = 64;
 
 // Moves the summand's scalar part to `base`, and gives what is left. Null if nothing is.
 Term without_scalars(Term summand, Term& base) {
@@ -25,6 +28,25 @@ Term without_scalars(Term summand, Term& base) {
     const Term scalar = ramp ? ramp->base : Broadcast::of(summand).value;
     base = base ? base + scalar : scalar;
     return ramp ? Ramp{like(scalar, 0), ramp->stride, ramp->lanes}.term() : Term();
+}
+
+Term sum(Term a, Term b) {
+    return a && b ? a + b : (a ? a : b);
+}
+
+Summands scaled(const Summands& parts, Term factor) {
+    const auto times = [&](Term part) {
+        return part ? part * broadcast(factor, part.type().lanes) : part;
+    };
+    if (factor.is(Op::Const))
+        return {times(parts.uniform), times(parts.constant), times(parts.varying)};
+    return {times(parts.uniform), {}, times(sum(parts.constant, parts.varying))};
+}
+
+// Null unless all its lanes are plainly the same.
+Term scalar_of(Term vector) {
+    if (vector.is(Op::Const)) return vector.context().constant(vector.value());
+    return vector.is(Op::Broadcast) ? Broadcast::of(vector).value : Term();
 }
 
 }  // namespace
@@ -58,6 +80,63 @@ std::optional<Spread> spread_of(Term position) {
     if (!spread.base) spread.base = position.context().index(0);
     if (least != 0) spread.base = spread.base + least;
     return spread;
+}
+
+Summands summands_of(Term position) {
+    if (const Term scalar = scalar_of(position)) return {scalar, {}, {}};
+    if (!position.contains(Op::Var)) return {{}, position, {}};
+    if (const auto ramp = Ramp::match(position)) {
+        const Term steps = Ramp{like(ramp->base, 0), ramp->stride, ramp->lanes}.term();
+        return steps.contains(Op::Var) ? Summands{ramp->base, {}, steps}
+                                       : Summands{ramp->base, steps, {}};
+    }
+    if (position.height() > tallest_distributed) return {{}, {}, position};
+    if (position.is(Op::Add)) {
+        Summands all;
+        for (const Term operand : position.operands()) {
+            const Summands each = summands_of(operand);
+            all = {sum(all.uniform, each.uniform), sum(all.constant, each.constant),
+                   sum(all.varying, each.varying)};
+        }
+        return all;
+    }
+    if (position.is(Op::Mul)) {
+        if (const Term factor = scalar_of(position.right()))
+            return scaled(summands_of(position.left()), factor);
+        if (const Term factor = scalar_of(position.left()))
+            return scaled(summands_of(position.right()), factor);
+    }
+    return {{}, {}, position};
+}
+
+std::vector<Store> interleaved_stores(Terms statements) {
+    const auto steps_of = [](Term statement) {
+        const std::optional<Store> store = Store::match(statement);
+        return store && store->predicate.is_constant(1) ? Ramp::match(store->position)
+                                                        : std::nullopt;
+    };
+    const std::optional<Ramp> first = steps_of(statements.front());
+    const int64_t count = first && first->stride.is(Op::Const) ? first->stride.payload() : 0;
+    if (count < 2 || count > std::min(most_interleaved, std::ssize(statements))) return {};
+
+    const Term array = array_of(statements.front());
+    std::map<int64_t, Store> by_offset;
+    for (const Term each : statements.first(count)) {
+        const std::optional<Ramp> steps = steps_of(each);
+        if (!steps || array_of(each) != array || steps->stride != first->stride ||
+            steps->lanes != first->lanes || uses(Store::of(each).value, array) ||
+            uses(steps->base, array))
+            return {};
+        const Term offset = canonicalised(steps->base - first->base);
+        if (offset.is(Op::Const)) by_offset.emplace(offset.payload(), Store::of(each));
+    }
+    if (std::ssize(by_offset) != count ||
+        Wide{by_offset.rbegin()->first} - by_offset.begin()->first != count - 1)
+        return {};
+    std::vector<Store> stores;
+    stores.reserve(by_offset.size());
+    for (const auto& [offset, store] : by_offset) stores.push_back(store);
+    return stores;
 }
 
 }  // namespace pleat

@@ -1,5 +1,6 @@
 #include "backend/statements.h"
 
+#include "backend/atomics.h"
 #include "backend/module.h"
 
 #include <llvm/IR/MDBuilder.h>
@@ -96,9 +97,7 @@ void FunctionEmitter::with_cleanup(Term body, const std::function<void()>& clean
 void FunctionEmitter::emit(Term statement) {
     llvm::Type* no_result = builder_.getVoidTy();
     switch (statement.op()) {
-    case Op::Block:
-        for (const Term each : statement.operands()) emit(each);
-        return;
+    case Op::Block: return sequence(statement.operands());
     case Op::Let: {
         const Let let = Let::of(statement);
         Value* value = values_[let.value];
@@ -115,9 +114,7 @@ void FunctionEmitter::emit(Term statement) {
     case Op::Allocate: return allocate(Allocate::of(statement));
     case Op::Store: return values_.store(statement);
     case Op::Extern: return extern_call(statement);
-    case Op::Atomic:
-        call("pleat_lock", no_result, {job()});
-        return with_cleanup(body_of(statement), [&] { call("pleat_unlock", no_result, {job()}); });
+    case Op::Atomic: return atomic(body_of(statement));
     case Op::Fork: return fork(statement);
     case Op::Semaphore: return semaphore(statement);
     case Op::Acquire: {
@@ -143,6 +140,25 @@ void FunctionEmitter::emit(Term statement) {
     default:
         throw std::logic_error("the backend has no " + std::string(info(statement.op()).spelling));
     }
+}
+
+void FunctionEmitter::sequence(Terms statements) {
+    while (!statements.empty()) {
+        const std::vector<Store> woven = interleaved_stores(statements);
+        const bool is_woven = !woven.empty() && arrays_.alias_tags.contains(woven.front().array);
+        is_woven ? values_.store_interleaved(woven) : emit(statements.front());
+        statements = statements.subspan(is_woven ? woven.size() : 1);
+    }
+}
+
+void FunctionEmitter::atomic(Term body) {
+    if (arrays_.is_lock_free) {
+        for (const Term each : list_operands(Op::Block, body))
+            update_atomically(builder_, values_, each);
+        return;
+    }
+    call("pleat_lock", builder_.getVoidTy(), {job()});
+    with_cleanup(body, [&] { call("pleat_unlock", builder_.getVoidTy(), {job()}); });
 }
 
 void FunctionEmitter::branch(Term statement) {

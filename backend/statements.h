@@ -32,6 +32,8 @@ private:
     llvm::Value* packed_indices(Terms terms);
     void with_cleanup(Term body, const std::function<void()>& cleanup);
 
+    void sequence(Terms statements);
+    void atomic(Term body);
     void branch(Term statement);
     void check(Term statement);
     void serial_loop(const Loop& loop);

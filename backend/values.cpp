@@ -1,5 +1,6 @@
 #include "backend/values.h"
 
+#include <fmt/format.h>
 #include <llvm/Analysis/VectorUtils.h>
 
 #include <algorithm>
@@ -23,25 +24,32 @@ enum class Reach : uint8_t {
     Dense,
     Shuffled,  // A load of all that lies between them.
     Stepped,   // One by one, each at a position that is computed as a scalar.
-    Gathered,
+    Masked,    // A gather or scatter under a predicate.
 };
 
-bool is_polynomial(Term node) {
-    return node.is(Op::Ramp) || node.is(Op::Broadcast) || node.is(Op::Const) || node.is(Op::Add) ||
-           node.is(Op::Sub) || node.is(Op::Mul);
+// Whether it is cheaper to compute each lane as a scalar than to take the vector apart.
+bool is_computed_by_lanes(Term node) {
+    if (!node.type().is_vector()) return false;
+    if (node.is(Op::Cast))
+        return node.elem() == Elem::Index && sized_ints.has(node.operand().elem());
+    return node.elem() == Elem::Index &&
+           (node.is(Op::Ramp) || node.is(Op::Broadcast) || node.is(Op::Const) || node.is(Op::Add) ||
+            node.is(Op::Sub) || node.is(Op::Mul));
+}
+
+// The scalars and whole vectors from which the lanes of a position are computed.
+std::vector<Term> ingredients_of(Term position) {
+    if (!is_computed_by_lanes(position)) return {position};
+    std::vector<Term> all;
+    for (const Term node : post_order(position, is_computed_by_lanes))
+        std::ranges::remove_copy_if(node.operands(), std::back_inserter(all), is_computed_by_lanes);
+    return all;
 }
 
 Reach reach_of(Term access, const std::optional<Spread>& spread) {
     if (spread && spread->is_dense()) return Reach::Dense;
-    if (!access.last().is_constant(1)) return Reach::Gathered;
-    if (spread && access.is(Op::Load)) return Reach::Shuffled;
-    const std::vector<Term> vectors = post_order(operand_of_sort(access, Sort::Index),
-                                                 [](Term each) { return each.type().is_vector(); });
-    return std::ranges::all_of(vectors, is_polynomial) ? Reach::Stepped : Reach::Gathered;
-}
-
-Term lane_along(Term position, uint64_t lane) {
-    return lane_of(position, position.context().index(static_cast<int64_t>(lane)));
+    if (!access.last().is_constant(1)) return Reach::Masked;
+    return spread && access.is(Op::Load) ? Reach::Shuffled : Reach::Stepped;
 }
 
 // The operands of a chain of one associative operator, which may be combined in any order.
@@ -67,8 +75,8 @@ std::vector<Term> needs_of(Term term) {
     if (term.is(Op::Load)) {
         const std::optional<Spread> spread = spread_of(Load::of(term).position);
         switch (reach_of(term, spread)) {
-        case Reach::Gathered: return {Load::of(term).position, Load::of(term).predicate};
-        case Reach::Stepped: return {lane_along(Load::of(term).position, 0)};
+        case Reach::Masked: return {Load::of(term).position, Load::of(term).predicate};
+        case Reach::Stepped: return ingredients_of(Load::of(term).position);
         default: return {spread->base, Load::of(term).predicate};
         }
     }
@@ -209,8 +217,72 @@ void ValueEmitter::count(Term array, Term predicate, size_t offset) {
                              llvm::Align(8), llvm::AtomicOrdering::Monotonic);
 }
 
+Term ValueEmitter::extracted(Term vector, int lane) {
+    Value* whole = (*this)[vector];
+    const size_t number = taken_apart_.try_emplace(whole, taken_apart_.size()).first->second;
+    const Term name =
+        vector.context().variable(fmt::format("lane'{}'{}", number, lane), vector.elem());
+    if (!known_.contains(name))
+        remember(name, place(known_.at(vector).scope,
+                             [&] { return builder_.CreateExtractElement(whole, lane); }));
+    return name;
+}
+
+Term ValueEmitter::in_lane(Term vector, int lane) {
+    if (!is_computed_by_lanes(vector)) return extracted(vector, lane);
+    TermMap<Term> scalars;
+    for (const Term node : post_order(vector, is_computed_by_lanes)) {
+        if (node.is(Op::Ramp) || node.is(Op::Broadcast) || node.is(Op::Const)) {
+            scalars[node] = lane_of(node, node.context().index(lane));
+            continue;
+        }
+        std::vector<Term> operands;
+        for (const Term each : node.operands())
+            operands.push_back(is_computed_by_lanes(each) ? scalars.at(each)
+                                                          : extracted(each, lane));
+        scalars[node] = node.context().make(node.op(), Elem::Index, operands);
+    }
+    return scalars.at(vector);
+}
+
+// Accesses that data moves together, such as those of an interpolation, share their lanes' offsets.
+std::vector<Value*> ValueEmitter::lane_addresses(Term array, Term position) {
+    Context& context = position.context();
+    const auto [uniform, constant, varying] = summands_of(position);
+    std::vector<Value*> addresses(position.type().lanes);
+    for (int lane = 0; lane < position.type().lanes; lane++) {
+        Term total = uniform ? uniform : context.index(0);
+        if (varying) total = total + in_lane(varying, lane);
+        if (constant) {
+            const std::optional<Scalar> offset = evaluate(constant, {}, lane);
+            total = total + (offset ? context.constant(*offset) : in_lane(constant, lane));
+        }
+        addresses[lane] = address(array, total);
+    }
+    return addresses;
+}
+
+// A scratch array that is loaded whole becomes one value, and this a plain shuffle of it. Null for
+// any other array.
+Value* ValueEmitter::shuffled_register(Term array, const Spread& spread) {
+    const auto size = arrays_.register_sizes.find(array);
+    if (size == arrays_.register_sizes.end() || size->second > max_lanes) return nullptr;
+    const Term start = canonicalised(spread.base);
+    if (!start.is(Op::Const) || start.payload() < 0 ||
+        start.payload() > size->second - spread.span())
+        return nullptr;
+    std::vector<int> lanes(spread.offsets.begin(), spread.offsets.end());
+    for (int& each : lanes) each += static_cast<int>(start.payload());
+    auto* type = llvm::FixedVectorType::get(
+        llvm_type(builder_.getContext(), stored_type(array.elem())), size->second);
+    const llvm::Align align(byte_width(array.elem()));
+    return builder_.CreateShuffleVector(
+        tagged(builder_.CreateAlignedLoad(type, (*this)[array], align), array), lanes);
+}
+
 // Whole vectors cover the span. The last overlaps the one before it, so as not to pass the end.
 Value* ValueEmitter::shuffled_load(Term array, const Spread& spread) {
+    if (Value* lanes = shuffled_register(array, spread)) return lanes;
     const int64_t width = std::min<int64_t>(std::ssize(spread.offsets), spread.span());
     auto* type = llvm::FixedVectorType::get(
         llvm_type(builder_.getContext(), stored_type(array.elem())), width);
@@ -244,14 +316,14 @@ Value* ValueEmitter::load(Term load) {
         value = shuffled_load(array, *spread);
     } else if (reach == Reach::Stepped) {
         value = llvm::PoisonValue::get(type);
-        for (uint64_t lane = 0; lane < load.type().lanes; lane++) {
-            Value* from = address(array, lane_along(position, lane));
+        uint64_t lane = 0;
+        for (Value* from : lane_addresses(array, position)) {
             value = builder_.CreateInsertElement(
                 value,
                 tagged(builder_.CreateAlignedLoad(type->getScalarType(), from, align), array),
-                lane);
+                lane++);
         }
-    } else if (reach == Reach::Gathered) {
+    } else if (reach == Reach::Masked) {
         value = tagged(
             builder_.CreateMaskedGather(type, address(array, position), align, (*this)[predicate],
                                         llvm::Constant::getNullValue(type)),
@@ -276,6 +348,28 @@ Value* ValueEmitter::load(Term load) {
                : value;
 }
 
+Value* ValueEmitter::stored_value(const Store& store) {
+    count(store.array, store.predicate, offsetof(pleat_counters, stores));
+    return builder_.CreateZExtOrBitCast(
+        (*this)[store.value], llvm_type(builder_.getContext(), stored_type(store.value.type())));
+}
+
+// Since none reads what another writes, they also share their loads.
+void ValueEmitter::store_interleaved(const std::vector<Store>& stores) {
+    const Store& first = stores.front();
+    entered_++;
+    std::vector<Value*> parts;
+    parts.reserve(stores.size());
+    for (const Store& each : stores) parts.push_back(stored_value(each));
+    entered_--;
+    Value* woven = builder_.CreateShuffleVector(
+        llvm::concatenateVectors(builder_, parts),
+        llvm::createInterleaveMask(first.value.type().lanes, stores.size()));
+    tagged(builder_.CreateAlignedStore(woven, address(first.array, Ramp::of(first.position).base),
+                                       llvm::Align(byte_width(first.array.elem()))),
+           first.array);
+}
+
 void ValueEmitter::store(Term store) {
     const Term array = Store::of(store).array;
     const Term position = Store::of(store).position;
@@ -283,18 +377,14 @@ void ValueEmitter::store(Term store) {
     const Type stored = stored_type(Store::of(store).value.type());
     const llvm::Align align(byte_width(stored.elem));
     entered_++;
-    Value* value = (*this)[Store::of(store).value];
-    if (array.elem() == Elem::Bool)
-        value = builder_.CreateZExt(value, llvm_type(builder_.getContext(), stored));
+    Value* value = stored_value(Store::of(store));
     const std::optional<Spread> spread = spread_of(position);
     const Reach reach = reach_of(store, spread);
-    std::vector<Value*> places;
-    for (uint64_t lane = 0; reach == Reach::Stepped && lane < stored.lanes; lane++)
-        places.push_back(address(array, lane_along(position, lane)));
-    if (places.empty())
-        places.push_back(address(array, reach == Reach::Dense ? spread->base : position));
-    Value* to = places[0];
-    count(array, predicate, offsetof(pleat_counters, stores));
+    const std::vector<Value*> places =
+        reach == Reach::Stepped
+            ? lane_addresses(array, position)
+            : std::vector{address(array, reach == Reach::Dense ? spread->base : position)};
+    Value* to = places.front();
     entered_--;
     Value* mask = (*this)[predicate];
     if (reach == Reach::Stepped) {
@@ -302,7 +392,7 @@ void ValueEmitter::store(Term store) {
             tagged(builder_.CreateAlignedStore(builder_.CreateExtractElement(value, lane),
                                                places[lane], align),
                    array);
-    } else if (reach == Reach::Gathered) {
+    } else if (reach == Reach::Masked) {
         tagged(builder_.CreateMaskedScatter(value, to, align, mask), array);
     } else if (predicate.is_constant(1)) {
         tagged(builder_.CreateAlignedStore(value, to, align), array);

@@ -2,6 +2,8 @@
 // no operator traps, so computing one early is safe.
 #pragma once
 
+#include <map>
+
 #include "backend/module.h"
 #include "backend/operators.h"
 #include "backend/spread.h"
@@ -11,6 +13,8 @@ namespace pleat {
 // What all the functions of one module know about its arrays.
 struct ArrayFacts {
     TermMap<llvm::MDNode*> alias_tags;  // An array without one may be any memory.
+    TermMap<int64_t> register_sizes;  // Of scratch arrays on the stack, which may be loaded whole.
+    bool is_lock_free = false;
     TermMap<pleat_counters>* counters = nullptr;
 
     llvm::Value* counter_address(IrBuilder& builder, Term array, size_t offset) const;
@@ -23,6 +27,9 @@ public:
 
     llvm::Value* operator[](Term expression);
     void store(Term store);
+    void store_interleaved(const std::vector<Store>& stores);
+    // Adds the lanes that are on to the counter at that offset, if the code counts.
+    void count(Term array, Term predicate, size_t offset);
     // The address of an element, which need not exist.
     llvm::Value* address(Term array, Term position);
 
@@ -51,15 +58,20 @@ private:
     Placed chain(Term term);
     Placed element(Term array, Term position);
     llvm::Value* load(Term load);
+    llvm::Value* shuffled_register(Term array, const Spread& spread);
     llvm::Value* shuffled_load(Term array, const Spread& spread);
     llvm::Value* tagged(llvm::Instruction* access, Term array) const;
-    void count(Term array, Term predicate, size_t offset);
+    llvm::Value* stored_value(const Store& store);
+    std::vector<llvm::Value*> lane_addresses(Term array, Term position);
+    Term in_lane(Term vector, int lane);
+    Term extracted(Term vector, int lane);
 
     IrBuilder& builder_;
     const ArrayFacts& arrays_;
     std::vector<Scope> scopes_;
     TermMap<Placed> known_;
     std::vector<Term> read_;  // What the current statement has read, which the next may not reuse.
+    std::map<llvm::Value*, size_t> taken_apart_;  // Numbers the vectors whose lanes are needed.
     int entered_ = 0;
 };
 

@@ -71,6 +71,7 @@ void Compiler::lower(Program& program) const {
         BOOST_SCOPE_EXIT_ALL(&) {
             before->compilation.current_pass.clear();
         };
+        before->compilation.floats = has_fast_math_ ? FloatModel::Reals : FloatModel::Exact;
         std::optional<Pipeline> original;
         if (checks_.trials > 0 && added_.contains(pass.name))
             original = before->compilation.pipeline;

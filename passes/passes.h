@@ -20,8 +20,11 @@ void split_tuples(Compilation& compilation);
 void flatten(Compilation& compilation);
 void hoist_storage(Compilation& compilation);
 void partition_loops(Compilation& compilation);
+void relax_atomics(Compilation& compilation);
+void straighten_lanes(Compilation& compilation);
 void unroll(Compilation& compilation);
 void vectorize(Compilation& compilation);
+void fast_math(Compilation& compilation, Ruleset rules, Registers registers);
 void carry_loads(Compilation& compilation, Registers registers);
 
 // What takes IR of the given level to what the backend needs.

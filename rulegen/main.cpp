@@ -70,6 +70,7 @@ struct Arguments {
 void print_json(const RuleVerdict& verdict) {
     nlohmann::ordered_json line{{"rule", verdict.rule->name},
                                 {"status", status_names[static_cast<size_t>(verdict.status)]}};
+    if (verdict.floats == FloatModel::Reals) line["over"] = "reals";
     if (verdict.status >= Status::Unknown)
         line[verdict.status == Status::Refuted ? "counterexample" : "reason"] = verdict.detail;
     fmt::print("{}\n", line.dump());
@@ -95,10 +96,13 @@ void verify_command(const Arguments& arguments) {
         show(done < all ? fmt::format("proving {} of {}", done + 1, all) : "");
     };
     std::array<int, status_names.size()> counts{};
+    int over_reals = 0;
     ErrorList errors;
     std::vector<Diagnostic> warnings;
     options.report = [&](const RuleVerdict& verdict) {
-        counts[static_cast<size_t>(verdict.status)]++;
+        const bool is_inexact =
+            verdict.status == Status::Proved && verdict.floats == FloatModel::Reals;
+        (is_inexact ? over_reals : counts[static_cast<size_t>(verdict.status)])++;
         if (arguments.json) {
             show("");
             print_json(verdict);
@@ -110,8 +114,9 @@ void verify_command(const Arguments& arguments) {
     verify(book.native, options);
     verify_dialects(book, options, options.report);
     if (!arguments.json)
-        fmt::print("{} proved, {} tested, {} refuted, {} unknown\n", counts[0], counts[1],
-                   counts[3], counts[2]);
+        fmt::print("{} proved, {}{} tested, {} refuted, {} unknown\n", counts[0],
+                   over_reals > 0 ? fmt::format("{} proved over the reals, ", over_reals) : "",
+                   counts[1], counts[3], counts[2]);
     warn(warnings);
     errors.throw_if_any();
 }

@@ -26,6 +26,9 @@ void LoweringOptions::add_to(CLI::App& command) {
         ->check(CLI::Range(1e-6, 1e6));
     command.add_flag("--explain", explain,
                      "Say what the passes decided and why, on standard error");
+    command.add_flag(
+        "--fast-math", has_fast_math,
+        "Let floats be contracted, regrouped and approximated, as if they were real numbers");
 }
 
 std::vector<Pass> LoweringOptions::passes_from(Level level, Registers registers) const {
@@ -43,6 +46,7 @@ void LoweringOptions::run(Compilation& compilation, const std::vector<Pass>& pas
                           const PassHooks& hooks) const {
     compilation.effort = effort;
     ErrorList errors;
+    compilation.floats = has_fast_math ? FloatModel::Reals : FloatModel::Exact;
     errors.attempt([&] { run_passes(compilation, passes, hooks); });
     for (const auto& [pass, where, message, is_warning] : compilation.remarks) {
         if (is_warning) {

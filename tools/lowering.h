@@ -12,6 +12,7 @@ struct LoweringOptions {
     std::vector<std::string> without;
     bool explain = false;
     double effort = 1;
+    bool has_fast_math = false;
 
     void add_to(CLI::App& command);
 

@@ -70,6 +70,7 @@ bool keeps_magnitudes(Term before, Term after) {
 bool keeps_marks(Term before, Term after) {
     if (before.is(Op::IndexWide)) return false;
     return std::ranges::none_of(new_terms(top_of(before), after), [](Term each) {
+        if (each.is(Op::Broadcast)) return is_index(each);
         if (!each.is(Op::Cast)) return std::ranges::any_of(each.operands(), is_index);
         return is_index(each) ? each.operand().elem() == Elem::U64
                               : is_index(each.operand()) && !is_modular(each);

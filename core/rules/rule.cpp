@@ -8,6 +8,7 @@
 #include "core/elaborate/pattern_variables.h"
 #include "core/elaborate/statements.h"
 #include "core/ir/arrays.h"
+#include "core/rules/additions.h"
 #include "core/rules/declarations.h"
 #include "core/rules/operand_runs.h"
 #include "core/rules/pattern.h"
@@ -41,9 +42,11 @@ public:
                 options.traversal = Traversal::TopDown;
             } else if (name == "uncollected") {
                 options.collect = Collect::No;
+            } else if (name == "reals") {
+                options.floats = FloatModel::Reals;
             } else if (name != "bottom_up") {
                 names_.fail(word, fmt::format("unknown option '{}'", name),
-                            "the options are bottom_up, top_down and uncollected");
+                            "the options are bottom_up, top_down, uncollected and reals");
             }
         }
         return options;
@@ -331,6 +334,11 @@ private:
         if (tree.children(parts[1]).empty()) return number;
         errors_.attempt([&] {
             const RulesetOptions options = reader.options(parts[1]);
+            const std::string_view joined = joined_ruleset(tree.text(parts[0]));
+            if (options.floats == FloatModel::Reals && !joined.empty() && joined != "fast_math")
+                throw Error(tree.where(parts[1]),
+                            "this ruleset must keep the exact value of floats",
+                            "rules about the reals can join pleat.fast_math");
             if (!has_options_.insert(number).second && book_.rulesets[number].options != options) {
                 throw Error(tree.where(parts[0]), "this ruleset was given other options before");
             }

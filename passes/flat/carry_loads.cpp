@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "passes/flat/chains.h"
+#include "passes/flat/scratch.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -15,19 +16,16 @@ constexpr int carrying_quarters = 3;
 
 // One chain's array: a slot for each link.
 struct Slots {
-    Term array;
+    Scratch scratch;
     Type type;
 
     Term position(size_t link) const {
-        Context& context = array.context();
+        Context& context = scratch.array.context();
         const Term first = context.index(static_cast<int64_t>(link) * type.lanes);
         return type.is_vector() ? ramp(first, context.index(1), type.lanes) : first;
     }
-    Term always() const { return array.context().truth(true, type.lanes); }
-    Term get(size_t link) const { return load(array, position(link), always()); }
-    Term set(size_t link, Term value) const {
-        return store(array, position(link), value, always());
-    }
+    Term get(size_t link) const { return scratch.get(position(link)); }
+    Term set(size_t link, Term value) const { return scratch.set(position(link), value); }
 };
 
 class Carrier {
@@ -42,12 +40,8 @@ public:
         for (auto each = lets_.rbegin(); each != lets_.rend(); ++each)
             loop_.body = let(each->first, each->second, loop_.body);
         fills_.push_back(loop_.term());
-        Term result = block(context_, fills_);
-        for (Allocate each : arrays_) {
-            each.body = result;
-            result = each.term();
-        }
-        return if_then(loop_.range.begin < loop_.range.end, result);
+        return if_then(loop_.range.begin < loop_.range.end,
+                       with_scratch(arrays_, block(context_, fills_)));
     }
 
 private:
@@ -61,16 +55,10 @@ private:
 
     void add(const Chain& chain) {
         const Term first = chain.links.front().front();
-        const Slots slots{context_.fresh(fmt::format("{}.carried", array_of(first).name()),
-                                         Type(first.elem()).array(1)),
-                          first.type()};
+        const int64_t size = std::ssize(chain.links) * first.type().lanes;
+        const Slots slots{Scratch::beside(array_of(first), "carried", size), first.type()};
         const size_t last = chain.links.size() - 1;
-        const Term size = context_.index(std::ssize(chain.links) * first.type().lanes);
-        arrays_.push_back({slots.array,
-                           {size},
-                           list(context_, std::array{attribute(context_, Attribute::Stack, {size}),
-                                                     attribute(context_, Attribute::Scratch)}),
-                           {}});
+        arrays_.push_back(slots.scratch);
         for (size_t i = 0; i <= last; i++) {
             fills_.push_back(slots.set(
                 i, substitute(chain.links[i].front(), loop_.variable, loop_.range.begin)));
@@ -107,7 +95,7 @@ private:
     Context& context_;
     Loop loop_;
     Chains found_;
-    std::vector<Allocate> arrays_;
+    std::vector<Scratch> arrays_;
     std::vector<Term> fills_;                  // Before the loop.
     std::vector<std::pair<Term, Term>> lets_;  // At the top of its body,
     std::vector<Term> shifts_;                 // and then these.

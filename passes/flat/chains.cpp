@@ -187,7 +187,8 @@ private:
 
     bool proves(Term claim) {
         return compilation_.facts().known(claim) ||
-               (solver_calls_++ < most_solver_calls && compilation_.oracle.prove(claim));
+               (tier_ == Tier::Solver && solver_calls_++ < most_solver_calls &&
+                compilation_.oracle.prove(claim));
     }
 
     // Whether `a`, so many iterations on, touches just what `b` does.

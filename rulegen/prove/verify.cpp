@@ -11,6 +11,7 @@
 #include "rulegen/prove/declared_calls.h"
 #include "rulegen/prove/obligation.h"
 #include "rulegen/prove/promises.h"
+#include "rulegen/prove/reals.h"
 #include "rulegen/prove/statement_obligation.h"
 #include "rulegen/prove/statement_tester.h"
 
@@ -83,6 +84,12 @@ Finding judge_statement_rule(const RuleInstance& instance, const Answer& answer,
     return {Status::Unknown, "Z3 doubts it, and no generated program shows why"};
 }
 
+Finding judge_over_reals(const Job& job) {
+    const RealAnswer answer = decide_over_reals(job.query);
+    if (answer.verdict == Verdict::Yes) return {Status::Proved, ""};
+    return {answer.verdict == Verdict::No ? Status::Refuted : Status::Unknown, answer.detail};
+}
+
 Finding decide(const Job& job, bool is_lemma, Solver& solver) {
     const Answer answer = solver.decide(job.query, Effort::Proving);
     if (answer.verdict == Verdict::Yes) return {Status::Proved, ""};
@@ -124,11 +131,13 @@ public:
     explicit Prover(const VerifyOptions& options) : options_(options) {}
 
     void add(const RulesetText& ruleset) {
+        const FloatModel floats = ruleset.options.floats;
         for (const Rule& rule : ruleset.rules) {
-            Case& added = cases_.emplace_back(Case{&rule, jobs_.size(), jobs_.size()});
+            Case& added = cases_.emplace_back(Case{&rule, floats, jobs_.size(), jobs_.size()});
             for (const RuleInstance& instance : rule.instances) {
                 const Query query = obligation(instance);
-                std::string script = writer_.smt_lib(query);
+                std::string script = floats == FloatModel::Reals ? smt_lib_over_reals(query)
+                                                                 : writer_.smt_lib(query);
                 if (!options_.dump_folder.empty()) {
                     write_file(
                         options_.dump_folder / fmt::format("{}.{}.{}.smt2", ruleset.name, rule.name,
@@ -156,9 +165,9 @@ public:
             const bool is_refuted = std::ranges::any_of(jobs_of(owner), [](const Job& each) {
                 return each.finding && each.finding->status == Status::Refuted;
             });
-            return (is_refuted ? Finding{Status::Unknown, ""}
-                               : decide(jobs_[number], owner.rule->is_lemma, solver))
-                .text();
+            if (is_refuted) return Finding{Status::Unknown, ""}.text();
+            if (owner.floats == FloatModel::Reals) return judge_over_reals(jobs_[number]).text();
+            return decide(jobs_[number], owner.rule->is_lemma, solver).text();
         };
         size_t finished = 0;
         report_settled(finished);
@@ -173,6 +182,7 @@ public:
 private:
     struct Case {
         const Rule* rule;
+        FloatModel floats;
         size_t jobs_begin;
         size_t jobs_end;
         bool was_tested = false;  // At some type, in an earlier run.
@@ -194,7 +204,8 @@ private:
 
     // Empty while a job of the rule, or of a lemma that it uses, has not ended.
     std::optional<RuleVerdict> verdict_on(const Case& subject) const {
-        RuleVerdict verdict{subject.rule, subject.was_tested ? Status::Tested : Status::Proved, ""};
+        RuleVerdict verdict{subject.rule, subject.was_tested ? Status::Tested : Status::Proved, "",
+                            subject.floats};
         for (const Job& job : jobs_of(subject)) {
             if (!job.finding) return std::nullopt;
             if (job.finding->status <= verdict.status) continue;
@@ -208,9 +219,13 @@ private:
                 if (!other.rule->is_lemma || other.rule->name != name) continue;
                 const std::optional<RuleVerdict> lemma = verdict_on(other);
                 if (!lemma) return std::nullopt;
-                if (lemma->status == Status::Proved || verdict.status >= Status::Unknown) continue;
+                const bool applies = other.floats <= subject.floats;
+                if ((applies && lemma->status == Status::Proved) ||
+                    verdict.status >= Status::Unknown)
+                    continue;
                 verdict.status = Status::Unknown;
-                verdict.detail = fmt::format("it uses the lemma '{}', which is not proved", name);
+                verdict.detail = fmt::format("it uses the lemma '{}', which is {}", name,
+                                             applies ? "not proved" : "only about the reals");
             }
         }
         return verdict;

@@ -17,6 +17,7 @@ struct RuleVerdict {
     const Rule* rule = nullptr;
     Status status = Status::Proved;
     std::string detail;  // The counterexample, or why there is no verdict.
+    FloatModel floats = FloatModel::Exact;
 };
 
 struct VerifyOptions {

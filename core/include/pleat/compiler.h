@@ -31,6 +31,9 @@ public:
     // dropped. The others keep their order, but the list may stop early.
     std::vector<std::string>& order() { return order_; }
 
+    // As --fast-math does: lets floats be contracted, regrouped and approximated.
+    void set_fast_math(bool is_allowed) { has_fast_math_ = is_allowed; }
+
     Checks& checks() { return checks_; }
     // Is told how long each pass took, when the program is as that pass left it.
     void after_each(Observer observer) { observer_ = std::move(observer); }
@@ -43,6 +46,7 @@ private:
     std::map<std::string, Pass> added_;
     Checks checks_;
     Observer observer_;
+    bool has_fast_math_ = false;
 };
 
 }  // namespace pleat
