@@ -3,8 +3,7 @@
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/ConstantRange.h>
-#include <llvm/IR/Instructions.h>
-#include <llvm/IR/Intrinsics.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/KnownBits.h>
 
 #include <algorithm>
@@ -12,38 +11,41 @@
 namespace pleat {
 namespace {
 
-using Op = LlvmAdapter::Op;
+using LlvmOp = LlvmAdapter::Op;
 namespace id = llvm::Intrinsic;
 
-using Intrinsic = std::pair<Op, id::ID>;
+using Intrinsic = std::pair<LlvmOp, id::ID>;
 // clang-format off
 constexpr std::array<Intrinsic, 16> intrinsics{{
-    {Op::Umin, id::umin},        {Op::Umax, id::umax},        {Op::Smin, id::smin},
-    {Op::Smax, id::smax},        {Op::Abs, id::abs},          {Op::Ctpop, id::ctpop},
-    {Op::Ctlz, id::ctlz},        {Op::Cttz, id::cttz},        {Op::Fshl, id::fshl},
-    {Op::Fshr, id::fshr},        {Op::UaddSat, id::uadd_sat}, {Op::UsubSat, id::usub_sat},
-    {Op::SaddSat, id::sadd_sat}, {Op::SsubSat, id::ssub_sat}, {Op::UshlSat, id::ushl_sat},
-    {Op::SshlSat, id::sshl_sat}}};
+    {LlvmOp::Umin, id::umin},        {LlvmOp::Umax, id::umax},
+    {LlvmOp::Smin, id::smin},        {LlvmOp::Smax, id::smax},
+    {LlvmOp::Abs, id::abs},          {LlvmOp::Ctpop, id::ctpop},
+    {LlvmOp::Ctlz, id::ctlz},        {LlvmOp::Cttz, id::cttz},
+    {LlvmOp::Fshl, id::fshl},        {LlvmOp::Fshr, id::fshr},
+    {LlvmOp::UaddSat, id::uadd_sat}, {LlvmOp::UsubSat, id::usub_sat},
+    {LlvmOp::SaddSat, id::sadd_sat}, {LlvmOp::SsubSat, id::ssub_sat},
+    {LlvmOp::UshlSat, id::ushl_sat}, {LlvmOp::SshlSat, id::sshl_sat}}};
 // clang-format on
 
 // The flag that the intrinsic's last operand stands for, if any.
-unsigned operand_flag(Op op) {
-    if (op == Op::Abs) return LlvmAdapter::Nsw;
-    return op == Op::Ctlz || op == Op::Cttz ? unsigned{LlvmAdapter::Nonzero} : 0;
+unsigned operand_flag(LlvmOp op) {
+    if (op == LlvmOp::Abs) return LlvmAdapter::Nsw;
+    return op == LlvmOp::Ctlz || op == LlvmOp::Cttz ? unsigned{LlvmAdapter::Nonzero} : 0;
 }
 
 // A range is a way to be poison that the dialect does not know. One that holds every count of bits
 // says nothing.
-bool has_telling_range(const llvm::CallBase& call, Op op) {
+bool has_telling_range(const llvm::CallBase& call, LlvmOp op) {
     const llvm::AttributeList attributes = call.getAttributes();
+    if (call.hasMetadata(llvm::LLVMContext::MD_range)) return true;
+    if (attributes.isEmpty()) return false;
     for (unsigned i = 0; i < call.arg_size(); i++) {
         if (attributes.hasParamAttr(i, llvm::Attribute::Range)) return true;
     }
-    if (call.hasMetadata(llvm::LLVMContext::MD_range)) return true;
     const std::optional<llvm::ConstantRange> range = call.getRange();
     if (!range) return false;
     const unsigned width = range->getBitWidth();
-    const bool counts_bits = op == Op::Ctpop || op == Op::Ctlz || op == Op::Cttz;
+    const bool counts_bits = op == LlvmOp::Ctpop || op == LlvmOp::Ctlz || op == LlvmOp::Cttz;
     return !counts_bits || !range->getLower().isZero() || range->getUpper().ule(width);
 }
 
@@ -59,10 +61,23 @@ llvm::Instruction* with_flags(llvm::Instruction* instruction, unsigned flags) {
 
 }  // namespace
 
-Op LlvmAdapter::intrinsic_op(const llvm::CallBase& call) {
-    const auto* found = std::ranges::find(intrinsics, call.getIntrinsicID(), &Intrinsic::second);
-    if (found == intrinsics.end() || call.hasOperandBundles()) return Op::Other;
-    return has_telling_range(call, found->first) ? Op::Other : found->first;
+LlvmOp LlvmAdapter::choice_or_intrinsic(const Instruction& instruction) {
+    if (const auto* choice = llvm::dyn_cast<llvm::SelectInst>(&instruction)) {
+        // Rules are proved lane by lane, and one condition for a whole vector has no lanes.
+        const bool is_lanewise =
+            choice->getCondition()->getType()->isVectorTy() == choice->getType()->isVectorTy();
+        return is_lanewise ? Op::Select : Op::Other;
+    }
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (call == nullptr) return Op::Other;
+    const auto* found = std::ranges::find(intrinsics, call->getIntrinsicID(), &Intrinsic::second);
+    if (found == intrinsics.end() || call->hasOperandBundles()) return Op::Other;
+    return has_telling_range(*call, found->first) ? Op::Other : found->first;
+}
+
+const llvm::ConstantInt* LlvmAdapter::splat(const llvm::Constant& constant) {
+    if (!constant.getType()->isVectorTy()) return nullptr;
+    return llvm::dyn_cast_or_null<llvm::ConstantInt>(constant.getSplatValue());
 }
 
 unsigned LlvmAdapter::flags(Node node) {
@@ -90,6 +105,7 @@ unsigned LlvmAdapter::flags(Node node) {
 }
 
 llvm::Type* LlvmAdapter::llvm_type(Type type) const {
+    if (LlvmAdapter::type(subject_) == type) return subject_->getType();
     return subject_->getType()->getWithNewBitWidth(static_cast<unsigned>(type));
 }
 
@@ -131,6 +147,8 @@ LlvmAdapter::Node LlvmAdapter::make(Op op, Type type, std::span<const Node> oper
     made->insertBefore(subject_);
     made->setDebugLoc(subject_->getDebugLoc());
     made_.push_back(made);
+    const auto is_constant = [](Node each) { return llvm::isa<llvm::Constant>(each); };
+    if (!std::ranges::all_of(operands, is_constant)) return made;
     llvm::Constant* folded = llvm::ConstantFoldInstruction(made, subject_->getDataLayout());
     return folded != nullptr ? folded : static_cast<Node>(made);
 }
@@ -149,13 +167,15 @@ bool LlvmAdapter::power_of_two_or_zero(Node node) const {
                                         subject_, dominators_);
 }
 
+uint64_t LlvmAdapter::maybe_ones(Node node) const {
+    return llvm::computeKnownBits(node, subject_->getDataLayout(), 0, assumptions_, subject_,
+                                  dominators_)
+        .getMaxValue()
+        .getZExtValue();
+}
+
 bool LlvmAdapter::masked_zero(Node node, Node mask) const {
-    const auto zeros = [&](Node each) {
-        return llvm::computeKnownBits(each, subject_->getDataLayout(), 0, assumptions_, subject_,
-                                      dominators_)
-            .Zero;
-    };
-    return (zeros(node) | zeros(mask)).isAllOnes();
+    return masked_zero(node, Bits{maybe_ones(mask)});
 }
 
 bool LlvmAdapter::non_zero(Node node) const {

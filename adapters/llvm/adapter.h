@@ -3,11 +3,13 @@
 
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/InstrTypes.h>
+#include <llvm/IR/Instructions.h>
 
 #include <array>
 #include <optional>
 #include <span>
+
+#include "core/dialect/match.h"
 
 namespace llvm {
 class AssumptionCache;
@@ -60,10 +62,9 @@ public:
     static unsigned flags(Node node);
     // Of a vector, the value that all lanes have.
     static std::optional<uint64_t> constant(Node node) {
+        if (!llvm::isa<llvm::Constant>(node)) return std::nullopt;
         const auto* whole = llvm::dyn_cast<llvm::ConstantInt>(node);
-        if (whole == nullptr && llvm::isa<llvm::Constant>(node) && node->getType()->isVectorTy())
-            whole = llvm::dyn_cast_or_null<llvm::ConstantInt>(
-                llvm::cast<llvm::Constant>(node)->getSplatValue());
+        if (whole == nullptr) whole = splat(*llvm::cast<llvm::Constant>(node));
         if (whole == nullptr || whole->getBitWidth() > 64) return std::nullopt;
         return whole->getZExtValue();
     }
@@ -78,6 +79,7 @@ public:
     bool power_of_two(Node node) const;
     bool power_of_two_or_zero(Node node) const;
     bool masked_zero(Node node, Node mask) const;
+    bool masked_zero(Node node, Bits mask) const { return (mask.value & maybe_ones(node)) == 0; }
     bool non_zero(Node node) const;
     bool non_negative(Node node) const;
 
@@ -109,20 +111,15 @@ private:
         return table;
     }();
 
-    static Op particular_op(const llvm::Instruction& instruction) {
-        if (instruction.getOpcode() == Instruction::ICmp)
-            return comparisons[llvm::cast<llvm::CmpInst>(instruction).getPredicate() -
-                               llvm::CmpInst::FIRST_ICMP_PREDICATE];
-        if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction))
-            return call->getCalledFunction() != nullptr && call->getCalledFunction()->isIntrinsic()
-                       ? intrinsic_op(*call)
-                       : Op::Other;
-        // Rules are proved lane by lane, and one condition for a whole vector has no lanes.
-        const bool is_lanewise = instruction.getOperand(0)->getType()->isVectorTy() ==
-                                 instruction.getType()->isVectorTy();
-        return is_lanewise ? Op::Select : Op::Other;
+    static Op particular_op(const Instruction& instruction) {
+        if (const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(&instruction))
+            return comparisons[comparison->getPredicate() - llvm::CmpInst::FIRST_ICMP_PREDICATE];
+        return instruction.getType()->isVoidTy() ? Op::Other : choice_or_intrinsic(instruction);
     }
-    static Op intrinsic_op(const llvm::CallBase& call);
+    // Being pure, these are not called for an operand that a matcher only compares.
+    [[gnu::pure]] static Op choice_or_intrinsic(const Instruction& instruction);
+    [[gnu::pure]] static const llvm::ConstantInt* splat(const llvm::Constant& constant);
+    uint64_t maybe_ones(Node node) const;
     llvm::Type* llvm_type(Type type) const;
     Instruction* create(Op op, Type type, std::span<const Node> operands, unsigned flags) const;
 

@@ -20,10 +20,10 @@ public:
     }
 
     std::optional<Rewritten<Node>> operator()(Adapter& ir, Node node) const {
-        Match match(ir);
-        const auto subject = match.start(node);
-        const auto plans = by_root_.find(subject.op);
+        const auto plans = by_root_.find(ir.op(node));
         if (plans == by_root_.end()) return std::nullopt;
+        Match match(ir);
+        const auto subject = match.start(node, plans->first);
         Runner runner(match);
         for (const Plan& plan : plans->second) {
             if (runner.run(plan, subject)) return match.result();

@@ -10,9 +10,10 @@ namespace pleat {
 namespace {
 
 using Kind = RulePart::Kind;
+using TypedTerm = std::pair<TermRegister, Elem>;
 
 // Tests the shape from the top down, since most matches fail there and rules share those steps.
-// Types, constants and guards follow.
+// Literals, types and guards follow.
 class DialectPlanner {
 public:
     // A choice cannot be shared, so an operator at the root that commutes gets a plan for each
@@ -30,9 +31,10 @@ public:
             if (const FlagSet flags = instance_.parts[part].flags)
                 emit(step::HasFlags{term, flags});
         }
-        match_types();
+        bind_rule_type();
         for (const auto& [constant, value] : equalities_)
-            emit(step::Equals{constant, matched_.recipe(value)});
+            emit(step::Equals{constant, constant_recipe(value)});
+        match_types();
         std::vector<Term> guards = conjuncts(instance_.guard);
         std::ranges::stable_sort(guards, {}, [&](Term each) { return calls_guard(each); });
         for (const Term each : guards) emit(step::Guard{condition(each)});
@@ -64,7 +66,9 @@ private:
             const auto constant = new_register<ConstantRegister>();
             emit(step::IsConstant{term, constant});
             if (!is_new || part.name.empty()) {
+                // Constants that are equal have one type.
                 equalities_.emplace_back(constant, part.constant);
+                return;
             } else {
                 matched_.variables[part.constant.symbol()] = constant;
             }
@@ -109,17 +113,28 @@ private:
         for (size_t i = 0; i < operands.size(); i++) match(wanted[i], operands[i]);
     }
 
+    void bind_rule_type() {
+        const auto first = std::ranges::find(types_, instance_.type, &TypedTerm::second);
+        if (first == types_.end()) return;
+        emit(step::BindRuleType{first->first, {}});
+        matched_.rule_type = instance_.type;
+        types_.erase(first);
+    }
+
     // The host's IR may have typings that the dialect does not, so no type is taken on trust.
     void match_types() {
-        for (const auto& [term, type] : types_) {
-            if (type != instance_.type) {
-                emit(step::IsType{term, type});
-            } else if (std::exchange(matched_.rule_type, type) == type) {
-                emit(step::HasRuleType{term});
-            } else {
-                emit(step::BindRuleType{term, {}});
-            }
-        }
+        for (const auto& [term, type] : types_)
+            emit(type == instance_.type ? Step(step::HasRuleType{term}) : step::IsType{term, type});
+    }
+
+    // As a negation, -1 reads the same at every width, so the rule's types share one plan.
+    Recipe constant_recipe(Term constant) const {
+        const Elem type = constant.elem();
+        if (!constant.is(Op::Const) || !unsigned_ints.has(type) ||
+            constant.value().integer() <= highest(type) / 2)
+            return matched_.recipe(constant);
+        return matched_.recipe(
+            -constant.context().constant(Scalar::wrapped(type, -constant.value().integer())));
     }
 
     bool calls_guard(Term condition) const {
@@ -150,7 +165,7 @@ private:
     // A constant, or a part of the pattern.
     Recipe found(size_t number) const {
         const RulePart& part = instance_.parts[number];
-        if (part.kind == Kind::Constant) return matched_.recipe(part.constant);
+        if (part.kind == Kind::Constant) return constant_recipe(part.constant);
         return {.head = terms_.at(number), .is_constant = false};
     }
 
@@ -195,7 +210,7 @@ private:
     Matched matched_;
     std::map<size_t, TermRegister> terms_;  // By part.
     std::deque<size_t> open_;               // Calls whose operands are still to match.
-    std::vector<std::pair<TermRegister, Elem>> types_;
+    std::vector<TypedTerm> types_;
     std::vector<std::pair<ConstantRegister, Term>> equalities_;
 };
 

@@ -61,8 +61,8 @@ std::vector<DecisionTree> merge_plans(std::span<const Plan> plans) {
     return roots;
 }
 
-std::string trees_text(const std::vector<DecisionTree>& trees, std::string (*text)(const Step&),
-                       size_t depth) {
+std::string trees_text(const std::vector<DecisionTree>& trees,
+                       const std::function<std::string(const Step&)>& text, size_t depth) {
     std::string out;
     for (const DecisionTree& tree : trees) {
         out.append(depth, ' ').append(text(tree.step)).append("\n");

@@ -2,6 +2,8 @@
 // is the same as trying the rules in order.
 #pragma once
 
+#include <functional>
+
 #include "core/rules/plan.h"
 
 namespace pleat {
@@ -14,7 +16,7 @@ struct DecisionTree {
 std::vector<DecisionTree> merge_plans(std::span<const Plan> plans);
 
 // As nested blocks of C++, each of which `text` opens.
-std::string trees_text(const std::vector<DecisionTree>& trees, std::string (*text)(const Step&),
-                       size_t depth = 1);
+std::string trees_text(const std::vector<DecisionTree>& trees,
+                       const std::function<std::string(const Step&)>& text, size_t depth = 1);
 
 }  // namespace pleat

@@ -53,13 +53,45 @@ std::string draft(const Recipe& recipe) {
     }
 }
 
+std::string node(const Recipe& recipe) {
+    if (recipe.is_constant) return fmt::format("m.make({})", scalar_text(recipe));
+    const auto* id = std::get_if<OperatorId>(&recipe.head);
+    if (id == nullptr) return argument(recipe) + ".node";
+    return fmt::format("m.make({}, {}, {}, std::array{{{}}})", number_text(*id), id->flags,
+                       type_text(recipe.elem), listed(recipe.operands, node));
+}
+
+// Whether nothing in it can overflow, is reused with care, is constructed or stands there twice.
+bool is_plain(const Recipe& recipe, std::vector<const Recipe*>& built) {
+    if (recipe.elem == Elem::Index || std::holds_alternative<Recipe::Reuse>(recipe.head) ||
+        recipe.is_constructed())
+        return false;
+    if (recipe.op() == Op::Declared) {
+        if (std::ranges::any_of(built, [&](const Recipe* each) { return *each == recipe; }))
+            return false;
+        built.push_back(&recipe);
+    }
+    return std::ranges::all_of(recipe.operands,
+                               [&](const Recipe& each) { return is_plain(each, built); });
+}
+
+// Under another operator than the subject's, a plain replacement is sure to fire.
+bool needs_draft(const Recipe& replacement, const OperatorId& root) {
+    std::vector<const Recipe*> built;
+    return (replacement.op() == Op::Declared && replacement.name() == root.name) ||
+           !is_plain(replacement, built);
+}
+
 // Only the steps that name a declaration read otherwise than on Pleat's own terms.
-std::string text(const Step& step) {
+std::string text(const Step& step, const OperatorId& root) {
     if (const auto* is = std::get_if<step::IsOperator>(&step))
         return fmt::format("if (m.is({}, {})) {{", register_text(is->term), number_text(is->id));
     if (const auto* guard = std::get_if<step::Guard>(&step))
         return fmt::format("if (m.holds({})) {{", condition_text(guard->condition, question));
     if (const auto* replace = std::get_if<step::Replace>(&step)) {
+        if (!needs_draft(replace->replacement, root))
+            return fmt::format("{{ return m.fire({}, {});", string_literal(replace->rule),
+                               node(replace->replacement));
         return fmt::format("if (m.replace({}, {})) {{ return true;", string_literal(replace->rule),
                            draft(replace->replacement));
     }
@@ -76,8 +108,19 @@ std::string calls_text(const Dialect& dialect, Kind kind) {
         for (size_t i = 0; i < each.arity(); i++)
             arguments.push_back(
                 fmt::format("a[{}].{}", i, each.takes_bits(i) ? "bits()" : "node(ir)"));
-        cases += fmt::format("  case {}: return ir.{}({});\n", each.number, each.name,
-                             fmt::join(arguments, ", "));
+        const auto call = [&] {
+            return fmt::format("ir.{}({})", each.name, fmt::join(arguments, ", "));
+        };
+        const std::string plain = call();
+        cases += fmt::format("  case {}:\n", each.number);
+        if (const size_t last = each.arity() - 1;
+            kind == Kind::Guard && last > 0 && !each.takes_bits(last)) {
+            arguments.back() = fmt::format("Bits{{a[{}].bits()}}", last);
+            cases +=
+                fmt::format("   if constexpr (requires {{ {0}; }}) if (!a[{1}].made) return {0};\n",
+                            call(), last);
+        }
+        cases += fmt::format("   return {};\n", plain);
     }
     return fmt::format("  switch (number) {{\n{}  default: return {{}};\n  }}\n", cases);
 }
@@ -119,37 +162,57 @@ std::string names_text(const Dialect& dialect) {
         calls_text(dialect, Kind::Constructor));
 }
 
-// A function for each operator at the root, and one that chooses among those.
-std::string ruleset_text(const DialectRuleset& ruleset) {
+// By the name of an operator, the calls that try the rules with it at their root.
+using Attempts = std::map<std::string, std::vector<std::string>>;
+
+// A function for each operator at the root.
+std::string trees_of(const DialectRuleset& ruleset, Attempts& attempts) {
     std::vector<Plan> plans;
     for (const DialectRule& rule : ruleset.rules)
         std::ranges::move(plans_for(rule), std::back_inserter(plans));
-    const std::string name = identifier_for(ruleset.name);
+    const std::string scope = identifier_for(ruleset.name) + "_trees";
     std::string functions;
-    std::string cases;
     for (const DecisionTree& root : merge_plans(plans)) {
         const OperatorId& id = std::get<step::IsOperator>(root.step).id;
+        const std::string name = "at" + enumerator_for(id.name);
         functions += fmt::format(
-            "template <typename M>\nbool at_{}(M& m, const typename M::Seen t0) {{\n", id.number);
-        functions += trees_text(root.branches, text);
-        functions += " return false;\n}\n\n";
-        cases +=
-            fmt::format(" case A::Op::{}: if ({}_trees::at_{}(m, t0)) return m.result(); break;\n",
-                        enumerator_for(id.name), name, id.number);
+            "template <typename M>\nbool {}(M& m, const typename M::Seen t0) {{\n{} return "
+            "false;\n}}\n\n",
+            name, trees_text(root.branches, [&](const Step& step) { return text(step, id); }));
+        attempts[id.name].push_back(fmt::format("{}::{}(m, t0)", scope, name));
+    }
+    return fmt::format("namespace {} {{\n\n{}}}\n\n", scope, functions);
+}
+
+// A statement that chooses among those functions, and returns if a rule fires. Most nodes are the
+// root of no rule, and fail its first test.
+std::string dispatch_text(const Dialect& dialect, const Attempts& attempts) {
+    std::string is_root = "false";
+    std::string cases;
+    for (const auto& [name, calls] : attempts) {
+        const std::string op = "A::Op::" + enumerator_for(name);
+        is_root += " || op == " + op;
+        cases += fmt::format("  case {}: if ({}) return m.result(); break;\n", op,
+                             fmt::join(calls, " || "));
     }
     return fmt::format(
-        "namespace {0}_trees {{\n\n{1}}}\n\n"
+        " if (const auto op = ir.op(node); {}) {{\n  DialectMatch<{}_dialect<A>> m(ir);\n"
+        "  switch (const auto t0 = m.start(node, op); op) {{\n{}  default: break;\n  }}\n }}\n",
+        is_root, identifier_for(dialect.name), cases);
+}
+
+std::string entry_text(std::string_view name, std::string_view qualifier, std::string_view blocks) {
+    return fmt::format(
         "template <typename A>\n"
-        "std::optional<Rewritten<typename A::Node>> {0}(A& ir, typename A::Node node) {{\n"
-        " DialectMatch<{2}_dialect<A>> m(ir);\n"
-        " switch (const auto t0 = m.start(node); t0.op) {{\n{3} default: break;\n }}\n"
-        " return std::nullopt;\n}}\n\n",
-        name, functions, identifier_for(ruleset.dialect->name), cases);
+        "std::optional<Rewritten<typename A::Node>> {}(A& ir, typename A::Node node){} {{\n"
+        "{} return std::nullopt;\n}}\n",
+        name, qualifier, blocks);
 }
 
 void require_function_names(const DialectBook& book) {
-    std::set<std::string> taken{"Op",           "Elem",        "ElemSet", "Scalar", "Rewritten",
-                                "DialectMatch", "OperatorRow", "size_t",  "A",      "AllRulesets"};
+    std::set<std::string> taken{"Op",     "Elem",      "ElemSet",      "Scalar",
+                                "Bits",   "Rewritten", "DialectMatch", "OperatorRow",
+                                "size_t", "A",         "AllRulesets"};
     for (const auto& dialect : book.dialects) {
         if (!taken.insert(identifier_for(dialect->name) + "_dialect").second)
             throw Error(
@@ -170,21 +233,27 @@ std::string emit_dialect_matchers(const DialectBook& book, const std::string& pr
     require_function_names(book);
     std::string body;
     for (const auto& dialect : book.dialects) body += names_text(*dialect);
-    std::string attempts;
+    std::map<const Dialect*, Attempts> together;
     for (const DialectRuleset& each : book.rulesets) {
-        body += ruleset_text(each);
-        attempts += fmt::format("  if (auto found = {0}_matchers::{1}(ir, node)) return found;\n",
-                                prefix, identifier_for(each.name));
+        Attempts attempts;
+        body += trees_of(each, attempts);
+        body += entry_text(identifier_for(each.name), "", dispatch_text(*each.dialect, attempts)) +
+                "\n";
+        for (const auto& [op, calls] : attempts)
+            together[each.dialect][op].push_back(calls.front());
+    }
+    std::string blocks;
+    for (const auto& dialect : book.dialects) {
+        if (together.contains(dialect.get()))
+            blocks += dispatch_text(*dialect, together.at(dialect.get()));
     }
     return fmt::format(
         "// Generated by pleat-rules. Edit the rule files instead.\n#pragma once\n"
         "#pragma GCC system_header\n\n#include \"core/dialect/match.h\"\n\n"
-        "namespace pleat::{0}_matchers {{\n\n{1}"
-        "// Each ruleset in turn.\nstruct AllRulesets {{\n template <typename A>\n"
-        " std::optional<Rewritten<typename A::Node>> operator()(A& ir, typename A::Node node) "
-        "const {{\n"
-        "{2}  return std::nullopt;\n }}\n}};\n\n}}\n\nnamespace {0} = pleat::{0}_matchers;\n",
-        prefix, body, attempts);
+        "namespace pleat::{0}_matchers {{\n\n{1}// Each ruleset in turn.\nstruct AllRulesets "
+        "{{\n{2}}};\n\n"
+        "}}\n\nnamespace {0} = pleat::{0}_matchers;\n",
+        prefix, body, entry_text("operator()", " const", blocks));
 }
 
 }  // namespace pleat

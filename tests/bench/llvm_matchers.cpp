@@ -4,6 +4,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/SourceMgr.h>
@@ -21,7 +22,8 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 
 bool is_wide(const Value* value) {
-    const unsigned width = value->getType()->isIntOrIntVectorTy() ? value->getType()->getScalarSizeInBits() : 0;
+    const unsigned width =
+        value->getType()->isIntOrIntVectorTy() ? value->getType()->getScalarSizeInBits() : 0;
     return width == 8 || width == 16 || width == 32 || width == 64;
 }
 
@@ -61,36 +63,49 @@ private:
 
     Value* sum() {
         if (match(i_, m_c_Add(m_Value(x_), m_Zero()))) return x_;
-        if (match(i_, m_c_Add(m_c_Add(m_Value(x_), m_APInt(c0_)), m_APInt(c1_)))) return build().CreateAdd(x_, number(*c0_ + *c1_));
-        if (match(i_, m_c_Add(m_Xor(m_Value(x_), m_Value(y_)), m_Shl(both(), m_One())))) return build().CreateAdd(x_, y_);
+        if (match(i_, m_c_Add(m_c_Add(m_Value(x_), m_APInt(c0_)), m_APInt(c1_))))
+            return build().CreateAdd(x_, number(*c0_ + *c1_));
+        if (match(i_, m_c_Add(m_Xor(m_Value(x_), m_Value(y_)), m_Shl(both(), m_One()))))
+            return build().CreateAdd(x_, y_);
         return nullptr;
     }
 
     Value* difference() {
-        if (match(i_, m_Sub(m_Value(x_), m_APInt(c0_)))) return build().CreateAdd(x_, number(-*c0_));
-        if (match(i_, m_Neg(m_OneUse(m_Sub(m_Value(x_), m_Value(y_)))))) return build().CreateSub(y_, x_);
-        if (match(i_, m_Sub(m_Shl(m_Or(m_Value(x_), m_Value(y_)), m_One()), one_of()))) return build().CreateAdd(x_, y_);
-        if (match(i_, m_Sub(m_Add(m_Value(x_), m_Value(y_)), m_Shl(both(), m_One())))) return build().CreateXor(x_, y_);
-        if (match(i_, m_Sub(m_Add(m_Value(x_), m_Value(y_)), one_of()))) return build().CreateShl(build().CreateAnd(x_, y_), 1);
+        if (match(i_, m_Sub(m_Value(x_), m_APInt(c0_))))
+            return build().CreateAdd(x_, number(-*c0_));
+        if (match(i_, m_Neg(m_OneUse(m_Sub(m_Value(x_), m_Value(y_))))))
+            return build().CreateSub(y_, x_);
+        if (match(i_, m_Sub(m_Shl(m_Or(m_Value(x_), m_Value(y_)), m_One()), one_of())))
+            return build().CreateAdd(x_, y_);
+        if (match(i_, m_Sub(m_Add(m_Value(x_), m_Value(y_)), m_Shl(both(), m_One()))))
+            return build().CreateXor(x_, y_);
+        if (match(i_, m_Sub(m_Add(m_Value(x_), m_Value(y_)), one_of())))
+            return build().CreateShl(build().CreateAnd(x_, y_), 1);
         return nullptr;
     }
 
     Value* scaling() {
-        if (match(i_, m_c_Mul(m_Value(x_), m_Power2(c0_)))) return build().CreateShl(x_, c0_->logBase2(), "", i_->hasNoUnsignedWrap());
-        if (match(i_, m_UDiv(m_Value(x_), m_Power2(c0_)))) return build().CreateLShr(x_, c0_->logBase2());
+        if (match(i_, m_c_Mul(m_Value(x_), m_Power2(c0_))))
+            return build().CreateShl(x_, c0_->logBase2(), "", i_->hasNoUnsignedWrap());
+        if (match(i_, m_UDiv(m_Value(x_), m_Power2(c0_))))
+            return build().CreateLShr(x_, c0_->logBase2());
         return nullptr;
     }
 
     Value* shift() {
         if (match(i_, m_LShr(m_NUWShl(m_Value(x_), m_Value(y_)), m_Deferred(y_)))) return x_;
-        if (match(i_, m_LShr(m_OneUse(m_Shl(m_Value(x_), m_APInt(c0_))), m_APInt(c1_))) && *c0_ == *c1_)
+        if (match(i_, m_LShr(m_OneUse(m_Shl(m_Value(x_), m_APInt(c0_))), m_APInt(c1_))) &&
+            *c0_ == *c1_)
             return build().CreateAnd(x_, APInt::getAllOnes(c0_->getBitWidth()).lshr(*c0_));
         return nullptr;
     }
 
     Value* mask() {
-        if (match(i_, m_c_And(m_Value(x_), m_APInt(c0_))) && MaskedValueIsZero(x_, ~*c0_, {i_->getDataLayout(), i_})) return x_;
-        if (match(i_, m_And(m_excess(m_Value(x_), m_Value(y_)), m_excess(m_Deferred(y_), m_Deferred(x_)))))
+        if (match(i_, m_c_And(m_Value(x_), m_APInt(c0_))) &&
+            MaskedValueIsZero(x_, ~*c0_, {i_->getDataLayout(), i_}))
+            return x_;
+        if (match(i_, m_And(m_excess(m_Value(x_), m_Value(y_)),
+                            m_excess(m_Deferred(y_), m_Deferred(x_)))))
             return Constant::getNullValue(i_->getType());
         return nullptr;
     }
@@ -98,43 +113,66 @@ private:
     Value* comparison() {
         ICmpInst::Predicate p = cast<ICmpInst>(i_)->getPredicate();
         const auto no_common_bit = [&] { return build().CreateIsNull(build().CreateAnd(x_, y_)); };
-        if (p == ICmpInst::ICMP_SGT && match(i_, m_ICmp(p, m_NSWAdd(m_Value(x_), m_One()), m_Deferred(x_))))
+        if (p == ICmpInst::ICMP_SGT &&
+            match(i_, m_ICmp(p, m_NSWAdd(m_Value(x_), m_One()), m_Deferred(x_))))
             return ConstantInt::getTrue(i_->getType());
-        if (p == ICmpInst::ICMP_NE && match(i_, m_c_ICmp(p, m_ZExt(m_Value(x_)), m_Zero())) && x_->getType()->isIntOrIntVectorTy(1))
+        if (p == ICmpInst::ICMP_NE && match(i_, m_c_ICmp(p, m_ZExt(m_Value(x_)), m_Zero())) &&
+            x_->getType()->isIntOrIntVectorTy(1))
             return x_;
-        if (p == ICmpInst::ICMP_ULT && match(i_, m_ICmp(p, m_And(m_Value(x_), m_Value(y_)), either())))
+        if (p == ICmpInst::ICMP_ULT &&
+            match(i_, m_ICmp(p, m_And(m_Value(x_), m_Value(y_)), either())))
             return build().CreateICmpNE(x_, y_);
         if (p != ICmpInst::ICMP_EQ) return nullptr;
-        if (match(i_, m_c_ICmp(p, m_Or(m_Value(x_), m_Value(y_)), both()))) return build().CreateICmpEQ(x_, y_);
-        if (match(i_, m_c_ICmp(p, m_Or(m_Value(x_), m_Value(y_)), one_of()))) return no_common_bit();
-        if (match(i_, m_c_ICmp(p, m_Add(m_Value(x_), m_Value(y_)), either()))) return no_common_bit();
+        if (match(i_, m_c_ICmp(p, m_Or(m_Value(x_), m_Value(y_)), both())))
+            return build().CreateICmpEQ(x_, y_);
+        if (match(i_, m_c_ICmp(p, m_Or(m_Value(x_), m_Value(y_)), one_of())))
+            return no_common_bit();
+        if (match(i_, m_c_ICmp(p, m_Add(m_Value(x_), m_Value(y_)), either())))
+            return no_common_bit();
         return nullptr;
     }
 
     Value* choice_or_cast() {
         ICmpInst::Predicate p{};
-        if (match(i_, m_Select(m_ICmp(p, m_Value(x_), m_Value(y_)), m_Deferred(x_), m_Deferred(y_))) && p == ICmpInst::ICMP_ULT && is_wide(i_))
+        if (match(i_,
+                  m_Select(m_ICmp(p, m_Value(x_), m_Value(y_)), m_Deferred(x_), m_Deferred(y_))) &&
+            p == ICmpInst::ICMP_ULT && is_wide(i_))
             return build().CreateBinaryIntrinsic(Intrinsic::umin, x_, y_);
-        if (match(i_, m_Trunc(m_ZExt(m_Value(x_)))) && x_->getType() == i_->getType() && is_wide(i_->getOperand(0))) return x_;
-        if (match(i_, m_SExt(m_Value(x_))) && is_wide(i_) && is_wide(x_) && isKnownNonNegative(x_, {i_->getDataLayout(), i_}))
+        if (match(i_, m_Trunc(m_ZExt(m_Value(x_)))) && x_->getType() == i_->getType() &&
+            is_wide(i_->getOperand(0)))
+            return x_;
+        if (match(i_, m_SExt(m_Value(x_))) && is_wide(i_) && is_wide(x_) &&
+            isKnownNonNegative(x_, {i_->getDataLayout(), i_}))
             return build().CreateZExt(x_, i_->getType(), "", true);
         return nullptr;
     }
 
     Value* intrinsic() {
-        const auto call = [&](Intrinsic::ID id) { return build().CreateBinaryIntrinsic(id, x_, y_); };
+        const auto call = [&](Intrinsic::ID id) {
+            return build().CreateBinaryIntrinsic(id, x_, y_);
+        };
         switch (cast<CallInst>(i_)->getIntrinsicID()) {
         case Intrinsic::umax:
-            return match(i_, m_c_UMax(m_Xor(m_Value(x_), m_Value(y_)), either())) ? build().CreateOr(x_, y_) : nullptr;
+            return match(i_, m_c_UMax(m_Xor(m_Value(x_), m_Value(y_)), either()))
+                       ? build().CreateOr(x_, y_)
+                       : nullptr;
         case Intrinsic::uadd_sat:
-            return match(i_, m_c_Intrinsic<Intrinsic::uadd_sat>(m_excess(m_Value(x_), m_Value(y_)), m_Deferred(y_))) ? call(Intrinsic::umax) : nullptr;
+            return match(i_, m_c_Intrinsic<Intrinsic::uadd_sat>(m_excess(m_Value(x_), m_Value(y_)),
+                                                                m_Deferred(y_)))
+                       ? call(Intrinsic::umax)
+                       : nullptr;
         case Intrinsic::usub_sat:
             y_ = i_->getOperand(1);
-            if (match(i_->getOperand(0), m_c_UMax(m_Value(x_), m_Specific(y_)))) return call(Intrinsic::usub_sat);
-            if (match(i_, m_excess(m_Value(x_), m_excess(m_Deferred(x_), m_Value(y_))))) return call(Intrinsic::umin);
-            return match(i_, m_excess(m_Value(x_), m_c_UMin(m_Deferred(x_), m_Value(y_)))) ? call(Intrinsic::usub_sat) : nullptr;
+            if (match(i_->getOperand(0), m_c_UMax(m_Value(x_), m_Specific(y_))))
+                return call(Intrinsic::usub_sat);
+            if (match(i_, m_excess(m_Value(x_), m_excess(m_Deferred(x_), m_Value(y_)))))
+                return call(Intrinsic::umin);
+            return match(i_, m_excess(m_Value(x_), m_c_UMin(m_Deferred(x_), m_Value(y_))))
+                       ? call(Intrinsic::usub_sat)
+                       : nullptr;
         case Intrinsic::cttz:
-            if (!match(i_->getOperand(0), m_c_Or(m_Value(x_), m_Neg(m_Deferred(x_))))) return nullptr;
+            if (!match(i_->getOperand(0), m_c_Or(m_Value(x_), m_Neg(m_Deferred(x_)))))
+                return nullptr;
             return build().CreateBinaryIntrinsic(Intrinsic::cttz, x_, build().getFalse());
         default: return nullptr;
         }
@@ -172,7 +210,8 @@ void time_once(Module& module, Timing& timing, auto fires) {
 int main(int argc, char** argv) {
     LLVMContext context;
     SMDiagnostic problem;
-    const std::unique_ptr<Module> module = argc == 2 ? parseIRFile(argv[1], problem, context) : nullptr;
+    const std::unique_ptr<Module> module =
+        argc == 2 ? parseIRFile(argv[1], problem, context) : nullptr;
     if (!module) {
         std::fputs("usage: pleat-llvm-bench FILE.ll\n", stderr);
         return 2;
@@ -188,12 +227,16 @@ int main(int argc, char** argv) {
     Timing thirty;
     Timing tenfold;
     for (int round = 0; round < 200; round++) {
-        time_once(*module, hand, [](Instruction& each) { return ByHand(each).rewritten() != nullptr; });
+        time_once(*module, hand,
+                  [](Instruction& each) { return ByHand(each).rewritten() != nullptr; });
         time_once(*module, thirty, generated(few::AllRulesets()));
         time_once(*module, tenfold, generated(many::AllRulesets()));
     }
-    std::printf("%u instructions; generated: %.0f us, %d firings, %.2f of the time by hand, with %d firings; "
-                "300 rules: %d firings, %.2f times as long as 30\n",
-                module->getInstructionCount(), thirty.seconds * 1e6, thirty.firings, thirty.seconds / hand.seconds,
-                hand.firings, tenfold.firings, tenfold.seconds / thirty.seconds);
+    std::printf(
+        "%u instructions; generated: %.0f us, %d firings, %.2f of the time by hand, with %d "
+        "firings; "
+        "300 rules: %d firings, %.2f times as long as 30\n",
+        module->getInstructionCount(), thirty.seconds * 1e6, thirty.firings,
+        thirty.seconds / hand.seconds, hand.firings, tenfold.firings,
+        tenfold.seconds / thirty.seconds);
 }
