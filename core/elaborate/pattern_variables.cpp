@@ -12,8 +12,8 @@ ArrayVariables::ArrayVariables(Elaborator& names, NodeId pattern, Elem elem, Sub
     std::map<std::string_view, std::optional<size_t>> ranks;
     const auto note = [&](NodeId word, std::optional<size_t> rank) {
         if (is_constant_name(tree.text(word))) names.fail(word, "a constant is not an array");
-        if (rank > size_t{max_rank})
-            names.fail(word, fmt::format("an array has at most {} dimensions", max_rank));
+        if (rank > max_pattern_rank)
+            names.fail(word, fmt::format("an array has at most {} dimensions", max_pattern_rank));
         std::optional<size_t>& known = ranks[tree.text(word)];
         if (!known) known = rank;
     };
@@ -29,8 +29,8 @@ ArrayVariables::ArrayVariables(Elaborator& names, NodeId pattern, Elem elem, Sub
             continue;
         const std::string_view function = tree.text(children.front());
         // A user's operator may be called `store`, but has no statement's place.
-        if (function == "load" || (function == "store" && tree.form(pattern) >= Form::Block &&
-                                   children.size() == 5))
+        if (function == "load" ||
+            (function == "store" && tree.form(pattern) >= Form::Block && children.size() == 5))
             note(children[1], std::nullopt);
     }
     for (const auto& [name, rank] : ranks) {

@@ -8,6 +8,9 @@
 
 namespace pleat {
 
+// Lowering may keep several versions of an array in one piece of storage, which adds a dimension.
+inline constexpr size_t max_pattern_rank = max_rank + 1;
+
 // Stands for every lane count in the terms of a vector rule.
 inline constexpr int pattern_lanes = 2;
 

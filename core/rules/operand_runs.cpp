@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "core/term/type.h"
+#include "core/elaborate/pattern_variables.h"
 
 namespace pleat {
 namespace {
@@ -66,7 +66,8 @@ private:
     void add_name(Form form, const std::string& name) {
         const auto begin = static_cast<uint32_t>(from_.source->text.size() + names_.size() + 1);
         names_ += '\n' + name;
-        to_.nodes.push_back({form, Op::Const, begin, begin + static_cast<uint32_t>(name.size()), mark()});
+        to_.nodes.push_back(
+            {form, Op::Const, begin, begin + static_cast<uint32_t>(name.size()), mark()});
     }
     void add_member(std::string_view run, size_t number) {
         add_name(Form::Name, fmt::format("{}.{}", run, number));
@@ -75,7 +76,8 @@ private:
     // Empty unless the node names a run of operands, with its dots or without.
     std::string_view run_named(NodeId node) const {
         const Form form = from_.form(node);
-        const std::string_view name = form == Form::Run ? name_of_run(from_, node) : from_.text(node);
+        const std::string_view name =
+            form == Form::Run ? name_of_run(from_, node) : from_.text(node);
         return (form == Form::Run || form == Form::Name) && lengths_.contains(name) ? name : "";
     }
 
@@ -112,7 +114,8 @@ private:
             return !run_named(each).empty() && lengths_.at(run_named(each)) == 0;
         });
         if (operands.empty())
-            throw Error(from_.where(node), "this needs an operand beside its runs, which may be empty");
+            throw Error(from_.where(node),
+                        "this needs an operand beside its runs, which may be empty");
         std::vector<uint32_t> firsts;
         for (const NodeId& each : operands) {
             if (&each != &operands.back()) {
@@ -127,8 +130,8 @@ private:
 
     // A run uses a name if any member does. It is pure, or disjoint, if all are.
     void copy_question(NodeId node, const std::vector<NodeId>& children) {
-        const NodeId run = *std::ranges::find_if(
-            children, [&](NodeId each) { return !run_named(each).empty(); });
+        const NodeId run =
+            *std::ranges::find_if(children, [&](NodeId each) { return !run_named(each).empty(); });
         const bool is_any = callee(from_, node) == "uses";
         const uint32_t first = mark();
         const size_t length = lengths_.at(run_named(run));
@@ -154,23 +157,26 @@ std::vector<Tree> with_operand_runs_written(const Tree& tree, NodeId rule, bool 
     const NodeId pattern = tree.children(rule)[2];
     Lengths longest;
     for_each_operand_run(tree, pattern, [&](NodeId run, NodeId parent) {
-        size_t& length = longest.try_emplace(name_of_run(tree, run), max_rank).first->second;
+        size_t& length =
+            longest.try_emplace(name_of_run(tree, run), max_pattern_rank).first->second;
         if (is_collected(tree, parent)) length = 1;
         if (longest.size() > most_runs)
-            throw Error(tree.where(run), fmt::format("a rule has at most {} runs of operands", most_runs));
+            throw Error(tree.where(run),
+                        fmt::format("a rule has at most {} runs of operands", most_runs));
     });
     for_each_operand_run(tree, rule, [&](NodeId run, NodeId parent) {
         const std::string_view function = callee(tree, parent);
         if (longest.contains(name_of_run(tree, run))) return;
         const bool asks = function == "pure" || function == "uses" || function == "disjoint";
-        throw Error(tree.where(tree.children(run).front()),
-                    fmt::format("'{}' is no run of operands in the pattern", name_of_run(tree, run)),
-                    asks ? "a guard names a run of statements without its dots" : "");
+        throw Error(
+            tree.where(tree.children(run).front()),
+            fmt::format("'{}' is no run of operands in the pattern", name_of_run(tree, run)),
+            asks ? "a guard names a run of statements without its dots" : "");
     });
     if (longest.empty()) return {};
-    const size_t limit = longest.size() > 2   ? 2
+    const size_t limit = longest.size() > 2                      ? 2
                          : longest.size() > 1 || is_about_arrays ? longest_in_array_rule
-                                                                 : max_rank;
+                                                                 : max_pattern_rank;
     std::vector<Lengths> all(1);
     for (const auto& [name, most] : longest) {
         for (const Lengths& others : std::exchange(all, {})) {

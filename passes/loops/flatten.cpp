@@ -106,7 +106,12 @@ private:
         return total;
     }
 
-    Term flat_access(Term access) const { return rewritten_once(compilation_, rules_, access); }
+    Term flat_access(Term access) const {
+        if (const Term flat = rewritten_once(compilation_, rules_, access)) return flat;
+        throw Error(compilation_.pipeline.location_of(array_of(access)),
+                    fmt::format("an access to '{}' has no flat form", array_of(access).name()),
+                    "split_tuples, which also removes undef, must run before flatten");
+    }
 
     Term expression(Term term) const {
         return transform(term, Op::Read, [&](Term read) { return flat_access(read); });
