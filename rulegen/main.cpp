@@ -14,6 +14,7 @@
 #include "rulegen/emit/layout.h"
 #include "rulegen/prove/doubt.h"
 #include "rulegen/prove/verify_dialects.h"
+#include "rulegen/terminate/additions.h"
 #include "rulegen/terminate/check.h"
 #include "rulegen/terminate/dialect_check.h"
 
@@ -35,24 +36,11 @@ struct Arguments {
     std::string prefix = "generated";
     WorkerLimits limits{usable_cores()};
 
-    // The shipped lemmas stay out of reach, since this run does not prove them.
-    DialectBook read(Context& context, std::vector<SourcePtr> files) const {
-        if (!shipped.empty()) {
-            Context apart;
-            files.insert(files.begin(),
-                         make_source("<shipped operators>",
-                                     read_rules(apart, read_rule_files({shipped})).operators));
-        }
-        DialectBook book = read_with_dialects(context, files);
-        for (const RulesetText& ruleset : book.native.rulesets) {
-            if (extends_shipped(ruleset) && ruleset.options != RulesetOptions())
-                throw Error(ruleset.options_at,
-                            "additions to the ruleset simplify cannot change its options");
-        }
-        return book;
+    std::vector<SourcePtr> shipped_files() const {
+        return shipped.empty() ? std::vector<SourcePtr>() : read_rule_files({shipped});
     }
-    bool extends_shipped(const RulesetText& ruleset) const {
-        return !shipped.empty() && ruleset.name == "simplify";
+    DialectBook read(Context& context, std::vector<SourcePtr> files) const {
+        return read_additions(context, std::move(files), shipped_files());
     }
 
     ProofCache cache() const {
@@ -121,15 +109,6 @@ void verify_command(const Arguments& arguments) {
     errors.throw_if_any();
 }
 
-// As the simplifier of the passes has them: the additions, then `simplify`, then `statements`.
-RulesetText with_shipped(RulesetText additions, Context& context, const std::string& folder) {
-    for (const RulesetText& each : read_rules(context, read_rule_files({folder})).rulesets) {
-        if (each.name == "simplify" || each.name == "statements")
-            additions.rules.insert(additions.rules.end(), each.rules.begin(), each.rules.end());
-    }
-    return additions;
-}
-
 void report_firing(const RulesetText& ruleset, const RulesetText& whole) {
     const auto [warnings, untried] = try_on_own_patterns(whole, ruleset.rules.size());
     const auto count = std::ranges::count(ruleset.rules, false, &Rule::is_lemma);
@@ -150,9 +129,8 @@ void check_command(const Arguments& arguments) {
     warn(find_likely_slips(book.native));
     ErrorList errors;
     for (const RulesetText& ruleset : book.native.rulesets) {
-        const RulesetText whole = arguments.extends_shipped(ruleset)
-                                      ? with_shipped(ruleset, context, arguments.shipped)
-                                      : ruleset;
+        const RulesetText whole =
+            as_it_runs(ruleset, book.native, context, arguments.shipped_files());
         std::vector<Diagnostic> faults = find_dead_rules(ruleset);
         if (faults.empty()) faults = check_termination(whole, arguments.cache());
         if (faults.empty()) report_firing(ruleset, whole);

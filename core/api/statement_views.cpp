@@ -113,10 +113,10 @@ public:
 
     Term operator()(const Block& view) const { return block(context_, all(view.statements)); }
     Term operator()(const Let& view) const {
-        return let(of(view.variable), of(view.value), of(view.body));
+        return let(variable(view.variable), of(view.value), of(view.body));
     }
     Term operator()(const Loop& view) const {
-        return pleat::Loop{index(view.variable), of(view.range), of(view.attributes, true),
+        return pleat::Loop{variable(view.variable), of(view.range), of(view.attributes, true),
                            of(view.body)}
             .term();
     }
@@ -176,6 +176,10 @@ private:
     Term of(Expr part) const { return Bridge::term(part, context_); }
     Term of(Stmt part) const { return Bridge::term(part, context_); }
     Term of(Array part) const { return Bridge::term(part, context_); }
+    Term variable(Expr part) const {
+        if (of(part).is(Op::Var)) return of(part);
+        throw Error(fmt::format("a loop or a let binds a variable, not {}", part.str()));
+    }
     Term index(Expr part) const { return checked_index(part, context_, "a bound or coordinate"); }
     pleat::Range of(Range range) const { return {index(range.begin), index(range.end)}; }
 
@@ -256,17 +260,17 @@ Term some_part(const T& view) {
 
 }  // namespace
 
-template <View T>
-Stmt::Stmt(const T& view) {
+template <typename T>
+Stmt Stmt::written(const T& view) {
     const Term part = some_part(view);
-    if (!part) return;
+    if (!part) return {};
     const Term term = Writer(part.context())(view);
     verify_node(term);
-    *this = Bridge::statement(term);
+    return Bridge::statement(term);
 }
 
-template <View T>
-std::optional<T> Stmt::as() const {
+template <typename T>
+std::optional<T> Stmt::viewed() const {
     if (kind() != T::kind) return std::nullopt;
     if constexpr (T::kind == Kind::Block) {
         return Block{children()};
@@ -276,7 +280,7 @@ std::optional<T> Stmt::as() const {
 }
 
 // clang-format off
-#define PLEAT_INSTANCE(T) template Stmt::Stmt(const T&); template std::optional<T> Stmt::as<T>() const;
+#define PLEAT_INSTANCE(T) template Stmt Stmt::written(const T&); template std::optional<T> Stmt::viewed<T>() const;
 PLEAT_INSTANCE(Block) PLEAT_INSTANCE(Let) PLEAT_INSTANCE(Loop) PLEAT_INSTANCE(If)
 PLEAT_INSTANCE(Check) PLEAT_INSTANCE(Realize) PLEAT_INSTANCE(Produce) PLEAT_INSTANCE(Consume)
 PLEAT_INSTANCE(Provide) PLEAT_INSTANCE(Allocate) PLEAT_INSTANCE(Store) PLEAT_INSTANCE(Prefetch)

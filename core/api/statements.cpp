@@ -60,7 +60,7 @@ std::optional<Op> op_of(Kind kind) {
 }
 
 Level public_level(pleat::Level level) {
-    if (level == pleat::Level::Arrays) return Level::Stages;
+    if (level == pleat::Level::Arrays) return Level::Arrays;
     return level == pleat::Level::Loops ? Level::Loops : Level::Flat;
 }
 

@@ -63,8 +63,13 @@ public:
             for (size_t part = 0; part < buffer.parts; part++) {
                 Array& array =
                     call_.outputs.at(argument_name(part_variables(output.variable)[part]));
-                for (size_t i = 0; i < array.size(); i++)
-                    array.set(i, fetch(output.variable, buffer.cells[i * buffer.parts + part]));
+                for (size_t i = 0; i < array.size(); i++) {
+                    const Scalar value = buffer.cells[i * buffer.parts + part].value;
+                    if (value.elem == Elem::None)
+                        fail(output.variable,
+                             fmt::format("is an output whose element {} was never written", i));
+                    array.set(i, value);
+                }
             }
         }
         return std::move(call_.outputs);

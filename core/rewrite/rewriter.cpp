@@ -352,8 +352,8 @@ Rewriter::~Rewriter() = default;
 
 Term Rewriter::operator()(Term term) {
     if (is_running_)
-        throw Error({}, "a guard called the simplifier that was asking it",
-                    "put questions to the Reasoner that the guard is handed");
+        throw Error({}, "a guard called the simplifier that was asking it, or a watcher did",
+                    "put questions to the Reasoner that a guard is handed, or to another");
     is_running_ = true;
     BOOST_SCOPE_EXIT_ALL(this) {
         is_running_ = false;

@@ -22,7 +22,10 @@ public:
     };
 
     void visit(Term statement, Path path) {
-        if (statement.is(Op::Prefetch)) return;
+        if (const auto hint = Prefetch::match(statement)) {
+            for (const Term each : hint->element.operands()) add_reads(each, path);
+            return;
+        }
         for (const Term operand : statement.operands()) {
             if (!is_statement(operand)) add_reads(operand, path);
         }
@@ -59,7 +62,10 @@ public:
                 path.values[variable] = resolved(value, path);
             break;
         case Op::Realize:
-        case Op::Allocate: path.values[array_of(statement)] = array_of(statement); break;
+        case Op::Allocate:
+            if (!aliased_arrays(statement).contains(array_of(statement).name()))
+                path.values[array_of(statement)] = array_of(statement);
+            break;
         default: break;
         }
         for (const Term operand : statement.operands()) {
@@ -156,9 +162,12 @@ std::vector<ElementAccess> accesses_of(Term statement) {
     return std::move(finder.found);
 }
 
-Overlaps::Overlaps(Compilation& compilation)
-    : compilation_(compilation), aliased_(aliased_arrays(compilation.pipeline.body)) {
-    for (const Term storage : find_all(compilation.pipeline.body, Op::Realize)) {
+Overlaps::Overlaps(Compilation& compilation, std::vector<Term> statements)
+    : compilation_(compilation) {
+    statements.push_back(compilation.pipeline.body);
+    const Term all = block(compilation.context(), statements);
+    aliased_ = aliased_arrays(all);
+    for (const Term storage : find_all(all, Op::Realize)) {
         for (const Term each : attributes_of(storage).operands()) {
             if (kind_of(each) == Attribute::Folded)
                 folded_.emplace(array_of(storage).id(), Folding::of(each).dimension.payload());

@@ -17,13 +17,14 @@ struct ElementAccess {
     Term condition;
 };
 
-// In loop IR or flat IR. Arrays whose storage is inside the statement are left out.
+// In loop IR or flat IR. Storage that is inside the statement is left out, unless it is an alias.
 std::vector<ElementAccess> accesses_of(Term statement);
 
-// Knows which of a pipeline's arrays share memory, and which coordinates share a slot.
+// Knows which arrays share memory, and which coordinates share a slot.
 class Overlaps {
 public:
-    explicit Overlaps(Compilation& compilation);
+    // By the declarations in the pipeline, and in the statements that are not part of it yet.
+    Overlaps(Compilation& compilation, std::vector<Term> statements);
     // False only if the oracle proves otherwise, under the facts in scope.
     bool can_meet(const ElementAccess& a, const ElementAccess& b) const;
 

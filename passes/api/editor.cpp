@@ -10,8 +10,9 @@
 namespace pleat::ir {
 namespace {
 
-// How many levels `top_down` may add to a statement.
-constexpr int most_added_levels = 1000;
+// `top_down` may make a statement so many times as deep, and so many levels more.
+constexpr int most_deepening = 4;
+constexpr int most_added_levels = 32;
 
 // Whatever the user's function assumes ends with it.
 template <typename Result, typename Argument>
@@ -23,7 +24,7 @@ Result isolated(Compilation& compilation, const std::function<Result(Argument)>&
 }
 
 Location location_of(const Pipeline& pipeline, std::optional<Array> array) {
-    return array ? pipeline.location_of(Bridge::term(*array)) : pipeline.where;
+    return array ? pipeline.location_of(Bridge::term(*array, pipeline.context())) : pipeline.where;
 }
 
 Term fresh_variable(Context& context, std::string_view hint, Type type) {
@@ -51,8 +52,10 @@ void Pass::operator()(Program& program) const {
                                     : fmt::format("the pass {}", compilation.current_pass);
     if (!run) throw Error(subject + " was given no function");
     if (takes != public_level(compilation.pipeline.level))
-        throw Error(fmt::format("{} does not take IR at the {} level", subject,
-                                name_of(compilation.pipeline.level)));
+        throw Error({},
+                    fmt::format("{} does not take IR at the {} level", subject,
+                                name_of(compilation.pipeline.level)),
+                    "the loops level lasts from after build_loops up to flatten");
     state->is_visited = true;
     BOOST_SCOPE_EXIT_ALL(&) {
         state->is_visited = false;
@@ -98,6 +101,12 @@ Stmt Editor::map_children(Stmt statement, const Change& change) {
     Compilation& compilation = state_.compilation;
     Context& context = compilation.context();
     if (statement.kind() == Kind::Other) return statement;
+    const size_t outer = state_.entered.size();
+    if (statement.kind() == Kind::Realize || statement.kind() == Kind::Allocate)
+        state_.entered.push_back(Bridge::term(statement, context));
+    BOOST_SCOPE_EXIT_ALL(&) {
+        state_.entered.resize(outer);
+    };
     return Bridge::statement(
         compilation.map_children(Bridge::term(statement, context), [&](Term child) {
             return Bridge::term(isolated(compilation, change, Bridge::statement(child)), context);
@@ -122,7 +131,7 @@ Stmt Editor::top_down(Stmt statement, const Change& change, std::optional<Kind> 
         return map_children(each, [&](Stmt child) { return visit(child, levels_left - 1); });
     };
     const int levels = Bridge::term(statement, state_.compilation.context()).height();
-    return visit(statement, levels + most_added_levels);
+    return visit(statement, levels * most_deepening + most_added_levels);
 }
 
 Stmt Editor::map_expressions(Stmt statement, const std::function<Expr(Expr)>& change) {

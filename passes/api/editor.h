@@ -10,6 +10,8 @@ struct Editor::State {
     Compilation& compilation;
     Reasoner* reasoner = nullptr;
     std::unique_ptr<Reasoner> own_reasoner = nullptr;  // Made when first needed, if none was given.
+    // The storage around the place being visited, which the pass itself may have declared.
+    std::vector<Term> entered = {};
 };
 
 struct EditorBridge {

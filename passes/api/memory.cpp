@@ -86,7 +86,7 @@ bool Editor::can_meet(const MemoryAccess& a, const MemoryAccess& b) {
     if (a.array == b.array && a.coordinates.size() != b.coordinates.size())
         throw Error(fmt::format("two accesses of '{}' differ in their number of coordinates",
                                 a.array.name()));
-    return Overlaps(compilation)
+    return Overlaps(compilation, state_.entered)
         .can_meet(private_access(a, compilation.context()),
                   private_access(b, compilation.context()));
 }
@@ -101,7 +101,9 @@ bool Editor::conflict(Stmt a, Stmt b) {
         bit(Op::Check) | bit(Op::Extern) | bit(Op::Acquire) | bit(Op::Release);
     if (first.contains(ordered)) return second.contains(ordered) || !others.empty();
     if (second.contains(ordered)) return !own.empty();
-    const Overlaps overlaps(compilation);
+    std::vector<Term> declaring = state_.entered;
+    declaring.insert(declaring.end(), {first, second});
+    const Overlaps overlaps(compilation, std::move(declaring));
     return std::ranges::any_of(own, [&](const ElementAccess& one) {
         return std::ranges::any_of(others, [&](const ElementAccess& other) {
             return (one.is_write || other.is_write) && overlaps.can_meet(one, other);

@@ -12,7 +12,7 @@
 namespace pleat {
 namespace {
 
-constexpr int64_t most_statements = 5'000'000;
+constexpr int64_t most_statements = 1'000'000;
 constexpr int largest_size = 9;
 // Inputs may break a program's requirements, so a trial has so many draws.
 constexpr int draws_per_trial = 20;

@@ -19,7 +19,11 @@ std::vector<std::string> names_in(const std::map<std::string, std::string>& decl
 Rules proved(const std::vector<SourcePtr>& files, Guards guards, Constructors constructors) {
     Context context;
     const std::vector<SourcePtr> shipped = shipped_files();
-    const RuleBook book = read_additions(context, files, shipped);
+    const DialectBook read = read_additions(context, files, shipped);
+    if (!read.rulesets.empty())
+        throw Error(read.rulesets.front().where, "this ruleset is in a dialect",
+                    "compile it with pleat_add_rules and OWN_IR");
+    const RuleBook& book = read.native;
     auto state = Access::state(
         Rules({{}, book.operators, names_in(book.guards), names_in(book.constructors)},
               std::move(guards), std::move(constructors)));

@@ -116,7 +116,7 @@ private:
             if (parts.size() == 2) return fmt::format("{} {} {}", parts[0], token, parts[1]);
             // `- 1` is a negation, and `-1` a literal.
             return std::string(token) +
-                   (token == "-" && std::isdigit(parts[0][0]) != 0 ? " " : "") + parts[0];
+                   (token == "-" && std::isdigit(parts.front().front()) != 0 ? " " : "") + parts[0];
         case Form::Call:
             return parts.size() == 1 && !token.ends_with(')')
                        ? parts[0]
@@ -138,8 +138,7 @@ private:
         case Form::Require: return "require " + parts[0];
         case Form::Let: return fmt::format("let {} = {}", parts[0], parts[1]);
         case Form::For:
-            return fmt::format("for {} in {}{} {}", parts[0], parts[1],
-                               attributes(2), parts[3]);
+            return fmt::format("for {} in {}{} {}", parts[0], parts[1], attributes(2), parts[3]);
         case Form::If:
             return fmt::format("if {} {}{}", parts[0], parts[1],
                                parts[2].empty() ? "" : " else " + parts[2]);

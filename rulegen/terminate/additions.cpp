@@ -8,14 +8,14 @@
 
 namespace pleat {
 
-RuleBook read_additions(Context& context, std::vector<SourcePtr> files,
-                        const std::vector<SourcePtr>& shipped) {
-    if (shipped.empty()) return read_rules(context, files);
+DialectBook read_additions(Context& context, std::vector<SourcePtr> files,
+                           const std::vector<SourcePtr>& shipped) {
+    if (shipped.empty()) return read_with_dialects(context, files);
     Context apart;
     const RuleBook base = read_rules(apart, shipped);
     files.insert(files.begin(), make_source("<shipped operators>", base.operators));
-    RuleBook book = read_rules(context, files);
-    for (const RulesetText& ruleset : book.rulesets) {
+    DialectBook book = read_with_dialects(context, files);
+    for (const RulesetText& ruleset : book.native.rulesets) {
         const std::string_view name = joined_ruleset(ruleset.name);
         if (name.empty()) continue;
         const Location where = ruleset.options_at.source || ruleset.rules.empty()
@@ -24,8 +24,9 @@ RuleBook read_additions(Context& context, std::vector<SourcePtr> files,
         const auto joined = std::ranges::find(base.rulesets, name, &RulesetText::name);
         if (joined == base.rulesets.end()) {
             std::vector<std::string> names;
-            names.reserve(base.rulesets.size());
-            for (const RulesetText& each : base.rulesets) names.push_back("pleat." + each.name);
+            for (const RulesetText& each : base.rulesets) {
+                if (!is_step(each.name)) names.push_back("pleat." + each.name);
+            }
             throw Error(where, fmt::format("no shipped ruleset is called '{}'", name),
                         suggestion(ruleset.name, names));
         }

@@ -133,8 +133,7 @@ TEST_CASE("a view whose fields do not fit is refused") {
         CHECK_THROWS_WITH(build(ir::Provide{write.array, {i, i}, write.value}),
                           Contains("1 dimensions, not 2"));
         CHECK_THROWS_WITH(build(ir::If{i, body}), Contains("'condition' has the wrong type"));
-        CHECK_THROWS_WITH(build(ir::Let{i + 1, i, body}),
-                          Contains("'variable' has the wrong type"));
+        CHECK_THROWS_WITH(build(ir::Let{i + 1, i, body}), Contains("binds a variable, not i + 1"));
         CHECK_THROWS_WITH(build(ir::Let{i, write.value, body}), Contains("types do not agree"));
         CHECK_THROWS_WITH(build(ir::Check{i < 1, "{}"}), Contains("one {} for each value"));
         CHECK_THROWS_WITH(build(ir::If{other.parse("a < b"), body}), Contains("another program"));
@@ -201,6 +200,21 @@ TEST_CASE("each pass can be verified and timed") {
     CHECK(names == compiler.order());
 }
 
+TEST_CASE("storage that the pass itself folds is seen to be folded") {
+    inspect(loops("realize t: i32[0..9] { t[0] = 1; t[4] = 2 }"),
+            [](ir::Editor& editor, ir::Stmt body) {
+                ir::Realize storage = *body.as<ir::Realize>();
+                storage.attributes.push_back(
+                    {ir::Attribute::Folded, {editor.constant(0), editor.constant(4)}});
+                bool conflicts = false;
+                editor.bottom_up<ir::Block>(storage, [&](const ir::Block& block) {
+                    conflicts = editor.conflict(block.statements.front(), block.statements.back());
+                    return block;
+                });
+                CHECK(conflicts);
+            });
+}
+
 TEST_CASE("statements conflict unless it is proved that they cannot") {
     CHECK_FALSE(
         conflict_in(loops("for i in 0..n / 2 { out[2 * i] = src[i] }\nfor j in 0..n / 2 { out[2 * "
@@ -218,6 +232,8 @@ TEST_CASE("statements conflict unless it is proved that they cannot") {
     CHECK(conflict_in(loops("realize t: i32[0..9] folded(0, 4) { t[0] = 1; t[4] = 2 }")));
     CHECK(conflict_in(
         loops("realize t: i32[0..9] { realize u: i32[0..9] alias(t) { t[0] = 1; u[4] = 2 } }")));
+    CHECK(conflict_in(loops("out[0] = 1\nrealize t: i32[0..1] alias(out) { t[0] = 2 }")));
+    CHECK(conflict_in(loops("out[0] = 1\nprefetch src[index(out[0])]")));
     CHECK(conflict_in(loops("check 0 < n, \"empty\"\nout[0] = 1")));
 
     const std::string even = "store(out, ramp(0, 2, 4), broadcast(1, 4), broadcast(true, 4))\n";

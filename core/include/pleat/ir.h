@@ -13,7 +13,7 @@
 namespace pleat::ir {
 
 enum class Level {
-    Stages,  // Definitions and array operations, which have no views.
+    Arrays,  // Stages and array operations, which have no views.
     Loops,   // Loops over regions of arrays, whose elements have coordinates.
     Flat,    // Memory, whose elements have positions.
 };
@@ -59,8 +59,8 @@ struct Attribute {
 
     Kind kind;
     std::vector<Expr> arguments = {};
-    std::string name =
-        {};  // The loop or array that `Carries`, `Hoisted`, `PartOf` or `Alias` names.
+    // The loop or array that `Carries`, `Hoisted`, `PartOf` or `Alias` names.
+    std::string name = {};
 };
 
 struct Attributes : std::vector<Attribute> {
@@ -74,7 +74,7 @@ struct Attributes : std::vector<Attribute> {
 enum class Kind {
     Block, Let, Loop, If, Check, Realize, Produce, Consume, Provide, Allocate, Store, Prefetch,
     Checked, Atomic, Fork, Semaphore, Acquire, Release,
-    Other,  // A call of an extern function, or an item at the level of stages.
+    Other,  // A call of an extern function, or a stage or array operation.
 };
 // clang-format on
 
@@ -88,7 +88,7 @@ public:
     Stmt() = default;
     // Raises if the fields' types do not fit. Scopes are checked when the pass ends.
     template <View T>
-    Stmt(const T& view);
+    Stmt(const T& view) : Stmt(written(view)) {}
 
     bool operator==(const Stmt&) const = default;
     bool empty() const { return node_ == nullptr; }
@@ -97,7 +97,9 @@ public:
     Kind kind() const;
     // Empty if it is of another kind.
     template <View T>
-    std::optional<T> as() const;
+    std::optional<T> as() const {
+        return viewed<T>();
+    }
     // Whether it, or a statement at any depth inside it, is of that kind.
     bool contains(Kind kind) const;
     // The statements directly inside it.
@@ -106,6 +108,12 @@ public:
     std::vector<Stmt> items() const;
 
 private:
+    // Unconstrained, since compilers disagree on the symbol of a constrained template.
+    template <typename T>
+    static Stmt written(const T& view);
+    template <typename T>
+    std::optional<T> viewed() const;
+
     friend struct Bridge;
     const Node* node_ = nullptr;
 };

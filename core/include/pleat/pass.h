@@ -8,7 +8,7 @@
 namespace pleat::ir {
 
 // One read or write. Variables that are bound inside the statement, and values that come from
-// memory, have stand-ins that no other access shares.
+// memory, are replaced by fresh variables, different for each access.
 struct MemoryAccess {
     Array array;
     bool is_write;
@@ -60,8 +60,8 @@ public:
     // Whether the cheap facts, without Z3, show the claim.
     bool known(Expr claim);
     std::optional<int64_t> upper_bound(Expr integer, Effort effort = Effort::Solver);
-    // A bound on an `index` over every run of the statement's body, without the variables that the
-    // statement binds.
+    // An upper bound on an `index` for all values of what the statement binds, such as a loop's
+    // counter. The bound does not use those variables.
     std::optional<Expr> largest_over(Expr index, Stmt statement);
 
     // Memory, in loop IR and flat IR. Answers err on the side of too much.
@@ -69,7 +69,7 @@ public:
     // What the statement reads and writes, but for arrays whose storage is inside it.
     std::vector<MemoryAccess> accesses(Stmt statement);
     // A box around the elements that it touches: limits for each dimension, or for the position.
-    // Empty if it has no such access.
+    // Empty if it has no such access. Boxes that are apart may still share folded storage.
     std::optional<std::vector<Reasoner::Limits<Expr>>> footprint(Stmt statement, Array array,
                                                                  Use use = Use::Both);
     // False only if it is proved that the two never touch the same memory.
