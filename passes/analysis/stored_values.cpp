@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/reason/bounds.h"
+#include "core/ir/arrays.h"
 
 namespace pleat {
 namespace {
@@ -16,6 +17,7 @@ public:
         : compilation_(compilation), oracle_(compilation.oracle) {
         for (const Term item : list_operands(Op::Block, stages)) {
             if (item.is(Op::Define)) definitions_[array_of(item)].push_back(Define::of(item));
+            if (binds_result_of(item, Op::Sweep)) define_mapped(Sweep::of(item));
         }
     }
 
@@ -30,6 +32,11 @@ public:
         return transform(
             item, [](Term each) { return each.reads_memory(); },
             [&](Term node) {
+                if (node.is(Op::For)) {
+                    Loop loop = Loop::of(node);
+                    loop.range = {clamped(loop.range.begin), clamped(loop.range.end)};
+                    return loop.term();
+                }
                 if (node.is(Op::Read)) return with_clamps(node, Read::of(node));
                 return node.is(Op::Provide) ? with_clamps(node, Provide::of(node)) : node;
             });
@@ -42,6 +49,24 @@ private:
         size_t part;
         Terms coordinates;
     };
+
+    // A map of plain arithmetic is as good as a stage.
+    void define_mapped(const Sweep& sweep) {
+        TermMap<Term> elements;
+        for (const Term item : sweep.items) {
+            if (item.is(Op::Check)) continue;
+            if (!binds_result_of(item, Op::Read)) return;
+            elements[binders_of(item).front()] = substitute(value_of(item), elements);
+        }
+        for (const auto& [sink, binders] : sweep.sinks) {
+            if (!sink.is(Op::Each) || rank_of(binders.front()) != 1) continue;
+            Define define;
+            define.coordinates = std::vector{sweep.index};
+            define.array = variable_of(binders.front());
+            define.value = substitute(Each::of(sink).value, elements);
+            definitions_[define.array].push_back(define);
+        }
+    }
 
     Term clamped(Term coordinate) {
         if (!coordinate.reads_memory()) return coordinate;

@@ -1,5 +1,5 @@
 // Fuses every body until no step finds work. That ends: a step leaves fewer filters, sweeps or
-// stored results, or moves a sweep out of a loop or into the arms of a branch, and none undoes
+// stored results, or moves a sweep out of a loop or into a branch or an accumulation, and none undoes
 // that.
 #include <fmt/format.h>
 
@@ -12,9 +12,8 @@
 namespace pleat {
 namespace {
 
-bool has_sweep(const Body& body) {
-    return std::ranges::any_of(body.items,
-                               [](Term item) { return binds_result_of(item, Op::Sweep); });
+bool has_result_of(const Body& body, Op op) {
+    return std::ranges::any_of(body.items, [op](Term item) { return binds_result_of(item, op); });
 }
 
 Body map_inner_bodies(Compilation& compilation, Body body,
@@ -32,7 +31,7 @@ Body map_inner_bodies(Compilation& compilation, Body body,
 Body after_one_step(const Fusion& fusion, const Body& body) {
     if (std::optional<Body> hoisted = hoist_invariants(fusion, body)) return *hoisted;
     const std::optional<Graph> graph =
-        has_sweep(body) ? std::optional<Graph>(std::in_place, fusion.compilation, body)
+        has_result_of(body, Op::Sweep) ? std::optional<Graph>(std::in_place, fusion.compilation, body)
                         : std::nullopt;
     for (const auto step : {fuse_vertically, fuse_filters, sink_into_branches, pull_producers,
                             pull_rows, pull_into_copies, interchange_scans}) {
@@ -41,8 +40,11 @@ Body after_one_step(const Fusion& fusion, const Body& body) {
     }
     Body deeper = map_inner_bodies(
         fusion.compilation, body, [&](const Body& inner) { return after_one_step(fusion, inner); });
-    if (!graph || deeper.items != body.items || deeper.results != body.results) return deeper;
-    return fuse_horizontally(fusion, body, *graph).value_or(body);
+    if (deeper.items != body.items || deeper.results != body.results) return deeper;
+    if (std::optional<Body> fused = graph ? fuse_horizontally(fusion, body, *graph) : std::nullopt)
+        return *fused;
+    if (!has_result_of(body, Op::Accumulate)) return body;
+    return join_accumulations(fusion, body, Graph(fusion.compilation, body)).value_or(body);
 }
 
 void fuse_all(Compilation& compilation, UsersOperators operators) {
@@ -97,7 +99,7 @@ std::string obstacle(const Fusion& fusion, const Graph& graph, const Edge& edge)
 }
 
 Body explained(const Fusion& fusion, const Body& body) {
-    if (has_sweep(body)) {
+    if (has_result_of(body, Op::Sweep)) {
         const Graph graph(fusion.compilation, body);
         for (const Graph::Node& node : graph.nodes) {
             std::set<size_t> users;

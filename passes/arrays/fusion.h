@@ -38,6 +38,9 @@ std::optional<Body> pull_into_copies(const Fusion& fusion, const Body& body, con
 // Turns a scan of rows into scans of columns, if that joins it with maps over the rows.
 std::optional<Body> interchange_scans(const Fusion& fusion, const Body& body, const Graph& graph);
 
+// Moves an operation into the block of an `accumulate` that sweeps one of its arrays.
+std::optional<Body> join_accumulations(const Fusion& fusion, const Body& body, const Graph& graph);
+
 // Computes a total ahead of a sweep or a loop in which it does not vary.
 std::optional<Body> hoist_invariants(const Fusion& fusion, const Body& body);
 

@@ -16,10 +16,10 @@ public:
         for (auto each = body.items.rbegin(); each != body.items.rend(); ++each) {
             const Terms binders = binders_of(*each);
             if (!binders.empty() && !is_any_needed(binders) && !has_effect(*each)) continue;
-            const Term item =
-                binds_result_of(*each, Op::Sweep)
-                    ? with_needed_sinks(*each)
-                    : (binds_result_of(*each, Op::Branch) ? with_needed_results(*each) : *each);
+            Term item = *each;
+            if (binds_result_of(item, Op::Sweep)) item = with_needed_sinks(item);
+            if (binds_result_of(item, Op::Branch)) item = with_needed_results(item);
+            if (binds_result_of(item, Op::Accumulate)) item = with_needed_values(item);
             for (const Term binder : binders_of(item)) need(binder);
             items.push_back(item.is(Op::Bind) ? with_value(item, kept(value_of(item)))
                                               : kept(item));
@@ -95,6 +95,19 @@ private:
         };
         return binding(needed_among(binders_of(item)),
                        Branch{branch.condition, arm(branch.then), arm(branch.otherwise)}.term());
+    }
+
+    // The first result of an accumulation is its array, and the others are its block's values.
+    Term with_needed_values(Term item) {
+        Function block = Function::of(function_of(value_of(item)));
+        const Values values = std::exchange(block.body.results, {});
+        Values binders{binders_of(item).front()};
+        for (size_t i = 0; i < values.size(); i++) {
+            if (!is_any_needed(binders_of(item).subspan(i + 1, 1))) continue;
+            binders.push_back(binders_of(item)[i + 1]);
+            block.body.results.push_back(values[i]);
+        }
+        return binding(binders, with_function(value_of(item), block.term(context_)));
     }
 
     Context& context_;

@@ -341,8 +341,8 @@ Term has_output(const Pipeline& pipeline) {
 void build_loops(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
     pipeline.level = Level::Loops;  // Bounds may be simplified with every rule.
-    ArrayLoops array_loops(compilation);
     pipeline.body = with_bounded_coordinates(compilation, pipeline.body);
+    ArrayLoops array_loops(compilation);
     const std::vector<Stage> stages = scheduled_stages(pipeline);
     std::vector<Term> items = entry_checks(pipeline, stages);
     const Term has_work = compilation.simplify(has_output(pipeline));
