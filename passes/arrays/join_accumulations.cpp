@@ -32,6 +32,7 @@ bool can_join(const Graph& graph, size_t block, size_t neighbour) {
     const Term sizes = list(item.context(), binders_of(node.item));
     const auto is_in_the_way = [&](const Edge& edge) {
         const size_t other = neighbour > block ? edge.from : edge.to;
+        if (graph.nodes[other].item.is(Op::Emit)) return edge.kind == Dependence::Update;
         if (other != block) return (other > block) == (neighbour > block);
         // The accumulator's array is given before the block, and complete only after it.
         return edge.kind == Dependence::Update || edge.through == subject_of(item) ||
@@ -86,7 +87,11 @@ std::optional<Body> join_accumulations(const Fusion& fusion, const Body& body, c
                                                     fusion.labels.of_item(items[block])));
             Body result = body;
             result.items[block] = with_neighbour(items[block], items[other], other > block);
-            result.items.erase(result.items.begin() + static_cast<ptrdiff_t>(other));
+            // Outputs wait for the block, which now computes them.
+            const auto at = [&](size_t n) { return result.items.begin() + static_cast<ptrdiff_t>(n); };
+            if (other < block)
+                std::stable_partition(at(other + 1), at(block + 1), [](Term each) { return !each.is(Op::Emit); });
+            result.items.erase(at(other));
             return result;
         }
     }

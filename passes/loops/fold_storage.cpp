@@ -15,7 +15,7 @@
 #include "core/ir/source_map.h"
 #include "core/syntax/print.h"
 #include "passes/analysis/entry.h"
-#include "passes/analysis/stretch.h"
+#include "passes/analysis/iteration_order.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -31,9 +31,9 @@ enum class Way : bool { Forward, Backward };
 
 class Folder {
 public:
-    Folder(Compilation& compilation, StretchFinder& stretches, Term statement)
+    Folder(Compilation& compilation, IterationOrder& order, Term statement)
         : compilation_(compilation),
-          stretches_(stretches),
+          order_(order),
           oracle_(compilation.oracle),
           realize_(Realize::of(statement)),
           array_(realize_.array),
@@ -120,11 +120,11 @@ private:
             return oracle_.holds(keeps_way(nest, stretch, end, way), tier);
         };
         while (loops > first_carrying_) {
-            const Stretch longest = stretches_.ending_at(nest, --loops, end);
+            const Stretch longest = order_.stretch_to(nest, --loops, end);
             if (longest.first < loops && holds_in(longest)) {
                 loops = longest.first;
             } else if (!holds_in(Stretch::of_one(nest, loops))) {
-                return false;
+                return tier == Tier::Facts && order_.never_falls(nest, first_carrying_, way == Way::Forward ? end : -end);
             }
         }
         return true;
@@ -371,7 +371,7 @@ private:
     }
 
     Compilation& compilation_;
-    StretchFinder& stretches_;
+    IterationOrder& order_;
     Oracle& oracle_;
     Realize realize_;
     Term array_;
@@ -387,9 +387,9 @@ private:
 }  // namespace
 
 void fold_storage(Compilation& compilation) {
-    StretchFinder stretches(compilation.context());
+    IterationOrder order(compilation.context());
     const std::function<Term(Term)> visit = [&](Term statement) {
-        return Folder(compilation, stretches,
+        return Folder(compilation, order,
                       compilation.rewrite_inside(statement, Op::Realize, visit))
             .fold();
     };

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "passes/analysis/stretch.h"
+#include "passes/analysis/iteration_order.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -16,6 +16,7 @@ constexpr int64_t longest_warm_up = 4096;
 // Each slide adds to the bounds of a region, and so to those of all that is computed inside it.
 constexpr size_t most_attempts = 8;
 constexpr int largest_bound = 300;
+constexpr int largest_doubled = 24;
 
 struct Slide {
     std::vector<Term> loops;  // Those of a stretch, innermost first.
@@ -136,7 +137,7 @@ private:
                 }
             };
             if (nest.loops[loop].is_serial()) {
-                const Stretch longest = stretches_.ending_at(nest, loop, subject);
+                const Stretch longest = order_.stretch_to(nest, loop, subject);
                 attempt(longest);
                 if (!slide && longest.first < loop) attempt(Stretch::of_one(nest, loop));
             }
@@ -213,11 +214,15 @@ private:
 
     Term slid(Plan plan) {
         record(plan, "");
+        const Region whole = plan.produce.region;
         for (const Slide& slide : plan.slides) {
             Range& range = plan.produce.region[slide.dimension];
             Range moved = slide.oriented(range);
-            moved.begin = select(slide.has_previous,
-                                 max(moved.begin, slide.oriented(slide.previous).end), moved.begin);
+            const Term done = slide.oriented(slide.previous).end;
+            // The first form simplifies better, but doubles what it is applied to.
+            moved.begin = moved.begin.size() <= largest_doubled || plan.slides.size() == 1
+                              ? select(slide.has_previous, max(moved.begin, done), moved.begin)
+                              : max(moved.begin, select(slide.has_previous, done, slide.oriented(whole[slide.dimension]).begin));
             range = compilation_.simplify(slide.oriented(moved));
         }
         return plan.produce.term();
@@ -330,7 +335,7 @@ private:
 
     Compilation& compilation_;
     Context& context_;
-    StretchFinder stretches_{context_};
+    IterationOrder order_{context_};
     std::vector<Turn> path_;
     TermMap<size_t>
         stored_at_;  // For each array that may still slide, the path to its storage's body.

@@ -66,7 +66,7 @@ def outer_splits(size: int) -> str:
     return program(ROW, row_stencils(1), [*splits, "f0: store_root compute_at(out.i0)"])
 
 
-@shape(2)
+@shape(1)
 def inner_splits(size: int) -> str:
     splits = (f"out: split({f'i{i - 1}' if i else 'x'}, o{i}, i{i}, {3 * (size - i) + 1})" for i in range(size))
     return program(ROW, row_stencils(1), [*splits, f"f0: store_root compute_at(out.i{size - 1})"])

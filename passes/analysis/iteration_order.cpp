@@ -1,13 +1,13 @@
-#include "passes/analysis/stretch.h"
+#include "passes/analysis/iteration_order.h"
 
 #include "core/compile/simplify.h"
 
 namespace pleat {
 
-StretchFinder::StretchFinder(Context& context)
+IterationOrder::IterationOrder(Context& context)
     : simplify_(context, statement_simplifier_rules(), oracle_) {}
 
-Stretch StretchFinder::ending_at(const Nest& nest, size_t last, Term subject) {
+Stretch IterationOrder::stretch_to(const Nest& nest, size_t last, Term subject) {
     TermSet mentioned;
     const auto mention = [&](Term term) {
         for (const Term each : find_all(term, Op::Var)) mentioned.insert(each);
@@ -34,8 +34,35 @@ Stretch StretchFinder::ending_at(const Nest& nest, size_t last, Term subject) {
     return stretch;
 }
 
+// Works outwards with bounds on the term over one iteration. Each iteration must lie above the one
+// before. It may be empty, so its lower bound must rise too.
+bool IterationOrder::never_falls(const Nest& nest, size_t outermost, Term term) {
+    Facts& facts = oracle_.facts();
+    const FactScope scope(facts);
+    std::vector<size_t> marks;
+    marks.reserve(nest.loops.size());
+    for (const Loop& loop : nest.loops) {
+        marks.push_back(facts.mark());
+        facts.assume(loop.range.holds(loop.variable));
+    }
+    Bounds all{term, term};
+    for (size_t i = nest.loops.size(); i-- > outermost;) {
+        if (!all.is_bounded()) return false;
+        all = {simplify_(all.low), simplify_(all.high)};
+        const Term counter = nest.loops[i].variable;
+        facts.assume(nest.loops[i].range.begin < counter);
+        for (const Term end : {all.high, all.low}) {
+            if (!facts.known(simplify_(substitute(end, counter, counter - 1) <= all.low))) return false;
+        }
+        facts.restore(marks[i]);
+        const Bounds range = Bounds::of(nest.loops[i].range);
+        all = {bounds_over(all.low, counter, range, oracle_).low, bounds_over(all.high, counter, range, oracle_).high};
+    }
+    return true;
+}
+
 // The inner loop's origin, if each run of it begins where the one before ended. Null otherwise.
-Term StretchFinder::continued(const Loop& outer, Term origin, Range inner) {
+Term IterationOrder::continued(const Loop& outer, Term origin, Range inner) {
     const Term counter = outer.variable;
     const auto [entry, is_new] = continued_.try_emplace(list(
         counter.context(),
