@@ -16,6 +16,8 @@ public:
     explicit StageInliner(Compilation& compilation);
 
     bool inlines(Term array) const { return written_.contains(array); }
+    // From now on, reads of the stage stay.
+    void keep(Term stage) { written_.erase(stage); }
     // Neither reads an inlined stage. They raise `Error` past `most_inlined_terms`.
     const Define& definition(Term stage);
     Term expanded(Term term);

@@ -72,7 +72,7 @@ def inner_splits(size: int) -> str:
     return program(ROW, row_stencils(1), [*splits, f"f0: store_root compute_at(out.i{size - 1})"])
 
 
-@shape(2)
+@shape(8)
 def inlined_clamps(size: int) -> str:
     stages = (f"f{i + 1}[x] = f{i}[clamp(x - 1, 0, n - 1)] + f{i}[clamp(x + 1, 0, n - 1)] / 3" for i in range(size))
     return program(ROW, ["f0[x] = src[x]", *stages, f"out[x] = f{size}[x]"])
