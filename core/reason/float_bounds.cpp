@@ -1,5 +1,7 @@
 #include "core/reason/float_bounds.h"
 
+#include <cmath>
+
 #include "core/reason/samples.h"
 
 namespace pleat {
@@ -39,6 +41,10 @@ FloatBoundsFinder::Enclosure FloatBoundsFinder::constant(Term model, FloatRange 
 FloatBoundsFinder::Enclosure FloatBoundsFinder::of(Term term) {
     if (const auto found = known_.find(term); found != known_.end()) return found->second;
     Enclosure result = term.height() > tallest_analysed ? constant(term, {}) : derive(term);
+    // Arithmetic on an infinite end would only clutter the bound.
+    const Enclosure loosest = constant(term, result.range);
+    if (std::isinf(result.range.low)) result.low = loosest.low;
+    if (std::isinf(result.range.high)) result.high = loosest.high;
     if (!result.range.may_be_nan && !varies_(term)) result.low = result.high = term;
     return known_[term] = result;
 }

@@ -52,11 +52,13 @@ bool IterationOrder::never_falls(const Nest& nest, size_t outermost, Term term) 
         const Term counter = nest.loops[i].variable;
         facts.assume(nest.loops[i].range.begin < counter);
         for (const Term end : {all.high, all.low}) {
-            if (!facts.known(simplify_(substitute(end, counter, counter - 1) <= all.low))) return false;
+            if (!facts.known(simplify_(substitute(end, counter, counter - 1) <= all.low)))
+                return false;
         }
         facts.restore(marks[i]);
         const Bounds range = Bounds::of(nest.loops[i].range);
-        all = {bounds_over(all.low, counter, range, oracle_).low, bounds_over(all.high, counter, range, oracle_).high};
+        all = {bounds_over(all.low, counter, range, oracle_).low,
+               bounds_over(all.high, counter, range, oracle_).high};
     }
     return true;
 }

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/reason/bounds.h"
 #include "core/ir/arrays.h"
+#include "core/reason/bounds.h"
 
 namespace pleat {
 namespace {

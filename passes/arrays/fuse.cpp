@@ -1,6 +1,6 @@
 // Fuses every body until no step finds work. That ends: a step leaves fewer filters, sweeps or
-// stored results, or moves a sweep out of a loop or into a branch or an accumulation, and none undoes
-// that.
+// stored results, or moves a sweep out of a loop or into a branch or an accumulation, and none
+// undoes that.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -31,8 +31,9 @@ Body map_inner_bodies(Compilation& compilation, Body body,
 Body after_one_step(const Fusion& fusion, const Body& body) {
     if (std::optional<Body> hoisted = hoist_invariants(fusion, body)) return *hoisted;
     const std::optional<Graph> graph =
-        has_result_of(body, Op::Sweep) ? std::optional<Graph>(std::in_place, fusion.compilation, body)
-                        : std::nullopt;
+        has_result_of(body, Op::Sweep)
+            ? std::optional<Graph>(std::in_place, fusion.compilation, body)
+            : std::nullopt;
     for (const auto step : {fuse_vertically, fuse_filters, sink_into_branches, pull_producers,
                             pull_rows, pull_into_copies, interchange_scans}) {
         if (std::optional<Body> fused = graph ? step(fusion, body, *graph) : std::nullopt)

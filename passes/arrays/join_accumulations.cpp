@@ -43,7 +43,8 @@ bool can_join(const Graph& graph, size_t block, size_t neighbour) {
         return false;
     TermSet own = swept_arrays(item);
     for (const Term each : binders_of(item)) own.insert(variable_of(each));
-    return std::ranges::any_of(swept_arrays(node.item), [&](Term each) { return own.contains(each); });
+    return std::ranges::any_of(swept_arrays(node.item),
+                               [&](Term each) { return own.contains(each); });
 }
 
 // The item's block also gives the results of the neighbour.
@@ -88,9 +89,12 @@ std::optional<Body> join_accumulations(const Fusion& fusion, const Body& body, c
             Body result = body;
             result.items[block] = with_neighbour(items[block], items[other], other > block);
             // Outputs wait for the block, which now computes them.
-            const auto at = [&](size_t n) { return result.items.begin() + static_cast<ptrdiff_t>(n); };
+            const auto at = [&](size_t n) {
+                return result.items.begin() + static_cast<ptrdiff_t>(n);
+            };
             if (other < block)
-                std::stable_partition(at(other + 1), at(block + 1), [](Term each) { return !each.is(Op::Emit); });
+                std::stable_partition(at(other + 1), at(block + 1),
+                                      [](Term each) { return !each.is(Op::Emit); });
             result.items.erase(at(other));
             return result;
         }

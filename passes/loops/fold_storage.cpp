@@ -124,7 +124,8 @@ private:
             if (longest.first < loops && holds_in(longest)) {
                 loops = longest.first;
             } else if (!holds_in(Stretch::of_one(nest, loops))) {
-                return tier == Tier::Facts && order_.never_falls(nest, first_carrying_, way == Way::Forward ? end : -end);
+                return tier == Tier::Facts &&
+                       order_.never_falls(nest, first_carrying_, way == Way::Forward ? end : -end);
             }
         }
         return true;
@@ -389,8 +390,7 @@ private:
 void fold_storage(Compilation& compilation) {
     IterationOrder order(compilation.context());
     const std::function<Term(Term)> visit = [&](Term statement) {
-        return Folder(compilation, order,
-                      compilation.rewrite_inside(statement, Op::Realize, visit))
+        return Folder(compilation, order, compilation.rewrite_inside(statement, Op::Realize, visit))
             .fold();
     };
     compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::Realize, visit);

@@ -220,9 +220,11 @@ private:
             Range moved = slide.oriented(range);
             const Term done = slide.oriented(slide.previous).end;
             // The first form simplifies better, but doubles what it is applied to.
-            moved.begin = moved.begin.size() <= largest_doubled || plan.slides.size() == 1
-                              ? select(slide.has_previous, max(moved.begin, done), moved.begin)
-                              : max(moved.begin, select(slide.has_previous, done, slide.oriented(whole[slide.dimension]).begin));
+            moved.begin =
+                moved.begin.size() <= largest_doubled || plan.slides.size() == 1
+                    ? select(slide.has_previous, max(moved.begin, done), moved.begin)
+                    : max(moved.begin, select(slide.has_previous, done,
+                                              slide.oriented(whole[slide.dimension]).begin));
             range = compilation_.simplify(slide.oriented(moved));
         }
         return plan.produce.term();

@@ -16,7 +16,8 @@ constexpr int64_t farthest_tap = 1'024;
 bool is_tap(Term coordinate, Term variable, Terms sizes) {
     const std::vector<Term> all = post_order(coordinate);
     return coordinate.size() < 32 && std::ranges::all_of(all, [&](Term each) {
-               if (each.is(Op::Const)) return -farthest_tap <= each.payload() && each.payload() <= farthest_tap;
+               if (each.is(Op::Const))
+                   return -farthest_tap <= each.payload() && each.payload() <= farthest_tap;
                if (each.is(Op::Var)) return each == variable || std::ranges::count(sizes, each) > 0;
                return each.is(Op::Add) || each.is(Op::Sub) || each.is(Op::Min) || each.is(Op::Max);
            });
@@ -30,13 +31,15 @@ TermSet shared_by_stencils(const Pipeline& pipeline, const StageInliner& inliner
     TermSet irregular;
     TermMap<int> reads;
     for (auto item = items.rbegin(); item != items.rend(); ++item) {
-        const std::optional<Define> reader = Define::match(*item) ? std::optional(Define::of(*item)) : std::nullopt;
+        const std::optional<Define> reader =
+            Define::match(*item) ? std::optional(Define::of(*item)) : std::nullopt;
         const bool has_box = reader && !reader->is_update() &&
                              !(inliner.inlines(reader->array) && irregular.contains(reader->array));
         for (const Term each : find_all(*item, Op::Read)) {
             const Terms at = coordinates_of(each);
             reads[array_of(each)]++;
-            if (!has_box || !std::ranges::equal(at, reader->coordinates, [&](Term coordinate, Term variable) {
+            if (!has_box ||
+                !std::ranges::equal(at, reader->coordinates, [&](Term coordinate, Term variable) {
                     return is_tap(coordinate, variable, sizes);
                 }))
                 irregular.insert(array_of(each));
@@ -58,7 +61,8 @@ void inline_stages(Compilation& compilation) {
     const auto is_better_stored = [&](const Define& stage) {
         if (std::cmp_less_equal(stage.value.size(), largest_repeated_value)) return false;
         if (!shared) shared = shared_by_stencils(pipeline, inliner);
-        return shared->contains(stage.array) && post_order(stage.value).size() > largest_repeated_value;
+        return shared->contains(stage.array) &&
+               post_order(stage.value).size() > largest_repeated_value;
     };
     std::vector<Term> items;
     // In order, so that a long chain needs no deep recursion.
@@ -71,10 +75,13 @@ void inline_stages(Compilation& compilation) {
         if (!is_better_stored(stage)) continue;
         items.push_back(stage.term());
         inliner.keep(stage.array);
-        pipeline.schedule.push_back({stage.array, -1, "compute_root", {}, pipeline.location_of(stage.array)});
-        compilation.remark(stage.array,
-                           fmt::format("'{}' is computed at the root: inlined, each read of it would have over {} terms",
-                                       stage.array.name(), largest_repeated_value));
+        pipeline.schedule.push_back(
+            {stage.array, -1, "compute_root", {}, pipeline.location_of(stage.array)});
+        compilation.remark(
+            stage.array,
+            fmt::format(
+                "'{}' is computed at the root: inlined, each read of it would have over {} terms",
+                stage.array.name(), largest_repeated_value));
     }
     pipeline.body = block(compilation.context(), items);
 }
