@@ -183,6 +183,7 @@ auto bracketed(auto subject) {
 
 const x3::rule<class Expression> expression = "expression";
 const x3::rule<class Operands> operands = "operands";
+const x3::rule<class Argument> argument = "argument";
 const x3::rule<class Control> control = "control";
 const x3::rule<class ValueBlock> scope = "scope";
 
@@ -194,14 +195,17 @@ const auto range_end =
         return true;
     });
 const auto range = expression >> need("'..'", range_end);
-const auto call = node(Form::Call, word >> parenthesised(expression));
+const auto counter = a_name >> need("'in'", keyword("in")) >> range;
+const auto argument_def = &(identifier >> keyword("in")) >> node(Form::Counter, counter) | expression;
+const auto call = node(Form::Call, word >> parenthesised(argument));
 const auto indexed = node(Form::Index, word >> bracketed(expression >> -range_end));
 const auto name = node(Form::Name, identifier);
 const auto dots = suffix(Form::Run, 1, continuing("..."));
 const auto annotated = node(Form::Annotated, word >> ':' >> a_type);
 const auto part = suffix(Form::Part, 2, x3::lexeme['.' >> node(Form::Word, +digit)]);
 const auto subscripts = group(bracketed(expression >> -range_end));
-const auto postfix = part | &lit('[') >> suffix(Form::Subscript, 2, subscripts);
+const auto subscript = &lit('[') >> suffix(Form::Subscript, 2, subscripts);
+const auto postfix = part | subscript;
 
 const auto bracket = node(Form::Tuple, parenthesised(expression));
 const auto listed = node(Form::Listed, bracketed(expression));
@@ -229,8 +233,8 @@ const auto expression_def = operands >>
 
 const x3::rule<class Statement> statement = "statement";
 const x3::rule<class Block> block = "block";
+const x3::rule<class Target> target = "target";
 
-const auto counter = a_name >> need("'in'", keyword("in")) >> range;
 const auto a_block = need("'{'", block);
 const auto element_types = group(parenthesised(a_type) | a_type);
 const auto declaration =
@@ -265,6 +269,7 @@ const auto condition = node(Form::Require, opening("require") >> expression) |
                        node(Form::Check, opening("check") >> expression >> need("','", ',') >>
                                              need("a message", text) >> *(',' >> expression));
 const auto names = group(parenthesised(a_name));
+const auto target_def = indexed >> -subscript;
 const auto simple =
     node(Form::Unpack, keyword("let") >> names >> equals >> expression) |
     node(Form::Let, keyword("let") >> a_name >> equals >> expression) | condition |
@@ -272,9 +277,18 @@ const auto simple =
     node(Form::Prefetch, opening("prefetch") >> expression) |
     node(Form::Extern, opening("extern") >> group(-(indexed >> colon >> element_types >> equals)) >>
                            need("a call", call)) |
-    node(Form::Assign, indexed >> equals >> expression | name >> '=' >> expression) | call |
+    node(Form::AddInto, (target | name) >> "+=" >> expression) |
+    node(Form::Assign, target >> equals >> expression | name >> '=' >> expression) | call |
     name >> -dots;
-const auto statement_def = block | compound | simple;
+
+auto while_reading(auto item_rule, auto block_rule) {
+    const auto braces = need("'{'", block_rule);
+    return node(Form::ConstFor, keyword("const") >> keyword("for") >> counter >> braces) |
+           node(Form::ConstIf,
+                keyword("const") >> keyword("if") >> expression >> braces >>
+                    group(-(keyword("else") >> (&keyword("const") >> nested(item_rule) | braces))));
+}
+const auto statement_def = block | compound | while_reading(statement, block) | simple;
 
 const auto line_start = Around(x3::eps, [](TreeBuilder& builder, Position& at, Position last,
                                            auto) { return at == last || builder.opens_line(at); });
@@ -312,13 +326,23 @@ const auto scope_def = node(
 // Programs.
 
 const auto parameters = group(need("'('", parenthesised(declaration)));
-const auto stage_schedule = node(Form::Schedule, word >> group(-parenthesised(number)) >> colon >>
-                                                     *(!(identifier >> ':') >> attribute));
-const auto schedule = keyword("schedule") >> need("'{'", '{') >>
-                      *(item(stage_schedule) >> -lit(';')) >> need("a stage's name or '}'", '}');
+const x3::rule<class ScheduleItem> schedule_item = "schedule item";
+const x3::rule<class ScheduleBlock> schedule_block = "schedule";
+const auto member = node(Form::Member, target >> x3::lexeme['.' >> word]);
+const auto directive = continuing(node(Form::Call, word >> -parenthesised(member | expression)));
+const auto schedule_item_def =
+    while_reading(schedule_item, schedule_block) |
+    node(Form::Schedule, (member | target | word) >> group(-parenthesised(number)) >> colon >>
+                             *(!(identifier >> x3::char_(":[")) >> directive));
+const auto schedule_block_def =
+    node(Form::Block, '{' >> nested(*(item(schedule_item) >> -lit(';'))) >>
+                          need("a stage's name or '}'", '}'));
+const auto schedule = keyword("schedule") >> need("'{'", schedule_block);
 const auto definition =
     node(Form::Function, keyword("def") >> a_name >> parameters >>
                              group(-("->" >> element_types >> -subscripts)) >> a_scope) |
+    node(Form::Stages, keyword("stage") >> a_name >> need("'('", names) >> need("'->'", "->") >>
+                           (names | group(a_name)) >> a_block) |
     node(Form::Unpack, keyword("const") >> pattern >> equals >> expression);
 const auto program =
     node(Form::Pipeline, group(*item(definition)) >> need("'pipeline'", keyword("pipeline")) >>
@@ -372,7 +396,8 @@ const auto rule_file_item =
     node(Form::OpDecl, keyword("op") >> operator_parts) |
     node(Form::HelperDecl, keyword("helper") >> operator_parts);
 
-BOOST_SPIRIT_DEFINE(expression, operands, control, scope, statement, block, operator_parts)
+BOOST_SPIRIT_DEFINE(expression, operands, argument, control, scope, statement, block, target,
+                    schedule_item, schedule_block, operator_parts)
 
 // Reads one root from `at`, and moves `at` past it and any blanks.
 bool parse_root(TreeBuilder& builder, Position& at, Position last, auto parser, ErrorList& errors) {

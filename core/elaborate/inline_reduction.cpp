@@ -1,0 +1,81 @@
+#include "core/elaborate/inline_reduction.h"
+
+#include "core/ir/neutral.h"
+#include "core/term/evaluate.h"
+
+namespace pleat {
+namespace {
+
+// Written out, a stencil's sum stays in a register, and its loads can be shared and carried.
+constexpr int64_t most_written_turns = 32;
+constexpr int64_t largest_written_sum = 4'000;
+
+std::optional<int64_t> constant_value(Term term) {
+    const std::optional<Scalar> value = term.reads_memory() ? std::nullopt : evaluate(term, {});
+    return value ? std::optional(value->bits) : std::nullopt;
+}
+
+// Adds the value at each turn, in order. False if a range is not constant, or there are too many.
+bool add_turns(const InlineReduction& reduction, TermMap<Term> counters, Values& turns) {
+    const size_t depth = counters.size();
+    if (depth == reduction.counters.size()) {
+        turns.push_back(substitute(reduction.value, counters));
+        return std::ssize(turns) <= most_written_turns &&
+               std::ssize(turns) * reduction.value.size() <= largest_written_sum;
+    }
+    const auto begin = constant_value(substitute(reduction.ranges[depth].begin, counters));
+    const auto end = constant_value(substitute(reduction.ranges[depth].end, counters));
+    if (!begin || !end || *end <= *begin || Wide{*end} - *begin > most_written_turns) return false;
+    for (int64_t turn = *begin; turn < *end; turn++) {
+        counters[reduction.counters[depth]] = reduction.value.context().index(turn);
+        if (!add_turns(reduction, counters, turns)) return false;
+    }
+    return true;
+}
+
+Values used_by(const InlineReduction& reduction, Values outer) {
+    const Term ends = list(reduction.value.context(), reduction.ranges);
+    std::erase_if(outer, [&](Term each) { return !uses(reduction.value, each) && !uses(ends, each); });
+    return outer;
+}
+
+}  // namespace
+
+std::optional<Op> reduction_named(std::string_view name) {
+    if (name == "sum") return Op::Add;
+    if (name == "product") return Op::Mul;
+    if (name == "minimum") return Op::Min;
+    return name == "maximum" ? std::optional(Op::Max) : std::nullopt;
+}
+
+Term reduced(StageProgram& program, NodeId node, std::string_view name,
+             const InlineReduction& reduction) {
+    const auto& [op, outer, counters, ranges, value] = reduction;
+    Context& context = value.context();
+    const Term neutral = context.constant(neutral_of(op, value.elem()));
+    if (Values turns; add_turns(reduction, {}, turns)) {
+        Term total = neutral;
+        for (const Term each : turns) total = make(op, {total, each});
+        return total;
+    }
+    const Values coordinates = used_by(reduction, outer);
+    const Term stage =
+        program.array_variable(node, program.unused_name(name), value.type(), coordinates.size());
+    const Term total = read(stage, coordinates);
+    const Term step = Provide{stage, coordinates, make(op, {total, value})}.term();
+    program.add(node, Define{{coordinates, stage, neutral}}.term());
+    program.add(node, Define{{coordinates, stage, serial_loops(counters, ranges, step)}}.term());
+    if (!coordinates.empty()) program.reductions.push_back(stage);
+    return total;
+}
+
+void schedule_reductions(StageProgram& program) {
+    std::vector<Directive>& schedule = program.pipeline.schedule;
+    for (const Term stage : program.reductions) {
+        if (std::ranges::count(schedule, stage, &Directive::stage) == 0)
+            schedule.push_back(
+                {stage, -1, "compute_inline", {}, program.pipeline.location_of(stage)});
+    }
+}
+
+}  // namespace pleat
