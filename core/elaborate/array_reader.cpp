@@ -4,14 +4,6 @@
 
 namespace pleat {
 
-void ArrayReader::refuse_operations(NodeId root) const {
-    for (uint32_t at = tree_[root].first; at <= static_cast<uint32_t>(root); at++) {
-        if (const auto node = static_cast<NodeId>(at); top_.is_operation(names_, node))
-            names_.fail(node, "a stage cannot hold an array operation, a block or a call of a def",
-                        "name the result with let before the stage, and index that");
-    }
-}
-
 void ArrayReader::add_parameter(const Parameter& parameter, bool is_input) {
     if (is_input) top_.stored.insert(parameter.variable);
     top_.shapes[parameter.variable] = parameter.shape;

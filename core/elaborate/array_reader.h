@@ -13,8 +13,7 @@ public:
 
     // Whether only this reader can read the expression.
     bool is_about_arrays(NodeId root) { return top_.is_about_arrays(names_, root); }
-    // Raises `Error` at an array operation, for a place that cannot hold one.
-    void refuse_operations(NodeId root) const;
+    const ArrayNames& top() const { return top_; }
     bool has_meaning(std::string_view name) const { return top_.has(name); }
     // The variables that the text names, and where.
     const TermMap<Location>& declared() const { return out_.declared; }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <set>
 
 #include "core/elaborate/pattern_variables.h"
 #include "core/ir/source_map.h"
@@ -18,6 +19,12 @@ std::optional<Scalar> float_literal(std::string_view text, Elem elem) {
     const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
     if (failure != std::errc() || end != text.end()) return std::nullopt;
     return Scalar::rounded(elem, value);
+}
+
+Term undefined(Context& context, Type type) {
+    std::vector<Term> parts;
+    for (const Elem elem : context.parts(type)) parts.push_back(context.make(Op::Undef, elem, {}));
+    return tuple(parts);
 }
 
 }  // namespace
@@ -41,20 +48,36 @@ std::optional<Scalar> literal_value(std::string_view text, Elem elem) {
 }
 
 Term Elaborator::expression(NodeId root, std::optional<Type> type) {
+    stored_value(root, type);
+    return operand_at(root);
+}
+
+Term Elaborator::stored_value(NodeId root, std::optional<Type> type) {
     if (!in_pattern()) restart();
     infer(root);
-    if (type) require_type(root, *type);
-    const NodeId value = resolved(root);
-    if (type && type->elem == Elem::Tuple && tree_.form(value) == Form::Tuple) {
-        const std::vector<NodeId> written = tree_.children(value);
-        const std::vector<Elem> parts = context_.parts(*type);
-        for (size_t i = 0; i < std::min(written.size(), parts.size()); i++)
-            require_type(written[i], parts[i]);
-    }
-    const Term term = build(root);
+    if (type) require_value(root, *type);
+    Term term = build(root);
+    if (type && term.is(Op::Undef)) term = undefined(context_, *type);
     if (type && term.type() != *type)
         fail(root, "type clash: this tuple has other parts than are needed here");
     return term;
+}
+
+void Elaborator::require_value(NodeId node, Type type) {
+    require_type(node, type);
+    if (type.elem != Elem::Tuple) return;
+    const std::vector<Elem> parts = context_.parts(type);
+    std::set<NodeId> seen;
+    for (std::vector<NodeId> open{node}; !open.empty();) {
+        const NodeId value = resolved(open.back());
+        open.pop_back();
+        if (!seen.insert(value).second) continue;
+        const std::vector<NodeId> written = tree_.children(value);
+        if (state(value).op == Op::Select) open.insert(open.end(), written.end() - 2, written.end());
+        if (tree_.form(value) != Form::Tuple) continue;
+        for (size_t i = 0; i < std::min(written.size(), parts.size()); i++)
+            require_type(written[i], parts[i]);
+    }
 }
 
 Term Elaborator::build(NodeId root) {
@@ -63,11 +86,37 @@ Term Elaborator::build(NodeId root) {
         if (tree_.form(node) == Form::Word) continue;
         tree_.children(node, children_);
         NodeState& own = state(node);
-        own.term = own.alias ? state(*own.alias).term : build_node(node, children_);
+        own.term = own.alias          ? state(*own.alias).term
+                   : own.is_extension ? extension_->build(node)
+                                      : build_node(node, children_);
     }
     if (state(root).term.type().is_array())
         fail(root, "an array is not a value", "index it, as in a[i]");
     return state(root).term;
+}
+
+Term Elaborator::build_early(NodeId root) {
+    for (uint32_t at = tree_[root].first; at <= static_cast<uint32_t>(root); at++) {
+        const std::optional<NodeId> value = state(static_cast<NodeId>(at)).alias;
+        const bool is_outside = value && static_cast<uint32_t>(*value) < tree_[root].first;
+        if (is_outside && !state(*value).term) build_early(*value);
+    }
+    return build(root);
+}
+
+Term Elaborator::operand_at(NodeId node) {
+    const Term operand = state(node).term;
+    if (operand.type().is_array()) fail(node, "an array is not a value", "index it, as in a[i]");
+    require_defined(node);
+    return operand;
+}
+
+void Elaborator::require_defined(NodeId node) {
+    if (!state(node).term.contains(Op::Undef)) return;
+    auto culprit = static_cast<NodeId>(tree_[node].first);
+    while (tree_.form(culprit) == Form::Word || !state(culprit).term.contains(Op::Undef))
+        culprit = static_cast<NodeId>(static_cast<uint32_t>(culprit) + 1);
+    fail(culprit, "undef can only be what is stored: the value, a part of it, or an arm of a select");
 }
 
 Term Elaborator::placed(NodeId node, Term check) const {
@@ -135,6 +184,10 @@ Term Elaborator::build_node(NodeId node, Children children) {
         if (operand.type().is_array() != needs_array && state(node).op != Op::Uses) {
             fail(child, "an array is not a value", "index it, as in a[i]");
         }
+        const bool may_be_undefined = form == Form::Tuple || form == Form::Part ||
+                                      (state(node).op == Op::Select && !operands_.empty()) ||
+                                      (state(node).op == Op::Cast && operand.is(Op::Undef));
+        if (!may_be_undefined && !in_pattern()) require_defined(child);
         operands_.push_back(operand);
     }
     switch (form) {
@@ -195,6 +248,7 @@ Term Elaborator::build_call(NodeId node, Terms arguments) {
     if (op == Op::Declared) return build_declared(node, arguments);
     const Type type = settled_type(node);
     if (op == Op::Const) return build_width(node, arguments.front().elem());
+    if (op == Op::Cast && arguments[0].is(Op::Undef)) return undefined(context_, type);
     if (op == Op::Cast) return cast(type.elem, arguments[0]);
     if (op == Op::Max && arguments.size() == 3)
         return max(min(arguments[0], arguments[2]), arguments[1]);
@@ -218,12 +272,16 @@ std::map<std::string, Term> Elaborator::named_terms() {
 // A choice between tuples is a tuple of choices.
 Term Elaborator::build_select(NodeId node, Terms arguments) {
     if (arguments[1].elem() != Elem::Tuple) return make(Op::Select, arguments);
-    if (arguments[1].type() != arguments[2].type())
+    Term then = arguments[1];
+    Term otherwise = arguments[2];
+    if (then.is(Op::Undef) && otherwise.is(Op::Undef)) return then;
+    if (then.is(Op::Undef)) then = undefined(context_, otherwise.type());
+    if (otherwise.is(Op::Undef)) otherwise = undefined(context_, then.type());
+    if (then.type() != otherwise.type())
         fail(node, "type clash: the two tuples have different parts");
-    std::vector<Term> parts(context_.parts(arguments[1].type()).size());
-    for (size_t i = 0; i < parts.size(); i++) {
-        parts[i] = select(arguments[0], part(arguments[1], i), part(arguments[2], i));
-    }
+    std::vector<Term> parts(context_.parts(then.type()).size());
+    for (size_t i = 0; i < parts.size(); i++)
+        parts[i] = select(arguments[0], part(then, i), part(otherwise, i));
     return tuple(parts);
 }
 

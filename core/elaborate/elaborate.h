@@ -38,6 +38,8 @@ public:
 
     void infer(NodeId root);
     void require_type(NodeId node, Type type);
+    // The same, and for each part of a tuple that is written out.
+    void require_value(NodeId node, Type type);
     void require_same_type(NodeId a, NodeId b);
     Term build(NodeId root);
     Term expression(NodeId root, std::optional<Type> type = std::nullopt);
@@ -154,6 +156,7 @@ private:
     std::vector<Slot> slots_of_parts(NodeId node);
     Term build_declared(NodeId node, Terms arguments);
 
+    void require_defined(NodeId node);
     Type settled_type(NodeId node);
     Term build_node(NodeId node, Children children);
     Term build_variable(NodeId node);

@@ -178,8 +178,14 @@ void Elaborator::infer(NodeId root) {
     states_.resize(std::max<size_t>(states_.size(), static_cast<uint32_t>(root) + 1 - first_node_));
     for (uint32_t at = first; at <= static_cast<uint32_t>(root); at++) {
         const auto node = static_cast<NodeId>(at);
-        tree_.children(node, children_);
         state(node) = {};
+        if (const auto inferred = extension_ == nullptr ? std::nullopt : extension_->infer(node)) {
+            state(node).slot = inferred->slot;
+            state(node).term = inferred->model;
+            state(node).is_extension = true;
+            continue;
+        }
+        tree_.children(node, children_);
         infer_node(node, children_);
     }
 }
@@ -258,7 +264,7 @@ void Elaborator::infer_name(NodeId node, NodeId word, std::optional<Type> writte
         return;
     }
     if (known.empty() && name == "undef" && free_names_ == FreeNames::Refused) {
-        own.slot = new_slot(scalars, 1);
+        own.slot = written ? slot_of(*written) : new_slot(scalars | tuples, 1);
         return;
     }
     if (known.empty()) {
@@ -427,8 +433,9 @@ Elaborator::Slot Elaborator::infer_part(NodeId node, NodeId whole, NodeId number
         expect_count(slots.size());
         return slots[wanted];
     }
-    const Term array =
-        state(tree_.form(source) == Form::Index ? tree_.children(source)[0] : source).term;
+    const bool is_read = tree_.form(source) == Form::Index && !state(source).is_extension;
+    const Term array = state(is_read ? tree_.children(source)[0] : source).term;
+    if (!array) fail(node, "the parts of undef have no types", "write each part, as in (0, undef)");
     const std::vector<Elem> parts = context_.parts(array.type().element());
     expect_count(parts.size());
     return slot_of(parts[wanted]);

@@ -54,8 +54,10 @@ Term reduced(StageProgram& program, NodeId node, std::string_view name,
     Context& context = value.context();
     const Term neutral = context.constant(neutral_of(op, value.elem()));
     if (Values turns; add_turns(reduction, {}, turns)) {
-        Term total = neutral;
-        for (const Term each : turns) total = make(op, {total, each});
+        // Only a float sum's start shows: it takes the sign from a zero.
+        if (op == Op::Add && floats.has(value.elem())) turns.insert(turns.begin(), neutral);
+        Term total = turns.front();
+        for (const Term each : Terms(turns).subspan(1)) total = make(op, {total, each});
         return total;
     }
     const Values coordinates = used_by(reduction, outer);

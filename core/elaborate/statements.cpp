@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/elaborate/pattern_variables.h"
+#include "core/elaborate/undefined.h"
 #include "core/syntax/print.h"
 
 namespace pleat {
@@ -68,6 +69,9 @@ Term StatementReader::statement(NodeId node) {
     case Form::Prefetch:
         return context_.make(Op::Prefetch, Elem::Statement, {expressions_.expression(children[0])});
     case Form::Assign: return provide(children[0], children[1]);
+    case Form::AddInto: return addition(children[0], children[1]);
+    case Form::ConstFor:
+    case Form::ConstIf: expressions_.fail(node, "const for and const if stand only among stages");
     case Form::Extern:
         if (!tree_.children(children[0]).empty())
             expressions_.fail(node, "a stage cannot be defined here");
@@ -262,13 +266,28 @@ Term StatementReader::semaphore_named(NodeId name) {
     return found;
 }
 
+Read StatementReader::place(NodeId target) {
+    const std::optional<Read> element = Read::match(expressions_.expression(target));
+    if (!element) expressions_.fail(target, "only an element of an array can be assigned to");
+    return *element;
+}
+
 Term StatementReader::provide(NodeId target, NodeId value) {
-    const Term place = expressions_.expression(target);
-    if (!place.is(Op::Read))
-        expressions_.fail(target, "only an element of an array can be assigned to");
-    return Provide{array_of(place), coordinates_of(place),
-                   expressions_.expression(value, place.type())}
-        .term();
+    const auto [array, coordinates] = place(target);
+    return conditional_store(
+        {{array, coordinates, expressions_.stored_value(value, array.type().element())}});
+}
+
+Term StatementReader::addition(NodeId target, NodeId amount) {
+    const Read element = place(target);
+    const Term added = expressions_.expression(amount, element.array.type().element());
+    std::vector<Term> sums(context_.parts(added.type()).size());
+    for (size_t i = 0; i < sums.size(); i++) {
+        if (part(added, i).elem() == Elem::Bool)
+            expressions_.fail(target, "type clash: '+=' is not defined on bool");
+        sums[i] = part(element.term(), i) + part(added, i);
+    }
+    return Provide{element.array, element.coordinates, tuple(sums)}.term();
 }
 
 Term StatementReader::call(NodeId node, Children children) {

@@ -42,7 +42,9 @@ private:
     Term produce(Children children);
     Term declared_semaphore(Children children);
     Term semaphore_named(NodeId name);
+    Read place(NodeId target);
     Term provide(NodeId target, NodeId value);
+    Term addition(NodeId target, NodeId amount);
     Term check_statement(Children children);
     Term call(NodeId node, Children children);
     Term position_in_store(NodeId store, NodeId node);

@@ -177,6 +177,10 @@ private:
                 run_update(loop.body, written);
             return;
         }
+        if (const auto test = If::match(statement)) {
+            if (evaluator_.values(test->condition).front().bits != 0) run_update(test->then, written);
+            return;
+        }
         const Provide provide = Provide::of(statement);
         const Point point = evaluator_.point(provide.coordinates);
         Parts parts = evaluator_.values(provide.value);

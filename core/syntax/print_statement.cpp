@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "core/ir/pipeline.h"
+#include "core/ir/versions.h"
 #include "core/syntax/print.h"
 
 namespace pleat {
@@ -195,10 +195,13 @@ std::string parameter_text(const Parameter& parameter) {
 std::string schedule_text(const std::vector<Directive>& schedule) {
     std::string text;
     std::string last_head;
+    Term version;  // What a directive that went on with the line would apply to.
     for (const Directive& each : schedule) {
         std::string head(each.stage.name());
         if (each.definition >= 0) head += fmt::format("({})", each.definition);
-        if (head != last_head) text += "\n    " + head + ":";
+        if (head != last_head || each.version != version) text += "\n    " + head + ":";
+        const bool specializes = each.name == "specialize" && each.arguments.size() == 1;
+        version = specializes ? version_made_by(each) : each.version;
         last_head = head;
         text += " " + call_text(each.name, each.arguments);
     }

@@ -7,24 +7,10 @@
 #include "passes/analysis/entry.h"
 #include "passes/analysis/footprint.h"
 #include "passes/stages/loop_nest.h"
+#include "passes/stages/updates.h"
 
 namespace pleat {
 namespace {
-
-// Float `min` and `max` take any grouping too, which Z3 is slow to see.
-TermSet links_of(Op op, Term chain) {
-    TermSet links;
-    for (const Term each : post_order(chain, [op](Term link) { return link.is(op); })) {
-        for (const Term operand : each.operands()) {
-            if (!operand.is(op)) links.insert(operand);
-        }
-    }
-    return links;
-}
-
-bool are_one_extreme(Term a, Term b) {
-    return (a.is(Op::Min) || a.is(Op::Max)) && links_of(a.op(), a) == links_of(a.op(), b);
-}
 
 // An element that a statement reads or writes, for the values of its loops that meet the condition.
 struct Visit {
@@ -77,47 +63,6 @@ bool writes_are_private(Compilation& compilation, const Loop& loop, Term array) 
         return !uses(meet, array) &&
                compilation.oracle.prove(implies(meet, eq(loop.variable, others.at(loop.variable))));
     });
-}
-
-// Whether two iterations that update one place give the same result in either order.
-bool update_commutes(const Define& update) {
-    Context& context = update.array.context();
-    const Provide provide = update.provide();
-    const Term place = read(update.array, provide.coordinates);
-    if (uses(list(context, provide.coordinates), update.array)) return false;
-    for (const Term each : find_all(provide.value, Op::Read)) {
-        if (array_of(each) == update.array && each != place) return false;
-    }
-    const auto step = [&](const std::vector<Term>& state, std::string_view iteration) {
-        TermMap<Term> counters;
-        for (const Term loop : find_all(update.value, Op::For))
-            counters[Loop::of(loop).variable] =
-                context.variable(fmt::format("{}'{}", Loop::of(loop).variable.name(), iteration));
-        // The solver knows arrays of one value, so each part gets an array of its own.
-        const Term value = with_reads_split(transform(provide.value, Op::Read, [&](Term each) {
-            return each == place ? tuple(state) : each;
-        }));
-        std::vector<Term> next = state;
-        for (size_t i = 0; i < state.size(); i++) {
-            if (!part(value, i).is(Op::Undef)) next[i] = part(value, i);
-        }
-        // The state already holds the other iteration's counters, under other names.
-        for (Term& each : next) each = expand_declared(substitute(each, counters));
-        return next;
-    };
-    std::vector<Term> start;
-    for (const Elem elem : context.parts(update.array.type()))
-        start.push_back(context.variable(fmt::format("state'{}", start.size()), elem));
-    const std::vector<Term> one_way = step(step(start, "a"), "b");
-    const std::vector<Term> other_way = step(step(start, "b"), "a");
-    Solver solver;
-    for (size_t i = 0; i < start.size(); i++) {
-        if (!are_one_extreme(one_way[i], other_way[i]) &&
-            solver.decide({context.truth(true), one_way[i], other_way[i]}, Effort::Compiling)
-                    .verdict != Verdict::Yes)
-            return false;
-    }
-    return true;
 }
 
 }  // namespace

@@ -7,28 +7,40 @@
 #include <map>
 #include <utility>
 
+#include "core/ir/versions.h"
 #include "core/term/canonical.h"
 #include "core/term/evaluate.h"
+#include "passes/stages/rfactor.h"
+#include "passes/stages/updates.h"
 
 namespace pleat {
 namespace {
 
 constexpr int64_t largest_factor = int64_t{1} << 40;
 
-ScheduledDefinition unscheduled(const Define& define) {
-    ScheduledDefinition definition{define, {}, {}, {}, {}, false};
-    for (const Term each : define.coordinates)
-        definition.dimensions.push_back({std::string(each.name()), false, {}, 0, {}});
-    for (Term loop = define.value; loop.is(Op::For); loop = loop.last())
-        definition.dimensions.push_back(
-            {std::string(Loop::of(loop).variable.name()), true, {}, 0, {}});
-    return definition;
+constexpr std::array<std::string_view, 4> tail_names{"guard", "predicate", "shift_inwards",
+                                                     "round_up"};
+
+// Null if the definition has no such version.
+ScheduledDefinition* version_of(ScheduledDefinition& definition, Term condition) {
+    if (definition.condition == condition) return &definition;
+    for (ScheduledDefinition& each : definition.versions) {
+        if (ScheduledDefinition* found = version_of(each, condition)) return found;
+    }
+    return nullptr;
+}
+
+void add_splits(const ScheduledDefinition& definition, std::vector<Split>& splits) {
+    std::ranges::remove_copy_if(definition.splits, std::back_inserter(splits), &Split::is_fusion);
+    for (const ScheduledDefinition& each : definition.versions) add_splits(each, splits);
 }
 
 class DirectiveReader {
 public:
-    DirectiveReader(const Pipeline& pipeline, Stage& stage, const Directive& directive)
-        : pipeline_(pipeline), context_(pipeline.context()), stage_(stage), directive_(directive) {}
+    DirectiveReader(Compilation& compilation, Stage& stage, const Directive& directive)
+        : compilation_(compilation), stage_(stage), directive_(directive) {}
+
+    std::optional<Stage> made;  // A stage that the directive adds before its own.
 
     void apply() {
         struct Form {
@@ -36,16 +48,21 @@ public:
             size_t least;
             size_t most;
             void (DirectiveReader::*apply)();
+            bool is_of_loops = false;  // Whether one version may have it and another not.
         };
         static const auto& forms = *new std::map<std::string, Form>{
-            {"split", {"(loop, outer, inner, factor)", 4, 4, &DirectiveReader::split}},
-            {"tile", {"(y, x, yo, xo, yi, xi, y_factor, x_factor)", 6, 8, &DirectiveReader::tile}},
-            {"reorder", {"(outermost, ..., innermost)", 2, 64, &DirectiveReader::reorder}},
-            {"parallel", {"(loop)", 1, 1, &DirectiveReader::parallel}},
-            {"vectorize", {"(loop, lanes)", 1, 2, &DirectiveReader::expand}},
-            {"unroll", {"(loop, copies)", 1, 2, &DirectiveReader::expand}},
-            {"atomic", {"", 0, 0, &DirectiveReader::atomic}},
-            {"carry", {"", 0, 0, &DirectiveReader::carry}},
+            {"split", {"(loop, outer, inner, factor)", 4, 5, &DirectiveReader::split, true}},
+            {"tile", {"(y, x, yo, xo, yi, xi, y_factor, x_factor)", 6, 9, &DirectiveReader::tile, true}},
+            {"fuse", {"(outer, inner, fused)", 3, 3, &DirectiveReader::fuse, true}},
+            {"reorder", {"(outermost, ..., innermost)", 2, 64, &DirectiveReader::reorder, true}},
+            {"parallel", {"(loop)", 1, 1, &DirectiveReader::parallel, true}},
+            {"vectorize", {"(loop, lanes)", 1, 3, &DirectiveReader::expand, true}},
+            {"unroll", {"(loop, copies)", 1, 3, &DirectiveReader::expand, true}},
+            {"atomic", {"", 0, 0, &DirectiveReader::atomic, true}},
+            {"carry", {"", 0, 0, &DirectiveReader::carry, true}},
+            {"specialize", {"(condition)", 1, 1, &DirectiveReader::specialize, true}},
+            {"rfactor", {"(loop, new_stage)", 2, 2, &DirectiveReader::rfactor}},
+            {"compute_inline", {"", 0, 0, &DirectiveReader::compute_inline}},
             {"async", {"", 0, 0, &DirectiveReader::async}},
             {"ring", {"(slots)", 1, 1, &DirectiveReader::ring}},
             {"compute_root", {"", 0, 0, &DirectiveReader::place}},
@@ -74,6 +91,9 @@ public:
         if (directive_.definition >= std::ssize(stage_.definitions))
             fail(fmt::format("'{}' has no update number {}", stage_.array.name(),
                              directive_.definition));
+        if (directive_.version && !form->second.is_of_loops)
+            fail(fmt::format("{} is for the whole stage, and not for one version", directive_.name),
+                 "put it before specialize, or on a line of its own");
         (this->*form->second.apply)();
     }
 
@@ -91,8 +111,8 @@ private:
         return std::string(directive_.arguments[position].name());
     }
 
-    // A whole number, or an expression over sizes and scalar inputs.
-    Term amount(size_t position) const {
+    // An expression over sizes and scalar inputs.
+    Term invariant(size_t position) const {
         const Term value = directive_.arguments[position];
         const std::vector<Term> sizes = pipeline_.sizes();
         for (const Term variable : free_variables(value)) {
@@ -101,6 +121,22 @@ private:
                 fail(fmt::format("'{}' is not a size or a scalar input", variable.name()));
             }
         }
+        return value;
+    }
+
+    // The argument there, if there is one.
+    TailStrategy tail(size_t position) const {
+        if (position >= count()) return TailStrategy::Guard;
+        const Term word = directive_.arguments[position];
+        const auto* found = std::ranges::find(tail_names, word.is(Op::Var) ? word.name() : "");
+        if (found == tail_names.end())
+            fail(fmt::format("argument {} of {} must be a tail strategy", position + 1, directive_.name),
+                 fmt::format("they are {}", fmt::join(tail_names, ", ")));
+        return static_cast<TailStrategy>(found - tail_names.begin());
+    }
+
+    Term amount(size_t position) const {
+        const Term value = invariant(position);
         if (value.type() != Elem::Index) fail("type clash: a factor is an index");
         const std::optional<Scalar> constant = evaluate(value, {});
         if (constant && (constant->bits < 1 || constant->bits > largest_factor))
@@ -117,9 +153,11 @@ private:
         std::vector<ScheduledDefinition*> found;
         std::vector<std::string> known;
         for (size_t i = 0; i < stage_.definitions.size(); i++) {
-            ScheduledDefinition& definition = stage_.definitions[i];
-            if (directive_.definition >= 0 && std::cmp_not_equal(i, directive_.definition))
+            ScheduledDefinition* version = version_of(stage_.definitions[i], directive_.version);
+            if (version == nullptr ||
+                (directive_.definition >= 0 && std::cmp_not_equal(i, directive_.definition)))
                 continue;
+            ScheduledDefinition& definition = *version;
             if (definition.define.value.is(Op::Extern))
                 fail("an extern stage has no loops to schedule");
             bool has_all = true;
@@ -141,11 +179,35 @@ private:
         return found;
     }
 
-    void split(ScheduledDefinition& definition, const Split& split) {
+    void require_plain(const Dimension& loop, std::string_view verb) const {
+        if (!loop.attributes.empty())
+            fail(fmt::format("'{}' is already parallel, vectorised or unrolled", loop.name),
+                 fmt::format("{} it first", verb));
+    }
+
+    // Where one directive is for all definitions, only the first is shifted.
+    void settle_tail(const ScheduledDefinition& definition, Split& split) {
+        has_shifted_ |= !definition.define.is_update();
+        if (split.tail == TailStrategy::ShiftInwards && definition.define.is_update()) {
+            if (!has_shifted_)
+                fail("shift_inwards computes some elements twice, which an update must not",
+                     "use guard, predicate or round_up");
+            split.tail = TailStrategy::Guard;
+        }
+        if (split.tail != TailStrategy::RoundUp) return;
+        if (pipeline_.parameter(stage_.array) != nullptr)
+            fail(fmt::format("'{}' is an output, so it cannot be rounded up", stage_.array.name()),
+                 "use shift_inwards");
+        if (!split.coordinate || !split.factor.is(Op::Const))
+            fail("round_up is for a constant factor, and a plain coordinate that is not yet split");
+    }
+
+    void split(ScheduledDefinition& definition, Split split) {
         const auto whole = find(definition, split.whole);
-        if (!whole->attributes.empty())
-            fail(fmt::format("'{}' is already parallel, vectorised or unrolled", split.whole),
-                 "split it first");
+        require_plain(*whole, "split");
+        split.where = directive_.where;
+        split.coordinate = std::exchange(whole->coordinate, {});
+        settle_tail(definition, split);
         for (const std::string& part : {split.outer, split.inner}) {
             if (split.outer == split.inner ||
                 (part != split.whole && find(definition, part) != definition.dimensions.end())) {
@@ -179,6 +241,7 @@ private:
         for (Dimension& each : definition.dimensions) {
             if (std::ranges::count(names, each.name) > 0) each = *next++;
         }
+        definition.reordered = directive_.where;
         if (reductions() != before) definition.reordered_reduction = directive_.where;
     }
 
@@ -187,24 +250,81 @@ private:
             fail(fmt::format("'{}' is already parallel, vectorised or unrolled", dimension.name));
         dimension.attributes.push_back(attribute);
         dimension.scheduled_at = directive_.where;
+        pipeline_.declared_at[loop_variable(stage_.array, dimension.name)] = directive_.where;
     }
 
     void split() {
         for (ScheduledDefinition* each : having(1))
-            split(*each, {name(0), name(1), name(2), amount(3)});
+            split(*each, {name(0), name(1), name(2), amount(3), tail(4)});
     }
 
     // With six arguments, the outer loops keep the old names.
     void tile() {
-        if (count() == 7) fail("write tile(y, x, yo, xo, yi, xi, y_factor, x_factor)");
-        const size_t inner = count() - 4;
+        const size_t inner = count() / 2 * 2 - 4;
+        if (count() == 7 && !directive_.arguments.back().is(Op::Var))
+            fail("write tile(y, x, yo, xo, yi, xi, y_factor, x_factor)");
         for (ScheduledDefinition* each : having(2)) {
             if (name(0) == name(1)) fail(fmt::format("'{}' is named twice", name(0)));
             for (const size_t i : {0, 1})
                 split(*each,
-                      {name(i), name(inner - 2 + i), name(inner + i), amount(inner + 2 + i)});
+                      {name(i), name(inner - 2 + i), name(inner + i), amount(inner + 2 + i), tail(inner + 4)});
             reorder(*each, {name(inner - 2), name(inner - 1), name(inner), name(inner + 1)});
         }
+    }
+
+    void fuse() {
+        for (ScheduledDefinition* each : having(2)) {
+            const auto outer = find(*each, name(0));
+            const auto inner = find(*each, name(1));
+            if (inner != outer + 1)
+                fail(fmt::format("'{}' is not the loop just inside '{}'", name(1), name(0)),
+                     "reorder them first; the outer one is named first");
+            if (const auto same = find(*each, name(2));
+                same != each->dimensions.end() && same != outer && same != inner)
+                fail(fmt::format("'{}' already has a loop '{}'", stage_.array.name(), name(2)));
+            require_plain(*outer, "fuse");
+            require_plain(*inner, "fuse");
+            const Wide most = Wide{outer->most_iterations} * inner->most_iterations;
+            *outer = {name(2), outer->is_reduction || inner->is_reduction, {},
+                      static_cast<int64_t>(std::min<Wide>(most, largest_factor))};
+            each->dimensions.erase(inner);
+            each->splits.push_back({name(2), name(0), name(1), {}, {}, directive_.where});
+        }
+    }
+
+    // The version starts with the schedule so far.
+    void specialize() {
+        invariant(0);
+        const Term condition = version_made_by(directive_);
+        for (ScheduledDefinition* each : having(0)) {
+            if (version_of(*each, condition) != nullptr) continue;
+            ScheduledDefinition version = *each;
+            version.versions.clear();
+            version.condition = condition;
+            each->versions.push_back(std::move(version));
+        }
+    }
+
+    void rfactor() {
+        const std::vector<ScheduledDefinition*> updates = having(1);
+        if (updates.size() > 1)
+            fail(fmt::format("several definitions of '{}' have a loop '{}'", stage_.array.name(), name(0)),
+                 fmt::format("say which update, as in {}(1):", stage_.array.name()));
+        made = factored(compilation_, stage_, *updates.front(), directive_);
+    }
+
+    void compute_inline() {
+        require_own_storage();
+        for (const Directive& other : pipeline_.schedule) {
+            if (other.stage == stage_.array && other.name != directive_.name)
+                fail(fmt::format("compute_inline goes with no other directive, such as {}", other.name));
+        }
+        for (const ScheduledDefinition* each : having(0)) {
+            if (each->define.coordinates.size() != each->define.provide().coordinates.size())
+                fail(fmt::format("'{}' cannot be computed one element at a time", stage_.array.name()),
+                     "every coordinate of each update must be a plain variable");
+        }
+        stage_.is_inline = true;
     }
 
     void reorder() {
@@ -218,14 +338,13 @@ private:
             mark(*find(*each, name(0)), attribute(context_, Attribute::Parallel));
     }
 
-    // With a factor, the loop is split and its outer part keeps the name. A count of 0 is settled
-    // once the loop's range is known.
+    // With a factor, the loop is split and its outer part keeps the name.
     void expand() {
         const bool is_vector = directive_.name == "vectorize";
         const int64_t limit = is_vector ? max_lanes : max_unrolled;
         for (ScheduledDefinition* each : having(1)) {
             std::string loop = name(0);
-            if (count() == 2) {
+            if (count() >= 2) {
                 if (!amount(1).is(Op::Const))
                     fail(fmt::format("the factor of {} must be a constant", directive_.name));
                 const std::vector<Term> outer = std::exchange(find(*each, loop)->attributes, {});
@@ -234,15 +353,18 @@ private:
                 loop += is_vector ? ".lane" : ".copy";
                 if (find(*each, loop) != each->dimensions.end())
                     fail(fmt::format("'{}' already has this directive", name(0)));
-                split(*each, {name(0), name(0), loop, amount(1)});
+                split(*each, {name(0), name(0), loop, amount(1), tail(2)});
                 find(*each, name(0))->attributes = outer;
             }
             Dimension& dimension = *find(*each, loop);
             if (dimension.most_iterations > limit)
                 fail(fmt::format("{} takes a factor of at most {}", directive_.name, limit));
+            const int64_t most = dimension.most_iterations > 0
+                                     ? dimension.most_iterations
+                                     : pending_count(&directive_ - pipeline_.schedule.data());
             mark(dimension,
                  attribute(context_, is_vector ? Attribute::Vectorized : Attribute::Unrolled,
-                           {context_.index(dimension.most_iterations)}));
+                           {context_.index(most)}));
         }
     }
 
@@ -329,10 +451,12 @@ private:
         stage_.prefetches.push_back({array, site, count() == 3 ? amount(2) : context_.index(1)});
     }
 
-    const Pipeline& pipeline_;
-    Context& context_;
+    Compilation& compilation_;
+    Pipeline& pipeline_ = compilation_.pipeline;
+    Context& context_ = pipeline_.context();
     Stage& stage_;
     const Directive& directive_;
+    bool has_shifted_ = false;
 };
 
 }  // namespace
@@ -341,7 +465,25 @@ Term loop_variable(Term stage, std::string_view dimension) {
     return stage.context().variable(fmt::format("{}.{}", stage.name(), dimension));
 }
 
-std::vector<Stage> scheduled_stages(const Pipeline& pipeline) {
+ScheduledDefinition unscheduled(const Define& define, const Location& where) {
+    ScheduledDefinition definition{define, where};
+    for (const Term each : define.coordinates)
+        definition.dimensions.push_back({std::string(each.name()), false, {}, 0, {}, each});
+    for (const Term step : steps_of(define)) {
+        if (step.is(Op::For))
+            definition.dimensions.push_back({std::string(Loop::of(step).variable.name()), true});
+    }
+    return definition;
+}
+
+std::vector<Split> Stage::all_splits() const {
+    std::vector<Split> splits = spent_splits;
+    for (const ScheduledDefinition& each : definitions) add_splits(each, splits);
+    return splits;
+}
+
+std::vector<Stage> scheduled_stages(Compilation& compilation) {
+    const Pipeline& pipeline = compilation.pipeline;
     std::vector<Stage> stages;
     for (const Term item : list_operands(Op::Block, pipeline.body)) {
         if (!item.is(Op::Define)) continue;
@@ -352,17 +494,24 @@ std::vector<Stage> scheduled_stages(const Pipeline& pipeline) {
             std::rotate(own, own + 1, stages.end());
         } else {
             stages.emplace_back().array = define.array;
+            stages.back().written_as = define.array;
         }
-        stages.back().definitions.push_back(unscheduled(define));
+        std::vector<ScheduledDefinition>& definitions = stages.back().definitions;
+        definitions.push_back(
+            unscheduled(define, pipeline.location_of_definition(define.array, definitions.size())));
     }
     ErrorList errors;
     for (const Directive& directive : pipeline.schedule) {
         errors.attempt([&] {
             const auto stage = std::ranges::find(stages, directive.stage, &Stage::array);
+            // The mistake in the `rfactor` that should have made it has been reported.
+            if (stage == stages.end() && !pipeline.is_input(directive.stage)) return;
             if (stage == stages.end())
                 throw Error(directive.where, fmt::format("'{}' is an input, which has no schedule",
                                                          directive.stage.name()));
-            DirectiveReader(pipeline, *stage, directive).apply();
+            DirectiveReader reader(compilation, *stage, directive);
+            reader.apply();
+            if (reader.made) stages.insert(stage, std::move(*reader.made));
         });
     }
     errors.throw_if_any();

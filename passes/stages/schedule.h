@@ -1,7 +1,7 @@
 // Stages with their directives read and checked.
 #pragma once
 
-#include "core/ir/pipeline.h"
+#include "core/compile/pass.h"
 
 namespace pleat {
 
@@ -9,26 +9,51 @@ namespace pleat {
 struct Dimension {
     std::string name;
     bool is_reduction = false;  // Its iterations are in an order that the program may depend on.
-    std::vector<Term> attributes;
+    // Until a loop's range is known, the count of `vectorized` or `unrolled` may be `pending_count`.
+    std::vector<Term> attributes{};
     int64_t most_iterations = 0;  // Where a split says so.
-    Location scheduled_at;
+    Location scheduled_at{};
+    Term coordinate{};  // While the loop is the whole of a plain coordinate.
 };
 
+// What a split does where its factor does not divide the loop.
+enum class TailStrategy : uint8_t {
+    Guard,         // The last inner loop is shorter.
+    Predicate,     // It is as long, and each iteration is tested.
+    ShiftInwards,  // It is as long, and starts earlier.
+    RoundUp,       // The region grows to a multiple of the factor.
+};
+
+// With no factor it is read backwards: `outer` and `inner` are fused into `whole`.
 struct Split {
     std::string whole;
     std::string outer;
     std::string inner;
-    Term factor;
+    Term factor{};
+    TailStrategy tail = TailStrategy::Guard;
+    Location where{};
+    Term coordinate{};  // That of the whole.
+
+    bool is_fusion() const { return !factor; }
 };
 
 struct ScheduledDefinition {
     Define define;
-    std::vector<Dimension> dimensions;
-    std::vector<Split> splits;
-    std::optional<Location> atomic;
-    std::optional<Location> reordered_reduction;
+    Location where;
+    std::vector<Dimension> dimensions{};
+    std::vector<Split> splits{};
+    std::optional<Location> atomic{};
+    std::optional<Location> reordered{};
+    std::optional<Location> reordered_reduction{};
     bool carries = false;
+
+    // The first of these whose condition holds runs in its place.
+    std::vector<ScheduledDefinition> versions{};
+    Term condition{};
 };
+
+// With the loops as written.
+ScheduledDefinition unscheduled(const Define& define, const Location& where);
 
 // A loop of a stage, by the name of its variable; or the root.
 struct Site {
@@ -52,10 +77,23 @@ struct Stage {
     std::optional<Site> hoist;
     std::vector<Term> storage;  // Attributes.
     std::vector<PrefetchRequest> prefetches;
+    bool is_inline = false;
+
+    Term written_as;  // Itself, or for the partial results of `rfactor` the stage that they are of.
+    std::vector<Split> spent_splits;  // Those that `rfactor` has written out as loops.
+
+    // Those of every definition and version, and the spent ones. A fusion is none.
+    std::vector<Split> all_splits() const;
 };
 
 // Producers first. Raises `Error` at each directive that makes no sense.
-std::vector<Stage> scheduled_stages(const Pipeline& pipeline);
+std::vector<Stage> scheduled_stages(Compilation& compilation);
+
+// Tells a count that is still to be found by the position of its directive in the schedule. The
+// function is its own inverse.
+constexpr int64_t pending_count(int64_t position) {
+    return -1 - position;
+}
 
 // `stage.dimension`.
 Term loop_variable(Term stage, std::string_view dimension);
