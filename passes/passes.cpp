@@ -83,6 +83,8 @@ std::vector<Pass> standard_passes(Level from, Registers registers) {
          hoist_storage, optional},
         {"partition_loops", "Frees the steady part of a loop from boundary tests", Flat, Flat,
          partition_loops, optional},
+        {"join_vector_loops", "Makes one vectorised loop of two that are nested", Flat, Flat,
+         join_vector_loops, optional},
         {"relax_atomics",
          "Keeps partial results in lanes, and drops an atomic that nothing can meet", Flat, Flat,
          relax_atomics, optional},

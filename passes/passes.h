@@ -20,6 +20,7 @@ void split_tuples(Compilation& compilation);
 void flatten(Compilation& compilation);
 void hoist_storage(Compilation& compilation);
 void partition_loops(Compilation& compilation);
+void join_vector_loops(Compilation& compilation);
 void relax_atomics(Compilation& compilation);
 void straighten_lanes(Compilation& compilation);
 void unroll(Compilation& compilation);

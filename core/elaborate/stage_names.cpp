@@ -203,6 +203,8 @@ std::string StageNames::claim(NodeId name) {
     std::string full = result == results_.end() ? prefix_ + std::string(own) : result->second;
     if (is_numbered && !is_member(name)) require_new(word);
     if (is_numbered) full += fmt::format("_{}", number_of(name));
+    // A call whose result is that of its caller has the caller's prefix too.
+    if (!is_pipeline() && result == results_.end()) full = program.unused_name(full);
     const bool is_in_use = is_numbered ? static_cast<bool>(find(name)) : has_meaning(own);
     if (is_in_use || program.top.lookup(full) || program.arrays.has_meaning(full))
         names.fail(word, fmt::format("the name '{}' is already in use", is_numbered ? full : own));

@@ -71,8 +71,12 @@ public:
 
 private:
     [[noreturn]] void fail(Term variable, std::string_view message, std::string hint = "") const {
-        throw Error(pipeline_.location_of(variable),
-                    fmt::format("'{}' {}", variable.name(), message), std::move(hint));
+        fail_in(pipeline_.location_of(variable), variable, message, std::move(hint));
+    }
+
+    [[noreturn]] static void fail_in(const Location& where, Term stage, std::string_view message,
+                                     std::string hint = "") {
+        throw Error(where, fmt::format("'{}' {}", stage.name(), message), std::move(hint));
     }
 
     void require(bool holds, Term node, std::string_view message) const {
@@ -167,6 +171,7 @@ private:
     void check_stages() const {
         TermSet already_read;
         TermSet externs;
+        TermMap<size_t> updates;
         for (const Term item : list_operands(Op::Block, pipeline_.body)) {
             if (!item.is(Op::Define)) {
                 for (const Term each : find_all(item, Op::Read))
@@ -177,12 +182,14 @@ private:
             if (define.value.is(Op::Extern)) check_extern(define);
             if (define.value.is(Op::Extern)) externs.insert(define.array);
             if (define.is_update()) {
+                const Location where =
+                    pipeline_.location_of_definition(define.array, ++updates[define.array]);
                 if (externs.contains(define.array))
-                    fail(define.array, "is an extern stage, which cannot be updated");
+                    fail_in(where, define.array, "is an extern stage, which cannot be updated");
                 if (already_read.contains(define.array))
-                    fail(define.array, "is updated after another stage has read it",
+                    fail_in(where, define.array, "is updated after another stage has read it",
                          "move the update up, or update a copy");
-                check_update(define);
+                check_update(define, where);
             }
             for (const Term variable : free_variables(define.value)) {
                 if (variable != define.array) already_read.insert(variable);
@@ -205,18 +212,18 @@ private:
     }
 
     // Each value of a plain coordinate must have a slice of the stage to itself.
-    void check_update(const Define& update) const {
+    static void check_update(const Define& update, const Location& where) {
         const Provide provide = update.provide();
         for (const Term loop : find_all(update.value, Op::For)) {
             const Range range = Loop::of(loop).range;
             if (uses(range.begin, update.array) || uses(range.end, update.array))
-                fail(update.array, "is read in the range of its own update");
+                fail_in(where, update.array, "is read in the range of its own update");
         }
         for (const Term variable : update.coordinates) {
             const size_t d = provide.dimension_of(variable);
             for (const Term each : find_all(update.value, Op::Read)) {
                 if (array_of(each) != update.array || coordinates_of(each)[d] == variable) continue;
-                fail(update.array,
+                fail_in(where, update.array,
                      fmt::format("is updated for every {}, so it can only read itself at that same "
                                  "{}, not at {}",
                                  variable.name(), variable.name(), expression_text(each)),

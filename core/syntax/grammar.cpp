@@ -333,7 +333,7 @@ const auto directive = continuing(node(Form::Call, word >> -parenthesised(member
 const auto schedule_item_def =
     while_reading(schedule_item, schedule_block) |
     node(Form::Schedule, (member | target | word) >> group(-parenthesised(number)) >> colon >>
-                             *(!(identifier >> x3::char_(":[")) >> directive));
+                             *(!(identifier >> x3::char_(":[") | keyword("const")) >> directive));
 const auto schedule_block_def =
     node(Form::Block, '{' >> nested(*(item(schedule_item) >> -lit(';'))) >>
                           need("a stage's name or '}'", '}'));

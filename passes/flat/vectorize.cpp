@@ -164,6 +164,8 @@ Term widened(Compilation& compilation, const Loop& loop, int lanes) {
     if (widener.obstacle.empty()) return let(first, loop.range.begin, body);
     compilation.remark(loop.variable, fmt::format("the loop '{}' stays scalar: {}",
                                                   loop.variable.name(), widener.obstacle));
+    // A loop has a place of its own only if a directive marked it.
+    compilation.remarks.back().is_warning = compilation.pipeline.declared_at.contains(loop.variable);
     return serial_loop(loop.variable, loop.range, loop.body);
 }
 

@@ -13,6 +13,8 @@
 #include "passes/analysis/stored_values.h"
 #include "passes/arrays/lower.h"
 #include "passes/passes.h"
+#include "passes/stages/inline_stage.h"
+#include "passes/stages/lane_counts.h"
 #include "passes/stages/loop_nest.h"
 #include "passes/stages/prefetch.h"
 
@@ -31,7 +33,8 @@ public:
 
     Term place(Term body) {
         const Parameter* output = compilation_.pipeline.parameter(array_);
-        if (output == nullptr && !mentions_.in(body)) return body;
+        if (stage_.is_inline) return with_stage_inline(compilation_, stage_, body);
+        if (output == nullptr && !mentions_.in(body)) return warn_of_unused(body);
         produce_ = produce_stage(compilation_, stage_);
         if (output != nullptr) return place_output(body, *output);
 
@@ -53,6 +56,15 @@ private:
                            std::string hint = "") const {
         throw Error(where.source ? where : compilation_.pipeline.location_of(array_),
                     fmt::format("'{}' {}", array_.name(), message), std::move(hint));
+    }
+
+    Term warn_of_unused(Term body) {
+        const std::vector<Directive>& schedule = compilation_.pipeline.schedule;
+        const auto first = std::ranges::find(schedule, array_, &Directive::stage);
+        if (first != schedule.end())
+            compilation_.warn(first->where, fmt::format("no output needs '{}', so its schedule has no effect",
+                                                        array_.name()));
+        return body;
     }
 
     Region region(Term statement, Accesses access) {
@@ -235,63 +247,6 @@ private:
     Produce produce_;
 };
 
-// A loop that is vectorised or unrolled whole needs a constant bound on its iterations.
-Term with_lane_counts(Compilation& compilation, Term body, const std::vector<Stage>& stages) {
-    TermMap<Term> regions;
-    for (const Term produce : find_all(body, Op::Produce)) {
-        for (const auto& [variable, value] : Produce::of(produce).bindings())
-            regions[variable] = value;
-    }
-    const Change visit = [&](Term statement) {
-        Loop loop = Loop::of(compilation.rewrite_inside(statement, Op::For, visit));
-        const Term marked = loop.attributes.arity() == 1 ? loop.attributes.operand() : Term();
-        if (!marked || marked.arity() == 0) return loop.term();
-        const auto fail = [&](const std::string& message, const std::string& hint) {
-            for (const Stage& stage : stages) {
-                for (const ScheduledDefinition& definition : stage.definitions) {
-                    for (const Dimension& each : definition.dimensions) {
-                        if (loop_variable(stage.array, each.name) == loop.variable)
-                            throw Error(each.scheduled_at, message, hint);
-                    }
-                }
-            }
-        };
-        const bool is_vector = kind_of(marked) == Attribute::Vectorized;
-        for (const Term inner : is_vector ? find_all(loop.body, Op::For) : std::vector<Term>()) {
-            if (!Loop::of(inner).is_serial())
-                fail(
-                    fmt::format(
-                        "the vectorised loop '{}' cannot hold the parallel or vectorised loop '{}'",
-                        loop.variable.name(), Loop::of(inner).variable.name()),
-                    "");
-        }
-        if (!marked.operand().is_constant(0)) return loop.term();
-        const int64_t limit = is_vector ? max_lanes : max_unrolled;
-        // A stage's region may be in terms of that of its reader, and so on outwards.
-        Term extent = loop.range.extent();
-        for (Term last; std::exchange(last, extent) != extent;)
-            extent = compilation.simplify(substitute(extent, regions));
-        const int64_t most =
-            compilation.oracle.upper_bound(extent, Tier::Facts).value_or(INT64_MAX);
-        if (most > limit)
-            fail(fmt::format("the loop '{}' is not known to have at most {} iterations",
-                             loop.variable.name(), limit),
-                 "give a factor, as in vectorize(x, 8)");
-        const Term count = statement.context().index(std::max<int64_t>(most, 1));
-        loop.attributes =
-            list(count.context(), std::array{attribute(count.context(), kind_of(marked), {count})});
-        return loop.term();
-    };
-    return compilation.rewrite(body, Op::For, visit);
-}
-
-Location place_of_factor(const Pipeline& pipeline, Term stage, Term factor) {
-    const auto found = std::ranges::find_if(pipeline.schedule, [&](const Directive& each) {
-        return each.stage == stage && std::ranges::count(each.arguments, factor) > 0;
-    });
-    return found == pipeline.schedule.end() ? pipeline.location_of(stage) : found->where;
-}
-
 std::vector<Term> entry_checks(Pipeline& pipeline, const std::vector<Stage>& stages) {
     std::vector<Term> checks;
     for (const auto* group : {&pipeline.inputs, &pipeline.outputs}) {
@@ -307,17 +262,12 @@ std::vector<Term> entry_checks(Pipeline& pipeline, const std::vector<Stage>& sta
         if (item.is(Op::Check)) checks.push_back(item);
     }
     for (const Stage& stage : stages) {
-        for (const ScheduledDefinition& definition : stage.definitions) {
-            for (const Split& split : definition.splits) {
-                checks.push_back(
-                    check(0 < split.factor,
-                          fmt::format(
-                              "the factor that splits '{}' of '{}' is {{}}; it must be at least 1",
-                              split.whole, stage.array.name()),
-                          {split.factor}));
-                source_map_of(pipeline).placed(
-                    checks.back(), place_of_factor(pipeline, stage.array, split.factor));
-            }
+        for (const Split& split : stage.all_splits()) {
+            const std::string message =
+                fmt::format("the factor that splits '{}' of '{}' is {{}}; it must be at least 1",
+                            split.whole, stage.written_as.name());
+            checks.push_back(source_map_of(pipeline).placed(
+                check(0 < split.factor, message, {split.factor}), split.where));
         }
     }
     std::erase_if(checks, [](Term each) {
@@ -343,7 +293,7 @@ void build_loops(Compilation& compilation) {
     pipeline.level = Level::Loops;  // Bounds may be simplified with every rule.
     pipeline.body = with_bounded_coordinates(compilation, pipeline.body);
     ArrayLoops array_loops(compilation);
-    const std::vector<Stage> stages = scheduled_stages(pipeline);
+    const std::vector<Stage> stages = scheduled_stages(compilation);
     std::vector<Term> items = entry_checks(pipeline, stages);
     const Term has_work = compilation.simplify(has_output(pipeline));
 
@@ -352,9 +302,9 @@ void build_loops(Compilation& compilation) {
     compilation.facts().assume(has_work);
     Term body = nothing(compilation.context());
     for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage)
-        body = Placer(compilation, *stage).place(array_loops.around(body, stage->array));
+        body = Placer(compilation, *stage).place(array_loops.around(body, stage->written_as));
     body = array_loops.around(body);
-    body = with_lane_counts(compilation, body, stages);
+    body = with_lane_counts(compilation, body);
     for (const Stage& stage : stages) {
         for (const PrefetchRequest& request : stage.prefetches)
             body = with_prefetch(compilation, body, request);

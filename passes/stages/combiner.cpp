@@ -111,7 +111,7 @@ private:
 
     bool are_equal(Term hypothesis, Terms left, Terms right) {
         for (size_t i = 0; i < left.size(); i++) {
-            if (solver_.decide({hypothesis, left[i], right[i]}, Effort::Compiling).verdict != Verdict::Yes)
+            if (solver_.decide({hypothesis, left[i], right[i]}, Effort::Proving).verdict != Verdict::Yes)
                 return false;
         }
         return true;

@@ -176,11 +176,14 @@ private:
                                     fusion.outer, fusion.inner));
         const Term counter = settle(pieces.whole, {like(row, 0), rows * row});
         const size_t position = std::ranges::max(outer.loops);
-        // The `min` changes nothing, but gives the value its bounds.
-        const Term quotient = min(outer.range->begin + counter / max(row, 1), outer.range->end - 1);
-        const Term remainder = min(inner.range->begin + counter % max(row, 1), inner.range->end - 1);
-        guards_.push_back({position, let(outer.value, max(quotient, outer.range->begin), hole_)});
-        guards_.push_back({position, let(inner.value, remainder, hole_)});
+        // The clamp changes nothing, but gives the value its bounds.
+        const auto bind = [&](const Piece& piece, Term offset) {
+            const auto [begin, end] = *piece.range;
+            const Term value = compilation_.simplify(begin + offset);
+            guards_.push_back({position, let(piece.value, max(min(value, end - 1), begin), hole_)});
+        };
+        bind(outer, counter / max(row, 1));
+        bind(inner, counter % max(row, 1));
     }
 
     // Null if there is none.

@@ -228,13 +228,16 @@ Term with_requested_ring(Compilation& compilation, Term body, std::span<const Tu
         .placed(has_slots, compilation.pipeline.location_of_directive(array_of(storage), "ring"));
     compilation.facts().assume(Check::of(has_slots).condition);
     const bool has_loop = loop != path.end();
-    compilation.remark(
-        array_of(storage),
-        has_loop ? fmt::format("'{}' has a ring around '{}'", array_of(storage).name(),
-                               Loop::of(loop->statement).variable.name())
-                 : fmt::format("'{}' needs no ring: no loop lies between where it is stored and "
-                               "where it is hoisted to",
-                               array_of(storage).name()));
+    const Term array = array_of(storage);
+    if (has_loop) {
+        compilation.remark(array, fmt::format("'{}' has a ring around '{}'", array.name(),
+                                              Loop::of(loop->statement).variable.name()));
+    } else {
+        compilation.warn(compilation.pipeline.location_of_directive(array, "ring"),
+                         fmt::format("'{}' needs no ring: no loop lies between where it is stored "
+                                     "and where it is hoisted to",
+                                     array.name()));
+    }
     const Term ring =
         has_loop
             ? with_ring(compilation, {loop, path.end()}, slots)

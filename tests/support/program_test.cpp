@@ -69,8 +69,13 @@ public:
         require_text("fails", result_.failure, true);
         if (!result_.refusal.empty() || !result_.failure.empty()) require_place();
         std::string remarks;
-        for (const Remark& each : result_.remarks) remarks += each.message + "\n";
+        std::string warnings;
+        for (const Remark& each : result_.remarks) {
+            remarks += each.message + "\n";
+            if (each.is_warning) warnings += fmt::format("{}: {}\n", each.where.text(), each.message);
+        }
         require_text("remark", remarks);
+        require_text("warning", warnings, true);
         std::string outputs;
         for (const auto& [name, array] : result_.outputs)
             outputs += name + " = " + to_string(array) + "\n";

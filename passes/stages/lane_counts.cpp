@@ -1,0 +1,86 @@
+#include "passes/stages/lane_counts.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "passes/stages/schedule.h"
+
+namespace pleat {
+namespace {
+
+class LaneCounter {
+public:
+    LaneCounter(Compilation& compilation, Term body) : compilation_(compilation) {
+        for (const Term produce : find_all(body, Op::Produce)) {
+            for (const auto& [variable, value] : Produce::of(produce).bindings())
+                regions_[variable] = value;
+        }
+    }
+
+    Term counted(Term statement) {
+        Loop loop = Loop::of(
+            compilation_.rewrite_inside(statement, Op::For, [&](Term each) { return counted(each); }));
+        const Term marked = loop.attributes.arity() == 1 ? loop.attributes.operand() : Term();
+        if (!marked || marked.arity() == 0) return loop.term();
+        const Attribute kind = kind_of(marked);
+        if (kind == Attribute::Vectorized) require_no_threads(loop);
+        const int64_t count = marked.operand().payload();
+        if (count > 0) {
+            if (kind == Attribute::Vectorized) warn_if_short(loop, count);
+            return loop.term();
+        }
+        const int64_t limit = kind == Attribute::Vectorized ? max_lanes : max_unrolled;
+        const int64_t most = most_iterations(loop);
+        if (most > limit)
+            throw Error(compilation_.pipeline.schedule[pending_count(count)].where,
+                        fmt::format("the loop '{}' is not known to have at most {} iterations",
+                                    loop.variable.name(), limit),
+                        "give a factor, as in vectorize(x, 8)");
+        Context& context = compilation_.context();
+        loop.attributes =
+            list(context, std::array{attribute(context, kind, {context.index(std::max<int64_t>(most, 1))})});
+        return loop.term();
+    }
+
+private:
+    void require_no_threads(const Loop& loop) const {
+        for (const Term inner : find_all(loop.body, Op::For)) {
+            if (!Loop::of(inner).has(Attribute::Parallel)) continue;
+            throw Error(compilation_.pipeline.location_of(loop.variable),
+                        fmt::format("the vectorised loop '{}' cannot hold the parallel loop '{}'",
+                                    loop.variable.name(), Loop::of(inner).variable.name()));
+        }
+    }
+
+    void warn_if_short(const Loop& loop, int64_t lanes) {
+        const Pipeline& pipeline = compilation_.pipeline;
+        if (!pipeline.declared_at.contains(loop.variable) ||
+            !compilation_.known(substitute(loop.range.extent(), regions_) < lanes) || !warned_.insert(loop.variable).second)
+            return;
+        compilation_.warn(pipeline.location_of(loop.variable),
+                          fmt::format("the loop '{}' never has {} iterations, so it makes no full vector",
+                                      loop.variable.name(), lanes));
+    }
+
+    // A stage's region may be in terms of that of its reader, and so on outwards.
+    int64_t most_iterations(const Loop& loop) {
+        Term extent = loop.range.extent();
+        for (Term last; std::exchange(last, extent) != extent;)
+            extent = compilation_.simplify(substitute(extent, regions_));
+        return compilation_.oracle.upper_bound(extent, Tier::Facts).value_or(INT64_MAX);
+    }
+
+    Compilation& compilation_;
+    TermMap<Term> regions_;
+    TermSet warned_;
+};
+
+}  // namespace
+
+Term with_lane_counts(Compilation& compilation, Term body) {
+    LaneCounter counter(compilation, body);
+    return compilation.rewrite(body, Op::For, [&](Term loop) { return counter.counted(loop); });
+}
+
+}  // namespace pleat
