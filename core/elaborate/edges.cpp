@@ -6,16 +6,22 @@ namespace {
 constexpr std::array<std::string_view, 5> edge_names{"repeat_edge", "mirror_edge", "reflect_edge",
                                                      "wrap_edge", "constant_edge"};
 
+// From the start of a range of that length. The ends show in the form of each, which keeps the
+// region that is inferred for the source inside them.
+Term folded_offset(Edge edge, Term offset, Term length) {
+    if (edge == Edge::Wrap) return offset % max(length, 1);
+    if (edge == Edge::Reflect)
+        return length - 1 - make(Op::Abs, {offset % max(length * 2 - 2, 1) - (length - 1)});
+    return length - 1 - make(Op::Abs, {offset % max(length * 2, 1) * 2 - (length * 2 - 1)}) / 2;
+}
+
 Term moved_inside(Edge edge, Term coordinate, Range range) {
-    const auto clamped = [&](Term value) { return max(min(value, range.end - 1), range.begin); };
-    if (edge == Edge::Repeat || edge == Edge::Constant) return clamped(coordinate);
-    const Term period =
-        edge == Edge::Wrap ? range.extent() : range.extent() * 2 - (edge == Edge::Reflect ? 2 : 0);
-    const Term phase = (coordinate - range.begin) % max(period, 1);
-    const Term offset =
-        edge == Edge::Wrap ? phase : min(phase, period - (edge == Edge::Mirror ? 1 : 0) - phase);
-    // The select frees the inside of the division, and the clamp gives the read its bounds.
-    return clamped(select(range.holds(coordinate), coordinate, range.begin + offset));
+    if (edge != Edge::Repeat && edge != Edge::Constant) {
+        // The select spares the inside a division.
+        coordinate = select(range.holds(coordinate), coordinate,
+                            range.begin + folded_offset(edge, coordinate - range.begin, range.extent()));
+    }
+    return max(min(coordinate, range.end - 1), range.begin);
 }
 
 }  // namespace
