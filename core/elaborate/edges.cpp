@@ -18,8 +18,9 @@ Term folded_offset(Edge edge, Term offset, Term length) {
 Term moved_inside(Edge edge, Term coordinate, Range range) {
     if (edge != Edge::Repeat && edge != Edge::Constant) {
         // The select spares the inside a division.
-        coordinate = select(range.holds(coordinate), coordinate,
-                            range.begin + folded_offset(edge, coordinate - range.begin, range.extent()));
+        coordinate =
+            select(range.holds(coordinate), coordinate,
+                   range.begin + folded_offset(edge, coordinate - range.begin, range.extent()));
     }
     return max(min(coordinate, range.end - 1), range.begin);
 }

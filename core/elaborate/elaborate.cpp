@@ -73,7 +73,8 @@ void Elaborator::require_value(NodeId node, Type type) {
         open.pop_back();
         if (!seen.insert(value).second) continue;
         const std::vector<NodeId> written = tree_.children(value);
-        if (state(value).op == Op::Select) open.insert(open.end(), written.end() - 2, written.end());
+        if (state(value).op == Op::Select)
+            open.insert(open.end(), written.end() - 2, written.end());
         if (tree_.form(value) != Form::Tuple) continue;
         for (size_t i = 0; i < std::min(written.size(), parts.size()); i++)
             require_type(written[i], parts[i]);
@@ -116,7 +117,8 @@ void Elaborator::require_defined(NodeId node) {
     auto culprit = static_cast<NodeId>(tree_[node].first);
     while (tree_.form(culprit) == Form::Word || !state(culprit).term.contains(Op::Undef))
         culprit = static_cast<NodeId>(static_cast<uint32_t>(culprit) + 1);
-    fail(culprit, "undef can only be what is stored: the value, a part of it, or an arm of a select");
+    fail(culprit,
+         "undef can only be what is stored: the value, a part of it, or an arm of a select");
 }
 
 Term Elaborator::placed(NodeId node, Term check) const {

@@ -35,7 +35,8 @@ bool add_turns(const InlineReduction& reduction, TermMap<Term> counters, Values&
 
 Values used_by(const InlineReduction& reduction, Values outer) {
     const Term ends = list(reduction.value.context(), reduction.ranges);
-    std::erase_if(outer, [&](Term each) { return !uses(reduction.value, each) && !uses(ends, each); });
+    std::erase_if(outer,
+                  [&](Term each) { return !uses(reduction.value, each) && !uses(ends, each); });
     return outer;
 }
 

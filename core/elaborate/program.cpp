@@ -84,9 +84,11 @@ private:
         scope_.require_new(head);
         if (program_.stage_functions.contains(name))
             names_.fail(head, fmt::format("the name '{}' is already in use", name));
-        if (is_builtin_function(name)) names_.fail(head, fmt::format("'{}' is a built-in name", name));
+        if (is_builtin_function(name))
+            names_.fail(head, fmt::format("'{}' is a built-in name", name));
         if (tree_.form(node) == Form::Function) arrays_.read_function(node);
-        (tree_.form(node) == Form::Function ? program_.defs : program_.stage_functions)[name] = node;
+        (tree_.form(node) == Form::Function ? program_.defs : program_.stage_functions)[name] =
+            node;
     }
 
     void read_level(NodeId word) {
@@ -108,10 +110,10 @@ private:
                         "pass each part as an input of its own");
         }
         const std::string_view name = tree_.text(parts[0]);
-        const Term variable =
-            is_output || !tree_.children(parts[2]).empty()
-                ? program_.array_variable(declaration, name, type, dimensions_of(declaration).size())
-                : context_.variable(name, type);
+        const Term variable = is_output || !tree_.children(parts[2]).empty()
+                                  ? program_.array_variable(declaration, name, type,
+                                                            dimensions_of(declaration).size())
+                                  : context_.variable(name, type);
         pipeline_.declared_at[variable] = tree_.where(parts[0]);
         return variable;
     }

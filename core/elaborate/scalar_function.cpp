@@ -38,7 +38,8 @@ private:
 
     Values each_value(Terms terms, const TermMap<Term>& known) {
         Values all;
-        for (const Term each : terms) std::ranges::copy(values_for(each, known), back_inserter(all));
+        for (const Term each : terms)
+            std::ranges::copy(values_for(each, known), back_inserter(all));
         return all;
     }
 

@@ -17,7 +17,8 @@ public:
             names_.fail(line, "only a program of stages has a schedule");
         directive_.stage = scheduled_stage(parts.front());
         for (const NodeId number : tree_.children(parts[1]))
-            directive_.definition = static_cast<int>(names_.expression(number, Elem::U16).payload());
+            directive_.definition =
+                static_cast<int>(names_.expression(number, Elem::U16).payload());
         for (const NodeId call : Nodes(parts).subspan(2)) read_directive(call);
     }
 
@@ -30,8 +31,9 @@ private:
 
     Term scheduled_stage(NodeId name) {
         if (scope_.program.arrays.has_meaning(tree_.text(name)))
-            names_.fail(name, fmt::format("'{}' is the result of an array operation, which has no schedule",
-                                          tree_.text(name)));
+            names_.fail(
+                name, fmt::format("'{}' is the result of an array operation, which has no schedule",
+                                  tree_.text(name)));
         if (tree_.form(name) != Form::Member) return scope_.stage(name);
         const Term stage = names_.lookup(spelled_out(name));
         if (!stage || !stage.type().is_array())
@@ -60,7 +62,8 @@ private:
         const Form form = tree_.form(node);
         if (scope_.is_member(node)) return scope_.stage(node);
         if (form != Form::Name && form != Form::Member) return names_.expression(node, Elem::Index);
-        const std::string name = form == Form::Name ? std::string(tree_.text(node)) : spelled_out(node);
+        const std::string name =
+            form == Form::Name ? std::string(tree_.text(node)) : spelled_out(node);
         const Term known = names_.lookup(name);
         return known ? known : names_.context().variable(name);
     }
@@ -71,8 +74,8 @@ private:
             names_.fail(name, "expected a name for the stage of partial results");
         if (tree_.form(name) == Form::Name) scope_.require_new(name);
         const Term whole = directive_.stage;
-        const Term stage = scope_.program.array_variable(name, scope_.claim(name),
-                                                         whole.type().element(), rank_of(whole) + 1);
+        const Term stage = scope_.program.array_variable(
+            name, scope_.claim(name), whole.type().element(), rank_of(whole) + 1);
         pipeline_.declared_at[stage] = tree_.where(name);
         names_.bind(stage.name(), stage);
         scope_.define(name, stage);

@@ -26,7 +26,8 @@ StageExpressions::Kind StageExpressions::kind_of(NodeId node) const {
     case Form::Name: return kind_if(is_followed_by(node, Form::Run), Kind::Piece);
     case Form::Range: return kind_if(is_followed_by(node, Form::Counter), Kind::Piece);
     case Form::Group: return kind_if(is_followed_by(node, Form::Subscript), Kind::Piece);
-    case Form::Subscript: return kind_if(scope_.is_member(tree_.children(node).front()), Kind::Read);
+    case Form::Subscript:
+        return kind_if(scope_.is_member(tree_.children(node).front()), Kind::Read);
     case Form::Index:
         return scope_.is_member(node) ? Kind::Member : kind_if(has_child(Form::Run), Kind::Read);
     case Form::Call:
@@ -143,15 +144,19 @@ Elaborator::Extension::Inferred StageExpressions::infer_reduction(NodeId call) {
 Term StageExpressions::build_reduction(NodeId call) {
     const std::vector<NodeId> parts = tree_.children(call);
     const std::string_view name = tree_.text(parts.front());
-    InlineReduction reduction{*reduction_named(name), values_of(settled_.at(call).operands()), {}, {},
+    InlineReduction reduction{*reduction_named(name),
+                              values_of(settled_.at(call).operands()),
+                              {},
+                              {},
                               names_.operand_at(parts.back())};
     for (const NodeId counter : Nodes(parts).subspan(1, parts.size() - 2)) {
         const std::vector<NodeId> ends = tree_.children(tree_.children(counter).back());
         reduction.counters.push_back(settled_.at(counter));
-        reduction.ranges.push_back({names_.operand_at(ends.front()), names_.operand_at(ends.back())});
+        reduction.ranges.push_back(
+            {names_.operand_at(ends.front()), names_.operand_at(ends.back())});
     }
-    if (updated && (uses(reduction.value, updated) ||
-                    uses(list(names_.context(), reduction.ranges), updated)))
+    if (updated &&
+        (uses(reduction.value, updated) || uses(list(names_.context(), reduction.ranges), updated)))
         names_.fail(parts.front(),
                     fmt::format("this {} reads '{}', which is being updated", name, updated.name()),
                     "make its range a loop of the update, and add with +=");
@@ -167,9 +172,10 @@ std::vector<Type> StageExpressions::parameter_types(NodeId call) {
     for (const NodeId declaration : tree_.children(tree_.children(definition)[1])) {
         const std::vector<NodeId> fields = tree_.children(declaration);
         if (!tree_.children(fields.back()).empty())
-            names_.fail(word,
-                        fmt::format("a stage cannot call '{}', which takes an array", tree_.text(word)),
-                        "name the result with let before the stage, or make it a stage function");
+            names_.fail(
+                word,
+                fmt::format("a stage cannot call '{}', which takes an array", tree_.text(word)),
+                "name the result with let before the stage, or make it a stage function");
         types.push_back(StatementReader(names_).element_type(fields[1]));
     }
     return types;
@@ -181,12 +187,15 @@ Elaborator::Extension::Inferred StageExpressions::infer_def(NodeId call) {
     const std::string_view name = tree_.text(parts.front());
     const std::vector<Type> types = parameter_types(call);
     if (types.size() + 1 != parts.size())
-        names_.fail(parts.front(), fmt::format("'{}' takes {}, not {}", name,
-                                               counted(types.size(), "argument"), parts.size() - 1));
+        names_.fail(parts.front(),
+                    fmt::format("'{}' takes {}, not {}", name, counted(types.size(), "argument"),
+                                parts.size() - 1));
     for (size_t i = 0; i < types.size(); i++) names_.require_value(parts[i + 1], types[i]);
-    const Values results = Function::of(scope_.program.arrays.top().functions.at(name).lambda).body.results;
+    const Values results =
+        Function::of(scope_.program.arrays.top().functions.at(name).lambda).body.results;
     if (results.empty() || std::ranges::any_of(results, rank_of))
-        names_.fail(parts.front(), fmt::format("a stage cannot call '{}', which gives no scalar", name),
+        names_.fail(parts.front(),
+                    fmt::format("a stage cannot call '{}', which gives no scalar", name),
                     "name the result with let before the stage, and index that");
     std::vector<Elem> elems(results.size());
     std::ranges::transform(results, elems.begin(), &Term::elem);
@@ -201,7 +210,8 @@ Term StageExpressions::build_def(NodeId call) {
     for (size_t i = 0; i < types.size(); i++) {
         const Term argument = names_.operand_at(parts[i + 1]);
         if (argument.type() != types[i])
-            names_.fail(parts[i + 1], "type clash: this tuple has other parts than are needed here");
+            names_.fail(parts[i + 1],
+                        "type clash: this tuple has other parts than are needed here");
         for (size_t j = 0; j < names_.context().parts(types[i]).size(); j++)
             arguments.push_back(part(argument, j));
     }

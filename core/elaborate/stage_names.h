@@ -47,7 +47,10 @@ public:
     // Full names are the prefix and then the name, except for those in `results`.
     StageNames(StageProgram& program, Elaborator& names, std::string prefix = "",
                std::map<std::string_view, std::string> results = {})
-        : program(program), names(names), prefix_(std::move(prefix)), results_(std::move(results)) {}
+        : program(program),
+          names(names),
+          prefix_(std::move(prefix)),
+          results_(std::move(results)) {}
 
     StageProgram& program;
     Elaborator& names;

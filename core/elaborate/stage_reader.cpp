@@ -43,8 +43,8 @@ void StageReader::read(NodeId item) {
         expressions_.screen(item);
         const Term requirement = StatementReader(names_).statement(item);
         if (requirement.reads_memory())
-            names_.fail(item,
-                        "a requirement is about sizes and scalar inputs, not the contents of arrays");
+            names_.fail(
+                item, "a requirement is about sizes and scalar inputs, not the contents of arrays");
         return program_.add(item, requirement);
     }
     case Form::ConstFor:
@@ -55,7 +55,8 @@ void StageReader::read(NodeId item) {
     case Form::Assign: return read_assignment(item);
     case Form::Extern:
         if (const std::vector<NodeId> stage = tree_.children(parts[0]); !stage.empty())
-            return read_definition(stage[0], parts[1], StatementReader(names_).element_type(stage[1]));
+            return read_definition(stage[0], parts[1],
+                                   StatementReader(names_).element_type(stage[1]));
         [[fallthrough]];
     default:
         names_.fail(item, "expected a stage, an update, a let or a require",
@@ -66,7 +67,8 @@ void StageReader::read(NodeId item) {
 // The `else` of a `const if` is a group around a block, or around the next `const if`.
 void StageReader::read_all(NodeId block) {
     for (const NodeId item : tree_.children(block))
-        tree_.form(item) == Form::Block && tree_.form(block) == Form::Group ? read_all(item) : read(item);
+        tree_.form(item) == Form::Block&& tree_.form(block) == Form::Group ? read_all(item)
+                                                                           : read(item);
 }
 
 void StageReader::read_assignment(NodeId node) {
@@ -132,12 +134,14 @@ void StageReader::read_made(NodeId names, NodeId value) {
     const std::vector<NodeId> targets = words_of(names_, names);
     const bool has_coordinates =
         tree_.form(names) == Form::Subscript ||
-        (tree_.form(names) == Form::Index && std::ranges::any_of(subtree(tree_, names), [&](NodeId each) {
+        (tree_.form(names) == Form::Index &&
+         std::ranges::any_of(subtree(tree_, names), [&](NodeId each) {
              return tree_.form(each) == Form::Name && !scope_.has_meaning(tree_.text(each));
          }));
     if (has_coordinates)
-        names_.fail(value, "an array is not a value",
-                    "index it, as in a[i]; or name the whole of it, with no coordinates on the left");
+        names_.fail(
+            value, "an array is not a value",
+            "index it, as in a[i]; or name the whole of it, with no coordinates on the left");
     std::vector<std::string> full;
     for (const NodeId each : targets) {
         if (std::ranges::count(full, full.emplace_back(scope_.claim(each))) > 1)
@@ -157,7 +161,8 @@ void StageReader::read_made(NodeId names, NodeId value) {
     }
 }
 
-std::vector<StageReader::Handed> StageReader::made(NodeId value, const std::vector<std::string>& names,
+std::vector<StageReader::Handed> StageReader::made(NodeId value,
+                                                   const std::vector<std::string>& names,
                                                    NodeId place) {
     const bool is_call = tree_.form(value) == Form::Call;
     if (is_call && program_.stage_functions.contains(tree_.text(tree_.children(value).front())))
@@ -177,20 +182,24 @@ StageReader::Handed StageReader::argument(NodeId node, const std::string& name) 
         expressions_.screen(node);
         return {names_.expression(node)};
     }
-    if (tree_.form(node) == Form::Call) return made(node, {program_.unused_name(name)}, node).front();
+    if (tree_.form(node) == Form::Call)
+        return made(node, {program_.unused_name(name)}, node).front();
     const auto family = scope_.families.find(tree_.text(node));
-    return family == scope_.families.end() ? Handed{scope_.stage(node)} : Handed{{}, family->second};
+    return family == scope_.families.end() ? Handed{scope_.stage(node)}
+                                           : Handed{{}, family->second};
 }
 
-std::vector<StageReader::Handed> StageReader::call(NodeId node, const std::vector<std::string>& names) {
+std::vector<StageReader::Handed> StageReader::call(NodeId node,
+                                                   const std::vector<std::string>& names) {
     const std::vector<NodeId> given = tree_.children(node);
     const std::string_view function = tree_.text(given.front());
     const std::vector<NodeId> parts = tree_.children(program_.stage_functions.at(function));
     const std::vector<NodeId> parameters = tree_.children(parts[1]);
     const std::vector<NodeId> results = tree_.children(parts[2]);
     if (parameters.size() + 1 != given.size())
-        names_.fail(given.front(), fmt::format("'{}' takes {}, not {}", function,
-                                               counted(parameters.size(), "argument"), given.size() - 1));
+        names_.fail(given.front(),
+                    fmt::format("'{}' takes {}, not {}", function,
+                                counted(parameters.size(), "argument"), given.size() - 1));
     if (results.size() != names.size())
         names_.fail(given.front(), fmt::format("'{}' gives {}, not {}", function,
                                                counted(results.size(), "result"), names.size()));
@@ -245,14 +254,15 @@ Values StageReader::coordinates_like(Term array) const {
     }
     Values coordinates;
     for (size_t rest = rank_of(array); rest-- > 0;)
-        coordinates.push_back(scope_.new_variable(rest < 3 ? std::string(1, "xyz"[rest])
-                                                           : fmt::format("d{}", coordinates.size())));
+        coordinates.push_back(scope_.new_variable(
+            rest < 3 ? std::string(1, "xyz"[rest]) : fmt::format("d{}", coordinates.size())));
     return coordinates;
 }
 
 Term StageReader::copy(Term source, const std::string& name, NodeId place) {
     const Values coordinates = coordinates_like(source);
-    const Term stage = program_.array_variable(place, name, source.type().element(), rank_of(source));
+    const Term stage =
+        program_.array_variable(place, name, source.type().element(), rank_of(source));
     program_.add(place, Define{{coordinates, stage, pleat::read(source, coordinates)}}.term());
     return stage;
 }

@@ -60,8 +60,9 @@ Term conditional_store(Provide provide) {
 }
 
 Term with_zero_for_undef(Term value) {
-    return transform(value, Op::Undef,
-                     [](Term each) { return each.context().constant({each.elem(), 0}); });
+    return transform(value, Op::Undef, [](Term each) {
+        return each.context().constant({each.elem(), 0});
+    });
 }
 
 Term retyped(Term definition, Term from, Term to) {

@@ -39,8 +39,8 @@ private:
     // The one statement of a block that is no `let`.
     NodeId last_of(NodeId block) const {
         const std::vector<NodeId> items = tree_.children(block);
-        const auto extra = std::ranges::find_if(
-            items, [&](NodeId each) { return !is_let(tree_.form(each)); });
+        const auto extra =
+            std::ranges::find_if(items, [&](NodeId each) { return !is_let(tree_.form(each)); });
         if (extra == items.end()) names_.fail(block, "expected an assignment in this block");
         if (*extra != items.back())
             names_.fail(*(extra + 1), "an update is loops, tests and lets around one assignment",
@@ -74,7 +74,8 @@ private:
     Term updatable(NodeId name) {
         const Term stage = scope_.stage(name);
         if (program_.pipeline.is_input(stage)) names_.fail(name, "an input cannot be assigned to");
-        if (program_.arrays.has_meaning(stage.name()))
+        if (program_.arrays.top().stored.contains(stage) ||
+            program_.arrays.has_meaning(stage.name()))
             names_.fail(name, "the result of an array operation cannot be assigned to",
                         "xs with [i] = v gives a changed array");
         return stage;
@@ -165,8 +166,9 @@ private:
         Values parts(context_.parts(then.type()).size());
         for (size_t i = 0; i < parts.size(); i++) {
             const Term own = part(then, i);
-            parts[i] = select(condition, own,
-                              otherwise ? part(otherwise, i) : context_.make(Op::Undef, own.type(), {}));
+            parts[i] =
+                select(condition, own,
+                       otherwise ? part(otherwise, i) : context_.make(Op::Undef, own.type(), {}));
         }
         return tuple(parts);
     }
@@ -194,8 +196,8 @@ private:
             return true;
         });
         const Type element = elems.size() == 1 ? Type(elems.front()) : context_.tuple_type(elems);
-        const Term old = std::exchange(
-            stage_, context_.variable(stage_.name(), element.array(rank_of(stage_))));
+        const Term old =
+            std::exchange(stage_, context_.variable(stage_.name(), element.array(rank_of(stage_))));
         for (Term& item : program_.items) {
             if (item.is(Op::Define) && array_of(item) == old) item = retyped(item, old, stage_);
         }

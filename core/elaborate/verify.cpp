@@ -188,7 +188,7 @@ private:
                     fail_in(where, define.array, "is an extern stage, which cannot be updated");
                 if (already_read.contains(define.array))
                     fail_in(where, define.array, "is updated after another stage has read it",
-                         "move the update up, or update a copy");
+                            "move the update up, or update a copy");
                 check_update(define, where);
             }
             for (const Term variable : free_variables(define.value)) {
@@ -223,11 +223,12 @@ private:
             const size_t d = provide.dimension_of(variable);
             for (const Term each : find_all(update.value, Op::Read)) {
                 if (array_of(each) != update.array || coordinates_of(each)[d] == variable) continue;
-                fail_in(where, update.array,
-                     fmt::format("is updated for every {}, so it can only read itself at that same "
-                                 "{}, not at {}",
-                                 variable.name(), variable.name(), expression_text(each)),
-                     "to go through a range in order, write: for r in a..b { ... }");
+                fail_in(
+                    where, update.array,
+                    fmt::format("is updated for every {}, so it can only read itself at that same "
+                                "{}, not at {}",
+                                variable.name(), variable.name(), expression_text(each)),
+                    "to go through a range in order, write: for r in a..b { ... }");
             }
         }
     }

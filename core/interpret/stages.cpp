@@ -178,7 +178,8 @@ private:
             return;
         }
         if (const auto test = If::match(statement)) {
-            if (evaluator_.values(test->condition).front().bits != 0) run_update(test->then, written);
+            if (evaluator_.values(test->condition).front().bits != 0)
+                run_update(test->then, written);
             return;
         }
         const Provide provide = Provide::of(statement);

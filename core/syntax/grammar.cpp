@@ -196,7 +196,8 @@ const auto range_end =
     });
 const auto range = expression >> need("'..'", range_end);
 const auto counter = a_name >> need("'in'", keyword("in")) >> range;
-const auto argument_def = &(identifier >> keyword("in")) >> node(Form::Counter, counter) | expression;
+const auto argument_def =
+    &(identifier >> keyword("in")) >> node(Form::Counter, counter) | expression;
 const auto call = node(Form::Call, word >> parenthesised(argument));
 const auto indexed = node(Form::Index, word >> bracketed(expression >> -range_end));
 const auto name = node(Form::Name, identifier);
@@ -335,8 +336,8 @@ const auto schedule_item_def =
     node(Form::Schedule, (member | target | word) >> group(-parenthesised(number)) >> colon >>
                              *(!(identifier >> x3::char_(":[") | keyword("const")) >> directive));
 const auto schedule_block_def =
-    node(Form::Block, '{' >> nested(*(item(schedule_item) >> -lit(';'))) >>
-                          need("a stage's name or '}'", '}'));
+    node(Form::Block,
+         '{' >> nested(*(item(schedule_item) >> -lit(';'))) >> need("a stage's name or '}'", '}'));
 const auto schedule = keyword("schedule") >> need("'{'", schedule_block);
 const auto definition =
     node(Form::Function, keyword("def") >> a_name >> parameters >>

@@ -12,13 +12,15 @@ constexpr int64_t fewest_useful_lanes = 4;
 
 // 0 unless it is a vectorised loop.
 int64_t lanes_of(Term statement) {
-    const Term request = statement.is(Op::For) ? Loop::of(statement).has(Attribute::Vectorized) : Term();
+    const Term request =
+        statement.is(Op::For) ? Loop::of(statement).has(Attribute::Vectorized) : Term();
     return request ? request.operand().payload() : 0;
 }
 
 Term marked(Term loop, Attribute kind, int64_t count) {
     Context& context = loop.context();
-    return with_attributes(loop, list(context, std::array{attribute(context, kind, {context.index(count)})}));
+    return with_attributes(
+        loop, list(context, std::array{attribute(context, kind, {context.index(count)})}));
 }
 
 // Null unless the body depends on the counters only through `outer * lanes + inner`.
@@ -30,18 +32,20 @@ Term collapsed(Compilation& compilation, const Loop& outer) {
     if (uses(inner.range.extent(), outer.variable) || inner.range.extent().reads_memory() ||
         !compilation.known(eq(inner.range.extent(), row)))
         return {};
-    const Term moved = substitute(inner.body, {{outer.variable, outer.variable + 1},
-                                               {inner.variable, inner.variable - row}});
+    const Term moved = substitute(
+        inner.body, {{outer.variable, outer.variable + 1}, {inner.variable, inner.variable - row}});
     if (compilation.simplify(moved) != compilation.simplify(inner.body)) return {};
     // Counting from the first row keeps each part of a position as small as it was.
     const Range range{inner.range.begin, inner.range.begin + outer.range.extent() * row};
     const Term body = substitute(inner.body, outer.variable, outer.range.begin);
-    return marked(serial_loop(inner.variable, compilation.simplify(range), body), Attribute::Vectorized, lanes);
+    return marked(serial_loop(inner.variable, compilation.simplify(range), body),
+                  Attribute::Vectorized, lanes);
 }
 
 Term joined(Compilation& compilation, Term loop) {
     int64_t widest = 0;
-    for (const Term each : find_all(body_of(loop), Op::For)) widest = std::max(widest, lanes_of(each));
+    for (const Term each : find_all(body_of(loop), Op::For))
+        widest = std::max(widest, lanes_of(each));
     if (widest == 0) return loop;
     const Term counter = Loop::of(loop).variable;
     const auto remark = [&](std::string_view text) {
@@ -56,9 +60,10 @@ Term joined(Compilation& compilation, Term loop) {
         return marked(loop, Attribute::Unrolled, lanes_of(loop));
     }
     remark("makes one vector for each iteration of the loop inside it");
-    return with_body(loop, transform(body_of(loop), Op::For, [](Term each) {
-        return lanes_of(each) > 0 ? marked(each, Attribute::Unrolled, lanes_of(each)) : each;
-    }));
+    return with_body(
+        loop, transform(body_of(loop), Op::For, [](Term each) {
+            return lanes_of(each) > 0 ? marked(each, Attribute::Unrolled, lanes_of(each)) : each;
+        }));
 }
 
 }  // namespace
@@ -70,7 +75,8 @@ void join_vector_loops(Compilation& compilation) {
         return lanes_of(statement) > 0 ? joined(compilation, statement) : statement;
     };
     const auto holds_another = [](Term each) {
-        return lanes_of(each) > 0 && std::ranges::any_of(find_all(body_of(each), Op::For), lanes_of);
+        return lanes_of(each) > 0 &&
+               std::ranges::any_of(find_all(body_of(each), Op::For), lanes_of);
     };
     Term& body = compilation.pipeline.body;
     if (std::ranges::any_of(find_all(body, Op::For), holds_another))

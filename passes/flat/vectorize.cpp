@@ -165,7 +165,8 @@ Term widened(Compilation& compilation, const Loop& loop, int lanes) {
     compilation.remark(loop.variable, fmt::format("the loop '{}' stays scalar: {}",
                                                   loop.variable.name(), widener.obstacle));
     // A loop has a place of its own only if a directive marked it.
-    compilation.remarks.back().is_warning = compilation.pipeline.declared_at.contains(loop.variable);
+    compilation.remarks.back().is_warning =
+        compilation.pipeline.declared_at.contains(loop.variable);
     return serial_loop(loop.variable, loop.range, loop.body);
 }
 

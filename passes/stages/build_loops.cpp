@@ -62,8 +62,9 @@ private:
         const std::vector<Directive>& schedule = compilation_.pipeline.schedule;
         const auto first = std::ranges::find(schedule, array_, &Directive::stage);
         if (first != schedule.end())
-            compilation_.warn(first->where, fmt::format("no output needs '{}', so its schedule has no effect",
-                                                        array_.name()));
+            compilation_.warn(
+                first->where,
+                fmt::format("no output needs '{}', so its schedule has no effect", array_.name()));
         return body;
     }
 

@@ -20,7 +20,8 @@ public:
             if (!op) others.push_back(i);
             const bool changes = op && *op != unchanged;
             found_.combined.push_back(changes ? make(*op, {old, found_.right[i]}) : old);
-            found_.neutral.push_back(context_.constant(neutral_of(op.value_or(Op::Add), old.elem())));
+            found_.neutral.push_back(
+                context_.constant(neutral_of(op.value_or(Op::Add), old.elem())));
         }
         found_.is_known_to_commute = others.empty();
         if (others.empty()) return found_;
@@ -59,7 +60,8 @@ private:
                 continue;
             }
             const Op op = next.is(Op::Sub) ? Op::Add : next.op();
-            if (!regroups(op, next.elem()) || (found != unchanged && found != op)) return std::nullopt;
+            if (!regroups(op, next.elem()) || (found != unchanged && found != op))
+                return std::nullopt;
             const bool is_left = uses_state(next.left());
             if (is_left == uses_state(next.right()) || (!is_left && next.is(Op::Sub)))
                 return std::nullopt;
@@ -74,7 +76,8 @@ private:
     bool take_values_for_results() {
         TermMap<Term> results;
         for (size_t i = 0; i < next_.size(); i++) {
-            for (const Term operand : next_[i].operands().subspan(next_[i].is(Op::Select) ? 1 : 0)) {
+            for (const Term operand :
+                 next_[i].operands().subspan(next_[i].is(Op::Select) ? 1 : 0)) {
                 if (operand.type() == next_[i].type() && !uses_state(operand))
                     results.emplace(operand, found_.right[i]);
             }
@@ -82,7 +85,9 @@ private:
         for (size_t i = 0; i < next_.size(); i++) {
             found_.combined[i] = replaced(next_[i], results);
             for (const Term each : free_variables(found_.combined[i])) {
-                if (std::ranges::count(found_.left, each) + std::ranges::count(found_.right, each) == 0)
+                if (std::ranges::count(found_.left, each) +
+                        std::ranges::count(found_.right, each) ==
+                    0)
                     return false;
             }
         }
@@ -111,7 +116,8 @@ private:
 
     bool are_equal(Term hypothesis, Terms left, Terms right) {
         for (size_t i = 0; i < left.size(); i++) {
-            if (solver_.decide({hypothesis, left[i], right[i]}, Effort::Proving).verdict != Verdict::Yes)
+            if (solver_.decide({hypothesis, left[i], right[i]}, Effort::Proving).verdict !=
+                Verdict::Yes)
                 return false;
         }
         return true;
@@ -131,7 +137,8 @@ private:
             }
             if (!floats.has(state[i].elem())) continue;
             const Term is_number = eq(partial[i], partial[i]);
-            if (are_equal(is_number, std::array{eq(longer[i], longer[i])}, std::array{context_.truth(true)}))
+            if (are_equal(is_number, std::array{eq(longer[i], longer[i])},
+                          std::array{context_.truth(true)}))
                 given = both(given, is_number);
         }
         return are_equal(given, combine(state, found_.neutral), state) &&
@@ -141,7 +148,8 @@ private:
     const Define& update_;
     Context& context_ = update_.array.context();
     FloatModel model_;
-    Combiner found_{unknown_parts(update_.array, "left"), unknown_parts(update_.array, "right"), {}, {}};
+    Combiner found_{
+        unknown_parts(update_.array, "left"), unknown_parts(update_.array, "right"), {}, {}};
     std::vector<Term> next_;
     Solver solver_;
 };

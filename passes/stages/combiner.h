@@ -19,8 +19,8 @@ struct Combiner {
     bool is_known_to_commute = false;
 };
 
-// For an update that reads only its place and has no test of its stage. Each part is one associative
-// operator, or else Z3 proves the two laws. Empty if neither is so.
+// For an update that reads only its place and has no test of its stage. Each part is one
+// associative operator, or else Z3 proves the two laws. Empty if neither is so.
 std::optional<Combiner> combiner_of(const Define& update, FloatModel model);
 
 }  // namespace pleat

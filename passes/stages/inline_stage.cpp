@@ -47,9 +47,10 @@ private:
         std::vector<Term> reads;
         for (const Term expression : own_expressions(statement)) {
             if (expression.is(Op::Window) && array_of(expression) == stage_.array)
-                throw Error(compilation_.pipeline.location_of_directive(stage_.array, "compute_inline"),
-                            fmt::format("'{}' has no storage to hand to an extern function",
-                                        stage_.array.name()));
+                throw Error(
+                    compilation_.pipeline.location_of_directive(stage_.array, "compute_inline"),
+                    fmt::format("'{}' has no storage to hand to an extern function",
+                                stage_.array.name()));
             std::ranges::copy_if(find_all(expression, Op::Read), std::back_inserter(reads),
                                  [&](Term each) { return array_of(each) == stage_.array; });
         }
@@ -108,33 +109,39 @@ private:
         std::vector<Term> items;
         for (const ScheduledDefinition& each : stage_.definitions)
             items.push_back(definition_at(each.define, element, place, lanes));
-        const std::optional<Box> box = footprint_box(compilation_, items.front(), total, Accesses::Writes);
+        const std::optional<Box> box =
+            footprint_box(compilation_, items.front(), total, Accesses::Writes);
         const std::optional<Region> region = box ? region_of(compilation_, *box) : std::nullopt;
         if (!region)
             throw Error(compilation_.pipeline.location_of(stage_.array),
                         fmt::format("'{}' is read in a vectorised loop that has no bounds",
                                     stage_.array.name()));
-        items.push_back(visit(transform(reader, Op::Read, [&](Term each) { return each == element ? place : each; })));
+        items.push_back(visit(transform(
+            reader, Op::Read, [&](Term each) { return each == element ? place : each; })));
         return Realize{total, *region, list(context, Terms()), block(context, items)}.term();
     }
 
     // The definition, for the element alone and into the place.
     Term definition_at(const Define& define, Term element, Term place, Terms lanes) const {
         const Provide provide = define.provide();
-        const Term value = transform(around(steps_of(define), provide.term()), nullptr, [&](Term each) {
-            if (each.is(Op::Read) && array_of(each) == stage_.array) return place;
-            if (each.is(Op::Provide))
-                return Provide{array_of(place), coordinates_of(place), Provide::of(each).value}.term();
-            if (!each.is(Op::For)) return each;
-            const Loop loop = Loop::of(each);
-            const Term counter = loop_variable(stage_.array, loop.variable.name());
-            return serial_loop(counter, loop.range, substitute(loop.body, loop.variable, counter));
-        });
+        const Term value =
+            transform(around(steps_of(define), provide.term()), nullptr, [&](Term each) {
+                if (each.is(Op::Read) && array_of(each) == stage_.array) return place;
+                if (each.is(Op::Provide))
+                    return Provide{array_of(place), coordinates_of(place), Provide::of(each).value}
+                        .term();
+                if (!each.is(Op::For)) return each;
+                const Loop loop = Loop::of(each);
+                const Term counter = loop_variable(stage_.array, loop.variable.name());
+                return serial_loop(counter, loop.range,
+                                   substitute(loop.body, loop.variable, counter));
+            });
         TermMap<Term> coordinates;
         for (size_t d = 0; d < provide.coordinates.size(); d++)
             coordinates[provide.coordinates[d]] = coordinates_of(element)[d];
         std::vector<Term> varying;
-        for (const Term step : lanes) std::ranges::copy(bound_variables(step), std::back_inserter(varying));
+        for (const Term step : lanes)
+            std::ranges::copy(bound_variables(step), std::back_inserter(varying));
         std::vector<Term> outside;
         Term rest = substitute(value, coordinates);
         for (; rest.is(Op::For) && !uses_any(own_expressions(rest), varying); rest = body_of(rest))

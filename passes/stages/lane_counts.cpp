@@ -19,8 +19,8 @@ public:
     }
 
     Term counted(Term statement) {
-        Loop loop = Loop::of(
-            compilation_.rewrite_inside(statement, Op::For, [&](Term each) { return counted(each); }));
+        Loop loop = Loop::of(compilation_.rewrite_inside(statement, Op::For,
+                                                         [&](Term each) { return counted(each); }));
         const Term marked = loop.attributes.arity() == 1 ? loop.attributes.operand() : Term();
         if (!marked || marked.arity() == 0) return loop.term();
         const Attribute kind = kind_of(marked);
@@ -39,7 +39,8 @@ public:
                         "give a factor, as in vectorize(x, 8)");
         Context& context = compilation_.context();
         loop.attributes =
-            list(context, std::array{attribute(context, kind, {context.index(std::max<int64_t>(most, 1))})});
+            list(context,
+                 std::array{attribute(context, kind, {context.index(std::max<int64_t>(most, 1))})});
         return loop.term();
     }
 
@@ -56,11 +57,13 @@ private:
     void warn_if_short(const Loop& loop, int64_t lanes) {
         const Pipeline& pipeline = compilation_.pipeline;
         if (!pipeline.declared_at.contains(loop.variable) ||
-            !compilation_.known(substitute(loop.range.extent(), regions_) < lanes) || !warned_.insert(loop.variable).second)
+            !compilation_.known(substitute(loop.range.extent(), regions_) < lanes) ||
+            !warned_.insert(loop.variable).second)
             return;
-        compilation_.warn(pipeline.location_of(loop.variable),
-                          fmt::format("the loop '{}' never has {} iterations, so it makes no full vector",
-                                      loop.variable.name(), lanes));
+        compilation_.warn(
+            pipeline.location_of(loop.variable),
+            fmt::format("the loop '{}' never has {} iterations, so it makes no full vector",
+                        loop.variable.name(), lanes));
     }
 
     // A stage's region may be in terms of that of its reader, and so on outwards.

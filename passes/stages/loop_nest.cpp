@@ -78,15 +78,18 @@ enum class Places : bool { All, Needed };
 Term version_loops(Compilation& compilation, const ScheduledDefinition& version,
                    const Region& region, Places places) {
     // A test of the stage's own value must be inside the atomic statement.
-    const Define define = version.atomic ? with_own_tests_as_selects(version.define) : version.define;
+    const Define define =
+        version.atomic ? with_own_tests_as_selects(version.define) : version.define;
     if (define.value.is(Op::Extern)) return extern_call(compilation, define, region);
     const Provide provide = define.provide();
     std::vector<Term> steps;
     for (const Term variable : define.coordinates)
-        steps.push_back(serial_loop(variable, region[provide.dimension_of(variable)], provide.term()));
+        steps.push_back(
+            serial_loop(variable, region[provide.dimension_of(variable)], provide.term()));
     std::ranges::copy(steps_of(define), std::back_inserter(steps));
-    Term body = define.is_update() && places == Places::Needed ? only_within(region, define, provide)
-                                                               : provide.term();
+    Term body = define.is_update() && places == Places::Needed
+                    ? only_within(region, define, provide)
+                    : provide.term();
     if (version.atomic && define.is_update()) body = transform(body, Op::Provide, atomic);
     return scheduled_nest(compilation, version, steps, body);
 }
@@ -98,7 +101,8 @@ Term definition_loops(Compilation& compilation, const Stage& stage,
         check_update_order(compilation, stage, definition,
                            version_loops(compilation, definition, region, Places::All));
     for (auto each = definition.versions.rbegin(); each != definition.versions.rend(); ++each)
-        loops = if_then(each->condition, definition_loops(compilation, stage, *each, region), loops);
+        loops =
+            if_then(each->condition, definition_loops(compilation, stage, *each, region), loops);
     return loops;
 }
 

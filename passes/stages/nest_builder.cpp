@@ -15,7 +15,7 @@ namespace {
 
 // A loop as written, or one that a split or a fusion made.
 struct Piece {
-    std::vector<size_t> loops;       // The positions of the loops that it ends up as.
+    std::vector<size_t> loops;        // The positions of the loops that it ends up as.
     std::optional<size_t> regrouped;  // By which split or fusion.
     std::optional<Range> range;
     Term value;
@@ -38,7 +38,9 @@ struct Guard {
 class NestBuilder {
 public:
     NestBuilder(Compilation& compilation, const ScheduledDefinition& definition)
-        : compilation_(compilation), definition_(definition), ranges_(definition.dimensions.size()) {}
+        : compilation_(compilation),
+          definition_(definition),
+          ranges_(definition.dimensions.size()) {}
 
     Term build(Terms steps, Term body) {
         make_pieces(steps);
@@ -49,8 +51,8 @@ public:
             if (const auto test = If::match(step)) {
                 guards_.push_back({innermost, if_then(substitute(test->condition, values), hole_)});
             } else if (const auto named = Let::match(step)) {
-                values[named->variable] = add_let(innermost, named->variable.name(),
-                                                  substitute(named->value, values));
+                values[named->variable] =
+                    add_let(innermost, named->variable.name(), substitute(named->value, values));
             } else {
                 const Loop loop = Loop::of(step);
                 innermost = std::max(innermost, std::ranges::max(pieces_[loops].loops));
@@ -125,7 +127,8 @@ private:
         const Regrouping& pieces = regroupings_[*piece.regrouped];
         if (!split.is_fusion()) return settle_split(split, pieces, range);
         piece.value = new_variable(number == pieces.outer ? split.outer : split.inner);
-        if (pieces_[pieces.outer].range && pieces_[pieces.inner].range) settle_fusion(split, pieces);
+        if (pieces_[pieces.outer].range && pieces_[pieces.inner].range)
+            settle_fusion(split, pieces);
         return piece.value;
     }
 
@@ -171,9 +174,10 @@ private:
         const Term rows = compilation_.simplify(max(outer.range->extent(), 0));
         const Term row = compilation_.simplify(max(inner.range->extent(), 0));
         if (uses(row, outer.value) || uses(rows, inner.value))
-            throw Error(fusion.where,
-                        fmt::format("'{}' and '{}' cannot be fused: the length of one depends on the other",
-                                    fusion.outer, fusion.inner));
+            throw Error(
+                fusion.where,
+                fmt::format("'{}' and '{}' cannot be fused: the length of one depends on the other",
+                            fusion.outer, fusion.inner));
         const Term counter = settle(pieces.whole, {like(row, 0), rows * row});
         const size_t position = std::ranges::max(outer.loops);
         // The clamp changes nothing, but gives the value its bounds.

@@ -134,11 +134,13 @@ private:
         const Provide provide = define_.provide();
         std::vector<Term> place = provide.coordinates;
         for (size_t d = 0; d < place.size(); d++) {
-            if (std::ranges::count(define_.coordinates, place[d]) > 0 && provide.dimension_of(place[d]) == d)
+            if (std::ranges::count(define_.coordinates, place[d]) > 0 &&
+                provide.dimension_of(place[d]) == d)
                 continue;
             const Term own = first_coordinates_[d];
-            const bool is_taken = own == kept_ || std::ranges::count(define_.coordinates, own) > 0 ||
-                                  std::ranges::count(update_.dimensions, own.name(), &Dimension::name) > 0;
+            const bool is_taken =
+                own == kept_ || std::ranges::count(define_.coordinates, own) > 0 ||
+                std::ranges::count(update_.dimensions, own.name(), &Dimension::name) > 0;
             place[d] = is_taken ? context_.fresh(own.name()) : own;
         }
         return place;
@@ -156,7 +158,8 @@ private:
         const Term body = around(partial_steps_, Provide{made_.array, coordinates, value}.term());
         std::vector<Dimension>& loops =
             made_.definitions
-                .emplace_back(unscheduled({{with_kept(define_.coordinates), made_.array, body}}, update_.where))
+                .emplace_back(unscheduled({{with_kept(define_.coordinates), made_.array, body}},
+                                          update_.where))
                 .dimensions;
         if (!is_last_) return;
         const auto own = std::ranges::find(loops, kept_, &Dimension::coordinate);
@@ -169,9 +172,12 @@ private:
             parts[combiner.left[i]] = part(read(define_.array, place_), i);
             parts[combiner.right[i]] = part(read(made_.array, with_kept(place_)), i);
         }
-        const Term step = Provide{define_.array, place_, substitute(tuple(combiner.combined), parts)}.term();
+        const Term step =
+            Provide{define_.array, place_, substitute(tuple(combiner.combined), parts)}.term();
         std::vector<Dimension>& loops = update_.dimensions;
-        std::erase_if(loops, [&](const Dimension& each) { return each.is_reduction && each.name != kept_.name(); });
+        std::erase_if(loops, [&](const Dimension& each) {
+            return each.is_reduction && each.name != kept_.name();
+        });
         for (const Term each : place_) {
             if (std::ranges::count(define_.coordinates, each) > 0) continue;
             loops.insert(std::ranges::find(loops, true, &Dimension::is_reduction),

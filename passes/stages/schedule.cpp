@@ -52,7 +52,8 @@ public:
         };
         static const auto& forms = *new std::map<std::string, Form>{
             {"split", {"(loop, outer, inner, factor)", 4, 5, &DirectiveReader::split, true}},
-            {"tile", {"(y, x, yo, xo, yi, xi, y_factor, x_factor)", 6, 9, &DirectiveReader::tile, true}},
+            {"tile",
+             {"(y, x, yo, xo, yi, xi, y_factor, x_factor)", 6, 9, &DirectiveReader::tile, true}},
             {"fuse", {"(outer, inner, fused)", 3, 3, &DirectiveReader::fuse, true}},
             {"reorder", {"(outermost, ..., innermost)", 2, 64, &DirectiveReader::reorder, true}},
             {"parallel", {"(loop)", 1, 1, &DirectiveReader::parallel, true}},
@@ -130,7 +131,8 @@ private:
         const Term word = directive_.arguments[position];
         const auto* found = std::ranges::find(tail_names, word.is(Op::Var) ? word.name() : "");
         if (found == tail_names.end())
-            fail(fmt::format("argument {} of {} must be a tail strategy", position + 1, directive_.name),
+            fail(fmt::format("argument {} of {} must be a tail strategy", position + 1,
+                             directive_.name),
                  fmt::format("they are {}", fmt::join(tail_names, ", ")));
         return static_cast<TailStrategy>(found - tail_names.begin());
     }
@@ -266,8 +268,8 @@ private:
         for (ScheduledDefinition* each : having(2)) {
             if (name(0) == name(1)) fail(fmt::format("'{}' is named twice", name(0)));
             for (const size_t i : {0, 1})
-                split(*each,
-                      {name(i), name(inner - 2 + i), name(inner + i), amount(inner + 2 + i), tail(inner + 4)});
+                split(*each, {name(i), name(inner - 2 + i), name(inner + i), amount(inner + 2 + i),
+                              tail(inner + 4)});
             reorder(*each, {name(inner - 2), name(inner - 1), name(inner), name(inner + 1)});
         }
     }
@@ -285,7 +287,9 @@ private:
             require_plain(*outer, "fuse");
             require_plain(*inner, "fuse");
             const Wide most = Wide{outer->most_iterations} * inner->most_iterations;
-            *outer = {name(2), outer->is_reduction || inner->is_reduction, {},
+            *outer = {name(2),
+                      outer->is_reduction || inner->is_reduction,
+                      {},
                       static_cast<int64_t>(std::min<Wide>(most, largest_factor))};
             each->dimensions.erase(inner);
             each->splits.push_back({name(2), name(0), name(1), {}, {}, directive_.where});
@@ -308,7 +312,8 @@ private:
     void rfactor() {
         const std::vector<ScheduledDefinition*> updates = having(1);
         if (updates.size() > 1)
-            fail(fmt::format("several definitions of '{}' have a loop '{}'", stage_.array.name(), name(0)),
+            fail(fmt::format("several definitions of '{}' have a loop '{}'", stage_.array.name(),
+                             name(0)),
                  fmt::format("say which update, as in {}(1):", stage_.array.name()));
         made = factored(compilation_, stage_, *updates.front(), directive_);
     }
@@ -317,11 +322,13 @@ private:
         require_own_storage();
         for (const Directive& other : pipeline_.schedule) {
             if (other.stage == stage_.array && other.name != directive_.name)
-                fail(fmt::format("compute_inline goes with no other directive, such as {}", other.name));
+                fail(fmt::format("compute_inline goes with no other directive, such as {}",
+                                 other.name));
         }
         for (const ScheduledDefinition* each : having(0)) {
             if (each->define.coordinates.size() != each->define.provide().coordinates.size())
-                fail(fmt::format("'{}' cannot be computed one element at a time", stage_.array.name()),
+                fail(fmt::format("'{}' cannot be computed one element at a time",
+                                 stage_.array.name()),
                      "every coordinate of each update must be a plain variable");
         }
         stage_.is_inline = true;

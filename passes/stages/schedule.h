@@ -9,7 +9,8 @@ namespace pleat {
 struct Dimension {
     std::string name;
     bool is_reduction = false;  // Its iterations are in an order that the program may depend on.
-    // Until a loop's range is known, the count of `vectorized` or `unrolled` may be `pending_count`.
+    // Until a loop's range is known, the count of `vectorized` or `unrolled` may be
+    // `pending_count`.
     std::vector<Term> attributes{};
     int64_t most_iterations = 0;  // Where a split says so.
     Location scheduled_at{};

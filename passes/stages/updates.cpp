@@ -31,7 +31,8 @@ Term inside_of(Term step) {
 
 std::vector<Term> steps_of(const Define& define) {
     std::vector<Term> steps;
-    for (Term each = define.value; define.is_update() && !each.is(Op::Provide); each = inside_of(each))
+    for (Term each = define.value; define.is_update() && !each.is(Op::Provide);
+         each = inside_of(each))
         steps.push_back(each);
     return steps;
 }
@@ -101,7 +102,8 @@ bool update_commutes(const Define& written) {
         TermMap<Term> counters;
         for (const Term each : steps_of(update)) {
             for (const Term counter : bound_variables(each))
-                counters[counter] = context.variable(fmt::format("{}'{}", counter.name(), iteration));
+                counters[counter] =
+                    context.variable(fmt::format("{}'{}", counter.name(), iteration));
         }
         std::vector<Term> next = next_state(update, state);
         // The state already holds the other iteration's counters, under other names.

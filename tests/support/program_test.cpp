@@ -72,7 +72,8 @@ public:
         std::string warnings;
         for (const Remark& each : result_.remarks) {
             remarks += each.message + "\n";
-            if (each.is_warning) warnings += fmt::format("{}: {}\n", each.where.text(), each.message);
+            if (each.is_warning)
+                warnings += fmt::format("{}: {}\n", each.where.text(), each.message);
         }
         require_text("remark", remarks);
         require_text("warning", warnings, true);
