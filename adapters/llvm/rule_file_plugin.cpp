@@ -13,7 +13,8 @@ using Names = llvm_names::llvm_dialect<LlvmAdapter>;
 void require_built_in(const DialectRuleset& ruleset) {
     const Dialect& dialect = *ruleset.dialect;
     if (!dialect.is_built_in)
-        throw Error(ruleset.where, "the plugin knows only the built-in dialect llvm, which these files hide");
+        throw Error(ruleset.where,
+                    "the plugin knows only the built-in dialect llvm, which these files hide");
     if (dialect.declarations.size() > Names::operators.size()) {
         const Declaration& added = dialect.declarations[Names::operators.size()];
         throw Error(added.where, "'" + added.name + "' has no C++ function here",
@@ -22,6 +23,7 @@ void require_built_in(const DialectRuleset& ruleset) {
 }
 
 LlvmRules load(const std::string& path) try {
+    if (path.empty()) throw Error("pleat<FILE> needs the name of a rule file");
     Context context;
     const DialectBook book = read_with_dialects(context, read_rule_files({path}));
     const auto rules = std::make_shared<InterpretedRules<Names>>();
@@ -33,7 +35,8 @@ LlvmRules load(const std::string& path) try {
         for (const DialectRule& rule : ruleset.rules) rules->add(rule);
     }
     if (!has_ruleset)
-        throw Error({}, path + " has no ruleset in llvm", "start one with: ruleset peepholes in llvm");
+        throw Error({}, path + " has no ruleset in llvm",
+                    "start one with: ruleset peepholes in llvm");
     return [rules](LlvmAdapter& ir, llvm::Value* node) { return (*rules)(ir, node); };
 } catch (const std::exception& error) {
     // No exception may pass through LLVM, and a pipeline's parser has no other way to say why.

@@ -12,6 +12,7 @@ from typing import Callable
 
 from arrays import against_loop_nests, fusion_scaling
 from growth import growth
+from llvm import against_pattern_match
 from pipelines import compare
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -100,6 +101,9 @@ class Benchmarks:
     def fusion(self) -> None:
         fusion_scaling(run, self.pleat, self.scratch)
 
+    def llvm(self) -> None:
+        against_pattern_match(run, self.scratch)
+
     def proofs(self) -> None:
         print(f"proofs: the shipped rules are proved from cold in {timed(self.pleat_rules, 'verify', '--no-cache', 'rules'):.1f} s")
 
@@ -130,7 +134,7 @@ class Benchmarks:
 
 
 def main() -> None:
-    names = ["corpus", "scaling", "chain", "growth", "pipelines", "arrays", "fusion", "proofs", "rebuild", "many_rules"]
+    names = ["corpus", "scaling", "chain", "growth", "pipelines", "arrays", "fusion", "llvm", "proofs", "rebuild", "many_rules"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="any of: " + ", ".join(names))
     parser.add_argument("--corpus", type=Path, help="a file of expressions, one a line")
