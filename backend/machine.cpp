@@ -1,6 +1,5 @@
 // Targets, LLVM's passes, and machine code.
 #include <fmt/format.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -11,6 +10,7 @@
 #include <mutex>
 
 #include "backend/backend.h"
+#include "backend/codegen_passes.h"
 #include "backend/module.h"
 
 namespace pleat {
@@ -92,7 +92,7 @@ std::string machine_code(llvm::Module& module, llvm::TargetMachine& machine,
                          llvm::CodeGenFileType kind) {
     llvm::SmallString<0> code;
     llvm::raw_svector_ostream stream(code);
-    llvm::legacy::PassManager passes;
+    CodegenPasses passes(machine.getTargetTriple());
     if (machine.addPassesToEmitFile(passes, stream, nullptr, kind))
         throw Error("LLVM cannot write this kind of file for the target");
     passes.run(module);

@@ -16,14 +16,19 @@ constexpr size_t alignment = 64;
 constexpr int64_t largest_allocation = int64_t{1} << 48;
 
 constexpr size_t huge_page = size_t{2} << 20;
+// The C library keeps a freed block of less for the next request, unless it is aligned to a page.
+constexpr size_t largest_reused = size_t{32} << 20;
 
 // Large arrays come fresh from the kernel, where a fault for each small page costs more than
 // filling it.
 void* default_allocate(size_t bytes) {
-    const size_t unit = bytes < 2 * huge_page ? alignment : huge_page;
+    const size_t unit = bytes < largest_reused ? alignment : huge_page;
     const size_t size = (bytes + unit - 1) / unit * unit;
     void* memory = std::aligned_alloc(unit, size);
-    if (memory != nullptr && unit == huge_page) madvise(memory, size, MADV_HUGEPAGE);
+    if (memory == nullptr || size < 2 * huge_page) return memory;
+    const size_t lead = -reinterpret_cast<uintptr_t>(memory) % huge_page;
+    madvise(static_cast<char*>(memory) + lead, (size - lead) / huge_page * huge_page,
+            MADV_HUGEPAGE);
     return memory;
 }
 

@@ -5,16 +5,13 @@
 #include "core/term/traverse.h"
 
 namespace pleat {
-namespace {
 
 bool takes_any_order(Op op, Elem elem, FloatModel model) {
     if (op == Op::Add || op == Op::Mul) return !floats.has(elem) || model == FloatModel::Reals;
-    constexpr OpMask others = bit(Op::Min) | bit(Op::Max) | bit(Op::And) | bit(Op::Or) |
-                              bit(Op::BitAnd) | bit(Op::BitOr) | bit(Op::BitXor);
-    return (bit(op) & others) != 0;
+    constexpr std::array others{Op::Min,    Op::Max,   Op::And,   Op::Or,
+                                Op::BitAnd, Op::BitOr, Op::BitXor};
+    return std::ranges::count(others, op) > 0;
 }
-
-}  // namespace
 
 std::optional<Accumulation> Accumulation::match(Term statement, FloatModel floats) {
     const std::optional<Store> store = Store::match(statement);

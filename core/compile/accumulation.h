@@ -6,9 +6,12 @@
 
 namespace pleat {
 
+// Whether the operator commutes and associates.
+bool takes_any_order(Op op, Elem elem, FloatModel model);
+
 struct Accumulation {
     Store store;
-    Op op;         // It commutes and associates.
+    Op op;         // It takes any order.
     Term operand;  // Neither this nor the position reads the array.
 
     // Of a scalar store with no predicate.

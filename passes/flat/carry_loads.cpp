@@ -125,9 +125,7 @@ public:
         loop.body = without_pure_lets(loop);
         Chains found = find_chains(compilation_, loop, around_);
         if (found.chains.empty()) {
-            if (is_asked)
-                remark(loop.variable, loop,
-                       "carries nothing: no load that is sure to run repeats the iteration before");
+            if (is_asked) idle_.push_back(loop);
             return given;
         }
         if (const std::string reason = is_asked ? "" : objection(loop, found.chains);
@@ -139,7 +137,23 @@ public:
         fit(loop, found.chains, is_asked);
         if (found.chains.empty()) return given;
         loop.attributes = without_attribute(loop.attributes, Attribute::Carry);
+        for (const Term each : find_all(loop.body, Op::Store)) served_.insert(array_of(each));
         return Carrier(loop, std::move(found)).carry();
+    }
+
+    // The directive is for all of a stage's loops, and is met if any of them carries.
+    void report_idle_loops() {
+        for (const Loop& loop : idle_) {
+            const std::string text =
+                "carries nothing: no load that is sure to run repeats the iteration before";
+            bool is_unmet = false;
+            for (const Term each : find_all(loop.body, Op::Store))
+                is_unmet |= served_.insert(array_of(each)).second;
+            is_unmet
+                ? compilation_.warn(compilation_.pipeline.location_of(loop.variable),
+                                    fmt::format("the loop '{}' {}", loop.variable.name(), text))
+                : remark(loop.variable, loop, text);
+        }
     }
 
 private:
@@ -206,6 +220,8 @@ private:
     Compilation& compilation_;
     Registers registers_;
     Surroundings around_;
+    std::vector<Loop> idle_;  // Those that are asked to carry, and do not.
+    TermSet served_;          // The arrays that the others store to.
 };
 
 }  // namespace
@@ -214,6 +230,7 @@ void carry_loads(Compilation& compilation, Registers registers) {
     CarryPlanner planner(compilation, registers);
     compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For,
                                                     [&](Term loop) { return planner.visit(loop); });
+    planner.report_idle_loops();
 }
 
 }  // namespace pleat

@@ -213,10 +213,10 @@ public:
         const Loop loop = Loop::of(result);
         if (!loop.has(Attribute::Vectorized) || lanes_are_apart(loop)) return result;
         if (constant_extent(loop.range) == copies_of(loop))
-            compilation_.remark(loop.variable,
-                                fmt::format("the loop '{}' stays scalar: its lanes may update one "
-                                            "element, in a way that has no partial results",
-                                            loop.variable.name()));
+            compilation_.warn(compilation_.pipeline.location_of(loop.variable),
+                              fmt::format("the loop '{}' stays scalar: its lanes may update one "
+                                          "element, in a way that has no partial results",
+                                          loop.variable.name()));
         return with_attributes(
             result,
             list(loop.body.context(), std::array{attribute(loop.body.context(), Attribute::Tail)}));

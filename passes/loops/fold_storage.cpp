@@ -13,6 +13,7 @@
 #include "core/compile/pass_rewriter.h"
 #include "core/compile/simplify.h"
 #include "core/ir/source_map.h"
+#include "core/reason/witness.h"
 #include "core/syntax/print.h"
 #include "passes/analysis/entry.h"
 #include "passes/analysis/iteration_order.h"
@@ -166,7 +167,9 @@ private:
         for (const Tier attempt : {Tier::Facts, Tier::Solver}) {
             std::optional<int64_t> most = oracle_.upper_bound(width, attempt);
             // The cheap bound is often the best, and one query says whether it is.
-            if (most && attempt == Tier::Facts && *most > 2 && oracle_.prove(width < *most))
+            if (most && attempt == Tier::Facts && *most > 2 &&
+                !holds_somewhere(compilation_.facts(), *most <= width) &&
+                oracle_.prove(width < *most))
                 continue;
             tier = most ? std::max(tier, attempt) : tier;
             if (most) return like(width, *most);

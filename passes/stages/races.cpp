@@ -85,15 +85,17 @@ bool iterations_are_disjoint(Compilation& compilation, const Loop& loop, Term ar
 
 void check_update_order(Compilation& compilation, const Stage& stage,
                         const ScheduledDefinition& update, Term nest) {
+    if (update.atomic && is_accumulation(update.define, compilation.floats)) return;
     std::optional<bool> commutes;
     const auto require_commuting = [&](const Location& where, const std::string& problem) {
-        if (!commutes) commutes = update_commutes(update.define);
+        if (!commutes) commutes = update_commutes(update.define, compilation.floats);
         if (!*commutes) {
             throw Error(
                 where,
                 fmt::format("{}, and the result of the update of '{}' may depend on their order",
                             problem, stage.array.name()),
-                "sums of integers, min and max take any order; sums of floats do not");
+                "sums of integers, min and max take any order; sums of floats do only with "
+                "--fast-math");
         }
     };
     int shared_loops = 0;

@@ -68,7 +68,8 @@ private:
         if (!combiner)
             fail("its update is not known to be associative",
                  "sums of integers, min, max and their kind are; sums of floats need --fast-math");
-        if (!is_outermost_ && !combiner->is_known_to_commute && !update_commutes(define_))
+        if (!is_outermost_ && !combiner->is_known_to_commute &&
+            !update_commutes(define_, compilation_.floats))
             fail("its result may depend on the order of the iterations", "keep the outermost loop");
         return *combiner;
     }

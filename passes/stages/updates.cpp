@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/compile/accumulation.h"
 #include "core/ir/tuples.h"
 #include "core/logic/solver.h"
 
@@ -17,6 +18,22 @@ TermSet links_of(Op op, Term chain) {
         }
     }
     return links;
+}
+
+// Whether the next value only combines that part of the state with what owes nothing to the state.
+bool only_accumulates(Term next, Term part, Terms state, FloatModel model) {
+    const Op op = next.is(Op::Sub) ? Op::Add : next.op();
+    const auto reads_state = [&](Term term) {
+        return std::ranges::any_of(state, [&](Term each) { return uses(term, each); });
+    };
+    if (!takes_any_order(op, next.elem(), model)) return false;
+    while (next.is(op) || (op == Op::Add && next.is(Op::Sub))) {
+        if (std::ranges::count_if(next.operands(), reads_state) != 1 ||
+            (next.is(Op::Sub) && reads_state(next.right())))
+            return false;
+        next = *std::ranges::find_if(next.operands(), reads_state);
+    }
+    return next == part;
 }
 
 bool are_one_extreme(Term a, Term b) {
@@ -94,7 +111,19 @@ std::vector<Term> next_state(const Define& update, std::vector<Term> state) {
     return state;
 }
 
-bool update_commutes(const Define& written) {
+bool is_accumulation(const Define& written, FloatModel model) {
+    if (!reads_only_its_place(written)) return false;
+    const Define update = with_own_tests_as_selects(written);
+    if (uses(around(steps_of(update), nothing(update.array.context())), update.array)) return false;
+    const std::vector<Term> start = unknown_parts(update.array, "state");
+    const std::vector<Term> next = next_state(update, start);
+    return std::ranges::equal(next, start, [&](Term after, Term before) {
+        return only_accumulates(after, before, start, model);
+    });
+}
+
+bool update_commutes(const Define& written, FloatModel model) {
+    if (is_accumulation(written, model)) return true;
     if (!reads_only_its_place(written)) return false;
     const Define update = with_own_tests_as_selects(written);
     Context& context = update.array.context();

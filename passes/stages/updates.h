@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/ir/statement.h"
+#include "core/rules/options.h"
 #include "core/term/traverse.h"
 
 namespace pleat {
@@ -23,7 +24,9 @@ std::vector<Term> unknown_parts(Term stage, std::string_view name);
 // For such an update, with no test of its own stage: the parts after one turn, from those before.
 std::vector<Term> next_state(const Define& update, std::vector<Term> state);
 
+// Whether each part is a plain sum, product or extreme. Such an update commutes, with no proof.
+bool is_accumulation(const Define& written, FloatModel model);
 // Whether two iterations that update one place give the same result in either order.
-bool update_commutes(const Define& written);
+bool update_commutes(const Define& written, FloatModel model);
 
 }  // namespace pleat

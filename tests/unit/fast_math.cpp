@@ -149,6 +149,22 @@ pipeline p(a: f32[n], table: f32[4]) -> (out: f32[n]) {
     CHECK(CompiledPipeline(code)(inputs).at("out") == floats_of({1 - 0x1p-24, 0}));
 }
 
+TEST_CASE("fast maths lets a sum of floats run in vectors, but no other recurrence") {
+    const auto sum_by = [](std::string_view step) {
+        return fmt::format(
+            "pipeline p(a: f32[n]) -> (out: f32) {{\n    out = 0.5\n"
+            "    for r in 0..n {{ out = {} }}\n}}\nschedule {{ out(1): atomic vectorize(r, 4) }}",
+            step);
+    };
+    Context context;
+    const Pipeline code = lowered(context, sum_by("a[r] * a[r] + out - 1.0"));
+    CHECK(to_string(code).find("out.partial") != std::string::npos);
+    const Arrays inputs{{"a", floats_of({1, 2, 3, 4, 5, 6, 7, 8, 9, 10})}};
+    CHECK(CompiledPipeline(code)(inputs).at("out")[0].real() == 375.5);
+    for (const char* step : {"a[r] - out", "out + out + a[r]", "out * 0.5 + a[r]"})
+        CHECK_THROWS_AS(lowered(context, sum_by(step)), Error);
+}
+
 TEST_CASE("a compiler allows fast maths only when it is told to") {
     for (const bool is_allowed : {false, true}) {
         Program program(of_each("x * x - y"));
