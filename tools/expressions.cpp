@@ -33,7 +33,7 @@ Tree ExpressionOptions::parse(const CLI::App& command) {
     return tree;
 }
 
-bool ExpressionOptions::assume(Elaborator& elaborator, Rewriter& simplify, Facts& facts) const {
+void ExpressionOptions::assume(Elaborator& elaborator, Rewriter& simplify, Facts& facts) const {
     std::vector<Term> typed;
     for (const std::string& text : assumptions) {
         ErrorList errors;
@@ -49,7 +49,6 @@ bool ExpressionOptions::assume(Elaborator& elaborator, Rewriter& simplify, Facts
         }
         facts.assume(simplify(fact));
     }
-    return !typed.empty();
 }
 
 }  // namespace pleat

@@ -19,8 +19,8 @@ struct ExpressionOptions {
     Tree parse(const CLI::App& command);
 
     // Adds the assumptions, simplified, to the facts. A type written in one holds in the
-    // expressions that the elaborator reads too. Says whether there was such a type.
-    bool assume(Elaborator& elaborator, Rewriter& simplify, Facts& facts) const;
+    // expressions that the elaborator reads too.
+    void assume(Elaborator& elaborator, Rewriter& simplify, Facts& facts) const;
 };
 
 }  // namespace pleat

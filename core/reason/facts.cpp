@@ -2,12 +2,15 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include <cmath>
 #include <utility>
 
 #include "core/reason/aliasing.h"
+#include "core/reason/float_range.h"
+#include "core/reason/known_bits.h"
+#include "core/reason/products.h"
 #include "core/reason/refuter.h"
 #include "core/reason/samples.h"
+#include "core/reason/small_ranges.h"
 #include "core/term/canonical.h"
 #include "core/term/traverse.h"
 
@@ -22,8 +25,10 @@ constexpr size_t most_remembered = 2000;
 struct Learned {
     size_t entry;
     Term term;
-    Interval interval;
-    Congruence congruence;
+    Interval interval = {};
+    Congruence congruence = {};
+    KnownBits bits = {};
+    FloatRange float_range = {};
 };
 
 struct Entry {
@@ -79,32 +84,31 @@ std::optional<std::pair<Scalar, Scalar>> constant_offsets(const Term& a, const T
                : std::nullopt;
 }
 
-// The range of a float once truncated, unless it is NaN.
-Interval float_range(Term term) {
-    if (term.is(Op::Const) && !std::isnan(term.value().real())) {
-        return Interval::point(static_cast<Wide>(std::clamp(term.value().real(), -1e25, 1e25)));
-    }
-    if ((!term.is(Op::Min) && !term.is(Op::Max)) || term.size() > 100) return {};
-    return apply(term.op(), float_range(term.left()), float_range(term.right()));
+bool is_bitwise(Term term) {
+    return term.is(Op::BitAnd) || term.is(Op::BitOr) || term.is(Op::BitXor) || term.is(Op::BitNot) || term.is(Op::Shl) || term.is(Op::Shr);
 }
 
-// A cast from a float truncates and saturates, and gives 0 for NaN.
-Interval truncated_range(Term cast) {
-    if (cast.elem() == Elem::Bool) return {};
-    return meet(hull(float_range(cast.operand()), Interval::point(0)),
-                {lowest(cast.elem()), highest(cast.elem())});
+// Whether a sized integer may differ from what its operator gives on mathematical integers.
+bool may_wrap(Term term, Facts& facts) {
+    const auto is_subtracted = [](Term operand) { return summand_of(operand).coefficient < 0; };
+    if (unsigned_ints.has(term.elem()) && std::ranges::any_of(list_operands(Op::Add, term), is_subtracted))
+        return true;
+    return !facts.unwrapped_interval(term).within(Interval::of(term.elem()));
 }
 
 }  // namespace
 
 struct Facts::State {
-    explicit State(Facts& facts) : refuter(facts) {}
+    explicit State(Facts& facts) : facts(facts), refuter(facts) {}
 
+    Facts& facts;
     std::vector<Entry> entries;
     std::vector<Learned> learned;
     boost::unordered_flat_map<uint64_t, ScopeId> scopes;
     boost::unordered_flat_map<uint64_t, Interval> intervals;
     boost::unordered_flat_map<uint64_t, Congruence> congruences;
+    boost::unordered_flat_map<uint64_t, KnownBits> known_bits;
+    boost::unordered_flat_map<uint64_t, FloatRange> float_ranges;
     std::array<Asked, 256> asked{};
     Samples samples;
     Refuter refuter;
@@ -112,6 +116,76 @@ struct Facts::State {
 
     bool is_counterexample(Samples::Points failures) const {
         return (failures & ~(entries.empty() ? 0 : entries.back().failures)) != 0;
+    }
+
+    template <typename Visit>
+    void for_each_learned(Term term, Visit visit) const {
+        for (const Learned& each : learned) {
+            if (each.term == term && each.entry < entries.size() && entries[each.entry].hidden_by == 0)
+                visit(each);
+        }
+    }
+
+    KnownBits derived_bits(Term term) {
+        return bits_from_operands(term, [this](Term operand) { return bits(operand); });
+    }
+
+    KnownBits bits(Term term) {
+        if (term.is(Op::Const)) return KnownBits::of(term.value());
+        const uint64_t key = key_of(facts.scope(), term);
+        if (const auto found = known_bits.find(key); found != known_bits.end()) return found->second;
+        KnownBits result = meet(KnownBits::of(facts.interval(term)), KnownBits::of(facts.congruence(term)));
+        if (sized_ints.has(term.elem()) && term.height() <= tallest_analysed)
+            result = meet(result, derived_bits(term));
+        for_each_learned(term, [&](const Learned& each) { result = meet(result, each.bits); });
+        return known_bits[key] = result;
+    }
+
+    FloatRange float_range(Term term) {
+        if (term.is(Op::Const)) return FloatRange::of(term.value());
+        if (term.height() > tallest_analysed) return {};
+        const uint64_t key = key_of(facts.scope(), term);
+        if (const auto found = float_ranges.find(key); found != float_ranges.end()) return found->second;
+        FloatRange result = term.is(Op::Cast) && !floats.has(term.operand().elem())
+                ? FloatRange::of(facts.interval(term.operand()), term.elem())
+                : range_from_operands(term, [this](Term operand) { return float_range(operand); });
+        for_each_learned(term, [&](const Learned& each) {
+            if (const FloatRange met = meet(result, each.float_range); met.low <= met.high) result = met;
+        });
+        return float_ranges[key] = result;
+    }
+
+    // From `low <= high`, which holds of no NaN.
+    void learn_float_order(Term low, Term high) {
+        FloatRange below{.high = float_range(high).high, .may_be_nan = false};
+        FloatRange above{.low = float_range(low).low, .may_be_nan = false};
+        learned.push_back({.entry = entries.size(), .term = low, .float_range = below});
+        learned.push_back({.entry = entries.size(), .term = high, .float_range = above});
+    }
+
+    // From `term == value`.
+    void learn_equal(Term term, Term value) {
+        const size_t entry = entries.size();
+        const Congruence congruence = facts.congruence(value);
+        const KnownBits same = sized_ints.has(term.elem()) ? bits(value) : KnownBits();
+        learned.push_back({entry, term, {}, congruence, same});
+        if (term.arity() != 2 || !term.right().is(Op::Const)) return;
+        const int64_t constant = term.right().payload();
+        if (term.is(Op::Mod) && constant > 0)
+            learned.push_back({entry, term.left(), {}, congruence.modulo(constant)});
+        if (term.is(Op::BitAnd)) {
+            const KnownBits masked{same.zeros & constant, same.ones & constant};
+            learned.push_back({entry, term.left(), {}, masked.congruence(), masked});
+        }
+    }
+
+    // From `term != value`, where that is an end of its range.
+    void learn_unequal(Term term, Term value) {
+        if (!value.is(Op::Const)) return;
+        Interval range = facts.interval(term);
+        if (range.low == value.value().integer()) range.low++;
+        if (range.high == value.value().integer()) range.high--;
+        learned.push_back({entries.size(), term, range});
     }
 
     // Only a variable that no fact mentions may move, or the facts' own samples would be stale.
@@ -160,6 +234,8 @@ void Facts::trim() {
     state_->samples.forget();
     state_->intervals.clear();
     state_->congruences.clear();
+    state_->known_bits.clear();
+    state_->float_ranges.clear();
 }
 
 std::vector<Term> Facts::conditions() const {
@@ -223,19 +299,19 @@ void Facts::assume_conjunct(Term condition) {
         learn_bounds(condition.left(), condition.right(), condition.is(Op::Lt) ? 1 : 0);
     if (compares && condition.is(Op::Eq)) {
         learn_bounds(condition.right(), condition.left(), 0);
-        for (const Term term : condition.operands()) {
-            const Congruence other =
-                congruence(term == condition.left() ? condition.right() : condition.left());
-            learned.push_back({entry, term, {}, other});
-            if (term.is(Op::Mod) && term.right().is(Op::Const) && term.right().payload() > 0) {
-                learned.push_back({entry, term.left(), {}, other.modulo(term.right().payload())});
-            }
-        }
+        state_->learn_equal(condition.left(), condition.right());
+        state_->learn_equal(condition.right(), condition.left());
+    }
+    if (compares && condition.is(Op::Ne)) state_->learn_unequal(condition.left(), condition.right());
+    if (is_comparison(condition.op()) && !condition.is(Op::Ne) && floats.has(condition.left().elem())) {
+        state_->learn_float_order(condition.left(), condition.right());
+        if (condition.is(Op::Eq)) state_->learn_float_order(condition.right(), condition.left());
     }
     if (condition.is(Op::Var)) learned.push_back({entry, condition, Interval::point(1), {}});
     if (condition.is(Op::Not))
         learned.push_back({entry, condition.operand(), Interval::point(0), {}});
     push(condition, condition);
+    if (compares) assume_factors_nonzero(condition, *this);
 }
 
 // From `low + gap <= high`, bounds each summand by the ranges of the others.
@@ -280,6 +356,7 @@ void Facts::enter_operand(Op parent, Terms earlier) {
         state_->confine(first, range.begin, range.end - 1);
         relate(Op::Lt, first, range.end, range.end);
         relate(Op::Le, range.begin, first, range.begin);
+        if (!uses(range.end, first) && interval(first).low >= 0) assume_factors_of_positive(range.end, *this);
     }
     if ((parent == Op::Allocate || parent == Op::Realize) && find_attribute(earlier.back(), Attribute::Alias))
         assume(arrays_may_alias(first.context()));
@@ -302,10 +379,13 @@ bool Facts::known(Op comparison, Term a, Term b) {
         return comparison == Op::Ne ? !is_possible
                                     : is_possible && remainder.modulus == a.right().payload();
     }
+    if (comparison == Op::Eq && a.is(Op::Mod) && b.is_constant(0) && divides(a.right(), a.left())) return true;
     Asked& last = state_->asked[(a.id() * 31 + b.id()) % state_->asked.size()];
     if (last.a != a || last.b != b || last.comparison != comparison || last.scope != scope_) {
         const Terms facts = state_->facts_about(a.variable_bits() | b.variable_bits());
-        last = {a, b, scope_, comparison, state_->refuter.proves(comparison, a, b, facts)};
+        const bool holds = state_->refuter.proves(comparison, a, b, facts) ||
+                           (!facts.empty() && holds_at_every_point(comparison, a, b, *this));
+        last = {a, b, scope_, comparison, holds};
     }
     return last.holds;
 }
@@ -333,7 +413,8 @@ Interval Facts::unwrapped_interval(Term term) {
     switch (term.op()) {
     case Op::Broadcast: return interval(Broadcast::of(term).value);
     case Op::Cast:
-        return floats.has(term.operand().elem()) ? truncated_range(term) : interval(term.operand());
+        if (!floats.has(term.operand().elem())) return interval(term.operand());
+        return term.elem() == Elem::Bool ? Interval() : state_->float_range(term.operand()).truncated(term.elem());
     case Op::Ramp:
         return interval(Ramp::of(term).base) +
                interval(Ramp::of(term).stride) * Interval{0, term.type().lanes - 1};
@@ -348,6 +429,10 @@ Interval Facts::unwrapped_interval(Term term) {
         return {std::max({Wide{0}, interval(term.operand()).low, -interval(term.operand()).high}),
                 interval(term.operand()).magnitude()};
     default: break;
+    }
+    if (is_comparison(term.op()) && floats.has(term.left().elem())) {
+        const std::optional<bool> answer = compare(term.op(), state_->float_range(term.left()), state_->float_range(term.right()));
+        return answer ? Interval::point(*answer ? 1 : 0) : Interval();
     }
     if (info(term.op()).typing != Typing::Same || !integers.has(term.elem()) || term.arity() < 2)
         return {};
@@ -375,12 +460,12 @@ Interval Facts::interval(Term term) {
         return found->second;
     Interval result = unwrapped_interval(term);
     if (!result.within(Interval::of(term.elem()))) result = Interval::of(term.elem());
-    for (const Learned& each : state_->learned) {
-        if (each.term != term || each.entry >= mark() || state_->entries[each.entry].hidden_by != 0)
-            continue;
-        // Facts that contradict each other mark code that never runs, where any range will do.
-        if (const Interval met = meet(result, each.interval); met.low <= met.high) result = met;
-    }
+    // Facts that contradict each other mark code that never runs, where any range will do.
+    const auto narrow = [&](Interval other) {
+        if (const Interval met = meet(result, other); met.low <= met.high) result = met;
+    };
+    if (is_bitwise(term) && term.height() <= tallest_analysed) narrow(state_->derived_bits(term).range(term.elem()));
+    state_->for_each_learned(term, [&](const Learned& each) { narrow(each.interval); });
     return state_->intervals[key] = result;
 }
 
@@ -416,7 +501,7 @@ Congruence Facts::derive_congruence(Term term) {
         }
         return result;
     }
-    default: return {};
+    default: return is_bitwise(term) ? state_->derived_bits(term).congruence() : Congruence();
     }
 }
 
@@ -429,16 +514,12 @@ Congruence Facts::congruence(Term term) {
         return found->second;
     Congruence result = derive_congruence(term);
     // Wrapping adds a multiple of a power of two.
-    if (term.elem() != Elem::Index)
+    if (term.elem() != Elem::Index && result.modulus != 1 && may_wrap(term, *this))
         result = result.modulo(int64_t{1} << std::min(bit_width(term.elem()), 32));
-    for (const Learned& each : state_->learned) {
-        if (each.term != term || each.entry >= mark() || state_->entries[each.entry].hidden_by != 0)
-            continue;
-        if (result.modulus != 0 &&
-            (each.congruence.modulus == 0 || each.congruence.modulus > result.modulus)) {
-            result = each.congruence;
-        }
-    }
+    state_->for_each_learned(term, [&](const Learned& each) {
+        const int64_t modulus = each.congruence.modulus;
+        if (result.modulus != 0 && (modulus == 0 || modulus > result.modulus)) result = each.congruence;
+    });
     return state_->congruences[key] = result;
 }
 

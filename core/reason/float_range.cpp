@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "core/term/views.h"
+
 namespace pleat {
 namespace {
 
@@ -84,6 +86,26 @@ FloatRange apply(Op op, Elem elem, FloatRange a, FloatRange b) {
                           unused);
     default: return {};
     }
+}
+
+FloatRange meet(FloatRange a, FloatRange b) {
+    return {std::max(a.low, b.low), std::min(a.high, b.high), a.may_be_nan && b.may_be_nan};
+}
+
+FloatRange range_from_operands(Term term, const std::function<FloatRange(Term)>& range_of) {
+    const Elem elem = term.elem();
+    if (const auto choice = Select::match(term)) return hull(range_of(choice->then), range_of(choice->otherwise));
+    if (term.is(Op::Broadcast)) return range_of(Broadcast::of(term).value);
+    if (term.is(Op::Cast)) return range_of(term.operand()).in(elem);
+    if (info(term.op()).typing != Typing::Same || term.arity() > 2) return {};
+    const FloatRange left = range_of(term.left());
+    if (term.arity() == 1) return apply(term.op(), elem, left);
+    if (!term.is(Op::Mul) || term.left() != term.right()) return apply(term.op(), elem, left, range_of(term.right()));
+    const auto square = [&](double value) {
+        return apply(Op::Mul, Scalar::rounded(elem, value), Scalar::rounded(elem, value))->real();
+    };
+    const auto [low, high, may_be_nan] = apply(Op::Abs, elem, left);
+    return {square(low), square(high), may_be_nan};
 }
 
 std::optional<bool> compare(Op comparison, FloatRange a, FloatRange b) {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/reason/interval.h"
+#include "core/term/term.h"
 
 namespace pleat {
 
@@ -22,9 +23,13 @@ struct FloatRange {
 };
 
 FloatRange hull(FloatRange a, FloatRange b);
+FloatRange meet(FloatRange a, FloatRange b);
 
 // An operator of one or two operands. Of one that it cannot follow, nothing is known.
 FloatRange apply(Op op, Elem elem, FloatRange a, FloatRange b = {});
+
+// The range of a float, from those of its float operands.
+FloatRange range_from_operands(Term term, const std::function<FloatRange(Term)>& range_of);
 
 // The value of a comparison, if the ranges settle it.
 std::optional<bool> compare(Op comparison, FloatRange a, FloatRange b);

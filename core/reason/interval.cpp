@@ -38,6 +38,13 @@ Interval remainder(Interval a, Interval b) {
     return {0, a.low >= 0 ? std::min(most, a.high) : most};
 }
 
+// Truncating division mirrors at zero what Euclidean division does above it.
+Interval on_each_side_of_zero(Interval (*euclidean)(Interval, Interval), Interval a, Interval b) {
+    if (a.low >= 0) return euclidean(a, b);
+    if (a.high <= 0) return -euclidean(-a, b);
+    return hull(euclidean({0, a.high}, b), -euclidean({0, -a.low}, b));
+}
+
 // The least 2^n - 1 that is at least `value`, which is that of a sized integer.
 Wide all_ones(Wide value) {
     return (Wide{1} << std::bit_width(static_cast<uint64_t>(value))) - 1;
@@ -71,8 +78,8 @@ Interval apply(Op op, Interval a, Interval b) {
     case Op::Max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
     case Op::Div: return quotient(a, b);
     case Op::Mod: return remainder(a, b);
-    case Op::TDiv: return a.low >= 0 ? quotient(a, b) : Interval{-a.magnitude(), a.magnitude()};
-    case Op::TRem: return a.low >= 0 ? remainder(a, b) : hull(remainder({}, b), -remainder({}, b));
+    case Op::TDiv: return on_each_side_of_zero(quotient, a, b);
+    case Op::TRem: return on_each_side_of_zero(remainder, a, b);
     case Op::Shl: return b.low >= 0 ? a * power_of_two(b) : Interval();
     case Op::Shr: return quotient(a, power_of_two(b.low >= 0 ? b : Interval{0, 64}));
     case Op::BitAnd:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/reason/interval.h"
+#include "core/term/term.h"
 
 namespace pleat {
 
@@ -31,7 +32,7 @@ inline KnownBits hull(KnownBits a, KnownBits b) {
     return {a.zeros & b.zeros, a.ones & b.ones};
 }
 
-// A two-operand operator, before wrapping. Of one that it cannot follow, nothing is known.
-KnownBits apply(Op op, Elem elem, KnownBits a, KnownBits b);
+// The bits of a sized integer, from those of its integer operands.
+KnownBits bits_from_operands(Term term, const std::function<KnownBits(Term)>& bits_of);
 
 }  // namespace pleat

@@ -160,8 +160,8 @@ void Refuter::open(System& system, int column, Demand demand) {
     const Term atom = atoms_[column];
     system.opened |= 1U << column;
     if (atom.height() <= tallest_analysed) {
-        if (atom.is(Op::Div) && atom.right().is(Op::Const) && atom.right().payload() > 0)
-            return open_quotient(system, column, demand);
+        if (atom.is(Op::Div) && has_positive_divisor(atom)) return open_quotient(system, column, demand);
+        if (atom.is(Op::TDiv) && has_positive_divisor(atom)) open_truncated_quotient(system, atom);
         if (atom.is(Op::Div) || atom.is(Op::Mod) || atom.is(Op::Mul))
             open_nonlinear(system, column);
     }
@@ -191,6 +191,15 @@ void Refuter::open_quotient(System& system, int column, Demand demand) {
         remainder.add_constant(-remainders.residue);
         state(system, remainder);
     }
+}
+
+// The remainder is smaller than the divisor, and has the sign of the dividend.
+void Refuter::open_truncated_quotient(System& system, Term quotient) {
+    const Term dividend = quotient.left();
+    const Term remainder = make(Op::TRem, quotient.operands());
+    state_order(system, remainder, quotient.right(), 1);
+    if (!unsigned_ints.has(quotient.elem())) state_order(system, like(quotient, -quotient.right().payload()), remainder, 1);
+    state(system, literal(select(0 <= dividend, 0 <= remainder, remainder <= 0), true));
 }
 
 // The linear facts that follow from the ranges of the operands.

@@ -57,6 +57,10 @@ private:
     bool refutes_within(Budget& budget, Literal negated_claim, Terms facts);
     bool refutes(Literal negated_claim, Terms facts);
 
+    static bool has_positive_divisor(Term division) {
+        return division.right().is(Op::Const) && division.right().payload() > 0;
+    }
+
     // From terms to inequalities.
     int column_of(Term atom);
     void linearise(Term term, int64_t factor, Inequality& row);
@@ -72,6 +76,7 @@ private:
     bool refute_choice(System& system, int column, Demand demand);
     void open(System& system, int column, Demand demand);
     void open_quotient(System& system, int column, Demand demand);
+    void open_truncated_quotient(System& system, Term quotient);
     void open_nonlinear(System& system, int column);
     void bound(System& system, int column, int sign, Term limit);
     void eliminate(System& system, int column);

@@ -59,9 +59,10 @@ void Refuter::linearise(Term term, int64_t factor, Inequality& row) {
         if (floats.has(term.operand().elem())) break;
         return linearise(term.operand(), factor, row);
     case Op::Mod:
-        if (!term.right().is(Op::Const) || term.right().payload() <= 0) break;
+    case Op::TRem:
+        if (!has_positive_divisor(term)) break;
         linearise(term.left(), factor, row);
-        return add_scaled(term.left() / term.right(), -term.right().payload());
+        return add_scaled(make(term.is(Op::Mod) ? Op::Div : Op::TDiv, term.operands()), -term.right().payload());
     case Op::Ramp: {
         const auto [base, stride, lanes] = Ramp::of(term);
         const Term lane = ramp(context.index(0), context.index(1), term.type().lanes);

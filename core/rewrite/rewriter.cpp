@@ -9,6 +9,7 @@
 
 #include "core/reason/oracle.h"
 #include "core/reason/walk.h"
+#include "core/rewrite/sharing.h"
 #include "core/support/budget.h"
 #include "core/support/diagnostic.h"
 
@@ -75,6 +76,13 @@ public:
     }
 
     void filter(MatchFilter filter) { match_.filter(std::move(filter)); }
+
+    // Other rulesets may mean to make a term larger.
+    Term run_keeping_sharing(Term root) {
+        const Term result = run(root);
+        if (ruleset_.name() != "simplify" || !may_have_grown(root, result)) return result;
+        return keeping_shared_lists(root, result, [this](Term term) { return run(term); });
+    }
 
     Term run(Term root) {
         facts_.trim();
@@ -257,6 +265,7 @@ private:
             return begin(term);
         }
         if (const Term constant = fixed_value(term)) return finish(term, constant);
+        if (const Term sum = fixed_remainder(term)) return begin(sum);
         conclude(term);
     }
 
@@ -276,20 +285,36 @@ private:
                    0;
     }
 
+    // With no facts, most `index` terms plainly have no bounds.
+    bool is_unbounded(Term term) const {
+        return facts_.scope() == ScopeId::NoFacts && term.elem() == Elem::Index &&
+               !(term.contains(Op::Min) && term.contains(Op::Max)) &&
+               !term.contains(bit(Op::Mod) | bit(Op::TRem) | bit(Op::Cast) | bit(Op::Select));
+    }
+
     // Constant folding with the help of ranges: `x / 8`, where `x` runs from 8 to 15.
     Term fixed_value(Term term) {
-        const bool may_be_fixed = term.is(Op::Var) || term.is(Op::Div) || term.is(Op::Shr);
-        const bool is_unbounded = facts_.scope() == ScopeId::NoFacts &&
-                                  term.elem() == Elem::Index &&
-                                  !(term.contains(Op::Min) && term.contains(Op::Max)) &&
-                                  !term.contains(bit(Op::Mod) | bit(Op::Cast) | bit(Op::Select));
-        if (!may_be_fixed || is_unbounded || term.type().is_array() ||
+        constexpr OpMask may_be_fixed = bit(Op::Var) | bit(Op::Div) | bit(Op::TDiv) | bit(Op::Mod) | bit(Op::Shr) | bit(Op::BitAnd);
+        if ((bit(term.op()) & may_be_fixed) == 0 || is_unbounded(term) || term.type().is_array() ||
             !(integers | only_bool).has(term.elem()))
             return {};
         const Interval range = facts_.interval(term);
         if (!range.is_point() || !range.within({lowest(term.elem()), highest(term.elem())}))
             return {};
         return decided(term, Scalar::wrapped(term.elem(), range.low));
+    }
+
+    // There `x % 8` is `x - 8`. With a quotient of 0 that is left to a rule.
+    Term fixed_remainder(Term term) {
+        if (!term.is(Op::Mod) || term.elem() != Elem::Index || !term.right().is(Op::Const) ||
+            options_.collect == Collect::No || is_unbounded(term.left()))
+            return {};
+        const Interval divisor = facts_.interval(term.right());
+        const Interval whole = apply(Op::Div, facts_.interval(term.left()), divisor) * divisor;
+        if (!whole.is_point() || whole.low == 0 || whole.magnitude() > INT64_MAX) return {};
+        const Term sum = term.left() - static_cast<int64_t>(whole.low);
+        if (observer_) observer_({by_facts, term, sum});
+        return sum;
     }
 
     Term decided(Term term, Scalar value) {
@@ -358,7 +383,7 @@ Term Rewriter::operator()(Term term) {
     BOOST_SCOPE_EXIT_ALL(this) {
         is_running_ = false;
     };
-    return driver_->run(term);
+    return driver_->run_keeping_sharing(term);
 }
 void Rewriter::observe(std::function<void(const Firing&)> observer) {
     driver_->observe(std::move(observer));

@@ -1,6 +1,10 @@
 #include "core/rewrite/sharing.h"
 
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include <algorithm>
+#include <utility>
 
 #include "core/term/traverse.h"
 
@@ -24,11 +28,21 @@ bool is_worth_keeping(Term term) {
 
 size_t graph_size(Term term) {
     size_t size = 0;
-    for (const Term each : post_order(term)) {
-        if (each.arity() == 0 || (is_scaled(each) && summand_of(each).coefficient == -1)) continue;
+    boost::unordered_flat_set<uint32_t> seen(std::min<size_t>(term.size(), 256));
+    for (boost::container::small_vector<Term, 64> open{term}; !open.empty();) {
+        const Term each = open.back();
+        open.pop_back();
+        if (each.arity() == 0 || !seen.insert(each.id()).second) continue;
+        open.insert(open.end(), each.operands().begin(), each.operands().end());
+        if (is_scaled(each) && summand_of(each).coefficient == -1) continue;
         size += associates(each.op(), each.elem()) ? each.arity() - 1 : 1;
     }
     return size;
+}
+
+// A graph has at least as many operators as it is tall, and a tree about one for two nodes.
+bool may_have_grown(Term term, Term collected) {
+    return collected != term && std::cmp_greater(collected.size() / 2, most_tolerated(std::min(term.height(), 1000)));
 }
 
 Term keeping_shared_lists(Term term, Term collected, const std::function<Term(Term)>& rewrite) {
@@ -50,6 +64,7 @@ Term keeping_shared_lists(Term term, Term collected, const std::function<Term(Te
         const bool hides = users[each] > 1 && kept.has(each.elem()) && is_worth_keeping(each);
         hidden[each] = hides ? make(Op::Fold, {rebuilt}) : rebuilt;
     }
+    if (hidden.at(term) == term) return collected;
     const Term whole =
         transform(rewrite(hidden.at(term)), Op::Fold, [](Term each) { return each.operand(); });
     return graph_size(whole) < collected_size ? whole : collected;

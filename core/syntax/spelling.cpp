@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/term/affine.h"
 #include "core/term/traverse.h"
 
 namespace pleat {
@@ -12,10 +13,24 @@ namespace {
 using Sum = std::vector<Summand>;
 
 constexpr size_t longest_respelled = 64;
+// Other forms are tried for an atom up to this size, and for so many atoms of one term.
+constexpr int largest_reformed = 60;
+constexpr int most_reformed = 300;
 constexpr int most_counted = 1 << 20;
 
 bool is_sum(Term term) {
     return integers.has(term.elem()) && (term.is(Op::Add) || is_scaled(term));
+}
+
+// A sum that overflowed, or that is kept whole inside another, stays as it is.
+bool is_respelled(const Term& term) {
+    const auto is_plain = [](Term operand) {
+        const auto [atom, coefficient] = summand_of(operand);
+        return coefficient != INT64_MIN && (!atom || (coefficient != 0 && !is_linear(atom) && !atom.is(Op::Const)));
+    };
+    const Terms summands = list_operands(Op::Add, term);
+    return term.elem() == Elem::Index && !term.type().is_array() && summands.size() <= longest_respelled &&
+           std::ranges::all_of(summands, is_plain) && std::ranges::count(summands, Op::Const, &Term::op) < 2;
 }
 
 Sum summands_in(const Term& term) {
@@ -24,13 +39,21 @@ Sum summands_in(const Term& term) {
     return sum;
 }
 
+int64_t take_constant(Sum& sum) {
+    const auto found = std::ranges::find(sum, Term(), &Summand::atom);
+    if (found == sum.end()) return 0;
+    const int64_t constant = found->coefficient;
+    sum.erase(found);
+    return constant;
+}
+
 // A bare minus in front is the one place where a sign costs an operator.
 bool opens_with_minus(const Sum& sum) {
     return !sum.empty() && sum.front().atom && sum.front().coefficient == -1 &&
            std::ranges::all_of(sum, [](const Summand& each) { return each.coefficient < 0; });
 }
 
-Term written(const Sum& sum, Term model) {
+Term joined(const Sum& sum, Term model) {
     std::vector<Term> operands;
     operands.reserve(sum.size());
     for (const auto& [atom, coefficient] : sum) {
@@ -45,15 +68,15 @@ Term written(const Sum& sum, Term model) {
 void share_coefficients(Sum& sum, Term model) {
     for (auto place = sum.begin(); place != sum.end(); ++place) {
         const int64_t factor = place->coefficient;
-        if (!place->atom || factor == 1 || factor == -1 || factor == INT64_MIN) continue;
+        if (std::abs(factor) == 1) continue;
         const auto end = std::stable_partition(place, sum.end(), [&](const Summand& each) {
-            return each.atom && (each.coefficient == factor || each.coefficient == -factor);
+            return std::abs(each.coefficient) == std::abs(factor);
         });
         if (end - place < 2) continue;
         Sum group(place, end);
         const int64_t shared = std::ranges::max(group, {}, &Summand::coefficient).coefficient;
         for (Summand& each : group) each.coefficient /= shared;
-        *place = {written(group, model), shared};
+        *place = {joined(group, model), shared};
         sum.erase(place + 1, end);
     }
 }
@@ -72,22 +95,19 @@ void hide_leading_minus(Sum& sum) {
     std::rotate(sum.begin(), carrier, carrier + 1);
 }
 
+// The atoms are spelled already.
+Term written_sum(Sum atoms, int64_t constant, Term model) {
+    share_coefficients(atoms, model);
+    if (constant != 0) atoms.push_back({Term(), constant});
+    if (opens_with_minus(atoms)) hide_leading_minus(atoms);
+    return joined(atoms, model);
+}
+
 class Speller {
 public:
     Term spell(Term root) {
-        for (const Term each : post_order(root)) {
-            const bool is_index = each.elem() == Elem::Index && !each.type().is_array() &&
-                                  each.arity() <= longest_respelled;
-            if (!is_index || !is_sum(each)) forms_[each] = {{over_spelled_operands(each), 1}};
-            if (is_comparison(each.op()) && each.left().elem() == Elem::Index) balance(each);
-            if (is_index && !is_sum(each)) add_factored_forms(each);
-            const Term best =
-                is_index ? shortest(summands_in(each), each) : forms_.at(each).front().atom;
-            // A sum too long to be spliced into another is an atom of it.
-            if (is_index && is_sum(each)) forms_[each] = {{best, 1}};
-            count(spelled_[each] = best);
-        }
-        return spelled_.at(root);
+        for (const Term each : post_order(root)) count(spelled(each));
+        return spelled(root);
     }
 
     // Its operands have nearly always been counted, so this stays shallow.
@@ -108,115 +128,97 @@ public:
     }
 
 private:
+    using Writer = std::function<Term(const Sum& atoms, int64_t constant)>;
+
+    // It recurses only within the other forms of a small atom.
+    Term spelled(Term term) {
+        if (term.arity() == 0) return term;
+        if (const auto found = spelled_.find(term); found != spelled_.end()) return found->second;
+        Term best = over_spelled_operands(term);
+        if (is_respelled(term)) {
+            best = shorter(best, search(summands_in(term), [&](const Sum& atoms, int64_t constant) {
+                               return written_sum(atoms, constant, term);
+                           }));
+        } else if (is_comparison(term.op()) && is_respelled(term.left()) && is_respelled(term.right())) {
+            best = shorter(best, balanced(term));
+        }
+        return spelled_[term] = best;
+    }
+
     Term over_spelled_operands(Term term) {
+        if (term.arity() == 0) return term;
         std::vector<Term> operands;
-        for (const Term operand : term.operands()) operands.push_back(spelled_.at(operand));
-        return operands.empty() ? term : with_operands(term, operands);
+        operands.reserve(term.arity());
+        // A summand is spelled as part of its sum.
+        const bool keeps = is_sum(term) && is_respelled(term);
+        for (const Term operand : term.operands())
+            operands.push_back(keeps ? over_spelled_operands(operand) : spelled(operand));
+        return with_operands(term, operands);
     }
 
-    // A factor of all that a `min`, `max` or `select` chooses from can stand outside it.
-    void add_factored_forms(Term choice) {
-        if (!choice.is(Op::Min) && !choice.is(Op::Max) && !choice.is(Op::Select)) return;
-        const Terms values = choice.operands().subspan(choice.is(Op::Select) ? 1 : 0);
-        int64_t common = 0;
-        for (const Term value : values) {
-            if (value.arity() > longest_respelled) return;
-            for (const Summand& each : summands_in(value)) {
-                if (each.coefficient == INT64_MIN) return;
-                common = std::gcd(common, each.coefficient);
-            }
-        }
-        if (common == 0) return;
-        for (const int64_t factor : {common, -common}) {
-            if (factor == 1) continue;
-            std::vector<Term> operands;
-            if (choice.is(Op::Select))
-                operands.push_back(spelled_.at(Select::of(choice).condition));
-            for (const Term value : values) {
-                Sum sum = summands_in(value);
-                for (Summand& each : sum) each.coefficient /= factor;
-                operands.push_back(shortest(sum, choice));
-            }
-            const bool flips = factor < 0 && !choice.is(Op::Select);
-            const Op op = flips ? (choice.is(Op::Min) ? Op::Max : Op::Min) : choice.op();
-            forms_[choice].push_back({make(op, operands), factor});
-        }
+    Term shorter(Term first, Term second) {
+        return second && (!first || count(second) < count(first)) ? second : first;
     }
 
-    // A summand may need no sign on the other side, a factor of them all may go, and an offset of
-    // one is the difference between `<` and `<=`.
-    void balance(Term comparison) {
-        if (std::max(comparison.left().arity(), comparison.right().arity()) > longest_respelled)
-            return;
-        Sum low;
-        Sum high;
-        Wide excess = 0;  // Of the right side.
-        for (const int sign : {-1, 1}) {
-            for (const auto& [atom, coefficient] :
-                 summands_in(sign < 0 ? comparison.left() : comparison.right())) {
-                if (coefficient == INT64_MIN) return;
-                if (atom)
-                    ((coefficient < 0) == (sign < 0) ? high : low)
-                        .push_back({atom, std::abs(coefficient)});
-                if (!atom) excess += Wide{coefficient} * sign;
-            }
-        }
-        int64_t common = 0;
-        for (const Sum* side : {&low, &high}) {
-            for (const Summand& each : *side) common = std::gcd(common, each.coefficient);
-        }
-        if (common == 0 || (commutes(comparison.op()) && excess % common != 0)) return;
-        for (Sum* side : {&low, &high}) {
-            for (Summand& each : *side) each.coefficient /= common;
-        }
-        excess = floor_div<Wide>(excess + (comparison.is(Op::Lt) ? common - 1 : 0), common);
-        Term& best = forms_.at(comparison).front().atom;
-        const auto attempt = [&](Op op, Wide offset) {
-            if (offset <= INT64_MIN || offset > INT64_MAX) return;
-            Sum left = low;
-            Sum right = high;
-            if (offset != 0)
-                (left.empty() ? left : right)
-                    .push_back({{}, static_cast<int64_t>(left.empty() ? -offset : offset)});
-            const Term model = comparison.left();
-            const Term other = make(op, {shortest(left, model), shortest(right, model)});
-            if (count(other) < count(best)) best = other;
-        };
-        attempt(comparison.op(), excess);
-        if (comparison.is(Op::Lt)) attempt(Op::Le, excess - 1);
-        if (comparison.is(Op::Le)) attempt(Op::Lt, excess + 1);
-    }
-
-    // Gives each atom in turn the form that suits the sum best.
-    Term shortest(const Sum& canonical, Term model) {
-        const auto finished = [&](Sum sum) {
-            share_coefficients(sum, model);
-            if (opens_with_minus(sum)) hide_leading_minus(sum);
-            return written(sum, model);
-        };
-        Sum sum = canonical;
-        for (Summand& each : sum) {
-            if (each.atom) each.atom = forms_.at(each.atom).front().atom;
-        }
-        Term best = finished(sum);
-        for (size_t i = 0; i < sum.size(); i++) {
-            if (!canonical[i].atom) continue;
-            for (Summand form : std::span(forms_.at(canonical[i].atom)).subspan(1)) {
-                if (!scale(form.coefficient, canonical[i].coefficient, Elem::Index)) continue;
-                const Summand before = std::exchange(sum[i], form);
-                if (const Term other = finished(sum); count(other) < count(best)) {
-                    best = other;
-                } else {
-                    sum[i] = before;
-                }
+    // Gives each atom in turn the form that suits the whole best.
+    Term search(Sum canonical, const Writer& write) {
+        int64_t constant = take_constant(canonical);
+        Sum atoms = canonical;
+        for (Summand& each : atoms) each.atom = over_spelled_operands(each.atom);
+        Term best = write(atoms, constant);
+        for (size_t i = 0; i < atoms.size(); i++) {
+            const auto [atom, coefficient] = canonical[i];
+            if (atom.arity() == 0 || atom.size() > largest_reformed || reformed_++ >= most_reformed) continue;
+            for (const Affine& form : equal_forms({atom, coefficient, constant})) {
+                Sum other = atoms;
+                other[i] = {over_spelled_operands(form.atom), form.coefficient};
+                if (const Term text = write(other, form.offset); shorter(best, text) != best)
+                    std::tie(best, atoms, constant) = std::tuple(text, other, form.offset);
             }
         }
         return best;
     }
 
+    // The comparison with its summands on their best sides. Null if their numbers overflow.
+    Term balanced(Term comparison) {
+        const Term difference = Canonicaliser(comparison.context())
+                .sum(comparison.left().type(), std::array<Summand, 2>{{{comparison.right(), 1}, {comparison.left(), -1}}});
+        if (!difference || difference.is(Op::Const) || !is_respelled(difference)) return {};
+        return search(summands_in(difference), [&](const Sum& atoms, int64_t constant) {
+            return written_comparison(comparison.op(), atoms, constant);
+        });
+    }
+
+    // Of 0 with the sum. A summand may need no sign on the other side, a factor of them all may go,
+    // and an offset of one is the difference between `<` and `<=`.
+    Term written_comparison(Op op, Sum atoms, int64_t constant) {
+        const Term model = atoms.front().atom;
+        int64_t common = 0;
+        for (const Summand& each : atoms) common = std::gcd(common, each.coefficient);
+        if (commutes(op) && constant % common != 0) common = 1;
+        for (Summand& each : atoms) each.coefficient /= common;
+        const Wide excess = floor_div<Wide>(Wide{constant} + (op == Op::Lt ? common - 1 : 0), common);
+        share_coefficients(atoms, model);
+        Sum low;
+        Sum high;
+        for (const auto& [atom, coefficient] : atoms)
+            (coefficient < 0 ? low : high).push_back({atom, std::abs(coefficient)});
+        const auto attempt = [&](Op relation, Wide offset) {
+            if (offset <= INT64_MIN || offset > INT64_MAX) return Term();
+            const auto number = static_cast<int64_t>(offset);
+            return make(relation, {written_sum(low, low.empty() ? -number : 0, model),
+                                   written_sum(high, low.empty() ? 0 : number, model)});
+        };
+        if (commutes(op) && low.empty()) {
+            return make(op, {written_sum(high, 0, model), like(model, static_cast<int64_t>(-excess))});
+        }
+        if (commutes(op)) return attempt(op, excess);
+        return shorter(attempt(op, excess), op == Op::Lt ? attempt(Op::Le, excess - 1) : attempt(Op::Lt, excess + 1));
+    }
+
     TermMap<Term> spelled_;
-    TermMap<Sum> forms_;  // Of an atom: the multiples that equal it, the plain one first.
     TermMap<int> counts_;
+    int reformed_ = 0;
 };
 
 }  // namespace
