@@ -4,6 +4,7 @@
 #include "core/reason/facts.h"
 #include "core/reason/samples.h"
 #include "core/support/budget.h"
+#include "core/term/canonical.h"
 
 namespace pleat {
 namespace {
@@ -210,8 +211,13 @@ void Refuter::open_nonlinear(System& system, int column) {
     if (!atom.is(Op::Mul)) {
         if (a.low >= 0 && b.low >= 0) bound(system, column, -1, atom.left());
         if (atom.is(Op::Mod) && b.low > 0) state_order(system, atom, atom.right(), 1);
+        if (atom.is(Op::Div)) bound_rounding(system, atom);
         return;
     }
+    for (const Term factor : atom.operands()) {
+        if (factor.is(Op::Div) && std::ranges::count(atom.operands(), factor.right()) > 0) bound_rounding(system, factor);
+    }
+    if (atom.elem() == Elem::Index) relate_products(system, atom);
     if (!ranges_.unwrapped_interval(atom).within(Interval::of(atom.elem()))) return;
     // At each corner (p, q) of the ranges, the sign of `(a - p) * (b - q)` is known.
     constexpr Wide largest = Wide{1} << 31;
@@ -231,6 +237,35 @@ void Refuter::open_nonlinear(System& system, int column) {
     }
 }
 
+// `a / b * b` is at most `a`, and less than `b` below it.
+void Refuter::bound_rounding(System& system, Term quotient) {
+    const Term divisor = quotient.right();
+    if (quotient.elem() != Elem::Index || ranges_.interval(divisor).low <= 0) return;
+    const Term rounded = Canonicaliser(quotient.context()).build({Op::Mul, quotient.type()}, std::array{quotient, divisor});
+    if (!rounded) return;
+    state_order(system, rounded, quotient.left(), 0);
+    state_order(system, quotient.left(), rounded + divisor, 1);
+}
+
+// Two multiples of one natural number are in the order of their other factors.
+void Refuter::relate_products(System& system, Term product) {
+    const auto cofactor = [](Term whole, Term factor) {
+        if (whole.left() == factor) return whole.right();
+        return whole.right() == factor ? whole.left() : Term();
+    };
+    for_each_column(system.opened, [&](int column) {
+        const Term other = atoms_[column];
+        if (other == product || !other.is(Op::Mul)) return;
+        for (const Term factor : product.operands()) {
+            const Term u = cofactor(product, factor);
+            const Term v = cofactor(other, factor);
+            if (!v) continue;
+            const Term order = select(u < v, product + factor <= other, select(v < u, other + factor <= product, eq(product, other)));
+            return state(system, literal(ranges_.interval(factor).low >= 0 ? order : either(factor < 0, order), true));
+        }
+    });
+}
+
 void Refuter::eliminate(System& system, int column) {
     decltype(system.rows) lower;
     decltype(system.rows) upper;
@@ -248,6 +283,7 @@ void Refuter::eliminate(System& system, int column) {
         for (const uint16_t high : upper) {
             if (system.is_contradictory || effort_ <= 0) return;
             Inequality row(rows_[low], -rows_[high][column], rows_[high], rows_[low][column]);
+            if (row.is_void()) row = Inequality::tightened_sum(rows_[low], -rows_[high][column], rows_[high], rows_[low][column]);
             state(system, row);
         }
     }

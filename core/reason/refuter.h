@@ -78,6 +78,8 @@ private:
     void open_quotient(System& system, int column, Demand demand);
     void open_truncated_quotient(System& system, Term quotient);
     void open_nonlinear(System& system, int column);
+    void bound_rounding(System& system, Term quotient);
+    void relate_products(System& system, Term product);
     void bound(System& system, int column, int sign, Term limit);
     void eliminate(System& system, int column);
     Signs signs_in(const System& system) const;

@@ -25,6 +25,12 @@ constexpr size_t steps_per_term = 20;
 constexpr int largest_refined_arm = 60;
 constexpr int deepest_refinement = 3;
 
+// A range that is no longer than the modulus has one value with the residue, at most.
+Interval narrowed(Interval range, Congruence congruence) {
+    const bool is_settled = range.within({0, congruence.modulus - 1});
+    return is_settled ? Interval::point(congruence.residue) : range;
+}
+
 class Memo {
 public:
     Term find(ScopeId scope, Term term) const {
@@ -264,15 +270,20 @@ private:
             refinements_++;
             return begin(term);
         }
-        if (const Term constant = fixed_value(term)) return finish(term, constant);
-        if (const Term sum = fixed_remainder(term)) return begin(sum);
+        const bool is_fixed_early = term.is(Op::Var) || term.is(Op::Div) || term.is(Op::TDiv) || term.is(Op::Shr);
+        if (const Term constant = is_fixed_early ? fixed_value(term) : Term()) return finish(term, constant);
         conclude(term);
     }
 
     // The operands are done. A rule's result starts over, but through the main loop, not by a call.
     void conclude(Term term) {
-        if (!fires(term)) return finish(term, term);
-        restart_ = match_.result();
+        if (fires(term)) {
+            restart_ = match_.result();
+        } else if (term.is(Op::Mod) || term.is(Op::BitAnd)) {
+            restart_ = fixed_value(term);
+            if (!restart_) restart_ = fixed_remainder(term);
+        }
+        if (!restart_) finish(term, term);
     }
 
     // Both arms are evaluated, so a read in one must stay in bounds without the condition.
@@ -294,11 +305,11 @@ private:
 
     // Constant folding with the help of ranges: `x / 8`, where `x` runs from 8 to 15.
     Term fixed_value(Term term) {
-        constexpr OpMask may_be_fixed = bit(Op::Var) | bit(Op::Div) | bit(Op::TDiv) | bit(Op::Mod) | bit(Op::Shr) | bit(Op::BitAnd);
-        if ((bit(term.op()) & may_be_fixed) == 0 || is_unbounded(term) || term.type().is_array() ||
+        if (is_unbounded(term) || term.type().is_array() ||
             !(integers | only_bool).has(term.elem()))
             return {};
-        const Interval range = facts_.interval(term);
+        Interval range = facts_.interval(term);
+        if (term.is(Op::Mod)) range = narrowed(range, facts_.congruence(term));
         if (!range.is_point() || !range.within({lowest(term.elem()), highest(term.elem())}))
             return {};
         return decided(term, Scalar::wrapped(term.elem(), range.low));

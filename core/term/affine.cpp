@@ -136,8 +136,10 @@ public:
         } else if (divisor != 0 && atom.is(Op::Div)) {
             add({with_left(mapped(atom.left(), -1, 1, divisor - 1)), -coefficient, offset});
         } else if (divisor != 0) {
+            // Modulo 2 a sign makes no difference.
+            const int64_t sign = divisor == 2 ? 1 : -1;
             const int64_t own = offset_of(atom.left());
-            add({with_left(mapped(atom.left(), -1, 1, own + floor_mod(-own - 1, divisor))), -coefficient,
+            add({with_left(mapped(atom.left(), sign, 1, floor_mod(-own - 1, divisor) - own * sign)), -coefficient,
                  offset + coefficient * (divisor - 1)});
         }
     }

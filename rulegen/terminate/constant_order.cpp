@@ -200,6 +200,21 @@ struct Measure {
     }
 };
 
+// A weaker condition, in which each quotient and remainder is an unknown no larger than it can be.
+// That is mostly enough, and far easier for Z3.
+Term with_sizes_alone(Term condition) {
+    Term laws = condition.context().truth(true);
+    const Term linear = transform(condition, nullptr, [&](Term each) {
+        if ((!each.is(Op::Div) && !each.is(Op::Mod)) || each.type() != Elem::Index || each.right().is(Op::Const)) return each;
+        const Term unknown = each.context().fresh("part");
+        const auto size = [](Term term) { return make(Op::Abs, {term}); };
+        laws = both(laws, each.is(Op::Div) ? size(unknown) <= size(each.left())
+                                           : is_below(unknown, max(size(each.right()), 1)));
+        return unknown;
+    });
+    return both(linear, laws);
+}
+
 // A rewrite, in the cases that no measure so far has shown to shrink.
 struct Open {
     const Rewrite* rewrite;
@@ -232,8 +247,10 @@ private:
         const Query query{cases, cases.context().truth(false), cases.context().truth(true)};
         const std::string script = solver_.smt_lib(query);
         if (cache_.holds(script)) return true;
-        if (guess_counterexample(query, 200) ||
-            solver_.decide(query, Effort::Compiling).verdict != Verdict::Yes)
+        const auto is_refuted = [&](Term condition) {
+            return solver_.decide({condition, query.left, query.right}, Effort::Compiling).verdict == Verdict::Yes;
+        };
+        if (guess_counterexample(query, 200) || !(is_refuted(with_sizes_alone(cases)) || is_refuted(cases)))
             return false;
         cache_.add(script);
         return true;
