@@ -87,7 +87,7 @@ TEST_CASE("simplifying makes a shared graph at most twice as large") {
     }
 }
 
-TEST_CASE("the shortest spelling has the same value, and no more operators") {
+TEST_CASE("the shortest spelling has the same value") {
     size_t respelled = 0;
     for (const uint64_t seed : seeds(3000)) {
         Context context;
@@ -143,6 +143,42 @@ TEST_CASE("the bits and congruences that the facts know, Z3 cannot refute") {
         if (!claims.is(Op::Const)) confirmed += is_confirmed(solver, fact, claims);
     }
     CHECK(confirmed > 100);
+}
+
+TEST_CASE("what the facts know of products and small ranges holds at every point") {
+    size_t known = 0;
+    for (const uint64_t seed : seeds(1500)) {
+        Context context;
+        Random random(seed);
+        const std::vector<Term> names = variables(context, 3, Elem::Index);
+        const std::function<Term(int)> term = [&](int depth) {
+            if (depth == 0) return random.one_in(4) ? context.index(random.between(-3, 6)) : random.pick(names);
+            const Op op = random.pick<Op>({Op::Add, Op::Mul, Op::Mul, Op::Div, Op::Mod, Op::TDiv, Op::TRem});
+            const Term left = term(depth - 1);
+            return canonicalised(make(op, {left, term(random.between(0, depth - 1))}));
+        };
+        const auto comparison = [&](int depth) {
+            const Op op = random.pick<Op>({Op::Lt, Op::Le, Op::Le, Op::Eq, Op::Ne});
+            const Term left = term(random.between(0, depth));
+            return make(op, {left, term(random.between(0, depth))});
+        };
+        Term fact = comparison(1);
+        for (const Term name : names) {
+            if (!random.one_in(4)) fact = both(random.between(-1, 1) <= name, fact);
+            if (random.one_in(2)) fact = both(fact, name <= random.between(1, 3));
+        }
+        Facts facts;
+        facts.assume(fact);
+        const Term claim = comparison(2);
+        if (!facts.known(claim)) continue;
+        known++;
+        for (int i = 0; i < 30; i++) {
+            Assignment point;
+            for (const Term name : names) point[name] = {Elem::Index, random.between(-2, 4)};
+            REQUIRE_MESSAGE(evaluate(implies(fact, claim), point) == Scalar::truth(true), to_string(claim), " given ", to_string(fact));
+        }
+    }
+    CHECK(known > 200);
 }
 
 TEST_CASE("the ranges of floats hold at every point, and Z3 cannot refute them") {

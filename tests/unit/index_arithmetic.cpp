@@ -15,15 +15,15 @@ struct Example {
     std::string fact = "true";
 };
 
-// The result may be written in any order.
+// The result may be written in any order, and with its signs, factors and offsets anywhere.
 void check(const std::vector<Example>& examples) {
     for (const auto& [term, result, fact] : examples) {
         Context context;
         Oracle oracle;
         oracle.facts().assume(canonicalised(parse_term(context, fact)));
         const Term found = Rewriter(context, simplifier_rules(), oracle)(parse_term(context, term));
-        CHECK_MESSAGE(to_string(found) == to_string(canonicalised(parse_term(context, result))),
-                      term);
+        const Term wanted = canonicalised(parse_term(context, result));
+        CHECK_MESSAGE(to_string(shortest_spelling(found)) == to_string(shortest_spelling(wanted)), term);
     }
 }
 
@@ -64,6 +64,8 @@ TEST_CASE("a range or a common factor settles a quotient") {
     check({{"(x * 5 + y) / 35", "x / 7", "0 <= y && y < 5"},
            {"(x * 5 + y) / 35", "(x * 5 + y) / 35", "0 <= y && y < 6"},
            {"(x * 31 + 7) / 30", "x", "0 <= x && x < 20"},
+           {"(x * 12 + y * 11 + 12) % 13", "12 - x - y * 2", "0 <= x && x < 4 && 0 <= y && y < 5"},
+           {"x % 16", "x - 32", "32 <= x && x < 48"},
            {"(x * 10 + y * 5) / 15", "(x * 2 + y) / 3"}});
 }
 
@@ -81,6 +83,13 @@ TEST_CASE("symbolic sizes") {
            {"(p + q) * 9 / (p + q)", "(p + q) * 9 / (p + q)"},
            {"(p * s + q * s) % (p + q)", "0"},
            {"(x - y) * n + y * n", "x * n"}});
+    check({{"(i * q + j) / (p * q)", "i / p", "0 <= j && j < q"},
+           {"i / q % p", "i / q", "0 < p && 0 < q && 0 <= i && i < p * q"},
+           {"p * s * q * 6 % (q * p * 3)", "0"},
+           {"p * s * q * 6 % (q * p * 4)", "p * s * q * 6 % (q * p * 4)"}});
+    CHECK(is_known("i * q + j < p * q", "0 <= i && i < p && 0 <= j && j < q"));
+    CHECK(!is_known("i * q + j < p * q", "0 <= i && i <= p && 0 <= j && j < q"));
+    CHECK(!is_known("i * q <= p * q", "i <= p"));
     CHECK(is_known("0 < q", "0 <= q && 0 < p * q"));
     CHECK(is_known("0 < q", "0 <= q && 0 <= i && i < min(p * q * r, n)"));
     CHECK(!is_known("0 < q", "0 < p * q"));
@@ -109,7 +118,9 @@ TEST_CASE("the shortest spelling") {
                                                           {"-min(-x, y)", "max(x, -y)"},
                                                           {"x - y < 1", "x <= y"},
                                                           {"-x < 5", "-5 < x"},
-                                                          {"x * 7 + y", "x * 7 + y"}}) {
+                                                          {"max(x, y - 1) + 1", "max(x + 1, y)"},
+{"5 - (2 - x) / 7", "(x + 39) / 7"},
+{"x * 7 + y", "x * 7 + y"}}) {
         Context context;
         CHECK(to_string(shortest_spelling(canonicalised(parse_term(context, text)))) == spelling);
     }
