@@ -169,7 +169,10 @@ private:
         for (size_t i = 0; i < atoms.size(); i++) {
             const auto [atom, coefficient] = canonical[i];
             if (atom.arity() == 0 || atom.size() > largest_reformed || reformed_++ >= most_reformed) continue;
-            for (const Affine& form : equal_forms({atom, coefficient, constant})) {
+            std::vector<Affine> forms = equal_forms({atom, coefficient, constant});
+            // Of two that are as short the first stays, and one that is added reads better.
+            std::ranges::stable_partition(forms, [](const Affine& each) { return each.coefficient > 0; });
+            for (const Affine& form : forms) {
                 Sum other = atoms;
                 other[i] = {over_spelled_operands(form.atom), form.coefficient};
                 if (const Term text = write(other, form.offset); shorter(best, text) != best)

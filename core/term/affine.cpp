@@ -76,7 +76,9 @@ Term mapped_choice(Term choice, int64_t times, int64_t over, int64_t plus = 0) {
     std::vector<Term> operands(choice.operands().begin(), values_of(choice).begin());
     for (const Term value : values_of(choice)) operands.push_back(mapped(value, times, over, plus));
     const bool flips = times < 0 && !choice.is(Op::Select);
-    return make(flips ? (choice.is(Op::Min) ? Op::Max : Op::Min) : choice.op(), operands);
+    const Op op = flips ? (choice.is(Op::Min) ? Op::Max : Op::Min) : choice.op();
+    if (commutes(op)) std::ranges::sort(operands, precedes);
+    return make(op, operands);
 }
 
 class Forms {

@@ -10,6 +10,7 @@
 #include "core/syntax/print.h"
 #include "rulegen/prove/obligation.h"
 #include "rulegen/prove/statement_trial.h"
+#include "rulegen/terminate/examples.h"
 #include "tests/support/random_term.h"
 
 namespace pleat::test {
@@ -61,6 +62,10 @@ std::vector<Term> terms_like(const Rule& rule, Random& random, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const RuleInstance instance = random.pick(rule.instances);
         if (!rule.is_about_statements()) {
+            // Random constants seldom pass a guard that relates them.
+            const std::vector<TermMap<Term>> passing = i == 0 && !instance.is_about_arrays() ? example_constants(instance, 2) : std::vector<TermMap<Term>>();
+            for (const TermMap<Term>& constants : passing)
+                terms.push_back(expression_like(substitute(instance.pattern, constants), random));
             terms.push_back(expression_like(instance.pattern, random));
             continue;
         }

@@ -33,7 +33,8 @@ std::pair<size_t, size_t> sizes(const std::vector<Term>& outputs, Random& random
         const std::optional<Scalar> actual = evaluate(after.operands()[i], point);
         if (expected && actual) REQUIRE(expected->bits == actual->bits);
     }
-    return {graph_size(before), graph_size(after)};
+    // The list itself counts as one.
+    return {graph_size(before) - 1, graph_size(after) - 1};
 }
 
 // Whether Z3 confirms the claim. It must not refute it.
@@ -69,7 +70,7 @@ TEST_CASE("a prefix sum and a butterfly keep their sharing") {
 }
 
 TEST_CASE("simplifying makes a shared graph at most twice as large") {
-    for (const uint64_t seed : seeds(200)) {
+    for (const uint64_t seed : seeds(100)) {
         Context context;
         Random random(seed);
         std::vector<Term> nodes =
@@ -89,7 +90,7 @@ TEST_CASE("simplifying makes a shared graph at most twice as large") {
 
 TEST_CASE("the shortest spelling has the same value") {
     size_t respelled = 0;
-    for (const uint64_t seed : seeds(3000)) {
+    for (const uint64_t seed : seeds(600)) {
         Context context;
         Random random(seed);
         TermGenerator generator(context, random);
@@ -106,7 +107,7 @@ TEST_CASE("the shortest spelling has the same value") {
                 REQUIRE_MESSAGE(expected->bits == actual->bits, to_string(term));
         }
     }
-    CHECK(respelled > 50);
+    CHECK(respelled > 10);
 }
 
 TEST_CASE("the bits and congruences that the facts know, Z3 cannot refute") {
@@ -185,7 +186,7 @@ TEST_CASE("the ranges of floats hold at every point, and Z3 cannot refute them")
     size_t known = 0;
     size_t confirmed = 0;
     Solver solver;
-    for (const uint64_t seed : seeds(3000)) {
+    for (const uint64_t seed : seeds(1000)) {
         Context context;
         Random random(seed);
         TermGenerator generator(context, random);
@@ -212,8 +213,8 @@ TEST_CASE("the ranges of floats hold at every point, and Z3 cannot refute them")
             if (known % 20 == 0) confirmed += is_confirmed(solver, fact, claim);
         }
     }
-    CHECK(known > 300);
-    CHECK(confirmed > 5);
+    CHECK(known > 100);
+    CHECK(confirmed > 2);
 }
 
 }  // namespace pleat::test

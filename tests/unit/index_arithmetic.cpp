@@ -50,7 +50,7 @@ TEST_CASE("truncating division of unknown sign") {
            {"tdiv(tdiv(x, 7), 5)", "tdiv(x, 35)"},
            {"tdiv(x, 6) < -2", "x < -17"},
            {"x - 7 < tdiv(x, 7) * 7", "true"},
-           {"tdiv(x, 7) * 7 <= x", "0 <= trem(x, 7)"}});
+           {"tdiv(x, 7) * 7 < x", "0 < trem(x, 7)"}});
 }
 
 TEST_CASE("comparisons are solved") {

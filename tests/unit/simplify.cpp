@@ -67,7 +67,7 @@ TEST_CASE("results") {
 
 TEST_CASE("facts") {
     CHECK(simplified("min(x, n - 1)", "x < n") == "x");
-    CHECK(simplified("x / 8 + x % 8", "8 <= x && x < 16") == "x % 8 + 1");
+    CHECK(simplified("x / 8 + x % 8", "8 <= x && x < 16") == "x - 7");
     CHECK(simplified("n / 4 * 4", "n % 8 == 0") == "n");
     CHECK(simplified("x + 1", "x == 3") == "4");
 }
