@@ -85,13 +85,15 @@ std::optional<std::pair<Scalar, Scalar>> constant_offsets(const Term& a, const T
 }
 
 bool is_bitwise(Term term) {
-    return term.is(Op::BitAnd) || term.is(Op::BitOr) || term.is(Op::BitXor) || term.is(Op::BitNot) || term.is(Op::Shl) || term.is(Op::Shr);
+    return term.is(Op::BitAnd) || term.is(Op::BitOr) || term.is(Op::BitXor) ||
+           term.is(Op::BitNot) || term.is(Op::Shl) || term.is(Op::Shr);
 }
 
 // Whether a sized integer may differ from what its operator gives on mathematical integers.
 bool may_wrap(Term term, Facts& facts) {
     const auto is_subtracted = [](Term operand) { return summand_of(operand).coefficient < 0; };
-    if (unsigned_ints.has(term.elem()) && std::ranges::any_of(list_operands(Op::Add, term), is_subtracted))
+    if (unsigned_ints.has(term.elem()) &&
+        std::ranges::any_of(list_operands(Op::Add, term), is_subtracted))
         return true;
     return !facts.unwrapped_interval(term).within(Interval::of(term.elem()));
 }
@@ -121,7 +123,8 @@ struct Facts::State {
     template <typename Visit>
     void for_each_learned(Term term, Visit visit) const {
         for (const Learned& each : learned) {
-            if (each.term == term && each.entry < entries.size() && entries[each.entry].hidden_by == 0)
+            if (each.term == term && each.entry < entries.size() &&
+                entries[each.entry].hidden_by == 0)
                 visit(each);
         }
     }
@@ -133,8 +136,10 @@ struct Facts::State {
     KnownBits bits(Term term) {
         if (term.is(Op::Const)) return KnownBits::of(term.value());
         const uint64_t key = key_of(facts.scope(), term);
-        if (const auto found = known_bits.find(key); found != known_bits.end()) return found->second;
-        KnownBits result = meet(KnownBits::of(facts.interval(term)), KnownBits::of(facts.congruence(term)));
+        if (const auto found = known_bits.find(key); found != known_bits.end())
+            return found->second;
+        KnownBits result =
+            meet(KnownBits::of(facts.interval(term)), KnownBits::of(facts.congruence(term)));
         if (sized_ints.has(term.elem()) && term.height() <= tallest_analysed)
             result = meet(result, derived_bits(term));
         for_each_learned(term, [&](const Learned& each) { result = meet(result, each.bits); });
@@ -145,12 +150,15 @@ struct Facts::State {
         if (term.is(Op::Const)) return FloatRange::of(term.value());
         if (term.height() > tallest_analysed) return {};
         const uint64_t key = key_of(facts.scope(), term);
-        if (const auto found = float_ranges.find(key); found != float_ranges.end()) return found->second;
-        FloatRange result = term.is(Op::Cast) && !floats.has(term.operand().elem())
+        if (const auto found = float_ranges.find(key); found != float_ranges.end())
+            return found->second;
+        FloatRange result =
+            term.is(Op::Cast) && !floats.has(term.operand().elem())
                 ? FloatRange::of(facts.interval(term.operand()), term.elem())
                 : range_from_operands(term, [this](Term operand) { return float_range(operand); });
         for_each_learned(term, [&](const Learned& each) {
-            if (const FloatRange met = meet(result, each.float_range); met.low <= met.high) result = met;
+            if (const FloatRange met = meet(result, each.float_range); met.low <= met.high)
+                result = met;
         });
         return float_ranges[key] = result;
     }
@@ -302,8 +310,10 @@ void Facts::assume_conjunct(Term condition) {
         state_->learn_equal(condition.left(), condition.right());
         state_->learn_equal(condition.right(), condition.left());
     }
-    if (compares && condition.is(Op::Ne)) state_->learn_unequal(condition.left(), condition.right());
-    if (is_comparison(condition.op()) && !condition.is(Op::Ne) && floats.has(condition.left().elem())) {
+    if (compares && condition.is(Op::Ne))
+        state_->learn_unequal(condition.left(), condition.right());
+    if (is_comparison(condition.op()) && !condition.is(Op::Ne) &&
+        floats.has(condition.left().elem())) {
         state_->learn_float_order(condition.left(), condition.right());
         if (condition.is(Op::Eq)) state_->learn_float_order(condition.right(), condition.left());
     }
@@ -356,9 +366,11 @@ void Facts::enter_operand(Op parent, Terms earlier) {
         state_->confine(first, range.begin, range.end - 1);
         relate(Op::Lt, first, range.end, range.end);
         relate(Op::Le, range.begin, first, range.begin);
-        if (!uses(range.end, first) && interval(first).low >= 0) assume_factors_of_positive(range.end, *this);
+        if (!uses(range.end, first) && interval(first).low >= 0)
+            assume_factors_of_positive(range.end, *this);
     }
-    if ((parent == Op::Allocate || parent == Op::Realize) && find_attribute(earlier.back(), Attribute::Alias))
+    if ((parent == Op::Allocate || parent == Op::Realize) &&
+        find_attribute(earlier.back(), Attribute::Alias))
         assume(arrays_may_alias(first.context()));
     // The variables of a `Produce` get no facts: its body must work for any region that they name.
     if (parent == Op::Let && (integers | only_bool).has(first.elem()))
@@ -379,7 +391,8 @@ bool Facts::known(Op comparison, Term a, Term b) {
         return comparison == Op::Ne ? !is_possible
                                     : is_possible && remainder.modulus == a.right().payload();
     }
-    if (comparison == Op::Eq && a.is(Op::Mod) && b.is_constant(0) && divides(a.right(), a.left())) return true;
+    if (comparison == Op::Eq && a.is(Op::Mod) && b.is_constant(0) && divides(a.right(), a.left()))
+        return true;
     Asked& last = state_->asked[(a.id() * 31 + b.id()) % state_->asked.size()];
     if (last.a != a || last.b != b || last.comparison != comparison || last.scope != scope_) {
         const Terms facts = state_->facts_about(a.variable_bits() | b.variable_bits());
@@ -414,7 +427,9 @@ Interval Facts::unwrapped_interval(Term term) {
     case Op::Broadcast: return interval(Broadcast::of(term).value);
     case Op::Cast:
         if (!floats.has(term.operand().elem())) return interval(term.operand());
-        return term.elem() == Elem::Bool ? Interval() : state_->float_range(term.operand()).truncated(term.elem());
+        return term.elem() == Elem::Bool
+                   ? Interval()
+                   : state_->float_range(term.operand()).truncated(term.elem());
     case Op::Ramp:
         return interval(Ramp::of(term).base) +
                interval(Ramp::of(term).stride) * Interval{0, term.type().lanes - 1};
@@ -431,7 +446,8 @@ Interval Facts::unwrapped_interval(Term term) {
     default: break;
     }
     if (is_comparison(term.op()) && floats.has(term.left().elem())) {
-        const std::optional<bool> answer = compare(term.op(), state_->float_range(term.left()), state_->float_range(term.right()));
+        const std::optional<bool> answer =
+            compare(term.op(), state_->float_range(term.left()), state_->float_range(term.right()));
         return answer ? Interval::point(*answer ? 1 : 0) : Interval();
     }
     if (info(term.op()).typing != Typing::Same || !integers.has(term.elem()) || term.arity() < 2)
@@ -464,7 +480,8 @@ Interval Facts::interval(Term term) {
     const auto narrow = [&](Interval other) {
         if (const Interval met = meet(result, other); met.low <= met.high) result = met;
     };
-    if (is_bitwise(term) && term.height() <= tallest_analysed) narrow(state_->derived_bits(term).range(term.elem()));
+    if (is_bitwise(term) && term.height() <= tallest_analysed)
+        narrow(state_->derived_bits(term).range(term.elem()));
     state_->for_each_learned(term, [&](const Learned& each) { narrow(each.interval); });
     return state_->intervals[key] = result;
 }
@@ -518,7 +535,8 @@ Congruence Facts::congruence(Term term) {
         result = result.modulo(int64_t{1} << std::min(bit_width(term.elem()), 32));
     state_->for_each_learned(term, [&](const Learned& each) {
         const int64_t modulus = each.congruence.modulus;
-        if (result.modulus != 0 && (modulus == 0 || modulus > result.modulus)) result = each.congruence;
+        if (result.modulus != 0 && (modulus == 0 || modulus > result.modulus))
+            result = each.congruence;
     });
     return state_->congruences[key] = result;
 }

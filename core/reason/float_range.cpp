@@ -94,13 +94,15 @@ FloatRange meet(FloatRange a, FloatRange b) {
 
 FloatRange range_from_operands(Term term, const std::function<FloatRange(Term)>& range_of) {
     const Elem elem = term.elem();
-    if (const auto choice = Select::match(term)) return hull(range_of(choice->then), range_of(choice->otherwise));
+    if (const auto choice = Select::match(term))
+        return hull(range_of(choice->then), range_of(choice->otherwise));
     if (term.is(Op::Broadcast)) return range_of(Broadcast::of(term).value);
     if (term.is(Op::Cast)) return range_of(term.operand()).in(elem);
     if (info(term.op()).typing != Typing::Same || term.arity() > 2) return {};
     const FloatRange left = range_of(term.left());
     if (term.arity() == 1) return apply(term.op(), elem, left);
-    if (!term.is(Op::Mul) || term.left() != term.right()) return apply(term.op(), elem, left, range_of(term.right()));
+    if (!term.is(Op::Mul) || term.left() != term.right())
+        return apply(term.op(), elem, left, range_of(term.right()));
     const auto square = [&](double value) {
         return apply(Op::Mul, Scalar::rounded(elem, value), Scalar::rounded(elem, value))->real();
     };

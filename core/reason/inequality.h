@@ -43,15 +43,21 @@ public:
     }
 
     // The same, where it may fit only once its common factor is out.
-    static Inequality tightened_sum(const Inequality& a, int64_t a_factor, const Inequality& b, int64_t b_factor) {
-        const auto coefficient = [&](int column) { return a[column] * a_factor + b[column] * b_factor; };
+    static Inequality tightened_sum(const Inequality& a, int64_t a_factor, const Inequality& b,
+                                    int64_t b_factor) {
+        const auto coefficient = [&](int column) {
+            return a[column] * a_factor + b[column] * b_factor;
+        };
         int64_t factor = 0;
-        for_each_column(a.columns_ | b.columns_, [&](int column) { factor = std::gcd(factor, coefficient(column)); });
+        for_each_column(a.columns_ | b.columns_,
+                        [&](int column) { factor = std::gcd(factor, coefficient(column)); });
         factor = std::max<int64_t>(factor, 1);
         Inequality sum;
         sum.is_void_ = a.is_void_ || b.is_void_;
-        sum.add_constant(floor_div<Wide>(Wide{a.constant_} * a_factor + Wide{b.constant_} * b_factor, factor));
-        for_each_column(a.columns_ | b.columns_, [&](int column) { sum.set(column, coefficient(column) / factor); });
+        sum.add_constant(
+            floor_div<Wide>(Wide{a.constant_} * a_factor + Wide{b.constant_} * b_factor, factor));
+        for_each_column(a.columns_ | b.columns_,
+                        [&](int column) { sum.set(column, coefficient(column) / factor); });
         return sum;
     }
 

@@ -98,7 +98,8 @@ Congruence KnownBits::congruence() const {
 
 KnownBits bits_from_operands(Term term, const std::function<KnownBits(Term)>& bits_of) {
     const Elem elem = term.elem();
-    if (const auto choice = Select::match(term)) return hull(bits_of(choice->then), bits_of(choice->otherwise));
+    if (const auto choice = Select::match(term))
+        return hull(bits_of(choice->then), bits_of(choice->otherwise));
     if (term.is(Op::Broadcast)) return bits_of(Broadcast::of(term).value);
     if (term.is(Op::Cast))
         return floats.has(term.operand().elem()) ? KnownBits() : bits_of(term.operand()).in(elem);

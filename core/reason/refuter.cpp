@@ -161,7 +161,8 @@ void Refuter::open(System& system, int column, Demand demand) {
     const Term atom = atoms_[column];
     system.opened |= 1U << column;
     if (atom.height() <= tallest_analysed) {
-        if (atom.is(Op::Div) && has_positive_divisor(atom)) return open_quotient(system, column, demand);
+        if (atom.is(Op::Div) && has_positive_divisor(atom))
+            return open_quotient(system, column, demand);
         if (atom.is(Op::TDiv) && has_positive_divisor(atom)) open_truncated_quotient(system, atom);
         if (atom.is(Op::Div) || atom.is(Op::Mod) || atom.is(Op::Mul))
             open_nonlinear(system, column);
@@ -199,7 +200,8 @@ void Refuter::open_truncated_quotient(System& system, Term quotient) {
     const Term dividend = quotient.left();
     const Term remainder = make(Op::TRem, quotient.operands());
     state_order(system, remainder, quotient.right(), 1);
-    if (!unsigned_ints.has(quotient.elem())) state_order(system, like(quotient, -quotient.right().payload()), remainder, 1);
+    if (!unsigned_ints.has(quotient.elem()))
+        state_order(system, like(quotient, -quotient.right().payload()), remainder, 1);
     state(system, literal(select(0 <= dividend, 0 <= remainder, remainder <= 0), true));
 }
 
@@ -215,7 +217,8 @@ void Refuter::open_nonlinear(System& system, int column) {
         return;
     }
     for (const Term factor : atom.operands()) {
-        if (factor.is(Op::Div) && std::ranges::count(atom.operands(), factor.right()) > 0) bound_rounding(system, factor);
+        if (factor.is(Op::Div) && std::ranges::count(atom.operands(), factor.right()) > 0)
+            bound_rounding(system, factor);
     }
     if (atom.elem() == Elem::Index) relate_products(system, atom);
     if (!ranges_.unwrapped_interval(atom).within(Interval::of(atom.elem()))) return;
@@ -241,7 +244,8 @@ void Refuter::open_nonlinear(System& system, int column) {
 void Refuter::bound_rounding(System& system, Term quotient) {
     const Term divisor = quotient.right();
     if (quotient.elem() != Elem::Index || ranges_.interval(divisor).low <= 0) return;
-    const Term rounded = Canonicaliser(quotient.context()).build({Op::Mul, quotient.type()}, std::array{quotient, divisor});
+    const Term rounded = Canonicaliser(quotient.context())
+                             .build({Op::Mul, quotient.type()}, std::array{quotient, divisor});
     if (!rounded) return;
     state_order(system, rounded, quotient.left(), 0);
     state_order(system, quotient.left(), rounded + divisor, 1);
@@ -260,8 +264,12 @@ void Refuter::relate_products(System& system, Term product) {
             const Term u = cofactor(product, factor);
             const Term v = cofactor(other, factor);
             if (!v) continue;
-            const Term order = select(u < v, product + factor <= other, select(v < u, other + factor <= product, eq(product, other)));
-            return state(system, literal(ranges_.interval(factor).low >= 0 ? order : either(factor < 0, order), true));
+            const Term order = select(u < v, product + factor <= other,
+                                      select(v < u, other + factor <= product, eq(product, other)));
+            return state(
+                system,
+                literal(ranges_.interval(factor).low >= 0 ? order : either(factor < 0, order),
+                        true));
         }
     });
 }
@@ -283,7 +291,9 @@ void Refuter::eliminate(System& system, int column) {
         for (const uint16_t high : upper) {
             if (system.is_contradictory || effort_ <= 0) return;
             Inequality row(rows_[low], -rows_[high][column], rows_[high], rows_[low][column]);
-            if (row.is_void()) row = Inequality::tightened_sum(rows_[low], -rows_[high][column], rows_[high], rows_[low][column]);
+            if (row.is_void())
+                row = Inequality::tightened_sum(rows_[low], -rows_[high][column], rows_[high],
+                                                rows_[low][column]);
             state(system, row);
         }
     }

@@ -62,7 +62,8 @@ void Refuter::linearise(Term term, int64_t factor, Inequality& row) {
     case Op::TRem:
         if (!has_positive_divisor(term)) break;
         linearise(term.left(), factor, row);
-        return add_scaled(make(term.is(Op::Mod) ? Op::Div : Op::TDiv, term.operands()), -term.right().payload());
+        return add_scaled(make(term.is(Op::Mod) ? Op::Div : Op::TDiv, term.operands()),
+                          -term.right().payload());
     case Op::Ramp: {
         const auto [base, stride, lanes] = Ramp::of(term);
         const Term lane = ramp(context.index(0), context.index(1), term.type().lanes);

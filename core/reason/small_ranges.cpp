@@ -21,7 +21,8 @@ public:
         if (term.is(Op::Const) || std::ranges::count(axes_, term, &Axis::variable) > 0) return true;
         if (!term.is(Op::Var)) {
             return is_lanewise(term.op()) && info(term.op()).typing == Typing::Same &&
-                   std::ranges::all_of(term.operands(), [&](Term each) { return include(each, facts); });
+                   std::ranges::all_of(term.operands(),
+                                       [&](Term each) { return include(each, facts); });
         }
         const Interval range = facts.interval(term);
         if (range.magnitude() > INT32_MAX) return false;
@@ -34,7 +35,8 @@ public:
     std::optional<Scalar> value_of(Term term) const {
         if (term.is(Op::Const)) return term.value();
         if (term.is(Op::Var))
-            return Scalar::wrapped(Elem::Index, std::ranges::find(axes_, term, &Axis::variable)->value);
+            return Scalar::wrapped(Elem::Index,
+                                   std::ranges::find(axes_, term, &Axis::variable)->value);
         boost::container::small_vector<Scalar, 4> operands;
         for (const Term operand : term.operands()) {
             const std::optional<Scalar> value = value_of(operand);
@@ -67,7 +69,8 @@ private:
 }  // namespace
 
 bool holds_at_every_point(Op comparison, Term a, Term b, Facts& facts) {
-    constexpr OpMask inexact = bit(Op::Div) | bit(Op::Mod) | bit(Op::TDiv) | bit(Op::TRem) | bit(Op::Mul);
+    constexpr OpMask inexact =
+        bit(Op::Div) | bit(Op::Mod) | bit(Op::TDiv) | bit(Op::TRem) | bit(Op::Mul);
     Budget& budget = a.context().budget();
     Box box;
     if (a.size() + b.size() > largest_claim || !(a.contains(inexact) || b.contains(inexact)) ||
@@ -77,7 +80,8 @@ bool holds_at_every_point(Op comparison, Term a, Term b, Facts& facts) {
         budget.spend();
         const std::optional<Scalar> left = box.value_of(a);
         const std::optional<Scalar> right = box.value_of(b);
-        if (!left || !right || apply(comparison, *left, *right) != Scalar::truth(true)) return false;
+        if (!left || !right || apply(comparison, *left, *right) != Scalar::truth(true))
+            return false;
     } while (box.advance());
     return true;
 }

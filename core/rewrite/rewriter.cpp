@@ -270,8 +270,10 @@ private:
             refinements_++;
             return begin(term);
         }
-        const bool is_fixed_early = term.is(Op::Var) || term.is(Op::Div) || term.is(Op::TDiv) || term.is(Op::Shr);
-        if (const Term constant = is_fixed_early ? fixed_value(term) : Term()) return finish(term, constant);
+        const bool is_fixed_early =
+            term.is(Op::Var) || term.is(Op::Div) || term.is(Op::TDiv) || term.is(Op::Shr);
+        if (const Term constant = is_fixed_early ? fixed_value(term) : Term())
+            return finish(term, constant);
         conclude(term);
     }
 

@@ -42,7 +42,8 @@ size_t graph_size(Term term) {
 
 // A graph has at least as many operators as it is tall, and a tree about one for two nodes.
 bool may_have_grown(Term term, Term collected) {
-    return collected != term && std::cmp_greater(collected.size() / 2, most_tolerated(std::min(term.height(), 1000)));
+    return collected != term &&
+           std::cmp_greater(collected.size() / 2, most_tolerated(std::min(term.height(), 1000)));
 }
 
 Term keeping_shared_lists(Term term, Term collected, const std::function<Term(Term)>& rewrite) {

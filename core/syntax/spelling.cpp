@@ -26,11 +26,13 @@ bool is_sum(Term term) {
 bool is_respelled(const Term& term) {
     const auto is_plain = [](Term operand) {
         const auto [atom, coefficient] = summand_of(operand);
-        return coefficient != INT64_MIN && (!atom || (coefficient != 0 && !is_linear(atom) && !atom.is(Op::Const)));
+        return coefficient != INT64_MIN &&
+               (!atom || (coefficient != 0 && !is_linear(atom) && !atom.is(Op::Const)));
     };
     const Terms summands = list_operands(Op::Add, term);
-    return term.elem() == Elem::Index && !term.type().is_array() && summands.size() <= longest_respelled &&
-           std::ranges::all_of(summands, is_plain) && std::ranges::count(summands, Op::Const, &Term::op) < 2;
+    return term.elem() == Elem::Index && !term.type().is_array() &&
+           summands.size() <= longest_respelled && std::ranges::all_of(summands, is_plain) &&
+           std::ranges::count(summands, Op::Const, &Term::op) < 2;
 }
 
 Sum summands_in(const Term& term) {
@@ -139,7 +141,8 @@ private:
             best = shorter(best, search(summands_in(term), [&](const Sum& atoms, int64_t constant) {
                                return written_sum(atoms, constant, term);
                            }));
-        } else if (is_comparison(term.op()) && is_respelled(term.left()) && is_respelled(term.right())) {
+        } else if (is_comparison(term.op()) && is_respelled(term.left()) &&
+                   is_respelled(term.right())) {
             best = shorter(best, balanced(term));
         }
         return spelled_[term] = best;
@@ -168,10 +171,12 @@ private:
         Term best = write(atoms, constant);
         for (size_t i = 0; i < atoms.size(); i++) {
             const auto [atom, coefficient] = canonical[i];
-            if (atom.arity() == 0 || atom.size() > largest_reformed || reformed_++ >= most_reformed) continue;
+            if (atom.arity() == 0 || atom.size() > largest_reformed || reformed_++ >= most_reformed)
+                continue;
             std::vector<Affine> forms = equal_forms({atom, coefficient, constant});
             // Of two that are as short the first stays, and one that is added reads better.
-            std::ranges::stable_partition(forms, [](const Affine& each) { return each.coefficient > 0; });
+            std::ranges::stable_partition(forms,
+                                          [](const Affine& each) { return each.coefficient > 0; });
             for (const Affine& form : forms) {
                 Sum other = atoms;
                 other[i] = {over_spelled_operands(form.atom), form.coefficient};
@@ -184,8 +189,10 @@ private:
 
     // The comparison with its summands on their best sides. Null if their numbers overflow.
     Term balanced(Term comparison) {
-        const Term difference = Canonicaliser(comparison.context())
-                .sum(comparison.left().type(), std::array<Summand, 2>{{{comparison.right(), 1}, {comparison.left(), -1}}});
+        const Term difference =
+            Canonicaliser(comparison.context())
+                .sum(comparison.left().type(),
+                     std::array<Summand, 2>{{{comparison.right(), 1}, {comparison.left(), -1}}});
         if (!difference || difference.is(Op::Const) || !is_respelled(difference)) return {};
         return search(summands_in(difference), [&](const Sum& atoms, int64_t constant) {
             return written_comparison(comparison.op(), atoms, constant);
@@ -200,7 +207,8 @@ private:
         for (const Summand& each : atoms) common = std::gcd(common, each.coefficient);
         if (commutes(op) && constant % common != 0) common = 1;
         for (Summand& each : atoms) each.coefficient /= common;
-        const Wide excess = floor_div<Wide>(Wide{constant} + (op == Op::Lt ? common - 1 : 0), common);
+        const Wide excess =
+            floor_div<Wide>(Wide{constant} + (op == Op::Lt ? common - 1 : 0), common);
         share_coefficients(atoms, model);
         Sum low;
         Sum high;
@@ -213,10 +221,12 @@ private:
                                    written_sum(high, low.empty() ? 0 : number, model)});
         };
         if (commutes(op) && low.empty()) {
-            return make(op, {written_sum(high, 0, model), like(model, static_cast<int64_t>(-excess))});
+            return make(op,
+                        {written_sum(high, 0, model), like(model, static_cast<int64_t>(-excess))});
         }
         if (commutes(op)) return attempt(op, excess);
-        return shorter(attempt(op, excess), op == Op::Lt ? attempt(Op::Le, excess - 1) : attempt(Op::Lt, excess + 1));
+        return shorter(attempt(op, excess),
+                       op == Op::Lt ? attempt(Op::Le, excess - 1) : attempt(Op::Lt, excess + 1));
     }
 
     TermMap<Term> spelled_;

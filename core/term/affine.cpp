@@ -55,8 +55,9 @@ int64_t content_of(Terms sums) {
 
 bool has_small_numbers(const Affine& form) {
     const auto is_small_sum = [](const Term& sum) {
-        return std::ranges::all_of(list_operands(Op::Add, sum),
-                                   [](Term each) { return is_small(summand_of(each).coefficient); });
+        return std::ranges::all_of(list_operands(Op::Add, sum), [](Term each) {
+            return is_small(summand_of(each).coefficient);
+        });
     };
     return is_small(form.coefficient) && is_small(form.offset) &&
            std::ranges::all_of(values_of(form.atom), is_small_sum);
@@ -96,7 +97,8 @@ public:
         if (const int64_t divisor = constant_divisor(atom); divisor != 0 && atom.is(Op::Div))
             return shift(form, -floor_div(offset_of(atom.left()), divisor));
         if (!is_choice(atom)) return;
-        for (const Term value : values_of(atom).first(std::min(values_of(atom).size(), most_offsets)))
+        for (const Term value :
+             values_of(atom).first(std::min(values_of(atom).size(), most_offsets)))
             shift(form, -offset_of(value));
     }
 
@@ -127,11 +129,14 @@ public:
 
     void negate(Affine form) {
         const auto [atom, coefficient, offset] = form;
-        const auto with_left = [&](Term left) { return with_operand(form.atom, 0, left); };
+        const auto with_left = [&](Term left) {
+            return make(form.atom.op(), {left, form.atom.right()});
+        };
         const int64_t divisor = constant_divisor(atom);
         if (is_choice(atom)) {
             add({mapped_choice(atom, -1, 1), -coefficient, offset});
-        } else if (atom.is(Op::TDiv) || atom.is(Op::TRem) || (atom.is(Op::Mul) && atom.left().is(Op::Add))) {
+        } else if (atom.is(Op::TDiv) || atom.is(Op::TRem) ||
+                   (atom.is(Op::Mul) && atom.left().is(Op::Add))) {
             add({with_left(mapped(atom.left(), -1, 1)), -coefficient, offset});
         } else if (atom.is(Op::Mul) && atom.right().is(Op::Add)) {
             add({atom.left() * mapped(atom.right(), -1, 1), -coefficient, offset});
@@ -141,8 +146,8 @@ public:
             // Modulo 2 a sign makes no difference.
             const int64_t sign = divisor == 2 ? 1 : -1;
             const int64_t own = offset_of(atom.left());
-            add({with_left(mapped(atom.left(), sign, 1, floor_mod(-own - 1, divisor) - own * sign)), -coefficient,
-                 offset + coefficient * (divisor - 1)});
+            add({with_left(mapped(atom.left(), sign, 1, floor_mod(-own - 1, divisor) - own * sign)),
+                 -coefficient, offset + coefficient * (divisor - 1)});
         }
     }
 
@@ -155,9 +160,11 @@ private:
     void shift(Affine form, int64_t by) {
         const auto [atom, coefficient, offset] = form;
         if (by == 0) return;
-        if (is_choice(atom)) add({mapped_choice(atom, 1, 1, by), coefficient, offset - by * coefficient});
+        if (is_choice(atom))
+            add({mapped_choice(atom, 1, 1, by), coefficient, offset - by * coefficient});
         if (const int64_t divisor = constant_divisor(atom); divisor != 0 && atom.is(Op::Div))
-            add({mapped(atom.left(), 1, 1, by * divisor) / divisor, coefficient, offset - by * coefficient});
+            add({mapped(atom.left(), 1, 1, by * divisor) / divisor, coefficient,
+                 offset - by * coefficient});
     }
 
     // By a constant divisor, what a factor leaves of the dividend's offset never adds up to one.
@@ -168,7 +175,8 @@ private:
         dividend = mapped(dividend, 1, 1, -own);
         const int64_t common = content_of(std::array{dividend, atom.right()});
         if (common < 2) return;
-        add({make(atom.op(), {mapped(dividend, 1, common, floor_div(own, common)), mapped(atom.right(), 1, common)}),
+        add({make(atom.op(), {mapped(dividend, 1, common, floor_div(own, common)),
+                              mapped(atom.right(), 1, common)}),
              form.coefficient, form.offset});
     }
 
@@ -179,9 +187,11 @@ private:
 
 std::vector<Affine> equal_forms(Affine form) {
     const Term atom = form.atom;
-    if (!is_choice(atom) && !is_quotient(atom) && !is_remainder(atom) && !atom.is(Op::Mul)) return {};
+    if (!is_choice(atom) && !is_quotient(atom) && !is_remainder(atom) && !atom.is(Op::Mul))
+        return {};
     Forms forms(form);
-    for (const auto move : {&Forms::take_offsets_out, &Forms::move_factors, &Forms::negate, &Forms::put_offset_in})
+    for (const auto move :
+         {&Forms::take_offsets_out, &Forms::move_factors, &Forms::negate, &Forms::put_offset_in})
         forms.extend(move);
     std::vector<Affine> all = forms.take();
     std::erase(all, form);

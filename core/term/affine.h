@@ -16,7 +16,8 @@ struct Affine {
 };
 
 // The forms of the same value that are a move or two away, which have the same operators apart from
-// those of sums. `min(x * 2 + 2, 6)` has `min(x + 1, 3) * 2` and `max(-x, -2) * -2 + 2` among its own.
+// those of sums. `min(x * 2 + 2, 6)` has `min(x + 1, 3) * 2` and `max(-x, -2) * -2 + 2` among its
+// own.
 std::vector<Affine> equal_forms(Affine form);
 
 }  // namespace pleat

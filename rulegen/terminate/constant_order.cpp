@@ -205,7 +205,9 @@ struct Measure {
 Term with_sizes_alone(Term condition) {
     Term laws = condition.context().truth(true);
     const Term linear = transform(condition, nullptr, [&](Term each) {
-        if ((!each.is(Op::Div) && !each.is(Op::Mod)) || each.type() != Elem::Index || each.right().is(Op::Const)) return each;
+        if ((!each.is(Op::Div) && !each.is(Op::Mod)) || each.type() != Elem::Index ||
+            each.right().is(Op::Const))
+            return each;
         const Term unknown = each.context().fresh("part");
         const auto size = [](Term term) { return make(Op::Abs, {term}); };
         laws = both(laws, each.is(Op::Div) ? size(unknown) <= size(each.left())
@@ -248,9 +250,11 @@ private:
         const std::string script = solver_.smt_lib(query);
         if (cache_.holds(script)) return true;
         const auto is_refuted = [&](Term condition) {
-            return solver_.decide({condition, query.left, query.right}, Effort::Compiling).verdict == Verdict::Yes;
+            return solver_.decide({condition, query.left, query.right}, Effort::Compiling)
+                       .verdict == Verdict::Yes;
         };
-        if (guess_counterexample(query, 200) || !(is_refuted(with_sizes_alone(cases)) || is_refuted(cases)))
+        if (guess_counterexample(query, 200) ||
+            !(is_refuted(with_sizes_alone(cases)) || is_refuted(cases)))
             return false;
         cache_.add(script);
         return true;

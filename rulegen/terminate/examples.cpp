@@ -32,16 +32,20 @@ Term conditions_on_constants(const RuleInstance& instance) {
 // last constant, in which it is mostly linear. `c0 % c1 == 0` is met by a product.
 void solve_equations(Term conditions, Assignment& values) {
     for (const Term each : conjuncts(conditions)) {
-        if (!each.is(Op::Eq) || each.left().elem() != Elem::Index || !each.contains(Op::Var) || evaluate(each, values) != Scalar::truth(false))
+        if (!each.is(Op::Eq) || each.left().elem() != Elem::Index || !each.contains(Op::Var) ||
+            evaluate(each, values) != Scalar::truth(false))
             continue;
         const Term left = each.left();
         const bool is_multiple = left.is(Op::Mod) && left.left().is(Op::Var);
-        const Term unknown = left.is(Op::Var) ? left : (is_multiple ? left.left() : find_all(each, Op::Var).back());
+        const Term unknown =
+            left.is(Op::Var) ? left : (is_multiple ? left.left() : find_all(each, Op::Var).back());
         const auto gap_at = [&](int64_t value) {
             return substitute(left - each.right(), unknown, like(unknown, value));
         };
-        const Term solution = is_multiple ? unknown * left.right() : gap_at(0) / (gap_at(0) - gap_at(1));
-        if (const std::optional<Scalar> value = evaluate(solution, values); value && value->elem == unknown.elem())
+        const Term solution =
+            is_multiple ? unknown * left.right() : gap_at(0) / (gap_at(0) - gap_at(1));
+        if (const std::optional<Scalar> value = evaluate(solution, values);
+            value && value->elem == unknown.elem())
             values[unknown] = *value;
     }
 }

@@ -63,7 +63,9 @@ std::vector<Term> terms_like(const Rule& rule, Random& random, size_t count) {
         const RuleInstance instance = random.pick(rule.instances);
         if (!rule.is_about_statements()) {
             // Random constants seldom pass a guard that relates them.
-            const std::vector<TermMap<Term>> passing = i == 0 && !instance.is_about_arrays() ? example_constants(instance, 2) : std::vector<TermMap<Term>>();
+            const std::vector<TermMap<Term>> passing = i == 0 && !instance.is_about_arrays()
+                                                           ? example_constants(instance, 2)
+                                                           : std::vector<TermMap<Term>>();
             for (const TermMap<Term>& constants : passing)
                 terms.push_back(expression_like(substitute(instance.pattern, constants), random));
             terms.push_back(expression_like(instance.pattern, random));

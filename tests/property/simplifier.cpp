@@ -153,8 +153,10 @@ TEST_CASE("what the facts know of products and small ranges holds at every point
         Random random(seed);
         const std::vector<Term> names = variables(context, 3, Elem::Index);
         const std::function<Term(int)> term = [&](int depth) {
-            if (depth == 0) return random.one_in(4) ? context.index(random.between(-3, 6)) : random.pick(names);
-            const Op op = random.pick<Op>({Op::Add, Op::Mul, Op::Mul, Op::Div, Op::Mod, Op::TDiv, Op::TRem});
+            if (depth == 0)
+                return random.one_in(4) ? context.index(random.between(-3, 6)) : random.pick(names);
+            const Op op =
+                random.pick<Op>({Op::Add, Op::Mul, Op::Mul, Op::Div, Op::Mod, Op::TDiv, Op::TRem});
             const Term left = term(depth - 1);
             return canonicalised(make(op, {left, term(random.between(0, depth - 1))}));
         };
@@ -176,7 +178,8 @@ TEST_CASE("what the facts know of products and small ranges holds at every point
         for (int i = 0; i < 30; i++) {
             Assignment point;
             for (const Term name : names) point[name] = {Elem::Index, random.between(-2, 4)};
-            REQUIRE_MESSAGE(evaluate(implies(fact, claim), point) == Scalar::truth(true), to_string(claim), " given ", to_string(fact));
+            REQUIRE_MESSAGE(evaluate(implies(fact, claim), point) == Scalar::truth(true),
+                            to_string(claim), " given ", to_string(fact));
         }
     }
     CHECK(known > 200);
