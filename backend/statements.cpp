@@ -1,6 +1,7 @@
 #include "backend/statements.h"
 
 #include "backend/atomics.h"
+#include "backend/inductions.h"
 #include "backend/module.h"
 
 #include <llvm/IR/MDBuilder.h>
@@ -11,35 +12,6 @@ namespace pleat {
 
 using llvm::BasicBlock;
 using llvm::Value;
-
-namespace {
-
-// A value that grows by the same step in each iteration of a loop.
-struct Induction {
-    Term term;
-    Value* first;
-    Value* step;
-    llvm::PHINode* now = nullptr;
-    Value* next = nullptr;
-};
-
-// For strength reduction in an innermost loop of vectors. LLVM may yet vectorise a scalar loop.
-std::vector<Term> multiples_of_counter(const Loop& loop) {
-    if (loop.body.contains(Op::For) || !loop.body.contains(Op::Ramp)) return {};
-    std::vector<Term> variables{loop.variable};
-    for (const Term each : find_all(loop.body, Op::Let))
-        variables.push_back(Let::of(each).variable);
-    std::vector<Term> products = find_all(loop.body, Op::Mul);
-    std::erase_if(products, [&](Term each) {
-        if (each.left() != loop.variable && each.right() != loop.variable) return true;
-        const Term factor = each.left() == loop.variable ? each.right() : each.left();
-        return factor.reads_memory() || factor.contains(Op::IndexWide) ||
-               std::ranges::any_of(variables, [&](Term inner) { return uses(factor, inner); });
-    });
-    return products;
-}
-
-}  // namespace
 
 llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name,
                              llvm::ArrayRef<llvm::Type*> parameters) {
@@ -223,20 +195,12 @@ void FunctionEmitter::serial_loop(const Loop& loop) {
     BasicBlock* body = new_block();
     BasicBlock* after = new_block();
     std::vector<Induction> inductions{{loop.variable, begin, builder_.getInt64(1)}};
-    for (const Term each : multiples_of_counter(loop)) {
-        Value* step = values_[each.left() == loop.variable ? each.right() : each.left()];
-        inductions.push_back({each, builder_.CreateMul(begin, step), step});
+    for (const auto& [product, factor] : multiples_of_counter(loop)) {
+        Value* first = values_[substitute(product, loop.variable, loop.range.begin)];
+        inductions.push_back({product, first, values_[factor]});
     }
-    // One that steps by a vector can stand in for the counter. Frozen, the limit is compared as it
-    // is.
-    const auto steps_by_vector = [](const Induction& each) {
-        const auto* step = llvm::dyn_cast<llvm::ConstantInt>(each.step);
-        return step != nullptr && step->getSExtValue() > 1 && step->getSExtValue() <= max_lanes;
-    };
-    const auto found = std::ranges::find_if(inductions, steps_by_vector);
-    const Induction& tested = found == inductions.end() ? inductions.front() : *found;
-    Value* limit = builder_.CreateMul(end, tested.step);
-    if (loop.body.contains(Op::Ramp)) limit = builder_.CreateFreeze(limit);
+    const LoopExit exit =
+        loop.body.contains(Op::Ramp) ? cheapest_exit(builder_, inductions, end) : LoopExit{0, end};
     builder_.CreateCondBr(builder_.CreateICmpSLT(begin, end), body, after);
 
     builder_.SetInsertPoint(body);
@@ -244,7 +208,7 @@ void FunctionEmitter::serial_loop(const Loop& loop) {
     for (Induction& each : inductions) {
         each.now = builder_.CreatePHI(begin->getType(), 2, loop.variable.name());
         each.now->addIncoming(each.first, before);
-        values_.bind(each.term, each.now);
+        if (each.term) values_.bind(each.term, each.now);
     }
     emit(loop.body);
     values_.close_scope();
@@ -253,8 +217,8 @@ void FunctionEmitter::serial_loop(const Loop& loop) {
         each.next = builder_.CreateAdd(each.now, each.step, "", false, each.term == loop.variable);
         each.now->addIncoming(each.next, builder_.GetInsertBlock());
     }
-    llvm::BranchInst* latch =
-        builder_.CreateCondBr(builder_.CreateICmpNE(tested.next, limit), body, after);
+    llvm::BranchInst* latch = builder_.CreateCondBr(
+        builder_.CreateICmpNE(inductions[exit.induction].next, exit.limit), body, after);
     if (loop.has(Attribute::Tail)) {
         llvm::LLVMContext& context = builder_.getContext();
         llvm::MDNode* id = llvm::MDNode::getDistinct(
