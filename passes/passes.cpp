@@ -21,8 +21,17 @@ std::optional<Ruleset> shipped_ruleset(std::string_view name) {
     return std::nullopt;
 }
 
+// The rule `pure_let` would do this too, but only after it had simplified the body, and would then
+// start on that again: once for each let around a statement.
+Term without_pure_lets(Term body) {
+    return transform(body, Op::Let, [](Term each) {
+        const auto [variable, value, rest] = Let::of(each);
+        return value.reads_memory() || is_partial(value) ? each : substitute(rest, variable, value);
+    });
+}
+
 void simplify(Compilation& compilation) {
-    compilation.pipeline.body = compilation.simplify(compilation.pipeline.body);
+    compilation.pipeline.body = compilation.simplify(without_pure_lets(compilation.pipeline.body));
 }
 
 void tighten_forks(Compilation& compilation) {
