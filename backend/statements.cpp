@@ -4,6 +4,7 @@
 #include "backend/inductions.h"
 #include "backend/module.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
 
 #include <stdexcept>
@@ -191,6 +192,17 @@ void FunctionEmitter::check(Term statement) {
 void FunctionEmitter::serial_loop(const Loop& loop) {
     Value* begin = values_[loop.range.begin];
     Value* end = values_[loop.range.end];
+    // LLVM's analysis of a range goes through those of the loops around it, at a steep cost. So in
+    // a deep nest, some ranges are hidden from it.
+    constexpr int deepest_analysed = 12;
+    if (loop_depth_ % deepest_analysed == deepest_analysed - 1 && loop.body.contains(Op::For)) {
+        auto* identity = llvm::InlineAsm::get(llvm::FunctionType::get(begin->getType(), {begin->getType()}, false), "", "=r,0", false);
+        for (Value** each : {&begin, &end}) {
+            llvm::CallInst* opaque = builder_.CreateCall(identity, *each);
+            opaque->setDoesNotAccessMemory();
+            *each = opaque;
+        }
+    }
     BasicBlock* before = builder_.GetInsertBlock();
     BasicBlock* body = new_block();
     BasicBlock* after = new_block();
@@ -210,7 +222,9 @@ void FunctionEmitter::serial_loop(const Loop& loop) {
         each.now->addIncoming(each.first, before);
         if (each.term) values_.bind(each.term, each.now);
     }
+    loop_depth_++;
     emit(loop.body);
+    loop_depth_--;
     values_.close_scope();
     for (Induction& each : inductions) {
         // Only the counter itself is known not to wrap.

@@ -49,6 +49,7 @@ private:
     IrBuilder builder_;
     ValueEmitter values_;
     llvm::BasicBlock* on_failure_;
+    int loop_depth_ = 0;
 };
 
 // A private function that returns a status.

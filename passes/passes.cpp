@@ -26,7 +26,7 @@ std::optional<Ruleset> shipped_ruleset(std::string_view name) {
 Term without_pure_lets(Term body) {
     return transform(body, Op::Let, [](Term each) {
         const auto [variable, value, rest] = Let::of(each);
-        return value.reads_memory() || is_partial(value) ? each : substitute(rest, variable, value);
+        return Match::pure(value) ? substitute(rest, variable, value) : each;
     });
 }
 
