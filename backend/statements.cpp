@@ -196,7 +196,9 @@ void FunctionEmitter::serial_loop(const Loop& loop) {
     // a deep nest, some ranges are hidden from it.
     constexpr int deepest_analysed = 12;
     if (loop_depth_ % deepest_analysed == deepest_analysed - 1 && loop.body.contains(Op::For)) {
-        auto* identity = llvm::InlineAsm::get(llvm::FunctionType::get(begin->getType(), {begin->getType()}, false), "", "=r,0", false);
+        auto* identity = llvm::InlineAsm::get(
+            llvm::FunctionType::get(begin->getType(), {begin->getType()}, false), "", "=r,0",
+            false);
         for (Value** each : {&begin, &end}) {
             llvm::CallInst* opaque = builder_.CreateCall(identity, *each);
             opaque->setDoesNotAccessMemory();

@@ -10,6 +10,8 @@ namespace {
 
 // A stage that inlining has made this large is stored, if that can be seen to be harmless.
 constexpr size_t largest_repeated_value = 1'200;
+// Once a program has shown that it grows so, the rest of it is cut finer.
+constexpr size_t largest_after_that = 300;
 constexpr int64_t farthest_tap = 1'024;
 
 // Whether the coordinate is the variable, shifted a little and clamped to sizes.
@@ -58,11 +60,11 @@ void inline_stages(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
     StageInliner inliner(compilation);
     std::optional<TermSet> shared;
+    size_t largest = largest_repeated_value;
     const auto is_better_stored = [&](const Define& stage) {
-        if (std::cmp_less_equal(stage.value.size(), largest_repeated_value)) return false;
+        if (std::cmp_less_equal(stage.value.size(), largest)) return false;
         if (!shared) shared = shared_by_stencils(pipeline, inliner);
-        return shared->contains(stage.array) &&
-               post_order(stage.value).size() > largest_repeated_value;
+        return shared->contains(stage.array) && post_order(stage.value).size() > largest;
     };
     std::vector<Term> items;
     // In order, so that a long chain needs no deep recursion.
@@ -81,7 +83,7 @@ void inline_stages(Compilation& compilation) {
             stage.array,
             fmt::format(
                 "'{}' is computed at the root: inlined, each read of it would have over {} terms",
-                stage.array.name(), largest_repeated_value));
+                stage.array.name(), std::exchange(largest, largest_after_that)));
     }
     pipeline.body = block(compilation.context(), items);
 }

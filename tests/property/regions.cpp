@@ -15,7 +15,9 @@ Comparison compared(const std::string& text, Random& random, uint64_t seed) {
 }
 
 std::string program(const std::string& body, const std::string& schedule) {
-    return fmt::format("pipeline p(xs: i32[n], k: index) -> (out: i32[n]) {{\n{}}}\nschedule {{\n{}}}\n", body, schedule);
+    return fmt::format(
+        "pipeline p(xs: i32[n], k: index) -> (out: i32[n]) {{\n{}}}\nschedule {{\n{}}}\n", body,
+        schedule);
 }
 
 // Each stage is computed in the loop of the next. Some of those loops skip or repeat values.
@@ -25,42 +27,48 @@ std::string nested_chain(Random& random) {
     std::string body = "f0[x] = i32(x * x)\n";
     std::string schedule;
     for (int64_t i = 1; i <= depth; i++) {
-        const std::string at = random.pick<std::string>({"x", "x", "x", "x", "-x", "2 * x", "3 * x", "x / 2", "min(x, k)"});
-        body += fmt::format("{0}[x] = {1}[{2}] * 3 + {1}[{2} + {3}]\n", name(i), name(i - 1), at, random.between(0, 2));
+        const std::string at = random.pick<std::string>(
+            {"x", "x", "x", "x", "-x", "2 * x", "3 * x", "x / 2", "min(x, k)"});
+        body += fmt::format("{0}[x] = {1}[{2}] * 3 + {1}[{2} + {3}]\n", name(i), name(i - 1), at,
+                            random.between(0, 2));
         const bool is_split = random.one_in(3);
         if (is_split) {
             const bool splits_outer = random.one_in(2);
-            schedule += fmt::format("{}: split(x, {}, {})", name(i), splits_outer ? "a, x0" : "a, b", random.between(2, 5));
+            schedule += fmt::format("{}: split(x, {}, {})", name(i),
+                                    splits_outer ? "a, x0" : "a, b", random.between(2, 5));
             schedule += splits_outer ? " split(a, c, d, 2)\n" : " split(b, c, x0, 2)\n";
         }
-        schedule += fmt::format("{}: store_root compute_at({}.{})\n", name(i - 1), name(i), is_split ? "x0" : "x");
+        schedule += fmt::format("{}: store_root compute_at({}.{})\n", name(i - 1), name(i),
+                                is_split ? "x0" : "x");
     }
     return program(body, schedule);
 }
 
 std::string float_value(Random& random, int depth) {
     if (depth == 0)
-        return random.pick<std::string>({"f32(x)", "f32(k - 3)", "0.3", "-2.5", "0.0", "f32(slot[x])",
-                                         "clamp(f32(xs[x]) / 9.0, -1.5, 4.0)",
+        return random.pick<std::string>({"f32(x)", "f32(k - 3)", "0.3", "-2.5", "0.0",
+                                         "f32(slot[x])", "clamp(f32(xs[x]) / 9.0, -1.5, 4.0)",
                                          "clamp(sqrt(f32(xs[x])), 1.0, 6.0)"});
     const std::string a = float_value(random, depth - 1);
     const std::string b = float_value(random, depth - 1);
-    return fmt::format(fmt::runtime(random.pick<std::string>(
-                           {"({} + {})", "({} - {})", "({} * {})", "min({}, {})", "max({}, {})", "floor({} / -0.75)",
-                            "abs({})", "(-({}))", "select(xs[x] < 9, {}, {})"})),
-                       a, b);
+    return fmt::format(
+        fmt::runtime(random.pick<std::string>({"({} + {})", "({} - {})", "({} * {})", "min({}, {})",
+                                               "max({}, {})", "floor({} / -0.75)", "abs({})",
+                                               "(-({}))", "select(xs[x] < 9, {}, {})"})),
+        a, b);
 }
 
 // A table that is read where a stored stage, or arithmetic on floats, says.
 std::string lookup(Random& random) {
     const auto bounded = [&] {
-        return random.pick<std::string>({"clamp(index(xs[x]), -3, 9)", "index(xs[x]) % k", "x / 2 + index(xs[x] & 3)",
-                                         "select(xs[x] < 50, k, -2)"});
+        return random.pick<std::string>({"clamp(index(xs[x]), -3, 9)", "index(xs[x]) % k",
+                                         "x / 2 + index(xs[x] & 3)", "select(xs[x] < 50, k, -2)"});
     };
     std::string body = fmt::format("slot[x] = {}\n", bounded());
     if (random.one_in(3))
-        body += fmt::format("for r in 0..k {{ slot[x] = select(xs[x] < i32(r * 40), r * 3, {}) }}\n",
-                            random.pick<std::string>({"slot[x]", "min(slot[x] + 1, 20)", "-r"}));
+        body +=
+            fmt::format("for r in 0..k {{ slot[x] = select(xs[x] < i32(r * 40), r * 3, {}) }}\n",
+                        random.pick<std::string>({"slot[x]", "min(slot[x] + 1, 20)", "-r"}));
     body += fmt::format("table[i] = i32(i * 7)\nout[x] = table[{}]\n",
                         random.one_in(3) ? "slot[x] * 2 - slot[n - 1 - x]"
                                          : fmt::format("index(i32({}))", float_value(random, 2)));
