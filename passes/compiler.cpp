@@ -49,6 +49,11 @@ void Compiler::add_pass(const std::string& name, std::string_view before, Pass p
     order_.insert(place, name);
 }
 
+void Compiler::set_effort(double factor) {
+    if (!(factor > 0)) throw Error(fmt::format("the effort must be positive, not {}", factor));
+    effort_ = factor;
+}
+
 void Compiler::lower(Program& program) const {
     const Level from = Access::state_to_change(program)->compilation.pipeline.level;
     std::vector<pleat::Pass> passes;
@@ -72,6 +77,7 @@ void Compiler::lower(Program& program) const {
             before->compilation.current_pass.clear();
         };
         before->compilation.floats = has_fast_math_ ? FloatModel::Reals : FloatModel::Exact;
+        before->compilation.effort = effort_;
         std::optional<Pipeline> original;
         if (checks_.trials > 0 && added_.contains(pass.name))
             original = before->compilation.pipeline;

@@ -7,6 +7,7 @@
 #include "core/compile/index_filters.h"
 #include "core/compile/pass_rewriter.h"
 #include "core/compile/simplify.h"
+#include "core/data/failure.h"
 #include "core/elaborate/verify.h"
 #include "core/reason/walk.h"
 #include "core/rules/additions.h"
@@ -51,10 +52,14 @@ void run_within_budget(Compilation& compilation, const Pass& pass) {
         compilation.remarks.resize(remarks);
         warn("was left out");
     } catch (const Error& error) {
-        if (budget.allows_proofs()) throw;
         std::vector<Diagnostic> all = error.diagnostics();
-        all.back().hint =
-            fmt::format("{} had spent its budget by then; a higher --effort may help", pass.name);
+        for (Diagnostic& each : all) {
+            if (!each.where.source || each.where.begin == compilation.pipeline.where.begin)
+                each.where = place_of_subject(compilation.pipeline, each.message);
+            if (!budget.allows_proofs())
+                each.hint = fmt::format(
+                    "{} had spent its budget by then; a higher --effort may help", pass.name);
+        }
         throw Error(all);
     }
 }

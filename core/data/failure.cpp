@@ -142,7 +142,8 @@ std::optional<Location> place_of_check(const Pipeline& pipeline, const Call& cal
     return std::nullopt;
 }
 
-// Any other message quotes the extern function or the array that it is about.
+}  // namespace
+
 Location place_of_subject(const Pipeline& pipeline, std::string_view message) {
     const size_t quote = message.find('\'');
     if (quote == std::string_view::npos) return pipeline.where;
@@ -158,12 +159,11 @@ Location place_of_subject(const Pipeline& pipeline, std::string_view message) {
             return pipeline.location_of(array_of(call.last()));
     }
     for (const Term each : find_all(pipeline.body, Op::Var)) {
-        if (each.name() == name && each.type().is_array()) return pipeline.location_of(each);
+        if (each.name() == name && pipeline.declared_at.contains(each))
+            return pipeline.location_of(each);
     }
     return pipeline.where;
 }
-
-}  // namespace
 
 Error failure(const Pipeline& pipeline, const Call& call, const std::string& message) {
     const std::optional<Location> place = place_of_check(pipeline, call, message);

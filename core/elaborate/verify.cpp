@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/ir/arrays.h"
+#include "core/ir/source_map.h"
 #include "core/syntax/print.h"
 #include "core/term/canonical.h"
 
@@ -79,8 +80,25 @@ private:
         throw Error(where, fmt::format("'{}' {}", stage.name(), message), std::move(hint));
     }
 
+    // That of the first access in the node, or else of a name that it declares or uses.
+    Location place_of(Term node) const {
+        const std::vector<Term> inside =
+            post_order(node, [&](Term each) { return each == node || !is_statement(each); });
+        const Term target =
+            node.is(Op::Provide) ? read(array_of(node), Provide::of(node).coordinates) : Term();
+        if (pipeline_.source_map) {
+            for (const auto& [element, where] : pipeline_.source_map->accesses) {
+                if (target ? element == target : std::ranges::count(inside, element) > 0)
+                    return where;
+            }
+        }
+        const auto named = std::ranges::find_if(
+            inside, [&](Term each) { return pipeline_.declared_at.contains(each); });
+        return named == inside.end() ? pipeline_.where : pipeline_.location_of(*named);
+    }
+
     void require(bool holds, Term node, std::string_view message) const {
-        if (!holds) refuse(pipeline_.where, node, message);
+        if (!holds) refuse(place_of(node), node, message);
     }
 
     void check_attribute(Term node, Term attribute) const {

@@ -131,9 +131,18 @@ private:
             bindings.bind(stage.first.coordinates[d], point[d]);
         const Parts parts = stage.first.value.is(Op::Extern)
                                 ? Parts{from_extern(stage.first, point)}
-                                : evaluator_.values(stage.first.value);
+                                : value_in(stage.first.array, stage.first.value);
         for (size_t i = 0; i < parts.size(); i++) stage.known.at(point, i) = parts[i];
         return parts[part];
+    }
+
+    // An overflow is placed at the stage.
+    Parts value_in(Term stage, Term value) try {
+        return evaluator_.values(value);
+    } catch (const Error& error) {
+        const Diagnostic& first = error.diagnostics().front();
+        if (first.where.source) throw;
+        throw Error(pipeline_.location_of(stage), first.message);
     }
 
     Scalar from_extern(const Define& define, const Point& point) {
@@ -184,7 +193,7 @@ private:
         }
         const Provide provide = Provide::of(statement);
         const Point point = evaluator_.point(provide.coordinates);
-        Parts parts = evaluator_.values(provide.value);
+        Parts parts = value_in(provide.array, provide.value);
         for (size_t i = 0; i < parts.size(); i++) {
             if (part(provide.value, i).is(Op::Undef)) parts[i] = read(provide.array, point, i);
         }

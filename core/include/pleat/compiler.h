@@ -33,6 +33,8 @@ public:
 
     // As --fast-math does: lets floats be contracted, regrouped and approximated.
     void set_fast_math(bool is_allowed) { has_fast_math_ = is_allowed; }
+    // As --effort does: multiplies the budget of each standard pass.
+    void set_effort(double factor);
 
     Checks& checks() { return checks_; }
     // Is told how long each pass took, when the program is as that pass left it.
@@ -47,6 +49,7 @@ private:
     Checks checks_;
     Observer observer_;
     bool has_fast_math_ = false;
+    double effort_ = 1;
 };
 
 }  // namespace pleat
