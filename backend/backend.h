@@ -42,10 +42,16 @@ private:
 
 enum class Emit : uint8_t { Object, Assembly, LlvmIr };
 
-// An empty triple means this machine, with all of its instructions.
-std::string emit_code(const Pipeline& pipeline, Emit kind, const std::string& triple = "");
+// With neither, it is this machine with all of its instructions. With only a triple, it has what
+// every such machine has.
+struct Target {
+    std::string triple{};
+    std::string cpu{};  // A name or `native`, then any features: `haswell,-fma`.
+};
 
-Registers registers_of(const std::string& triple = "");
+// Each raises `Error` for a target that is unknown or cannot run compiled code.
+std::string emit_code(const Pipeline& pipeline, Emit kind, const Target& target = {});
+Registers registers_of(const Target& target = {});
 
 // Raises `Error` unless an object may define a symbol of the pipeline's name.
 void check_c_symbol(const Pipeline& pipeline);

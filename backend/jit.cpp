@@ -96,7 +96,7 @@ CompiledPipeline::CompiledPipeline(Pipeline pipeline, const JitOptions& options)
     : pipeline_(std::move(pipeline)), code_(std::make_unique<Code>()) {
     llvm::LLVMContext context;
     context.setDiscardValueNames(true);
-    const std::unique_ptr<llvm::TargetMachine> machine = make_machine("");
+    const std::unique_ptr<llvm::TargetMachine> machine = make_machine({});
     const auto module = make_module(context, pipeline_, *machine,
                                     {.counters = options.counts ? &code_->counters : nullptr});
     optimise(*module, *machine);

@@ -131,13 +131,14 @@ Kernel::Shape Kernel::output_shape(std::string_view name) const {
     return state().output(name).shape();
 }
 
-void write_object(const Program& lowered, const std::string& path, const std::string& target) {
+void write_object(const Program& lowered, const std::string& path, const std::string& target,
+                  const std::string& cpu) {
     const Pipeline pipeline = lowered_pipeline(lowered);
     const std::filesystem::path header = std::filesystem::path(path).replace_extension(".h");
     if (path.empty() || header == path) throw Error("name the object file, as in blur.o");
     check_c_symbol(pipeline);
     const std::string declaration = c_header(pipeline);
-    write_file(path, emit_code(pipeline, Emit::Object, target));
+    write_file(path, emit_code(pipeline, Emit::Object, {target, cpu}));
     write_file(header, declaration);
 }
 

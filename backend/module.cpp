@@ -8,6 +8,7 @@
 
 #include "backend/atomics.h"
 #include "backend/statements.h"
+#include "core/ir/strides.h"
 #include "core/support/c_names.h"
 
 namespace pleat {
@@ -41,11 +42,20 @@ ArrayFacts array_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
     return facts;
 }
 
-Value* byte_size(FunctionEmitter& emitter, const Parameter& parameter) {
-    Value* bytes = emitter.builder().getInt64(byte_width(parameter.variable.elem()));
-    for (const Term size : parameter.shape)
-        bytes = emitter.builder().CreateMul(bytes, emitter.values()[size]);
-    return bytes;
+// From its first element to its last.
+Value* byte_size(FunctionEmitter& emitter, const Pipeline& pipeline, const Parameter& parameter) {
+    IrBuilder& builder = emitter.builder();
+    Value* elements = builder.getInt64(1);
+    for (const Term size : parameter.shape) elements = builder.CreateMul(elements, emitter.values()[size]);
+    if (const std::vector<Term> strides = given_strides(pipeline, parameter.variable); !strides.empty()) {
+        Value* span = emitter.values()[parameter.shape.back()];
+        for (size_t d = 0; d < strides.size(); d++) {
+            Value* steps = builder.CreateSub(emitter.values()[parameter.shape[d]], builder.getInt64(1));
+            span = builder.CreateAdd(span, builder.CreateMul(steps, emitter.values()[strides[d]]));
+        }
+        elements = builder.CreateSelect(builder.CreateIsNull(elements), elements, span);
+    }
+    return builder.CreateMul(elements, builder.getInt64(byte_width(parameter.variable.elem())));
 }
 
 llvm::Function* emit_body(llvm::Module& module, const Pipeline& pipeline,
@@ -72,8 +82,8 @@ llvm::Function* emit_body(llvm::Module& module, const Pipeline& pipeline,
             Value* distinct =
                 emitter.call("pleat_distinct", pointer,
                              {emitter.job(), emitter.text(input.variable.name()),
-                              emitter.values()[input.variable], byte_size(emitter, input),
-                              emitter.values()[output.variable], byte_size(emitter, output)});
+                              emitter.values()[input.variable], byte_size(emitter, pipeline, input),
+                              emitter.values()[output.variable], byte_size(emitter, pipeline, output)});
             emitter.leave_unless(builder.CreateIsNotNull(distinct));
             emitter.values().bind(input.variable, distinct);
         }

@@ -4,7 +4,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "core/ir/pipeline.h"
+#include "backend/backend.h"
 #include "runtime/internal.h"
 
 namespace pleat {
@@ -24,8 +24,7 @@ std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context, const Pipe
                                           const llvm::TargetMachine& machine,
                                           const ModuleOptions& options);
 
-// An empty triple means this machine.
-std::unique_ptr<llvm::TargetMachine> make_machine(const std::string& triple);
+std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target);
 
 void optimise(llvm::Module& module, llvm::TargetMachine& machine);
 std::string machine_code(llvm::Module& module, llvm::TargetMachine& machine,

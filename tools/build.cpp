@@ -1,6 +1,7 @@
 #include "backend/backend.h"
 #include "core/compile/simplify.h"
 #include "core/elaborate/program.h"
+#include "core/ir/strides.h"
 #include "core/support/files.h"
 #include "tools/commands.h"
 #include "tools/lowering.h"
@@ -10,7 +11,8 @@ namespace {
 
 struct Options : LoweringOptions {
     std::string output;
-    std::string target;
+    Target target;
+    bool is_strided = false;
     std::string emit = "object";
 };
 
@@ -25,6 +27,10 @@ void build(const Options& options) {
     Context context;
     declare_operators(context);
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
+    if (options.is_strided) {
+        take_strides(compilation.pipeline);
+        compilation.pipeline.name += "_strided";
+    }
     check_c_symbol(compilation.pipeline);
     const std::string declaration = kind == Emit::Object ? c_header(compilation.pipeline) : "";
     options.run(compilation,
@@ -47,12 +53,16 @@ void add_build_command(CLI::App& app) {
         app.add_subcommand("build", "Write an object file, and a C header beside it");
     command->footer(
         "Examples:\n  pleat build blur.pleat -o blur.o\n  pleat build blur.pleat --target "
-        "aarch64-linux-gnu --emit asm");
+        "aarch64-linux-gnu --emit asm\n  pleat build blur.pleat --cpu x86-64-v3 --strided -o blur.o");
     options->add_to(*command);
     command->add_option("-o,--output", options->output,
                         "The file to write; text goes to standard output without it");
-    command->add_option("--target", options->target,
+    command->add_option("--target", options->target.triple,
                         "A target triple (default: this machine, with all of its instructions)");
+    command->add_option("--cpu", options->target.cpu,
+                        "A processor or native, then any features, as in x86-64-v3 or haswell,-fma");
+    command->add_flag("--strided", options->is_strided,
+                      "Write NAME_strided, which also takes the strides of arrays");
     command->add_option("--emit", options->emit, "What to write")
         ->check(CLI::IsMember({"object", "llvm", "asm"}))
         ->capture_default_str();

@@ -76,13 +76,13 @@ void StageReader::read_assignment(NodeId node) {
     if (is_stages(parts.back())) return read_made(parts.front(), parts.back());
     if (tree_.form(parts.front()) == Form::Group)
         names_.fail(parts.back(), "expected a call of a stage function with several results");
-    if (scope_.find(Target::of(tree_, parts.front()).name))
+    if (scope_.find(LeftSide::of(tree_, parts.front()).name))
         return read_update(scope_, expressions_, node);
     read_definition(parts.front(), parts.back(), std::nullopt);
 }
 
 void StageReader::read_definition(NodeId target, NodeId value, std::optional<Type> extern_type) {
-    const auto [name, coordinate_nodes] = Target::of(tree_, target);
+    const auto [name, coordinate_nodes] = LeftSide::of(tree_, target);
     const std::string full = expressions_.owner = scope_.claim(name);
     if (!extern_type) expressions_.screen(value);
     const size_t outer = scope_.depth();
@@ -278,7 +278,7 @@ Region StageReader::inside_of(NodeId source, Term array) {
         for (const Term size : shapes.at(array)) region.push_back({like(size, 0), size});
         return region;
     }
-    for (const NodeId each : Target::of(tree_, source).coordinates)
+    for (const NodeId each : LeftSide::of(tree_, source).coordinates)
         region.push_back(tree_.text(each) == "_" ? Range() : StatementReader(names_).range(each));
     if (region.size() != rank_of(array))
         names_.fail(source, fmt::format("'{}' has {} dimensions, not {}", array.name(),
@@ -295,7 +295,7 @@ Term StageReader::with_edges(NodeId call, const std::string& name, NodeId place)
         names_.fail(call, fmt::format("write {}(array{})", function, has_value ? ", value" : ""));
     const NodeId source = parts[1];
     const Term array = is_stages(source) ? argument(source, name + ".inside").term
-                                         : scope_.stage(Target::of(tree_, source).name);
+                                         : scope_.stage(LeftSide::of(tree_, source).name);
     if (!array) names_.fail(source, "expected one stage, not a family");
     expressions_.owner = name;
     const Region inside = inside_of(source, array);

@@ -21,7 +21,7 @@ public:
     // `Define` around the loops.
     void read(NodeId node) {
         const NodeId assignment = first_assignment(node);
-        const Target target = Target::of(tree_, tree_.children(assignment).front());
+        const LeftSide target = LeftSide::of(tree_, tree_.children(assignment).front());
         const Term first = stage_ = updatable(target.name);
         expressions_.owner = stage_.name();
         expressions_.updated = stage_;
@@ -81,7 +81,7 @@ private:
         return stage;
     }
 
-    Values bind_plain_coordinates(const Target& target) {
+    Values bind_plain_coordinates(const LeftSide& target) {
         for (const NodeId each : target.coordinates) {
             const bool is_run = tree_.form(each) == Form::Run;
             const NodeId word = is_run ? tree_.children(each).front() : each;
@@ -176,7 +176,7 @@ private:
     Term assignment(NodeId node) {
         const std::vector<NodeId> parts = tree_.children(node);
         if (program_.untyped.contains(stage_))
-            learn_types(Target::of(tree_, parts.front()).name, parts.back());
+            learn_types(LeftSide::of(tree_, parts.front()).name, parts.back());
         return StatementReader(names_).statement(node);
     }
 
@@ -222,7 +222,7 @@ private:
 
 }  // namespace
 
-Target Target::of(const Tree& tree, NodeId node) {
+LeftSide LeftSide::of(const Tree& tree, NodeId node) {
     const std::vector<NodeId> parts = tree.children(node);
     if (tree.form(node) == Form::Subscript) return {parts.front(), tree.children(parts.back())};
     if (tree.form(node) != Form::Index) return {node, {}};

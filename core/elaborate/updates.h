@@ -6,11 +6,11 @@
 namespace pleat {
 
 // The left of an assignment: `f`, `f[y, x]` or `g[j][y, x]`.
-struct Target {
+struct LeftSide {
     NodeId name;
     std::vector<NodeId> coordinates;
 
-    static Target of(const Tree& tree, NodeId node);
+    static LeftSide of(const Tree& tree, NodeId node);
 };
 
 // Adds it to the program.

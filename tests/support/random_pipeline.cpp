@@ -19,6 +19,9 @@ struct Stage {
     Words types;  // Several for a tuple.
     std::vector<size_t> readers;
     bool has_update = false;
+    bool is_pointwise = true;  // Whether each element is computed apart from the others.
+    bool is_integer_sum = false;
+    bool is_factored = false;
     Words loops;  // Where another stage may be placed, outermost first.
     Words sites;  // The loops around this stage's own, outermost first.
 };
@@ -38,6 +41,7 @@ public:
         const Stage& out = stages_.back();
         std::string schedule;
         for (size_t i = stages_.size(); i-- > 0;) {
+            schedule += factoring_of(stages_[i]);
             const std::string directives = schedule_of(i);
             if (!directives.empty())
                 schedule += fmt::format("    {}:{}\n", stages_[i].name, directives);
@@ -131,9 +135,18 @@ private:
         return fmt::format("({})", fmt::join(all, " - "));
     }
 
+    std::string reduction(Words variables, size_t reader, const std::string& type) {
+        const std::string name = random_.word({"sum", "sum", "minimum", "maximum"});
+        const std::string range = random_.word({"-1..2", "0..p", "1..p", "0..x % 3"});
+        std::string& moved = variables[random_.one_in(4) ? 0 : variables.size() - 1];
+        moved = fmt::format("({} + q)", moved);
+        return fmt::format("{}(q in {}, {})", name, range, read(variables, reader, type));
+    }
+
     std::string value(const Words& variables, size_t reader, const std::string& type) {
-        std::string total =
-            random_.one_in(4) ? taps(variables, reader, type) : read(variables, reader, type);
+        std::string total = random_.one_in(4)    ? taps(variables, reader, type)
+                            : random_.one_in(10) ? reduction(variables, reader, type)
+                                                 : read(variables, reader, type);
         for (int more = random_.between(0, 2); more > 0; more--) {
             const std::string next = read(variables, reader, type);
             const std::string form = random_.word(
@@ -169,7 +182,7 @@ private:
     }
 
     // A reduction, a scan or a histogram.
-    void add_update(const Stage& stage, size_t own) {
+    void add_update(Stage& stage, size_t own) {
         const std::string last =
             random_.word({"x", "x", "r", "index(src[0, r % w]) % 5", "index(src[r % h, 0])"});
         const std::string row = stage.coordinates.size() == 2 ? "y, " : "";
@@ -179,15 +192,41 @@ private:
         const std::string old = fmt::format("{}[{}{}]", stage.name, row,
                                             last == "r" && random_.one_in(2) ? "r - 1" : last);
         const std::string range = random_.word({"0..3", "1..w", "0..p - 1", "-1..h"});
-        body_ += fmt::format(
-            "    for r in {} {{ {}[{}{}] = {} }}\n", range, stage.name, row, last,
+        const std::string test = random_.one_in(3) ? random_.word({"r != 1", "r % 2 < p - 1",
+                                                                   "src[0, r % w] > 60"})
+                                                   : "";
+        stage.is_pointwise = last == "x";
+        stage.is_integer_sum = last != "r" && stage.types.size() == 1 && stage.types[0] != "f32";
+        const std::string assignment = fmt::format(
+            "{}[{}{}] = {}", stage.name, row, last,
             parts(stage, [&](const std::string& type, size_t part) {
                 if (stage.types.size() > 1 && random_.one_in(5)) return std::string("undef");
                 const std::string from =
                     stage.types.size() > 1 ? fmt::format(".{}", random_.one_in(2) ? part : 1 - part)
                                            : "";
-                return fmt::format("{}({}{}) + {}", type, old, from, read(variables, own, type));
+                const std::string sum =
+                    fmt::format("{}({}{}) + {}", type, old, from, read(variables, own, type));
+                return random_.one_in(8) ? fmt::format("select(r < {}, {}, undef)", part + 1, sum) : sum;
             }));
+        body_ += fmt::format("    for r in {} {{ {} }}\n", range,
+                             test.empty() ? assignment : fmt::format("if {} {{ {} }}", test, assignment));
+    }
+
+    // Lines of their own, before the stage's others. What is left of the loop keeps its name.
+    std::string factoring_of(Stage& stage) {
+        stage.is_factored = stage.is_integer_sum && random_.one_in(2);
+        if (!stage.is_factored) return "";
+        const std::string split = random_.word({"", "split(r, r, s, 2) ", "split(r, s, r, 3) "});
+        return fmt::format("    {0}(1): {1}rfactor(r, {0}_parts)\n    {0}_parts: {2}\n", stage.name, split,
+                           random_.word({"parallel(r)", "vectorize(r, 2)", "compute_root"}));
+    }
+
+    std::string tail(const Stage& stage, const std::string& loop, const std::string& factor) {
+        const bool may_round = stage.name != "out" && loop.size() == 1 && factor.size() == 1;
+        if (!random_.one_in(2)) return "";
+        return ", " + (may_round && random_.one_in(2)
+                           ? "round_up"
+                           : random_.word({"guard", "predicate", "shift_inwards", "shift_inwards"}));
     }
 
     std::string loop_directives(Stage& stage) {
@@ -197,8 +236,8 @@ private:
             const auto whole =
                 loops.begin() + random_.between(0, static_cast<int>(loops.size()) - 1);
             const std::string name = std::exchange(*whole, *whole + "o");
-            text += fmt::format(" split({0}, {0}o, {0}i, {1})", name,
-                                random_.one_in(8) ? "p + 1" : number(1, 5));
+            const std::string factor = random_.one_in(8) ? "p + 1" : number(1, 5);
+            text += fmt::format(" split({0}, {0}o, {0}i, {1}{2})", name, factor, tail(stage, name, factor));
             loops.insert(whole + 1, name + "i");
         }
         if (loops.size() > 1 && random_.one_in(4)) {
@@ -206,11 +245,23 @@ private:
                 std::swap(loops[i], loops[random_.between(0, static_cast<int>(i))]);
             text += fmt::format(" reorder({})", fmt::join(loops, ", "));
         }
-        if (random_.one_in(6)) text += fmt::format(" parallel({})", loops[0]);
+        if (loops.size() > 1 && random_.one_in(8)) {
+            const auto outer = loops.begin() + random_.between(0, static_cast<int>(loops.size()) - 2);
+            text += fmt::format(" fuse({}, {}, both)", *outer, *(outer + 1));
+            *loops.erase(outer) = "both";
+        }
+        const bool is_parallel = random_.one_in(6);
+        if (is_parallel) text += fmt::format(" parallel({})", loops[0]);
         if (random_.one_in(3)) {
             const std::string directive = random_.word({"vectorize", "vectorize", "unroll"});
-            text += fmt::format(" {}({}, {})", directive, loops.back(),
-                                random_.word({"2", "3", "4", "8"}));
+            const std::string factor = random_.word({"2", "3", "4", "8"});
+            text += fmt::format(" {}({}, {}{})", directive, loops.back(), factor,
+                                tail(stage, loops.back(), factor));
+            if (loops.size() > 1 && random_.one_in(4)) {
+                // Nothing can be placed inside the lanes of the outer one.
+                loops.pop_back();
+                text += fmt::format(" vectorize({}, 2)", loops.back());
+            }
         }
         if (stage.has_update && random_.one_in(4))
             text += random_.word({" atomic parallel(r)", " parallel(r)", " unroll(r, 2)",
@@ -218,6 +269,11 @@ private:
         if (stage.name == "out" && stages_.size() == 1 && random_.one_in(3))
             text += fmt::format(" prefetch(src, {}, 2)", loops[0]);
         if (random_.one_in(3)) text += " carry";
+        if (random_.one_in(8)) {
+            text += fmt::format(" specialize({})", random_.word({"p == 2", "w > 4", "h < w"}));
+            // No stage is computed inside the first, so none would race there.
+            text += !is_parallel && &stage == &stages_.front() ? fmt::format(" parallel({})", loops[0]) : " carry";
+        }
         for (const std::string& each : loops) stage.loops.push_back(stage.name + "." + each);
         return text;
     }
@@ -242,6 +298,8 @@ private:
         if (stage.name == "out") return loop_directives(stage);
         stage.sites = common_sites(stage);
         if (stage.sites == Words{"unused"} || (!stage.has_update && random_.one_in(5))) return "";
+        if (stage.has_update && stage.is_pointwise && !stage.is_factored && random_.one_in(2))
+            return " compute_inline";
         // Stages that share a loop slide together.
         const int most = static_cast<int>(stage.sites.size());
         const int depth =
