@@ -46,11 +46,14 @@ ArrayFacts array_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
 Value* byte_size(FunctionEmitter& emitter, const Pipeline& pipeline, const Parameter& parameter) {
     IrBuilder& builder = emitter.builder();
     Value* elements = builder.getInt64(1);
-    for (const Term size : parameter.shape) elements = builder.CreateMul(elements, emitter.values()[size]);
-    if (const std::vector<Term> strides = given_strides(pipeline, parameter.variable); !strides.empty()) {
+    for (const Term size : parameter.shape)
+        elements = builder.CreateMul(elements, emitter.values()[size]);
+    if (const std::vector<Term> strides = given_strides(pipeline, parameter.variable);
+        !strides.empty()) {
         Value* span = emitter.values()[parameter.shape.back()];
         for (size_t d = 0; d < strides.size(); d++) {
-            Value* steps = builder.CreateSub(emitter.values()[parameter.shape[d]], builder.getInt64(1));
+            Value* steps =
+                builder.CreateSub(emitter.values()[parameter.shape[d]], builder.getInt64(1));
             span = builder.CreateAdd(span, builder.CreateMul(steps, emitter.values()[strides[d]]));
         }
         elements = builder.CreateSelect(builder.CreateIsNull(elements), elements, span);
@@ -79,11 +82,11 @@ llvm::Function* emit_body(llvm::Module& module, const Pipeline& pipeline,
     for (const Parameter& input : pipeline.inputs) {
         if (!input.variable.type().is_array()) continue;
         for (const Parameter& output : pipeline.outputs) {
-            Value* distinct =
-                emitter.call("pleat_distinct", pointer,
-                             {emitter.job(), emitter.text(input.variable.name()),
-                              emitter.values()[input.variable], byte_size(emitter, pipeline, input),
-                              emitter.values()[output.variable], byte_size(emitter, pipeline, output)});
+            Value* distinct = emitter.call(
+                "pleat_distinct", pointer,
+                {emitter.job(), emitter.text(input.variable.name()),
+                 emitter.values()[input.variable], byte_size(emitter, pipeline, input),
+                 emitter.values()[output.variable], byte_size(emitter, pipeline, output)});
             emitter.leave_unless(builder.CreateIsNotNull(distinct));
             emitter.values().bind(input.variable, distinct);
         }

@@ -53,14 +53,16 @@ void add_build_command(CLI::App& app) {
         app.add_subcommand("build", "Write an object file, and a C header beside it");
     command->footer(
         "Examples:\n  pleat build blur.pleat -o blur.o\n  pleat build blur.pleat --target "
-        "aarch64-linux-gnu --emit asm\n  pleat build blur.pleat --cpu x86-64-v3 --strided -o blur.o");
+        "aarch64-linux-gnu --emit asm\n  pleat build blur.pleat --cpu x86-64-v3 --strided -o "
+        "blur.o");
     options->add_to(*command);
     command->add_option("-o,--output", options->output,
                         "The file to write; text goes to standard output without it");
     command->add_option("--target", options->target.triple,
                         "A target triple (default: this machine, with all of its instructions)");
-    command->add_option("--cpu", options->target.cpu,
-                        "A processor or native, then any features, as in x86-64-v3 or haswell,-fma");
+    command->add_option(
+        "--cpu", options->target.cpu,
+        "A processor or native, then any features, as in x86-64-v3 or haswell,-fma");
     command->add_flag("--strided", options->is_strided,
                       "Write NAME_strided, which also takes the strides of arrays");
     command->add_option("--emit", options->emit, "What to write")

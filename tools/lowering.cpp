@@ -50,7 +50,8 @@ void LoweringOptions::run(Compilation& compilation, const std::vector<Pass>& pas
     compilation.floats = has_fast_math ? FloatModel::Reals : FloatModel::Exact;
     errors.attempt([&] { run_passes(compilation, passes, hooks); });
     for (const auto& [pass, where, message, is_warning] : compilation.remarks) {
-        if (explain && !is_warning) fmt::print(stderr, "{}: {}: {}\n", to_string(where), pass, message);
+        if (explain && !is_warning)
+            fmt::print(stderr, "{}: {}: {}\n", to_string(where), pass, message);
     }
     for (const Remark& each : distinct_warnings(compilation.remarks))
         fmt::print(stderr, "{}\n", render({each.where, each.message, ""}, "warning"));

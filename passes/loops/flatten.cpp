@@ -62,7 +62,8 @@ public:
                 for (const Term size : parameter.shape)
                     axes.push_back({context_.index(0), size, {}, {}});
                 lay_out(parameter.variable, axes);
-                const std::vector<Term> strides = given_strides(compilation.pipeline, parameter.variable);
+                const std::vector<Term> strides =
+                    given_strides(compilation.pipeline, parameter.variable);
                 for (size_t d = 0; d < strides.size(); d++)
                     layouts_.at(parameter.variable)[d].stride = strides[d];
             }

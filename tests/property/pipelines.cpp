@@ -8,8 +8,8 @@
 namespace pleat::test {
 
 TEST_CASE("random pipelines give the reference's result after every pass and as machine code") {
-    constexpr std::array directives{"predicate", "shift_inwards", "round_up", "fuse(",
-                                    "specialize", "rfactor", "compute_inline", "(q in"};
+    constexpr std::array directives{"predicate",  "shift_inwards", "round_up",       "fuse(",
+                                    "specialize", "rfactor",       "compute_inline", "(q in"};
     std::map<std::string, size_t> seen;
     const std::vector<uint64_t> all = seeds(300);
     for (const uint64_t seed : all) {
@@ -26,9 +26,9 @@ TEST_CASE("random pipelines give the reference's result after every pass and as 
         seen["async refused"] += result.refusal.find("cannot be async") != std::string::npos;
         if (!result.fault.empty() || !result.refusal.empty() || !result.failure.empty()) continue;
         seen["ran"]++;
-        for (const char* event :
-             {"slides forward", "slides backward", "iterations early", "is folded by",
-              "runs beside", "a ring", "known in advance", "head and tail", "values of", "loop inside it"}) {
+        for (const char* event : {"slides forward", "slides backward", "iterations early",
+                                  "is folded by", "runs beside", "a ring", "known in advance",
+                                  "head and tail", "values of", "loop inside it"}) {
             seen[event] += std::ranges::any_of(result.remarks, [&](const Remark& each) {
                 return each.message.find(event) != std::string::npos;
             });
@@ -43,7 +43,8 @@ TEST_CASE("random pipelines give the reference's result after every pass and as 
     CHECK(seen["slides forward"] > all.size() / 10);
     CHECK(seen["is folded by"] > all.size() / 10);
     CHECK(seen["runs beside"] > all.size() / 10);
-    for (const char* rarer : {"a ring", "known in advance", "head and tail", "values of", "loop inside it"})
+    for (const char* rarer :
+         {"a ring", "known in advance", "head and tail", "values of", "loop inside it"})
         CHECK_MESSAGE(seen[rarer] > all.size() / 100, rarer);
     for (const char* word : directives) CHECK_MESSAGE(seen[word] > all.size() / 100, word);
     CHECK(seen["vectors"] > all.size() / 10);

@@ -192,9 +192,9 @@ private:
         const std::string old = fmt::format("{}[{}{}]", stage.name, row,
                                             last == "r" && random_.one_in(2) ? "r - 1" : last);
         const std::string range = random_.word({"0..3", "1..w", "0..p - 1", "-1..h"});
-        const std::string test = random_.one_in(3) ? random_.word({"r != 1", "r % 2 < p - 1",
-                                                                   "src[0, r % w] > 60"})
-                                                   : "";
+        const std::string test =
+            random_.one_in(3) ? random_.word({"r != 1", "r % 2 < p - 1", "src[0, r % w] > 60"})
+                              : "";
         stage.is_pointwise = last == "x";
         stage.is_integer_sum = last != "r" && stage.types.size() == 1 && stage.types[0] != "f32";
         const std::string assignment = fmt::format(
@@ -206,10 +206,12 @@ private:
                                            : "";
                 const std::string sum =
                     fmt::format("{}({}{}) + {}", type, old, from, read(variables, own, type));
-                return random_.one_in(8) ? fmt::format("select(r < {}, {}, undef)", part + 1, sum) : sum;
+                return random_.one_in(8) ? fmt::format("select(r < {}, {}, undef)", part + 1, sum)
+                                         : sum;
             }));
-        body_ += fmt::format("    for r in {} {{ {} }}\n", range,
-                             test.empty() ? assignment : fmt::format("if {} {{ {} }}", test, assignment));
+        body_ += fmt::format(
+            "    for r in {} {{ {} }}\n", range,
+            test.empty() ? assignment : fmt::format("if {} {{ {} }}", test, assignment));
     }
 
     // Lines of their own, before the stage's others. What is left of the loop keeps its name.
@@ -217,16 +219,17 @@ private:
         stage.is_factored = stage.is_integer_sum && random_.one_in(2);
         if (!stage.is_factored) return "";
         const std::string split = random_.word({"", "split(r, r, s, 2) ", "split(r, s, r, 3) "});
-        return fmt::format("    {0}(1): {1}rfactor(r, {0}_parts)\n    {0}_parts: {2}\n", stage.name, split,
-                           random_.word({"parallel(r)", "vectorize(r, 2)", "compute_root"}));
+        return fmt::format("    {0}(1): {1}rfactor(r, {0}_parts)\n    {0}_parts: {2}\n", stage.name,
+                           split, random_.word({"parallel(r)", "vectorize(r, 2)", "compute_root"}));
     }
 
     std::string tail(const Stage& stage, const std::string& loop, const std::string& factor) {
         const bool may_round = stage.name != "out" && loop.size() == 1 && factor.size() == 1;
         if (!random_.one_in(2)) return "";
-        return ", " + (may_round && random_.one_in(2)
-                           ? "round_up"
-                           : random_.word({"guard", "predicate", "shift_inwards", "shift_inwards"}));
+        return ", " +
+               (may_round && random_.one_in(2)
+                    ? "round_up"
+                    : random_.word({"guard", "predicate", "shift_inwards", "shift_inwards"}));
     }
 
     std::string loop_directives(Stage& stage) {
@@ -237,7 +240,8 @@ private:
                 loops.begin() + random_.between(0, static_cast<int>(loops.size()) - 1);
             const std::string name = std::exchange(*whole, *whole + "o");
             const std::string factor = random_.one_in(8) ? "p + 1" : number(1, 5);
-            text += fmt::format(" split({0}, {0}o, {0}i, {1}{2})", name, factor, tail(stage, name, factor));
+            text += fmt::format(" split({0}, {0}o, {0}i, {1}{2})", name, factor,
+                                tail(stage, name, factor));
             loops.insert(whole + 1, name + "i");
         }
         if (loops.size() > 1 && random_.one_in(4)) {
@@ -246,7 +250,8 @@ private:
             text += fmt::format(" reorder({})", fmt::join(loops, ", "));
         }
         if (loops.size() > 1 && random_.one_in(8)) {
-            const auto outer = loops.begin() + random_.between(0, static_cast<int>(loops.size()) - 2);
+            const auto outer =
+                loops.begin() + random_.between(0, static_cast<int>(loops.size()) - 2);
             text += fmt::format(" fuse({}, {}, both)", *outer, *(outer + 1));
             *loops.erase(outer) = "both";
         }
@@ -272,7 +277,9 @@ private:
         if (random_.one_in(8)) {
             text += fmt::format(" specialize({})", random_.word({"p == 2", "w > 4", "h < w"}));
             // No stage is computed inside the first, so none would race there.
-            text += !is_parallel && &stage == &stages_.front() ? fmt::format(" parallel({})", loops[0]) : " carry";
+            text += !is_parallel && &stage == &stages_.front()
+                        ? fmt::format(" parallel({})", loops[0])
+                        : " carry";
         }
         for (const std::string& each : loops) stage.loops.push_back(stage.name + "." + each);
         return text;
