@@ -12,6 +12,9 @@
 namespace pleat {
 namespace {
 
+// In operators. Each edge of a smaller body is simplified apart, often to a single statement.
+constexpr int largest_repeated = 500;
+
 Term marked(Loop loop, Attribute kind, std::initializer_list<Term> arguments = {}) {
     Context& context = loop.variable.context();
     loop.attributes = list(context, std::array{attribute(context, kind, arguments)});
@@ -144,7 +147,8 @@ private:
         const auto may_run = [&](Range edge) {
             return !compilation_.known(edge.end <= edge.begin);
         };
-        if (!loop.body.contains(Op::For) || !may_run(first) || !may_run(last))
+        const bool is_large = loop.body.contains(Op::For) || loop.body.size() > largest_repeated;
+        if (!is_large || !may_run(first) || !may_run(last))
             return block({as_edge(compilation_.simplify(over(first))), guarded(has_steady),
                           as_edge(compilation_.simplify(over(last)))});
 
