@@ -65,6 +65,12 @@ private:
         return {end(range.low), end(range.high)};
     }
 
+    // The operands of a hash that is shifted down have bounds that are of no use, or none.
+    Bounds tightened(Bounds bounds, Term term) {
+        const bool is_long = term.elem() == Elem::I64 || term.elem() == Elem::U64;
+        return is_long ? meet(bounds, constant_bounds(term)) : bounds;
+    }
+
     Bounds derive(Term term) {
         if (term.is(Op::Min) || term.is(Op::Max)) {
             Bounds result = of(term.operands().front());
@@ -88,7 +94,7 @@ private:
         if (!exact) return constant_bounds(term);
         Facts& facts = oracle_.facts();
         const Interval type = Interval::of(term.elem());
-        if (facts.unwrapped_interval(term).within(type)) return *exact;
+        if (facts.unwrapped_interval(term).within(type)) return tightened(*exact, term);
         if (is_cast || !term.reads_memory()) return wrapped(*exact, term);
         // Data may wrap, unless its bounds say otherwise.
         if (!exact->is_bounded()) return constant_bounds(term);
@@ -117,17 +123,22 @@ private:
             return constant_bounds(term);
         Context& context = term.context();
         const Elem elem = term.elem();
-        if (elem == Elem::I64) return exact;
-        if (elem == Elem::U64) return known(0 <= exact.low) ? exact : constant_bounds(term);
+        const bool is_held_index = term.is(Op::Cast) && term.operand().elem() == Elem::Index;
+        if (elem == Elem::U64 && !known(0 <= exact.low)) return constant_bounds(term);
+        if (bit_width(elem) == 64 && is_held_index) return exact;
         const Term least = context.index(static_cast<int64_t>(lowest(elem)));
-        const Term most = context.index(static_cast<int64_t>(highest(elem)));
+        // The upper half of a `u64` counts as wrapped, since no constant reaches it.
+        const Term most =
+            context.index(static_cast<int64_t>(std::min<Wide>(highest(elem), INT64_MAX)));
         // Not a `select`: these are bounded again for each outer loop, and the bounds of a choice
         // would take in the ends of the type even where nothing wraps.
         const auto span_if_positive = [&](Term excess) {
-            return min(max(excess, 0), 1) * (int64_t{1} << bit_width(elem));
+            const Term span = min(max(excess, 0), 1) * (int64_t{1} << std::min(bit_width(elem), 32));
+            return bit_width(elem) == 64 ? span * (int64_t{1} << 32) : span;
         };
-        return {max(min(exact.low, most) - span_if_positive(exact.high - most), least),
-                min(max(exact.high, least) + span_if_positive(least - exact.low), most)};
+        const Term low = max(min(exact.low, most) - span_if_positive(exact.high - most), least);
+        if (elem == Elem::U64) return {low, exact.high};
+        return {low, min(max(exact.high, least) + span_if_positive(least - exact.low), most)};
     }
 
     // Each arm is bounded only over the values of the variable that choose it.

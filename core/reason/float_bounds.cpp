@@ -73,12 +73,13 @@ FloatBoundsFinder::Enclosure FloatBoundsFinder::converted(Term cast) {
         return {pleat::cast(to, from.low), pleat::cast(to, from.high), from.range.in(to)};
     }
     const Term integer = cast.operand();
-    const Bounds from = integers.has(integer.elem()) ? of_integer_(integer) : Bounds();
+    const bool fits_index = integers.has(integer.elem()) && integer.elem() != Elem::U64;
+    const Bounds from = fits_index ? of_integer_(integer) : Bounds();
     Interval values = facts_.interval(integer);
     for (const Term end : {from.low, from.high}) {
         if (end) values = hull(values, facts_.interval(end));
     }
-    // An end that does not fit 64 bits stops the pipeline.
+    // A value that does not fit 64 bits stops the pipeline.
     if (from.low) values.low = std::max<Wide>(values.low, INT64_MIN);
     if (from.high) values.high = std::min<Wide>(values.high, INT64_MAX);
     Enclosure result = constant(cast, FloatRange::of(values, to));

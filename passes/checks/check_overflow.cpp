@@ -65,7 +65,7 @@ public:
 
 private:
     // A check that reads no memory rises out of the loops that it does not depend on, but not out
-    // of a branch, which may be what keeps it from failing.
+    // of a branch, which may be what keeps it from failing. So may an empty loop.
     Term with_checks(Term statement, std::vector<Term>& rising) {
         const IndexRanges::Scope scope(ranges_);
         std::vector<Term> checks;
@@ -96,13 +96,27 @@ private:
             }
         }
         std::vector<Term> staying;
-        for (const Term check : inner) {
+        for (Term check : inner) {
             const bool stays = std::ranges::any_of(bound_variables(statement),
                                                    [&](Term each) { return uses(check, each); });
+            if (!stays && statement.is(Op::For)) check = unless_empty(Loop::of(statement), check);
             if (std::ranges::count(rising, check) == 0) (stays ? staying : rising).push_back(check);
         }
         if (!staying.empty()) operands.back() = after_checks(staying, operands.back());
         return after_checks(checks, with_children(statement, operands));
+    }
+
+    // The range of a stage's loop is left alone: it would keep the check from rising further.
+    Term unless_empty(const Loop& loop, Term overflow) {
+        const Term extent = loop.range.extent();
+        if (!is_fixed(extent) || ranges_.of(canonicalised(extent)).low > 0) return overflow;
+        return check(either(extent <= 0, Check::of(overflow).condition), std::string(overflow.name()));
+    }
+
+    bool is_fixed(Term term) const {
+        return !term.reads_memory() &&
+               std::ranges::none_of(find_all(term, Op::Var),
+                                    [&](Term each) { return inner_variables_.contains(each); });
     }
 
     void assume(Term condition) {
@@ -138,13 +152,9 @@ private:
         Interval rest = Interval::point(0);
         bool varies = false;
         for (const Term each : list_operands(Op::Add, sum)) {
-            const bool is_fixed = !each.reads_memory() &&
-                                  std::ranges::none_of(find_all(each, Op::Var), [&](Term variable) {
-                                      return inner_variables_.contains(variable);
-                                  });
-            varies |= !is_fixed;
+            varies |= !is_fixed(each);
             const Interval range = ranges_.of(each);
-            if (is_fixed && !range.within(small_range)) {
+            if (is_fixed(each) && !range.within(small_range)) {
                 offset = offset + each;
             } else {
                 rest = rest + range;

@@ -30,18 +30,23 @@ public:
 
     Term visit(Term statement) {
         if (!mentions_.in(statement)) return statement;
-        if (const Term element = own_read(statement)) return computed(element, {}, statement);
+        if (const Term element = own_read(statement)) return computed(element, {}, statement, always_);
         if (statement.is(Op::For)) {
-            if (const Term element = invariant_read(statement, {}))
-                return computed(element, {}, statement);
+            if (const auto [element, is_made] = invariant_read(statement, {}); element)
+                return computed(element, {}, statement, is_made);
             std::vector<Term> lanes;
             if (const Term element = lane_read(statement, lanes))
-                return computed(element, lanes, statement);
+                return computed(element, lanes, statement, always_);
         }
         return compilation_.map_children(statement, [&](Term child) { return visit(child); });
     }
 
 private:
+    struct HoistedRead {
+        Term element;
+        Term is_made;  // Whether the loops around it run at all.
+    };
+
     // Inner ones first.
     std::vector<Term> own_reads(Term statement) const {
         std::vector<Term> reads;
@@ -64,20 +69,26 @@ private:
     }
 
     // One that each iteration makes, at the same coordinates.
-    Term invariant_read(Term statement, std::vector<Term> bound) {
+    HoistedRead invariant_read(Term statement, std::vector<Term> bound) {
         if (!mentions_.in(statement)) return {};
         for (const Term each : own_reads(statement)) {
             if (!uses_any(coordinates_of(each), bound) &&
                 std::ranges::none_of(coordinates_of(each), &Term::reads_memory))
-                return each;
+                return {each, always_};
         }
         if (statement.is(Op::If) || statement.is(Op::Produce)) return {};
+        Term runs = always_;
+        if (const auto loop = Loop::match(statement))
+            runs = compilation_.simplify(loop->range.begin < loop->range.end);
+        if (!bound.empty() && (runs.reads_memory() || uses_any(std::array{runs}, bound))) return {};
         std::ranges::copy(bound_variables(statement), std::back_inserter(bound));
-        for (const Term inner : statement.operands()) {
-            if (const Term found = is_statement(inner) ? invariant_read(inner, bound) : Term())
-                return found;
-        }
-        return {};
+        HoistedRead found;
+        compilation_.map_children(statement, [&](Term inner) {
+            if (!found.element) found = invariant_read(inner, bound);
+            return inner;
+        });
+        if (found.element) found.is_made = both(runs, found.is_made);
+        return found;
     }
 
     // One of the statement that a vectorised loop holds, and the steps from that loop to it. They
@@ -96,7 +107,7 @@ private:
         }
     }
 
-    Term computed(Term element, Terms lanes, Term reader) {
+    Term computed(Term element, Terms lanes, Term reader, Term is_read) {
         Context& context = compilation_.context();
         std::vector<Term> point;
         for (const Term step : lanes) {
@@ -116,6 +127,7 @@ private:
             throw Error(compilation_.pipeline.location_of(stage_.array),
                         fmt::format("'{}' is read in a vectorised loop that has no bounds",
                                     stage_.array.name()));
+        if (is_read != always_) items = {if_then(is_read, block(context, items))};
         items.push_back(visit(transform(
             reader, Op::Read, [&](Term each) { return each == element ? place : each; })));
         return Realize{total, *region, list(context, Terms()), block(context, items)}.term();
@@ -152,6 +164,7 @@ private:
     Compilation& compilation_;
     const Stage& stage_;
     Mentions mentions_;
+    Term always_ = compilation_.context().truth(true);
 };
 
 }  // namespace
