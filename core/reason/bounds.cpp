@@ -133,7 +133,8 @@ private:
         // Not a `select`: these are bounded again for each outer loop, and the bounds of a choice
         // would take in the ends of the type even where nothing wraps.
         const auto span_if_positive = [&](Term excess) {
-            const Term span = min(max(excess, 0), 1) * (int64_t{1} << std::min(bit_width(elem), 32));
+            const Term span =
+                min(max(excess, 0), 1) * (int64_t{1} << std::min(bit_width(elem), 32));
             return bit_width(elem) == 64 ? span * (int64_t{1} << 32) : span;
         };
         const Term low = max(min(exact.low, most) - span_if_positive(exact.high - most), least);

@@ -7,8 +7,8 @@
 
 namespace pleat {
 
-// A pipeline stops at an `index` that does not fit 64 bits, so there a cast of one to 64 bits may be
-// bounded as if it never wrapped. Elsewhere it may not.
+// A pipeline stops at an `index` that does not fit 64 bits, so there a cast of one to 64 bits may
+// be bounded as if it never wrapped. Elsewhere it may not.
 enum class Ends : bool { Checked, Unchecked };
 
 // Both ends are included. A null end is no bound. The terms are not simplified.

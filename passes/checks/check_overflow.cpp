@@ -110,7 +110,8 @@ private:
     Term unless_empty(const Loop& loop, Term overflow) {
         const Term extent = loop.range.extent();
         if (!is_fixed(extent) || ranges_.of(canonicalised(extent)).low > 0) return overflow;
-        return check(either(extent <= 0, Check::of(overflow).condition), std::string(overflow.name()));
+        return check(either(extent <= 0, Check::of(overflow).condition),
+                     std::string(overflow.name()));
     }
 
     bool is_fixed(Term term) const {

@@ -30,7 +30,8 @@ public:
 
     Term visit(Term statement) {
         if (!mentions_.in(statement)) return statement;
-        if (const Term element = own_read(statement)) return computed(element, {}, statement, always_);
+        if (const Term element = own_read(statement))
+            return computed(element, {}, statement, always_);
         if (statement.is(Op::For)) {
             if (const auto [element, is_made] = invariant_read(statement, {}); element)
                 return computed(element, {}, statement, is_made);

@@ -85,7 +85,7 @@ private:
         const Term outer = context_.variable(split.outer);
         const Term inner = context_.variable(split.inner);
         for (const Term each : {outer, inner}) {
-            if (each != loop.variable && (uses(*whole, each) || uses(split.factor, each)))
+            if (each != loop.variable && (uses(define_.value, each) || uses(split.factor, each)))
                 fail(fmt::format("the name '{}' is already in use", each.name()));
         }
         const Term zero = context_.index(0);

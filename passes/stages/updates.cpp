@@ -63,11 +63,11 @@ Term around(Terms steps, Term statement) {
 
 Define with_own_tests_as_selects(Define define) {
     std::vector<Term> steps = steps_of(define);
-    const auto first = std::ranges::find_if(steps, [&](Term each) {
-        return each.is(Op::If) && uses(If::of(each).condition, define.array);
+    // No loop lies inside such a test. The other tests stay, since they may keep a read in bounds.
+    const auto first = std::stable_partition(steps.begin(), steps.end(), [&](Term each) {
+        return !each.is(Op::If) || !uses(If::of(each).condition, define.array);
     });
     if (first == steps.end()) return define;
-    // No loop lies inside such a test.
     Term condition = define.array.context().truth(true);
     for (auto each = first; each != steps.end(); ++each)
         condition = both(condition, If::of(*each).condition);
