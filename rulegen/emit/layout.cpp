@@ -151,6 +151,16 @@ private:
         case Form::Assign: return parts[0] + " = " + parts[1];
         case Form::Consume: return fmt::format("consume {} {}", parts[0], parts[1]);
         case Form::Atomic: return "atomic " + parts[0];
+        case Form::Checked: return "checked " + parts[0];
+        case Form::Prefetch: return "prefetch " + parts[0];
+        case Form::Produce: {
+            std::vector<std::string> dimensions;
+            for (const NodeId each : tree_.children(tree_.children(node)[1])) {
+                const std::vector<std::string> words = texts(each);
+                dimensions.push_back(fmt::format("{}..{} = {}", words[0], words[1], words[2]));
+            }
+            return fmt::format("produce {}[{}] {}", parts[0], boost::join(dimensions, ", "), parts[2]);
+        }
         default: return boost::trim_copy(std::string(token));
         }
     }

@@ -315,12 +315,13 @@ Query statement_obligation(const RuleInstance& instance) {
 
 bool is_only_sketched(const RuleInstance& instance) {
     constexpr OpMask sketched = bit(Op::For) | bit(Op::Fork) | bit(Op::Semaphore);
-    // Trials have only one number of lanes, hardly any disjoint statements, and no pass that would
-    // rely on a marker.
+    // Too few trials meet the races, the overlaps and the passes that could tell against these.
     const auto is_untried = [](Term each) {
-        return each.type().is_vector() || each.is(Op::Disjoint) || each.is(Op::Checked) ||
-               each.is(Op::Produce) || (each.is(Op::Attribute) && !info(kind_of(each)).of_loop);
+        return each.type().is_vector() || each.is(Op::Attribute) || each.is(Op::Disjoint) ||
+               each.contains(bit(Op::Load) | bit(Op::Store) | bit(Op::Read) | bit(Op::Provide)) ||
+               each.is(Op::Checked) || each.is(Op::Produce);
     };
+    if (as_it_is_matched(instance.pattern) != instance.pattern) return false;
     for (const Term part : {instance.pattern, instance.replacement, instance.guard}) {
         if (std::ranges::any_of(post_order(part), is_untried)) return false;
     }

@@ -18,7 +18,7 @@ RuleInstance as_statement_rule(RuleInstance instance);
 Query statement_obligation(const RuleInstance& instance);
 
 // Whether the axioms say so little of something in the rule that it may be sound though Z3 has a
-// model against it.
+// model against it, and trials say enough of all of it.
 bool is_only_sketched(const RuleInstance& instance);
 
 }  // namespace pleat

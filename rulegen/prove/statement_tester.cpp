@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/elaborate/pattern_variables.h"
 #include "core/syntax/print.h"
 #include "rulegen/prove/behaviours.h"
 #include "rulegen/prove/statement_obligation.h"
@@ -27,6 +28,22 @@ std::string on_one_line(Term statement) {
     }
     std::erase(text, '\'');
     return "{ " + text + "}";
+}
+
+bool has_any_lanes(Term pattern) {
+    return std::ranges::any_of(post_order(pattern), [](Term each) {
+        return (each.is(Op::Ramp) || each.is(Op::Broadcast)) && each.last().is(Op::Var);
+    });
+}
+
+RuleInstance with_lanes(RuleInstance instance, int lanes) {
+    for (Term* part : {&instance.pattern, &instance.replacement, &instance.guard}) {
+        *part = transform(*part, nullptr, [&](Term each) {
+            if (!each.type().is_vector()) return each;
+            return each.context().make(each.op(), Type(each.elem(), lanes), each.operands(), each.payload());
+        });
+    }
+    return instance;
 }
 
 class Tester {
@@ -103,7 +120,9 @@ private:
 }  // namespace
 
 TestOutcome test_statement_rule(const RuleInstance& instance, Solver& solver, TrialPlan plan) {
-    return Tester(instance, solver, plan).run();
+    const TestOutcome outcome = Tester(instance, solver, plan).run();
+    if (!outcome.counterexample.empty() || !has_any_lanes(instance.pattern)) return outcome;
+    return Tester(with_lanes(instance, 2 * pattern_lanes), solver, plan).run();
 }
 
 }  // namespace pleat

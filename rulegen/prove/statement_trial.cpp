@@ -27,6 +27,19 @@ Term digest(Term value) {
            13;
 }
 
+// Fills the array with 0, 1, 2 and so on.
+Term numbering(Term array, int extent) {
+    Context& context = array.context();
+    const Range all{context.index(0), context.index(extent)};
+    std::vector<Term> counters(array.type().rank);
+    Term position = all.begin;
+    for (size_t d = 0; d < counters.size(); d++) {
+        counters[d] = context.variable(fmt::format("cell'{}", d));
+        position = d == 0 ? counters[d] : position * extent + counters[d];
+    }
+    return serial_loops(counters, Region(counters.size(), all), assignment(read(array, counters), position));
+}
+
 }  // namespace
 
 StatementTrial::StatementTrial(const RuleInstance& instance, const PatternVariables& variables,
@@ -58,6 +71,10 @@ StatementTrial::StatementTrial(const RuleInstance& instance, const PatternVariab
         if (!values_.contains(variable.symbol())) values_[variable.symbol()] = value_for(variable);
     }
     user_ = {};
+    if (!free_arrays_.empty() && instance.pattern.contains(bit(Op::Read) | bit(Op::Provide)) && one_in(4)) {
+        last_use_of_folded_ = element(free_arrays_.back());
+        free_arrays_.pop_back();
+    }
     is_in_atomic_ = instance.replacement.contains(task_ops) && one_in(16);
     const bool meets_tasks = instance.pattern.contains(task_ops | bit(Op::Atomic)) ||
                              instance.replacement.contains(task_ops | bit(Op::Atomic));
@@ -73,7 +90,9 @@ void StatementTrial::choose_names() {
             semaphores_.push_back(name);
         } else if (name.type().is_array()) {
             bound_arrays_.push_back(name);
-        } else if (!name.type().is_vector()) {
+        } else if (name.type().is_vector()) {
+            vectors_.push_back(name);
+        } else {
             counters_.push_back(name);
             outer_[name] = number(name.elem());
         }
@@ -152,9 +171,10 @@ Term StatementTrial::number(Elem elem) {
 // An iteration may have a cell to itself, as a parallel loop needs.
 Term StatementTrial::cell() {
     const std::vector<Term> counters = usable(counters_);
-    const Term position = !counters.empty() && one_in(2) ? digest(any_of(counters)) % cells
-                                                         : context_.index(below(cells_in_use_));
-    return read(memory_, std::array{position});
+    if (counters.empty() || one_in(2)) return read(memory_, std::array{context_.index(below(cells_in_use_))});
+    Term position = digest(any_of(counters));
+    if (one_in(3)) position = position + (one_in(2) ? digest(any_of(counters)) : context_.index(1));
+    return read(memory_, std::array{position % cells});
 }
 
 Term StatementTrial::element(Term array) {
@@ -169,7 +189,9 @@ Term StatementTrial::expression() {
     if ((user_ && variables_.is_pure(user_)) || !one_in(3)) return number(Elem::Index);
     if (one_in(6)) return read(memory_, std::array{context_.index(cells)});
     const std::vector<Term> arrays = usable(one_in(3) ? bound_arrays_ : free_arrays_);
-    return (arrays.empty() || one_in(3) ? cell() : digest(element(any_of(arrays)))) % 4;
+    const Term found = arrays.empty() || one_in(3) ? cell() : digest(element(any_of(arrays)));
+    // Stored where it was read, it is then another value.
+    return (one_in(2) ? found + 1 : found) % 4;
 }
 
 Term StatementTrial::update(Term target, Term by) {
@@ -200,6 +222,11 @@ Term StatementTrial::simple_statement() {
     const std::vector<Term> semaphores = usable(semaphores_);
     if (!semaphores.empty() && !is_size_ && one_in(is_tame_ ? 2 : 4))
         return use_of_semaphore(any_of(semaphores));
+    if (const std::vector<Term> vectors = usable(vectors_); !vectors.empty() && one_in(2)) {
+        const Term lanes = digest(any_of(vectors));
+        const Term position = ramp(context_.index(0), context_.index(1), lanes.type().lanes);
+        return store(memory_, position, lanes, context_.truth(true, lanes.type().lanes));
+    }
     const std::vector<Term> arrays = usable(one_in(2) ? bound_arrays_ : free_arrays_);
     if (!arrays.empty() && !one_in(3)) return use_of_array(any_of(arrays));
     const Term target = cell();
@@ -287,10 +314,21 @@ bool StatementTrial::passes(Term guard) const {
     }
 }
 
+// Coordinates 0 and 2 share a slot, and so do 1 and 3.
+Term StatementTrial::in_folded_storage(Term body) const {
+    const Term array = array_of(last_use_of_folded_);
+    const Term zero = context_.index(0);
+    const Term folded = attribute(context_, Attribute::Folded, {zero, context_.index(2)});
+    const Term use = assignment(read(memory_, std::array{zero}), digest(last_use_of_folded_));
+    return Realize{array, Region(array.type().rank, {zero, context_.index(cells)}),
+                   list(context_, std::array{folded}), block({numbering(array, 2), body, use})}.term();
+}
+
 Term StatementTrial::statement(Term side) const {
     Term body = substitute(filled(side), outer_);
     if (is_in_atomic_ && !filled(instance_.pattern).contains(task_ops)) body = atomic(body);
     if (other_task_) body = fork_join(body, other_task_);
+    if (last_use_of_folded_) body = in_folded_storage(body);
     for (const auto& [name, at_first, taken_at_last] : permits_) {
         if (!taken_at_last.is_constant(0) && uses(filled(instance_.pattern), name))
             body = block({body, acquire(name, taken_at_last, nothing(context_))});
@@ -312,17 +350,11 @@ Pipeline StatementTrial::program(Term side) const {
     }
     std::vector<Term> outputs = free_arrays_;
     outputs.push_back(memory_);
+    const bool has_vectors = instance_.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast));
     for (const Term array : outputs) {
-        std::vector<Term> counters(array.type().rank);
-        Term position = all.begin;
-        for (size_t d = 0; d < counters.size(); d++) {
-            counters[d] = context_.variable(fmt::format("cell'{}", d));
-            position = d == 0 ? counters[d] : position * cells + counters[d];
-        }
-        pipeline.outputs.push_back({array, std::vector(counters.size(), all.end)});
-        pipeline.body = block({serial_loops(counters, Region(counters.size(), all),
-                                            assignment(read(array, counters), position)),
-                               pipeline.body});
+        const int extent = has_vectors && array != memory_ ? 2 * cells : cells;
+        pipeline.outputs.push_back({array, std::vector(array.type().rank, context_.index(extent))});
+        pipeline.body = block({numbering(array, extent), pipeline.body});
     }
     return pipeline;
 }

@@ -51,6 +51,7 @@ private:
     Term simple_statement();
     Term other_task();
     Term filled(Term term) const;
+    Term in_folded_storage(Term body) const;
 
     const RuleInstance& instance_;
     const PatternVariables& variables_;
@@ -66,11 +67,13 @@ private:
     Term user_;  // The variable whose value is being made.
 
     std::vector<Term> counters_;
+    std::vector<Term> vectors_;
     std::vector<Term> bound_arrays_;
     std::vector<Term> free_arrays_;
     std::vector<Term> semaphores_;
     std::vector<Permits> permits_;
     Term other_task_;
+    Term last_use_of_folded_;  // An element, if one of the rule's arrays is folded storage.
     TermMap<Term> outer_;  // What a bound name means outside its binder.
     std::map<Symbol, Term> values_;
 };

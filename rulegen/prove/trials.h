@@ -10,7 +10,7 @@
 namespace pleat {
 
 // Part of the key of remembered trials. Raise it whenever they learn to see more.
-inline constexpr int trials_version = 2;
+inline constexpr int trials_version = 3;
 
 struct TestOutcome {
     std::string counterexample;  // Empty if the replacement never went wrong.
