@@ -123,7 +123,7 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ca
     if (word.size() > 64) return hint;
     for (const std::string& candidate : candidates) {
         const size_t distance = edit_distance(word, std::string_view(candidate).substr(0, 80));
-        if (distance >= nearest || distance >= word.size()) continue;
+        if (distance == 0 || distance >= nearest || distance >= word.size()) continue;
         nearest = distance;
         hint = fmt::format("did you mean '{}'?", candidate);
     }

@@ -319,11 +319,10 @@ private:
             return piece(guide, range);
         const auto [begin, end] = tiles.range;
         const Term origin = substitute(first, tiles.variable, begin);
-        const Term stride =
-            canonicalised(max(substitute(first, tiles.variable, begin + 1) - origin, 0));
+        const Term stride = canonicalised(substitute(first, tiles.variable, begin + 1) - origin);
         const auto cut = [&, all = tiles.range](Term tile) {
-            const Term inside =
-                max(range.begin, min(origin + (tile - all.begin) * stride, range.end));
+            const Term onward = select(0 < stride, origin + (tile - all.begin) * stride, origin);
+            const Term inside = max(range.begin, min(onward, range.end));
             return select(tile <= all.begin, range.begin,
                           select(all.end <= tile, range.end, inside));
         };

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/elaborate/pattern_variables.h"
-#include "core/syntax/print.h"
 #include "rulegen/prove/behaviours.h"
+#include "rulegen/prove/one_line.h"
 #include "rulegen/prove/statement_obligation.h"
 #include "rulegen/prove/statement_trial.h"
 
@@ -20,14 +20,8 @@ constexpr int attempts_per_size = 200;
 constexpr int long_trials_per_size = 4;
 constexpr RunLimits small{48, 400};
 
-std::string on_one_line(Term statement) {
-    std::string text;
-    for (const char c : to_string(canonicalised(statement, Collect::No))) {
-        if (c == '\n' && !text.ends_with('{')) text += ';';
-        if ((c != ' ' && c != '\n') || !text.ends_with(' ')) text += c == '\n' ? ' ' : c;
-    }
-    std::erase(text, '\'');
-    return "{ " + text + "}";
+std::string shown(Term statement) {
+    return on_one_line(canonicalised(statement, Collect::No));
 }
 
 bool has_any_lanes(Term pattern) {
@@ -40,7 +34,8 @@ RuleInstance with_lanes(RuleInstance instance, int lanes) {
     for (Term* part : {&instance.pattern, &instance.replacement, &instance.guard}) {
         *part = transform(*part, nullptr, [&](Term each) {
             if (!each.type().is_vector()) return each;
-            return each.context().make(each.op(), Type(each.elem(), lanes), each.operands(), each.payload());
+            return each.context().make(each.op(), Type(each.elem(), lanes), each.operands(),
+                                       each.payload());
         });
     }
     return instance;
@@ -79,11 +74,11 @@ private:
                                                {2 * budget.orders, 4 * budget.statements});
         runs_ += after.runs;
         if (const std::string fault = after.beyond(before); !fault.empty()) {
-            const std::string text =
-                fmt::format("from memory = [0, 1, 2, 3], {} gives {} but {} {} {}",
-                            on_one_line(trial.statement(instance_.pattern)), before.text(),
-                            on_one_line(trial.statement(instance_.replacement)),
-                            after.outcomes.size() > 1 ? "can give" : "gives", fault);
+            std::string text = fmt::format("from memory = [0, 1, 2, 3], {} gives {} but {} {} {}",
+                                           shown(trial.statement(instance_.pattern)), before.text(),
+                                           shown(trial.statement(instance_.replacement)),
+                                           after.outcomes.size() > 1 ? "can give" : "gives", fault);
+            std::erase(text, '\'');
             if (counterexample_.empty() || text.size() < counterexample_.size())
                 counterexample_ = text;
         }

@@ -37,7 +37,8 @@ Term numbering(Term array, int extent) {
         counters[d] = context.variable(fmt::format("cell'{}", d));
         position = d == 0 ? counters[d] : position * extent + counters[d];
     }
-    return serial_loops(counters, Region(counters.size(), all), assignment(read(array, counters), position));
+    return serial_loops(counters, Region(counters.size(), all),
+                        assignment(read(array, counters), position));
 }
 
 }  // namespace
@@ -71,7 +72,8 @@ StatementTrial::StatementTrial(const RuleInstance& instance, const PatternVariab
         if (!values_.contains(variable.symbol())) values_[variable.symbol()] = value_for(variable);
     }
     user_ = {};
-    if (!free_arrays_.empty() && instance.pattern.contains(bit(Op::Read) | bit(Op::Provide)) && one_in(4)) {
+    if (!free_arrays_.empty() && instance.pattern.contains(bit(Op::Read) | bit(Op::Provide)) &&
+        one_in(4)) {
         last_use_of_folded_ = element(free_arrays_.back());
         free_arrays_.pop_back();
     }
@@ -171,7 +173,8 @@ Term StatementTrial::number(Elem elem) {
 // An iteration may have a cell to itself, as a parallel loop needs.
 Term StatementTrial::cell() {
     const std::vector<Term> counters = usable(counters_);
-    if (counters.empty() || one_in(2)) return read(memory_, std::array{context_.index(below(cells_in_use_))});
+    if (counters.empty() || one_in(2))
+        return read(memory_, std::array{context_.index(below(cells_in_use_))});
     Term position = digest(any_of(counters));
     if (one_in(3)) position = position + (one_in(2) ? digest(any_of(counters)) : context_.index(1));
     return read(memory_, std::array{position % cells});
@@ -261,10 +264,13 @@ Term StatementTrial::value_for(Term variable) {
 // It works atomically, or it waits, works and answers.
 Term StatementTrial::other_task() {
     const Term target = read(memory_, std::array{context_.index(below(cells_in_use_))});
-    const Term work = update(target, context_.index(below(3)));
+    const bool reads_array = !free_arrays_.empty() && one_in(2);
+    const Term work = update(
+        target, reads_array ? digest(element(any_of(free_arrays_))) : context_.index(below(3)));
     const bool has_atomics =
         instance_.pattern.contains(Op::Atomic) || instance_.replacement.contains(Op::Atomic);
-    if (semaphores_.empty() || one_in(has_atomics ? 2 : 6)) return one_in(8) ? work : atomic(work);
+    if (semaphores_.empty() || one_in(has_atomics ? 2 : 6))
+        return one_in(reads_array ? 2 : 8) ? work : atomic(work);
     std::vector<Term> steps;
     const Term awaited = any_of(semaphores_);
     const Term permits = few();
@@ -321,7 +327,8 @@ Term StatementTrial::in_folded_storage(Term body) const {
     const Term folded = attribute(context_, Attribute::Folded, {zero, context_.index(2)});
     const Term use = assignment(read(memory_, std::array{zero}), digest(last_use_of_folded_));
     return Realize{array, Region(array.type().rank, {zero, context_.index(cells)}),
-                   list(context_, std::array{folded}), block({numbering(array, 2), body, use})}.term();
+                   list(context_, std::array{folded}), block({numbering(array, 2), body, use})}
+        .term();
 }
 
 Term StatementTrial::statement(Term side) const {

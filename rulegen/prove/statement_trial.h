@@ -74,7 +74,7 @@ private:
     std::vector<Permits> permits_;
     Term other_task_;
     Term last_use_of_folded_;  // An element, if one of the rule's arrays is folded storage.
-    TermMap<Term> outer_;  // What a bound name means outside its binder.
+    TermMap<Term> outer_;      // What a bound name means outside its binder.
     std::map<Symbol, Term> values_;
 };
 

@@ -9,6 +9,7 @@
 #include "rulegen/prove/array_obligation.h"
 #include "rulegen/prove/array_tester.h"
 #include "rulegen/prove/declared_calls.h"
+#include "rulegen/prove/multiples.h"
 #include "rulegen/prove/obligation.h"
 #include "rulegen/prove/promises.h"
 #include "rulegen/prove/reals.h"
@@ -73,14 +74,26 @@ Finding judge_array_rule(const RuleInstance& instance, const Answer& answer, Sol
     return {Status::Unknown, "it can only be tested, and trials do not reach all its cases"};
 }
 
-Finding judge_statement_rule(const RuleInstance& instance, const Answer& answer, Solver& solver) {
-    if (!find_all(instance.replacement, Op::Position).empty())
-        return {Status::Unknown, "Z3 has no proof, and trials cannot run 'position'"};
-    const TestOutcome test = test_statement_rule(with_constructors_assumed(instance), solver);
+Finding judge_statement_rule(const Job& job, Solver& solver) {
+    const RuleInstance instance = with_constructors_assumed(*job.instance);
+    const bool can_run = find_all(instance.replacement, Op::Position).empty();
+    Answer answer = solver.decide(job.query, Effort::Compiling);
+    if (answer.verdict != Verdict::Yes) {
+        // A few trials refute most wrong rules, long before Z3 would give up.
+        const std::string found =
+            can_run ? test_statement_rule(instance, solver, {.runs = 1500}).counterexample : "";
+        if (!found.empty()) return {Status::Refuted, found};
+        const std::optional<Query> linear = with_multiples_in_order(job.query);
+        if (linear && solver.decide(*linear, Effort::Proving).verdict == Verdict::Yes) return {Status::Proved, ""};
+        answer = solver.decide(job.query, Effort::Proving);
+    }
+    if (answer.verdict == Verdict::Yes) return {Status::Proved, ""};
+    if (!can_run) return {Status::Unknown, "Z3 has no proof, and trials cannot run 'position'"};
+    const TestOutcome test = test_statement_rule(instance, solver);
     if (!test.counterexample.empty()) return {Status::Refuted, test.counterexample};
     if (!answer.has_abstract_model && answer.verdict != Verdict::No)
         return {Status::Unknown, "Z3 reached its limit"};
-    if (is_only_sketched(instance) && test.is_thorough) return {Status::Tested, ""};
+    if (is_only_sketched(*job.instance) && test.is_thorough) return {Status::Tested, ""};
     return {Status::Unknown, "Z3 doubts it, and no generated program shows why"};
 }
 
@@ -91,9 +104,9 @@ Finding judge_over_reals(const Job& job) {
 }
 
 Finding decide(const Job& job, bool is_lemma, Solver& solver) {
+    if (is_about_effects(*job.instance)) return judge_statement_rule(job, solver);
     const Answer answer = solver.decide(job.query, Effort::Proving);
     if (answer.verdict == Verdict::Yes) return {Status::Proved, ""};
-    if (is_about_effects(*job.instance)) return judge_statement_rule(*job.instance, answer, solver);
     if (job.instance->is_about_arrays()) return judge_array_rule(*job.instance, answer, solver);
     if (answer.verdict == Verdict::No)
         return {Status::Refuted, counterexample_text(job.query, answer.counterexample, is_lemma)};

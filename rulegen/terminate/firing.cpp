@@ -1,16 +1,14 @@
 // Runs a ruleset on instances of each rule's own pattern, to see the rule fire.
 #include <fmt/format.h>
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include <algorithm>
 
 #include "core/ir/statement.h"
 #include "core/reason/oracle.h"
 #include "core/rewrite/rewriter.h"
 #include "core/rules/pattern.h"
-#include "core/syntax/print.h"
 #include "rulegen/prove/obligation.h"
+#include "rulegen/prove/one_line.h"
 #include "rulegen/terminate/check.h"
 #include "rulegen/terminate/examples.h"
 #include "rulegen/terminate/generalisation.h"
@@ -28,18 +26,6 @@ struct Run {
         return std::ranges::count(firings, rule.name, &Firing::rule) > 0;
     }
 };
-
-std::string on_one_line(Term term) {
-    std::string text;
-    for (const char c :
-         is_statement(term) ? "{ " + to_string(term) + " }" : expression_text(term)) {
-        if (c == '\n' && !text.ends_with('{')) text += ';';
-        if ((c != '\n' && c != ' ') || !text.ends_with(' ')) text += c == '\n' ? ' ' : c;
-    }
-    boost::replace_all(text, "; }", " }");
-    boost::replace_all(text, "};", "}");
-    return text;
-}
 
 // The facts are those that the guard asks about, and C++ agrees with this rule alone.
 Run run_on(Ruleset& rules, Term start, Term guard) {

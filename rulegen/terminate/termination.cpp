@@ -11,6 +11,7 @@
 #include "core/rules/plan.h"
 #include "core/syntax/print.h"
 #include "rulegen/prove/obligation.h"
+#include "rulegen/prove/one_line.h"
 #include "rulegen/terminate/check.h"
 #include "rulegen/terminate/constant_order.h"
 #include "rulegen/terminate/statement_order.h"
@@ -53,6 +54,10 @@ std::vector<Term> examples_of(const Rewrite& rewrite) {
     return examples;
 }
 
+std::string shown(Term term) {
+    return is_statement(term) ? on_one_line(term) : to_string(term);
+}
+
 std::optional<Endless> run_for_ever(const Ruleset& rules, Term start) {
     Oracle oracle;
     Rewriter rewriter(start.context(), rules, oracle);
@@ -65,12 +70,12 @@ std::optional<Endless> run_for_ever(const Ruleset& rules, Term start) {
         rewriter(start);
         return std::nullopt;
     } catch (const Error&) {
-        Endless endless{{}, "this term is rewritten without end: " + to_string(start)};
+        Endless endless{{}, "this term is rewritten without end: " + shown(start)};
         for (size_t i = 0; i < firings.size(); i++) {
             const auto& [rule, before, after, bindings] = firings[i];
             if (i < steps_shown)
-                endless.steps += fmt::format("\n        {}: {}  =>  {}", rule, to_string(before),
-                                             to_string(after));
+                endless.steps +=
+                    fmt::format("\n        {}: {}  =>  {}", rule, shown(before), shown(after));
             if (i >= firings.size() / 2 && std::ranges::count(endless.rules, rule) == 0)
                 endless.rules.emplace_back(rule);
         }
