@@ -144,10 +144,11 @@ Answer decide_by_cases(z3::context& z3, const Query& query, unsigned effort) {
                                         2 * rlimit_unit,
                                         effort,
                                         5000}}};
+    const Query plain = made_plain(query);
     Answer answer;
     for (const Round& round : rounds) {
         if (answer.verdict == Verdict::Unknown)
-            answer = Search(z3, round).decide(query, 0, round.most_cases);
+            answer = Search(z3, round).decide(plain, 0, round.most_cases);
     }
     if (answer.verdict != Verdict::No) return answer;
     // A variable that dropped out of the case may have any value.

@@ -109,7 +109,49 @@ std::optional<std::vector<Scalar>> all_values(z3::context& z3, Term hypothesis, 
     return values;
 }
 
+// Whether its low bits depend only on the low bits of its variables.
+bool is_ring_term(Term term) {
+    return std::ranges::all_of(post_order(term), [](Term each) {
+        return each.is(Op::Var) || each.is(Op::Const) || each.is(Op::Neg) || each.is(Op::Add) ||
+               each.is(Op::Sub) || each.is(Op::Mul);
+    });
+}
+
+// A rotation also shifts by `-k & mask`, which the low bits of `k` settle too.
+std::vector<Case> cases_of_low_bits(const Query& query, Term masked) {
+    const Term word = masked.left();
+    const Term mask = masked.right();
+    std::vector<Case> cases;
+    for (int64_t value = mask.payload(); value >= 0; value--) {
+        const auto low_bits = [&](Term each) {
+            if (!each.is(Op::BitAnd) || each.right() != mask || !is_ring_term(each.left()))
+                return each;
+            const Term known =
+                transform(substitute(each, word, like(word, value)), nullptr, folded);
+            return known.is(Op::Const) ? known : each;
+        };
+        Case& added = cases.emplace_back(Case{changed(query, low_bits), {}});
+        added.query.hypothesis = both(added.query.hypothesis, eq(masked, value));
+    }
+    return cases;
+}
+
 }  // namespace
+
+Query made_plain(const Query& query) {
+    return changed(query, [](Term each) {
+        if (each.is(Op::BitOr) && each.right().is(Op::BitNot) &&
+            each.right().operand() == each.left())
+            return like(each, -1);
+        // One remainder is 0 just where the other is, and the truncating one has no cases.
+        const bool asks_if_divides =
+            (each.is(Op::Eq) || each.is(Op::Ne)) && each.left().is(Op::Mod) &&
+            signed_ints.has(each.left().elem()) && each.right().is_constant(0);
+        return asks_if_divides
+                   ? make(each.op(), {make(Op::TRem, each.left().operands()), each.right()})
+                   : each;
+    });
+}
 
 std::vector<Case> cases_of_condition(const Query& query) {
     const Query choices = changed(query, as_choice);
@@ -155,6 +197,8 @@ std::vector<Case> cases_of_amount(const Query& written) {
     }
     if (!amount) return {};
     const int width = bit_width(amount.elem());
+    if (amount.is(Op::BitAnd) && amount.left().is(Op::Var) && amount.right().is_constant(width - 1))
+        return cases_of_low_bits(query, amount);
     // Every other amount shifts all the bits out, as the width itself does.
     Query beyond = changed(query, [&](Term each) {
         return is_unknown_shift(each) && each.right() == amount

@@ -12,6 +12,9 @@ struct Case {
     Assignment given;  // The variables that it no longer has.
 };
 
+// The same query, with what hides a constant or a plain remainder from the routes taken away.
+Query made_plain(const Query& query);
+
 // Each gives nothing if the query has no such part.
 
 // A condition that chooses between numbers holds, or does not.

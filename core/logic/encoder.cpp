@@ -1,6 +1,7 @@
 #include "core/logic/encoder.h"
 
 #include <fmt/format.h>
+#include <map>
 
 #include <cmath>
 
@@ -34,6 +35,22 @@ expr checked(z3::context& z3, Z3_ast ast) {
 
 expr to_nearest(z3::context& z3) {
     return {z3, Z3_mk_fpa_rne(z3)};
+}
+
+// In the order that they have in the words that they were moved from, so that a word and its
+// rotation are counted by one circuit.
+std::vector<expr> bits_in_order(const expr& word) {
+    const expr plain = word.simplify();
+    std::multimap<unsigned, expr> by_origin;
+    for (unsigned i = 0; i < word.get_sort().bv_size(); i++) {
+        const expr bit = plain.extract(i, i).simplify();
+        const bool is_moved = bit.decl().decl_kind() == Z3_OP_EXTRACT && bit.arg(0).is_const();
+        by_origin.emplace(is_moved ? bit.lo() : i, is_moved ? bit : word.extract(i, i));
+    }
+    std::vector<expr> bits;
+    bits.reserve(2 * by_origin.size());
+    for (const auto& [origin, bit] : by_origin) bits.push_back(bit);
+    return bits;
 }
 
 expr extreme(const expr& a, const expr& b, bool smaller) {
@@ -277,9 +294,7 @@ expr Encoder::on_bit_vectors(Op op, Elem elem, const expr& a, const expr& b) {
     case Op::BitXor: return a ^ b;
     case Op::BitNot: return ~a;
     case Op::Popcount: {
-        std::vector<expr> counts;
-        counts.reserve(2 * bit_width(elem));
-        for (int i = 0; i < bit_width(elem); i++) counts.push_back(a.extract(i, i));
+        std::vector<expr> counts = bits_in_order(a);
         // A tree of narrow sums is far less for Z3 than a chain of wide ones.
         for (size_t i = 0; i + 1 < counts.size(); i += 2)
             counts.push_back(z3::zext(counts[i], 1) + z3::zext(counts[i + 1], 1));

@@ -18,7 +18,8 @@ struct Multiple {
 
     Term value() const { return unknown("times'"); }
     Term unknown(std::string_view function) const {
-        return read(count.context().variable(function, Type(Elem::Index).array(2)), std::array{count, factor});
+        return read(count.context().variable(function, Type(Elem::Index).array(2)),
+                    std::array{count, factor});
     }
     bool operator==(const Multiple&) const = default;
 };
@@ -35,10 +36,13 @@ public:
 
     Term abstracted(Term term) {
         const bool divides = term.is(Op::Div) || term.is(Op::Mod);
-        if (term.elem() != Elem::Index || (!divides && !term.is(Op::Mul)) || term.right().is(Op::Const)) return term;
+        if (term.elem() != Elem::Index || (!divides && !term.is(Op::Mul)) ||
+            term.right().is(Op::Const))
+            return term;
         if (divides) return divided(term);
         if (term.left().is(Op::Const)) return term;
-        return is_constant_pattern(term.left()) ? noted({term.right(), term.left()}) : noted({term.left(), term.right()});
+        return is_constant_pattern(term.left()) ? noted({term.right(), term.left()})
+                                                : noted({term.left(), term.right()});
     }
 
     std::vector<Multiple> multiples;
@@ -59,7 +63,8 @@ private:
         const Term quotient = operands.unknown("quotient'");
         const Term remainder = operands.unknown("remainder'");
         const Term adds_up = eq(term.left(), noted({quotient, term.right()}) + remainder);
-        laws = both(laws, implies(0 < term.right(), both(adds_up, is_below(remainder, term.right()))));
+        laws =
+            both(laws, implies(0 < term.right(), both(adds_up, is_below(remainder, term.right()))));
         return term.is(Op::Div) ? quotient : remainder;
     }
 };

@@ -84,7 +84,8 @@ Finding judge_statement_rule(const Job& job, Solver& solver) {
             can_run ? test_statement_rule(instance, solver, {.runs = 1500}).counterexample : "";
         if (!found.empty()) return {Status::Refuted, found};
         const std::optional<Query> linear = with_multiples_in_order(job.query);
-        if (linear && solver.decide(*linear, Effort::Proving).verdict == Verdict::Yes) return {Status::Proved, ""};
+        if (linear && solver.decide(*linear, Effort::Proving).verdict == Verdict::Yes)
+            return {Status::Proved, ""};
         answer = solver.decide(job.query, Effort::Proving);
     }
     if (answer.verdict == Verdict::Yes) return {Status::Proved, ""};
