@@ -134,6 +134,26 @@ TEST_CASE("an attribute's name means that attribute, and a new binder is fresh")
     CHECK(tiled.find("unrolled") == std::string::npos);
 }
 
+TEST_CASE("statements in loops are disjoint only if they are in any two iterations") {
+    const auto fuses = [](std::string_view second) {
+        return !rewritten("fusion", fmt::format("for x in 0..4 {{ store(out, x, 7, true) }}\nfor y in 0..4 {{ {} }}", second)).empty();
+    };
+    CHECK(fuses("store(aux, y, 2, true)"));
+    CHECK(!fuses("store(aux, y, load(out, y + 1, true), true)"));
+    CHECK(rewritten("fusion", R"(for x in 0..4 { store(out, x, 7, true) }
+        for x in 0..4 { store(aux, x, load(out, x + 1, true), true) })") == "");
+}
+
+TEST_CASE("a rule does not take a name out of its scope") {
+    CHECK(rewritten("scopes", "for x in 0..8 tail { if n < 4 { store(out, x, 2, true) } }") != "");
+    CHECK(rewritten("scopes", "for x in 0..8 tail { if x < 4 { store(out, x, 2, true) } }") == "");
+}
+
+TEST_CASE("a constant is found inside a computation") {
+    CHECK(rewritten("constants", "store(out, n * 2 - n / 4 * 8, 5, true)") == "store(out, n % 4 * 2, 5, true); ");
+    CHECK(rewritten("constants", "store(out, n * 2 - n / 4 * 7, 5, true)") == "");
+}
+
 TEST_CASE("elements of any rank are matched, but undef is no value") {
     CHECK(rewritten("elements",
                     "realize f: i32[0..2, 0..2] { f[1, 0] = 4; f[1, 0] = 5; consume f { out[0] = "
