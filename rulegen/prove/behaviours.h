@@ -15,7 +15,7 @@ struct Behaviours {
     std::set<std::string> outcomes;  // The outputs as text, or one of those two.
     std::string undefined;           // What the interpreter said, if some order is undefined.
     bool is_complete = true;         // False if there were too many orders or statements.
-    // A failed check ended some run, in which another task might have gone on to be undefined.
+    // Some run ended early, in which another task or iteration might have gone on to be undefined.
     bool was_cut_short = false;
     int runs = 0;
 

@@ -77,17 +77,13 @@ Finding judge_array_rule(const RuleInstance& instance, const Answer& answer, Sol
 Finding judge_statement_rule(const Job& job, Solver& solver) {
     const RuleInstance instance = with_constructors_assumed(*job.instance);
     const bool can_run = find_all(instance.replacement, Op::Position).empty();
-    Answer answer = solver.decide(job.query, Effort::Compiling);
-    if (answer.verdict != Verdict::Yes) {
-        // A few trials refute most wrong rules, long before Z3 would give up.
-        const std::string found =
-            can_run ? test_statement_rule(instance, solver, {.runs = 1500}).counterexample : "";
+    if (const std::optional<Query> linear = with_multiples_in_order(job.query)) {
+        if (solver.decide(*linear, Effort::Proving).verdict == Verdict::Yes) return {Status::Proved, ""};
+        // A few trials refute most wrong rules, long before Z3 would give up on a product.
+        const std::string found = can_run ? test_statement_rule(instance, solver, {.runs = 1500}).counterexample : "";
         if (!found.empty()) return {Status::Refuted, found};
-        const std::optional<Query> linear = with_multiples_in_order(job.query);
-        if (linear && solver.decide(*linear, Effort::Proving).verdict == Verdict::Yes)
-            return {Status::Proved, ""};
-        answer = solver.decide(job.query, Effort::Proving);
     }
+    const Answer answer = solver.decide(job.query, Effort::Proving);
     if (answer.verdict == Verdict::Yes) return {Status::Proved, ""};
     if (!can_run) return {Status::Unknown, "Z3 has no proof, and trials cannot run 'position'"};
     const TestOutcome test = test_statement_rule(instance, solver);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "core/elaborate/program.h"
 #include "core/elaborate/verify.h"
@@ -10,19 +11,15 @@
 #include "core/reason/oracle.h"
 #include "core/rewrite/rewriter.h"
 #include "core/rules/rule.h"
-#include "core/syntax/print.h"
+#include "rulegen/prove/one_line.h"
 #include "statement_rules.h"
 
 namespace pleat {
 namespace {
 
+// Without the types of constants, which only get in the way here.
 std::string in_one_line(Term statement) {
-    std::string text;
-    for (const char c : to_string(statement)) {
-        if (c == '\n' && !text.ends_with('{')) text += ';';
-        if ((c != ' ' && c != '\n') || !text.ends_with(' ')) text += c == '\n' ? ' ' : c;
-    }
-    return text;
+    return std::regex_replace(on_one_line(statement), std::regex(R"((?:i32|boolx4)\((\d+|true)\))"), "$1");
 }
 
 // The result must be well formed and give the same outputs. Empty if no rule fired.
@@ -66,17 +63,17 @@ std::string rewritten(std::string_view name, const std::string& body, const char
 
 TEST_CASE("a run takes no statements, or several, and the lets among them") {
     CHECK(rewritten("unswitch", "for x in 0..8 { if n < 4 { store(out, x, 2, true) } }") ==
-          "if n < 4 { for x in 0..8 { store(out, x, 2, true); }; } else { for x in 0..8 { }; }; ");
+          "{ if n < 4 { for x in 0..8 { store(out, x, 2, true) } } else { for x in 0..8 { } } }");
     CHECK(
         rewritten("unswitch", R"(for x in 0..8 parallel {
         store(aux, x, 5, true)
         let t = load(aux, x, true)
         if n < 4 { store(out, x, t, true) } else { store(out, x, 0, true) }
         store(aux, x, t + 1, true) })") ==
-        "if n < 4 { for x in 0..8 parallel { store(aux, x, 5, true); let t = load(aux, x, true); "
-        "store(out, x, t, true); store(aux, x, t + 1, true); }; } else { for x in 0..8 parallel { "
+        "{ if n < 4 { for x in 0..8 parallel { store(aux, x, 5, true); let t = load(aux, x, true); "
+        "store(out, x, t, true); store(aux, x, t + 1, true) } } else { for x in 0..8 parallel { "
         "store(aux, x, 5, true); let t = load(aux, x, true); store(out, x, 0, true); "
-        "store(aux, x, t + 1, true); }; }; ");
+        "store(aux, x, t + 1, true) } } }");
 }
 
 TEST_CASE("what a let in a run names is not pure") {
@@ -112,24 +109,24 @@ TEST_CASE("a store is dead only if nothing between touches its element") {
 
 TEST_CASE("a pattern with no ramp or broadcast is about scalar accesses") {
     CHECK(rewritten("stores", "store(out, 0, load(aux, n, false), true)") ==
-          "store(out, 0, 0, true); ");
+          "{ store(out, 0, 0, true) }");
     CHECK(rewritten("stores", R"(store(out, ramp(0, 1, 2), broadcast(i32(2), 2), true)
         store(out, ramp(0, 1, 2), broadcast(i32(3), 2), true))") == "");
     CHECK(
         rewritten("stores", "store(out, ramp(0, 1, 4), load(aux, broadcast(n, 4), true), true)") ==
-        "store(out, ramp(0, 1, 4), broadcast(load(aux, n, true), 4), true); ");
+        "{ store(out, ramp(0, 1, 4), broadcast(load(aux, n, true), 4), true) }");
     CHECK(rewritten("lanes", "store(out, ramp(n, 1, 4), broadcast(i32(m), 4), true)")
-              .starts_with("for lane"));
+              .starts_with("{ for lane"));
 }
 
 TEST_CASE("an attribute's name means that attribute, and a new binder is fresh") {
     CHECK(rewritten("attributes", "for x in 0..8 parallel { store(out, x, 2, true) }") ==
-          "for x in 0..8 { store(out, x, 2, true); }; ");
+          "{ for x in 0..8 { store(out, x, 2, true) } }");
     CHECK(rewritten("attributes", "for x in 0..8 parallel tail { store(out, x, 2, true) }") == "");
     const std::string tiled = rewritten("tiles",
                                         "for tile in 0..2 unrolled(2) { for x in 0..7 tail "
                                         "unrolled(7) { store(out, x + tile, i32(x), true) } }");
-    CHECK(std::ranges::count(tiled, '{') == 4);
+    CHECK(std::ranges::count(tiled, '{') == 5);
     CHECK(tiled.find("tail") != std::string::npos);
     CHECK(tiled.find("unrolled") == std::string::npos);
 }
@@ -150,7 +147,7 @@ TEST_CASE("a rule does not take a name out of its scope") {
 }
 
 TEST_CASE("a constant is found inside a computation") {
-    CHECK(rewritten("constants", "store(out, n * 2 - n / 4 * 8, 5, true)") == "store(out, n % 4 * 2, 5, true); ");
+    CHECK(rewritten("constants", "store(out, n * 2 - n / 4 * 8, 5, true)") == "{ store(out, n % 4 * 2, 5, true) }");
     CHECK(rewritten("constants", "store(out, n * 2 - n / 4 * 7, 5, true)") == "");
 }
 
@@ -158,10 +155,10 @@ TEST_CASE("elements of any rank are matched, but undef is no value") {
     CHECK(rewritten("elements",
                     "realize f: i32[0..2, 0..2] { f[1, 0] = 4; f[1, 0] = 5; consume f { out[0] = "
                     "f[1, 0] } }",
-                    "loops") == "realize f: i32[0..2, 0..2] { f[1, 0] = 5; out[0] = f[1, 0]; }; ");
+                    "loops") == "{ realize f: i32[0..2, 0..2] { f[1, 0] = 5; out[0] = f[1, 0] } }");
     CHECK(rewritten("elements", "out[0] = 4; out[0] = undef", "loops") == "");
     CHECK(rewritten("elements", "out[0] = select(n < m, aux[1], aux[n])", "loops") ==
-          "out[0] = aux[select(n < m, 1, n)]; ");
+          "{ out[0] = aux[select(n < m, 1, n)] }");
 }
 
 }  // namespace pleat
