@@ -53,7 +53,8 @@ StatementTrial::StatementTrial(const RuleInstance& instance, const PatternVariab
       context_(instance.pattern.context()),
       memory_(context_.variable("memory", Type(Elem::Index).array(1))),
       cells_in_use_(one_in(3) ? 1 : cells),
-      is_tame_(!size && one_in(2)),
+      is_dialogue_(!size && instance.pattern.contains(task_ops) && one_in(2)),
+      is_tame_(is_dialogue_ || (!size && one_in(2))),
       centre_(size),
       is_size_(size.has_value()) {
     if (!size && !is_tame_ && one_in(2)) {
@@ -80,7 +81,11 @@ StatementTrial::StatementTrial(const RuleInstance& instance, const PatternVariab
     is_in_atomic_ = instance.replacement.contains(task_ops) && one_in(16);
     const bool meets_tasks = instance.pattern.contains(task_ops | bit(Op::Atomic)) ||
                              instance.replacement.contains(task_ops | bit(Op::Atomic));
-    if (!size && one_in(meets_tasks ? 2 : 8)) other_task_ = other_task();
+    if (!size && !is_dialogue_ && one_in(meets_tasks ? 2 : 8)) other_task_ = other_task();
+    if (is_dialogue_) {
+        const bool talks_to_itself = semaphores_.size() < 2 || one_in(instance.pattern.contains(Op::Fork) ? 2 : 4);
+        other_task_ = talks_to_itself ? Term() : answering_task();
+    }
 }
 
 void StatementTrial::choose_names() {
@@ -111,8 +116,12 @@ void StatementTrial::choose_names() {
         if (each.is(Op::Release)) choose(Release::of(each).semaphore, semaphores_);
         if (each.is(Op::Var) && each.type().is_array()) choose(each, free_arrays_);
     }
-    if (!is_size_ && one_in(2)) semaphores_.push_back(context_.variable("gate'", semaphore_type));
+    if (is_dialogue_ ? semaphores_.size() < 2 : !is_size_ && one_in(2)) semaphores_.push_back(context_.variable("gate'", semaphore_type));
     for (const Term name : semaphores_) {
+        if (is_dialogue_) {
+            permits_.push_back({name, context_.index(below(2)), context_.index(0)});
+            continue;
+        }
         const Term at_first =
             one_in(4) ? context_.index(6) : context_.index(one_in(2) ? 0 : below(3));
         permits_.push_back({name, centre_ && one_in(3) ? number(Elem::Index) : at_first,
@@ -131,6 +140,12 @@ void StatementTrial::choose_parts_of(Term statement) {
     if (statement.is(Op::For)) {
         const std::vector parallel{attribute(context_, Attribute::Parallel)};
         choose(attributes_of(statement), !is_size_ && one_in(3) ? parallel : std::vector<Term>());
+        // Most faults take two iterations, which bounds drawn apart seldom give.
+        const auto [begin, end] = Loop::of(statement).range;
+        if (is_tame_ && begin.is(Op::Var) && end.is(Op::Var) && one_in(2)) {
+            values_.try_emplace(begin.symbol(), context_.index(0));
+            values_.try_emplace(end.symbol(), context_.index(2));
+        }
     }
     if (!statement.is(Op::Allocate) && !statement.is(Op::Realize)) return;
     const Term shape = statement.operands()[position_of(Op::Allocate, "extents")];
@@ -156,7 +171,7 @@ std::vector<Term> StatementTrial::usable(const std::vector<Term>& names) const {
 }
 
 Term StatementTrial::few() {
-    return context_.index(one_in(is_tame_ ? 4 : 2) ? below(4) : 1);
+    return context_.index(one_in(is_dialogue_ ? 8 : (is_tame_ ? 4 : 2)) ? below(4) : 1);
 }
 
 Term StatementTrial::number(Elem elem) {
@@ -217,7 +232,10 @@ Term StatementTrial::use_of_array(Term array) {
 }
 
 Term StatementTrial::use_of_semaphore(Term name) {
-    const Term permits = few();
+    Term permits = few();
+    // One task may then need what another gives only in a later iteration.
+    if (const std::vector<Term> counters = usable(counters_); !counters.empty() && one_in(3))
+        permits = (digest(any_of(counters)) + below(2)) % 2 * 2;
     return one_in(2) ? release(name, permits) : acquire(name, permits, nothing(context_));
 }
 
@@ -284,6 +302,18 @@ Term StatementTrial::other_task() {
     if (one_in(3)) steps.push_back(release(awaited, permits));
     const Term once = block(context_, steps);
     return one_in(4) ? block({once, once}) : once;
+}
+
+// Once or twice, it takes a permit of one semaphore and gives one of another.
+Term StatementTrial::answering_task() {
+    const size_t first = below(semaphores_.size());
+    const Term awaited = semaphores_[first];
+    const Term answered = semaphores_[(first + 1 + below(semaphores_.size() - 1)) % semaphores_.size()];
+    const Term one = context_.index(1);
+    Term turn = release(answered, one);
+    if (one_in(3)) turn = block({turn, release(awaited, one)});
+    turn = acquire(awaited, one, turn);
+    return one_in(3) ? block({turn, turn}) : turn;
 }
 
 Term StatementTrial::filled(Term term) const {

@@ -50,6 +50,7 @@ private:
     Term use_of_semaphore(Term name);
     Term simple_statement();
     Term other_task();
+    Term answering_task();
     Term filled(Term term) const;
     Term in_folded_storage(Term body) const;
 
@@ -60,6 +61,7 @@ private:
     Context& context_;
     Term memory_;
     int cells_in_use_;
+    bool is_dialogue_;  // The rule and the other task then wait for each other, a permit at a time.
     bool is_tame_;  // Most numbers are then 0 or 1, as tasks need in order to meet.
     std::optional<int64_t> centre_;
     bool is_size_;
