@@ -123,6 +123,8 @@ TEST_CASE("an attribute's name means that attribute, and a new binder is fresh")
     CHECK(rewritten("attributes", "for x in 0..8 parallel { store(out, x, 2, true) }") ==
           "{ for x in 0..8 { store(out, x, 2, true) } }");
     CHECK(rewritten("attributes", "for x in 0..8 parallel tail { store(out, x, 2, true) }") == "");
+    CHECK(rewritten("attributes", "for x in 0..8 unrolled(8) { store(out, x, 2, true) }") != "");
+    CHECK(rewritten("attributes", "for x in 0..8 tail { store(out, x, 2, true) }") == "");
     const std::string tiled = rewritten("tiles",
                                         "for tile in 0..2 unrolled(2) { for x in 0..7 tail "
                                         "unrolled(7) { store(out, x + tile, i32(x), true) } }");
