@@ -103,7 +103,8 @@ Term Elaborator::array_named(NodeId word) {
     const std::string_view name = tree_.text(word);
     const Term array = lookup(name);
     if (!array) {
-        const std::string hint = in_pattern() ? "a rule can use only the arrays of its pattern" : nearest_name(name);
+        const std::string hint =
+            in_pattern() ? "a rule can use only the arrays of its pattern" : nearest_name(name);
         fail(word, fmt::format("no array is called '{}'", name),
              hint.empty()
                  ? "a stage is defined before it is read; to read itself it needs an update"

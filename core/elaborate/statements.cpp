@@ -161,7 +161,9 @@ Term StatementReader::attributes(NodeId group, bool of_loop) {
         const auto* row =
             std::ranges::find(attribute_table, tree_.text(children.front()), &AttributeInfo::name);
         if (tree_.form(node) == Form::Call && !has_dots && row != attribute_table.end() &&
-            row->of_loop == of_loop && (row->arity + 1 == children.size() || (expressions_.in_pattern() && children.size() == 1))) {
+            row->of_loop == of_loop &&
+            (row->arity + 1 == children.size() ||
+             (expressions_.in_pattern() && children.size() == 1))) {
             items.push_back(attribute_named(node, *row));
         } else if (!expressions_.in_pattern() || children.size() > 1) {
             expressions_.fail(node, fmt::format("'{}' is not an attribute of {}", tree_.text(node),
@@ -187,7 +189,8 @@ Term StatementReader::attribute_named(NodeId node, const AttributeInfo& row) {
     }
     // In a pattern, the name alone takes any arguments.
     while (arguments.size() < row.arity) {
-        arguments.push_back(context_.variable(fmt::format("{}.{}", row.name, arguments.size()), row.takes_name ? Elem::None : Elem::Index));
+        arguments.push_back(context_.variable(fmt::format("{}.{}", row.name, arguments.size()),
+                                              row.takes_name ? Elem::None : Elem::Index));
     }
     return with_operands(attribute(context_, row.kind), arguments);
 }

@@ -159,7 +159,8 @@ private:
                 const std::vector<std::string> words = texts(each);
                 dimensions.push_back(fmt::format("{}..{} = {}", words[0], words[1], words[2]));
             }
-            return fmt::format("produce {}[{}] {}", parts[0], boost::join(dimensions, ", "), parts[2]);
+            return fmt::format("produce {}[{}] {}", parts[0], boost::join(dimensions, ", "),
+                               parts[2]);
         }
         default: return boost::trim_copy(std::string(token));
         }

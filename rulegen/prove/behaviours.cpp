@@ -79,7 +79,9 @@ Behaviours behaviours_of(Pipeline pipeline, RunLimits budget) {
         found.undefined = error.diagnostics().front().message;
     }
     const auto is_parallel = [](Term loop) { return !Loop::of(loop).is_serial(); };
-    const auto may_end_in = [&](std::string_view end) { return found.outcomes.contains(std::string(end)); };
+    const auto may_end_in = [&](std::string_view end) {
+        return found.outcomes.contains(std::string(end));
+    };
     // Tasks run in every order, but the iterations of a loop in only one.
     found.was_cut_short = std::ranges::any_of(find_all(pipeline.body, Op::For), is_parallel)
                               ? may_end_in(Behaviours::failure) || may_end_in(Behaviours::deadlock)

@@ -168,9 +168,11 @@ Term reversed(Term statement) {
                let(range.end, loop.range.end, Loop{{step, range, loop.attributes, body}}.term()));
 }
 
-// Each iteration of the outer loop keeps the order of its own work.
+// Both must be parallel: an iteration that is cut in two could hold a permit that another needs.
 Term interchanged(Term statement, const PatternVariables& variables) {
-    if (!is_plainly_parallel(statement) || !body_of(statement).is(Op::For)) return statement;
+    if (!is_plainly_parallel(statement) || !body_of(statement).is(Op::For) ||
+        !is_plainly_parallel(body_of(statement)))
+        return statement;
     const Loop outer = Loop::of(statement);
     const Loop inner = Loop::of(outer.body);
     if (!has_fixed_range(outer, {inner.variable}, variables) ||
@@ -197,18 +199,17 @@ bool commute(Term first, Term second, const PatternVariables& variables) {
            });
 }
 
-// A loop for each statement of the body. Where these commute, it has exactly the same behaviours.
-Term distributed(Term statement, bool must_be_exact, const PatternVariables& variables) {
+// A loop for each statement of the body, if these commute. It has exactly the same behaviours.
+Term distributed(Term statement, const PatternVariables& variables) {
     const Loop loop = Loop::of(statement);
     if (!loop.body.is(Op::Block) || loop.body.arity() == 0 || !has_fixed_range(loop, {}, variables))
         return statement;
-    const bool is_free = !must_be_exact && is_plainly_parallel(statement);
     std::vector<Term> loops;
     for (const Term each : loop.body.operands()) {
         const auto commutes_with = [&](Term earlier) {
             return commute(body_of(earlier), each, variables);
         };
-        if (!is_free && !std::ranges::all_of(loops, commutes_with)) return statement;
+        if (!std::ranges::all_of(loops, commutes_with)) return statement;
         loops.push_back(with_body(statement, each));
     }
     return block(statement.context(), loops);
@@ -397,7 +398,7 @@ std::vector<Term> readings_of_pattern(const RuleInstance& instance,
     std::vector<Term> readings{instance.pattern};
     if (loops.size() > counters.size()) {
         add_changed(readings, with_stores_as_loops);
-        add_changed_loops(readings, [&](Term loop) { return distributed(loop, false, variables); });
+        add_changed_loops(readings, [&](Term loop) { return distributed(loop, variables); });
     } else if (!loops.empty() && counters_in(guide) != counters) {
         add_changed_loops(readings, [&](Term loop) { return interchanged(loop, variables); });
     }
@@ -425,7 +426,7 @@ std::vector<Term> forms_of_replacement(const RuleInstance& instance,
     std::vector<Term> forms{instance.replacement};
     if (counters_in(instance.pattern).size() > counters_in(instance.replacement).size()) {
         add_changed(forms, with_stores_as_loops);
-        add_changed_loops(forms, [&](Term loop) { return distributed(loop, true, variables); });
+        add_changed_loops(forms, [&](Term loop) { return distributed(loop, variables); });
     }
     add_changed_loops(forms, [&](Term loop) {
         return is_plainly_serial(loop) ? Cutter(loop, variables).cut_like(instance.pattern) : loop;

@@ -83,7 +83,8 @@ StatementTrial::StatementTrial(const RuleInstance& instance, const PatternVariab
                              instance.replacement.contains(task_ops | bit(Op::Atomic));
     if (!size && !is_dialogue_ && one_in(meets_tasks ? 2 : 8)) other_task_ = other_task();
     if (is_dialogue_) {
-        const bool talks_to_itself = semaphores_.size() < 2 || one_in(instance.pattern.contains(Op::Fork) ? 2 : 4);
+        const bool talks_to_itself =
+            semaphores_.size() < 2 || one_in(instance.pattern.contains(Op::Fork) ? 2 : 4);
         other_task_ = talks_to_itself ? Term() : answering_task();
     }
 }
@@ -116,7 +117,8 @@ void StatementTrial::choose_names() {
         if (each.is(Op::Release)) choose(Release::of(each).semaphore, semaphores_);
         if (each.is(Op::Var) && each.type().is_array()) choose(each, free_arrays_);
     }
-    if (is_dialogue_ ? semaphores_.size() < 2 : !is_size_ && one_in(2)) semaphores_.push_back(context_.variable("gate'", semaphore_type));
+    if (is_dialogue_ ? semaphores_.size() < 2 : !is_size_ && one_in(2))
+        semaphores_.push_back(context_.variable("gate'", semaphore_type));
     for (const Term name : semaphores_) {
         if (is_dialogue_) {
             permits_.push_back({name, context_.index(below(2)), context_.index(0)});
@@ -308,7 +310,8 @@ Term StatementTrial::other_task() {
 Term StatementTrial::answering_task() {
     const size_t first = below(semaphores_.size());
     const Term awaited = semaphores_[first];
-    const Term answered = semaphores_[(first + 1 + below(semaphores_.size() - 1)) % semaphores_.size()];
+    const Term answered =
+        semaphores_[(first + 1 + below(semaphores_.size() - 1)) % semaphores_.size()];
     const Term one = context_.index(1);
     Term turn = release(answered, one);
     if (one_in(3)) turn = block({turn, release(awaited, one)});

@@ -62,7 +62,7 @@ private:
     Term memory_;
     int cells_in_use_;
     bool is_dialogue_;  // The rule and the other task then wait for each other, a permit at a time.
-    bool is_tame_;  // Most numbers are then 0 or 1, as tasks need in order to meet.
+    bool is_tame_;      // Most numbers are then 0 or 1, as tasks need in order to meet.
     std::optional<int64_t> centre_;
     bool is_size_;
     bool is_in_atomic_ = false;

@@ -78,9 +78,11 @@ Finding judge_statement_rule(const Job& job, Solver& solver) {
     const RuleInstance instance = with_constructors_assumed(*job.instance);
     const bool can_run = find_all(instance.replacement, Op::Position).empty();
     if (const std::optional<Query> linear = with_multiples_in_order(job.query)) {
-        if (solver.decide(*linear, Effort::Proving).verdict == Verdict::Yes) return {Status::Proved, ""};
+        if (solver.decide(*linear, Effort::Proving).verdict == Verdict::Yes)
+            return {Status::Proved, ""};
         // A few trials refute most wrong rules, long before Z3 would give up on a product.
-        const std::string found = can_run ? test_statement_rule(instance, solver, {.runs = 1500}).counterexample : "";
+        const std::string found =
+            can_run ? test_statement_rule(instance, solver, {.runs = 1500}).counterexample : "";
         if (!found.empty()) return {Status::Refuted, found};
     }
     const Answer answer = solver.decide(job.query, Effort::Proving);

@@ -19,7 +19,8 @@ namespace {
 
 // Without the types of constants, which only get in the way here.
 std::string in_one_line(Term statement) {
-    return std::regex_replace(on_one_line(statement), std::regex(R"((?:i32|boolx4)\((\d+|true)\))"), "$1");
+    return std::regex_replace(on_one_line(statement), std::regex(R"((?:i32|boolx4)\((\d+|true)\))"),
+                              "$1");
 }
 
 // The result must be well formed and give the same outputs. Empty if no rule fired.
@@ -135,7 +136,11 @@ TEST_CASE("an attribute's name means that attribute, and a new binder is fresh")
 
 TEST_CASE("statements in loops are disjoint only if they are in any two iterations") {
     const auto fuses = [](std::string_view second) {
-        return !rewritten("fusion", fmt::format("for x in 0..4 {{ store(out, x, 7, true) }}\nfor y in 0..4 {{ {} }}", second)).empty();
+        return !rewritten("fusion",
+                          fmt::format(
+                              "for x in 0..4 {{ store(out, x, 7, true) }}\nfor y in 0..4 {{ {} }}",
+                              second))
+                    .empty();
     };
     CHECK(fuses("store(aux, y, 2, true)"));
     CHECK(!fuses("store(aux, y, load(out, y + 1, true), true)"));
@@ -149,7 +154,8 @@ TEST_CASE("a rule does not take a name out of its scope") {
 }
 
 TEST_CASE("a constant is found inside a computation") {
-    CHECK(rewritten("constants", "store(out, n * 2 - n / 4 * 8, 5, true)") == "{ store(out, n % 4 * 2, 5, true) }");
+    CHECK(rewritten("constants", "store(out, n * 2 - n / 4 * 8, 5, true)") ==
+          "{ store(out, n % 4 * 2, 5, true) }");
     CHECK(rewritten("constants", "store(out, n * 2 - n / 4 * 7, 5, true)") == "");
 }
 
