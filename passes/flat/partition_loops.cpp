@@ -36,6 +36,13 @@ bool loads_at_boundary(const Loop& loop) {
     return std::ranges::any_of(post_order(list(loop.body.context(), positions)), moves);
 }
 
+bool has_ragged_lanes(const Loop& loop) {
+    return std::ranges::any_of(find_all(loop.body, Op::For), [&](Term inner) {
+        return Loop::of(inner).has(Attribute::Tail) &&
+               uses(Loop::of(inner).range.extent(), loop.variable);
+    });
+}
+
 // What seldom runs is kept small. A scalar loop is about as fast as one that gathers.
 Term as_edge(Term statement) {
     return transform(statement, Op::For, [](Term each) {
@@ -43,8 +50,9 @@ Term as_edge(Term statement) {
         const bool may_gather = loop.has(Attribute::Vectorized) ||
                                 (loop.attributes.arity() == 0 && !loop.body.contains(Op::For));
         const bool is_ragged = loop.has(Attribute::Unrolled) && !constant_extent(loop.range);
-        return is_ragged || (may_gather && loads_at_boundary(loop)) ? marked(loop, Attribute::Tail)
-                                                                    : each;
+        return is_ragged || (may_gather && (loads_at_boundary(loop) || has_ragged_lanes(loop)))
+                   ? marked(loop, Attribute::Tail)
+                   : each;
     });
 }
 

@@ -72,7 +72,7 @@ SteadyStates::Inside::Inside(SteadyStates& states, const Loop& loop) : states_(s
     const int64_t middle = states.typical((loop.range.begin + loop.range.end - 1) / 2).value_or(0);
     states.typical_[loop.variable] = {Elem::Index, middle};
     states.around_.push_back(
-        {loop.variable, states.is_hot(loop), static_cast<bool>(loop.has(Attribute::Vectorized))});
+        {loop.variable, states.heat_of(loop), static_cast<bool>(loop.has(Attribute::Vectorized))});
 }
 
 SteadyStates::SteadyStates(const Pipeline& pipeline) {
@@ -99,7 +99,7 @@ SteadyState SteadyStates::derive(Term statement) {
     if (statement.is(Op::For)) return of_loop(Loop::of(statement));
     SteadyState state;
     for (const Term expression : own_expressions(statement))
-        resolved(expression, Counters::Hot, state.rooms);
+        resolved(expression, Heat::Hot, state.rooms);
     for (const Term child : statement.operands()) {
         if (!is_statement(child)) continue;
         const SteadyState& inner = of(child);
@@ -124,12 +124,12 @@ SteadyState SteadyStates::of_loop(const Loop& loop) {
     std::vector<Term> keeps_range;
     Range range = loop.range;
     if (constant_extent(range)) {
-        if (copies > 0) range = resolved(range, Counters::Hot, keeps_range);
+        if (copies > 0) range = resolved(range, Heat::Hot, keeps_range);
     } else if (copies > 0 && !range.begin.contains(Op::Select)) {
         add_room(range.extent() - copies, keeps_range);
         range.end = range.begin + copies;
     } else {
-        range = resolved(range, Counters::All, keeps_range);
+        range = resolved(range, Heat::Cold, keeps_range);
     }
     const std::optional<int64_t> extent = constant_extent(range);
     if (!extent) {
@@ -170,22 +170,23 @@ SteadyState SteadyStates::of_loop(const Loop& loop) {
     return state;
 }
 
-bool SteadyStates::is_hot(const Loop& loop) {
-    if (loop.has(Attribute::Vectorized)) return true;
-    if (loop.has(Attribute::Unrolled)) return uses_counter(loop.range.begin, Counters::Hot);
-    if (!loop.is_serial() || holds_loop(loop.body, std::not_fn(is_copied))) return false;
+SteadyStates::Heat SteadyStates::heat_of(const Loop& loop) const {
+    if (loop.has(Attribute::Vectorized)) return Heat::Hot;
+    if (loop.has(Attribute::Unrolled))
+        return uses_counter(loop.range.begin, Heat::Hot) ? Heat::Hot : Heat::Cold;
+    if (!loop.is_serial() || holds_loop(loop.body, std::not_fn(is_copied))) return Heat::Cold;
     // A clamp breaks no chain of carried loads, but each part would fill its chains anew.
-    if (loop.has(Attribute::Carry) && !loop.body.contains(Op::For)) return false;
-    // Beside vectors, the scalar tests of a stencil's few iterations cost little.
+    if (loop.has(Attribute::Carry) && !loop.body.contains(Op::For)) return Heat::Cold;
     const bool has_vectors = is_in_vector() || holds_loop(loop.body, [](const Loop& each) {
                                  return static_cast<bool>(each.has(Attribute::Vectorized));
                              });
-    return !has_vectors || constant_extent(loop.range).value_or(INT64_MAX) > widest_window;
+    const bool is_window = constant_extent(loop.range).value_or(INT64_MAX) <= widest_window;
+    return has_vectors && is_window ? Heat::Warm : Heat::Hot;
 }
 
-bool SteadyStates::uses_counter(Term term, Counters which) const {
+bool SteadyStates::uses_counter(Term term, Heat least) const {
     return std::ranges::any_of(around_, [&](const Around& each) {
-        return (which == Counters::All || each.is_hot) && uses(term, each.counter);
+        return each.heat >= least && uses(term, each.counter);
     });
 }
 
@@ -193,11 +194,11 @@ bool SteadyStates::is_in_vector() const {
     return std::ranges::any_of(around_, &Around::is_vector);
 }
 
-// With each choice that those counters take part in made in the usual way, inner ones first.
-Term SteadyStates::resolved(Term expression, Counters which, std::vector<Term>& rooms) {
+// With each choice that counters of that heat take part in made in the usual way, inner ones first.
+Term SteadyStates::resolved(Term expression, Heat least, std::vector<Term>& rooms) {
     uint64_t counter_bits = 0;
     for (const Around& each : around_)
-        counter_bits |= which == Counters::All || each.is_hot ? each.counter.variable_bits() : 0;
+        counter_bits |= each.heat >= std::min(least, Heat::Warm) ? each.counter.variable_bits() : 0;
     const auto may_choose = [&](Term each) {
         return each.contains(choices) && (each.variable_bits() & counter_bits) != 0;
     };
@@ -207,8 +208,10 @@ Term SteadyStates::resolved(Term expression, Counters which, std::vector<Term>& 
             if (!condition.is(Op::Const)) return node;
             return condition.is_constant(1) ? choice->then : choice->otherwise;
         }
+        const bool divides = (node.is(Op::Div) || node.is(Op::Mod)) && !node.right().is(Op::Const);
         if ((bit(node.op()) & choices) == 0 || node.last().type() != Elem::Index ||
-            node.reads_memory() || !uses_counter(node, which))
+            node.reads_memory() ||
+            !uses_counter(node, divides ? std::min(least, Heat::Warm) : least))
             return node;
         std::vector<Term> needed;
         const Term usual = usual_choice(node, needed);
@@ -216,7 +219,7 @@ Term SteadyStates::resolved(Term expression, Counters which, std::vector<Term>& 
         for (const Term each : needed) add_room(each, parts);
         for (const Term room : parts) {
             for (const Around& each : around_) {
-                if (each.is_hot && !linear_in(room, each.counter)) return node;
+                if (each.heat != Heat::Cold && !linear_in(room, each.counter)) return node;
             }
         }
         for (const Term room : parts) merge(rooms, room);
@@ -224,9 +227,9 @@ Term SteadyStates::resolved(Term expression, Counters which, std::vector<Term>& 
     });
 }
 
-Range SteadyStates::resolved(Range range, Counters which, std::vector<Term>& rooms) {
-    const Term begin = resolved(range.begin, which, rooms);
-    return {begin, resolved(range.end, which, rooms)};
+Range SteadyStates::resolved(Range range, Heat least, std::vector<Term>& rooms) {
+    const Term begin = resolved(range.begin, least, rooms);
+    return {begin, resolved(range.end, least, rooms)};
 }
 
 // The node itself if it has no usual choice.

@@ -37,27 +37,29 @@ public:
 
     const SteadyState& of(Term statement);
     // Whether the term uses the counter of a loop around it.
-    bool moves(Term term) const { return uses_counter(term, Counters::All); }
+    bool moves(Term term) const { return uses_counter(term, Heat::Cold); }
 
 private:
-    enum class Counters : bool {
-        All,
-        Hot,  // Those that change between the lanes or the iterations of the innermost work.
+    // How much the choices that depend on a counter cost.
+    enum class Heat : uint8_t {
+        Cold,  // They are made outside the innermost work.
+        Warm,  // Once a vector, in the loop of a stencil, where only a division matters.
+        Hot,
     };
     struct Around {
         Term counter;
-        bool is_hot;
+        Heat heat;
         bool is_vector;
     };
 
     SteadyState derive(Term statement);
     SteadyState of_loop(const Loop& loop);
-    bool is_hot(const Loop& loop);
-    bool uses_counter(Term term, Counters which) const;
+    Heat heat_of(const Loop& loop) const;
+    bool uses_counter(Term term, Heat least) const;
     bool is_in_vector() const;
 
-    Term resolved(Term expression, Counters which, std::vector<Term>& rooms);
-    Range resolved(Range range, Counters which, std::vector<Term>& rooms);
+    Term resolved(Term expression, Heat least, std::vector<Term>& rooms);
+    Range resolved(Range range, Heat least, std::vector<Term>& rooms);
     Term usual_choice(Term node, std::vector<Term>& rooms) const;
     std::optional<int64_t> typical(Term index) const;
     void add_room(Term room, std::vector<Term>& rooms, int depth = 0) const;

@@ -1,5 +1,5 @@
 // Takes quotients and remainders of the counter out of vectorised loops, so that neighbouring lanes
-// do the same thing to neighbouring elements.
+// do the same thing to neighbouring elements. It also converts the counter to floats in 32 bits.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -105,42 +105,81 @@ Term in_phases(const Loop& loop, int64_t phases) {
     return Loop{group, {context.index(0), lanes}, list(context, mark), repeated(loop.body)}.term();
 }
 
-// Few vectors straddle the end of a circular buffer. The others take one remainder, and are dense.
-Term unwrapped_where_possible(const Loop& loop) {
-    Context& context = loop.body.context();
-    const int64_t lanes = copies_of(loop);
-    TermMap<Term> unwrapped;
-    Term fits = context.truth(true);
-    bool is_rare = true;
-    for (const Term each : divisions_of_counter(all_positions(loop.body), loop)) {
-        const Term period = each.right();
+// Terms that have a cheaper form in nearly all vectors, and the test for those vectors.
+class Shortcuts {
+public:
+    explicit Shortcuts(const Loop& loop) : loop_(loop), lanes_(copies_of(loop)) {
+        for (const Term each : divisions_of_counter(all_positions(loop.body), loop)) {
+            if (each.is(Op::Mod) && is_testable(each)) unwrap(each);
+        }
+        for (const Term each : find_all(loop.body, Op::Cast)) {
+            if (floats.has(each.elem()) && each.operand().type() == Elem::Index &&
+                is_testable(each))
+                narrow(each);
+        }
+    }
+
+    Term where_possible() const {
+        if (cheaper_.empty()) return loop_.term();
+        const Term body = transform(loop_.body, nullptr, [&](Term each) {
+            return cheaper_.contains(each) ? cheaper_.at(each) : each;
+        });
+        Context& context = body.context();
+        Loop otherwise = loop_;
+        if (seldom_fails_)
+            otherwise.attributes = list(context, std::array{attribute(context, Attribute::Tail)});
+        return if_then(applies_, with_body(loop_.term(), body), otherwise.term());
+    }
+
+private:
+    bool is_testable(Term term) const {
         const auto binds_part = [&](Term inner) {
             return std::ranges::any_of(bound_variables(inner),
-                                       [&](Term variable) { return uses(each, variable); });
+                                       [&](Term variable) { return uses(term, variable); });
         };
-        if (!each.is(Op::Mod) || (period.is(Op::Const) && period.payload() <= lanes) ||
-            std::ranges::any_of(post_order(loop.body, is_statement), binds_part))
-            continue;
-        const Term first = in_first_lane(each, loop);
-        unwrapped[each] = first + (loop.variable - loop.range.begin);
-        fits = both(fits, first + lanes <= period);
-        is_rare &= !period.is(Op::Const) || period.payload() >= lanes * shortest_rare_period;
+        return uses(term, loop_.variable) && !term.reads_memory() &&
+               std::ranges::none_of(post_order(loop_.body, is_statement), binds_part);
     }
-    if (unwrapped.empty()) return loop.term();
-    const Term dense = transform(loop.body, Op::Mod, [&](Term each) {
-        return unwrapped.contains(each) ? unwrapped.at(each) : each;
-    });
-    Loop straddling = loop;
-    if (is_rare)
-        straddling.attributes = list(context, std::array{attribute(context, Attribute::Tail)});
-    return if_then(fits, with_body(loop.term(), dense), straddling.term());
-}
+
+    // A vector that does not straddle the end of a circular buffer takes one remainder, and is
+    // dense.
+    void unwrap(Term remainder) {
+        const Term period = remainder.right();
+        if (period.is(Op::Const) && period.payload() <= lanes_) return;
+        const Term first = in_first_lane(remainder, loop_);
+        add(remainder, first + (loop_.variable - loop_.range.begin), first + lanes_ <= period);
+        seldom_fails_ &= !period.is(Op::Const) || period.payload() >= lanes_ * shortest_rare_period;
+    }
+
+    // Few machines convert vectors of 64-bit integers to floats.
+    void narrow(Term conversion) {
+        const Term whole = conversion.operand();
+        const std::optional<Linear> line = linear_in(whole, loop_.variable);
+        if (!line) return;
+        Term low = in_first_lane(whole, loop_);
+        Term high = substitute(whole, loop_.variable, loop_.range.end - 1);
+        if (line->coefficient < 0) std::swap(low, high);
+        add(conversion, cast(conversion.elem(), cast(Elem::I32, whole)),
+            both(INT32_MIN <= low, high <= INT32_MAX));
+    }
+
+    void add(Term term, Term cheaper, Term condition) {
+        cheaper_[term] = cheaper;
+        applies_ = applies_ ? both(applies_, condition) : condition;
+    }
+
+    const Loop& loop_;
+    int64_t lanes_;
+    TermMap<Term> cheaper_;
+    Term applies_;
+    bool seldom_fails_ = true;
+};
 
 }  // namespace
 
 void straighten_lanes(Compilation& compilation) {
     const std::function<Term(Term)> visit = [&](Term statement) {
-        if (!statement.contains(bit(Op::Div) | bit(Op::Mod))) return statement;
+        if (!statement.contains(bit(Op::Div) | bit(Op::Mod) | bit(Op::Cast))) return statement;
         const Loop loop = Loop::of(statement);
         if (!loop.has(Attribute::Vectorized))
             return compilation.rewrite_inside(statement, Op::For, visit);
@@ -148,7 +187,7 @@ void straighten_lanes(Compilation& compilation) {
             return statement;
         const int64_t phases = phases_of(compilation, loop);
         return phases > 1 ? compilation.simplify(in_phases(loop, phases))
-                          : unwrapped_where_possible(loop);
+                          : Shortcuts(loop).where_possible();
     };
     compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For, visit);
 }
