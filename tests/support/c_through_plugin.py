@@ -3,9 +3,11 @@
 usage: c_through_plugin.py PLUGIN PASS FIRST_SEED COUNT [FILE.c ...]
 
 The programs are csmith's, from that seed on, and the given files. The pass runs on the IR as clang
-makes it and again after InstCombine, the IR is verified each time, and then -O2 runs.
+makes it and again after InstCombine, the IR is verified each time, and then -O2 runs. A plugin of
+compiled rules also takes part in that.
 """
 
+import re
 import signal
 import subprocess
 import sys
@@ -35,12 +37,13 @@ def compare(source: Path, plugin: Path, name: str, folder: Path) -> list[str] | 
     except TimeoutError:
         return None
     passes = f"function(sroa,early-cse,{name},verify,simplifycfg,instcombine<no-verify-fixpoint>,{name},verify)"
-    remarks = run("opt-19", f"-load-pass-plugin={plugin}", f"-passes={passes}", f"-pass-remarks={name.partition('<')[0]}",
-                  folder / "plain.bc", "-o", folder / "ours.bc")
-    run(*CLANG, "-O2", "ours.bc", "-lm", "-o", "ours", folder=folder)
+    title = name.partition("<")[0]
+    remarks = run("opt-19", f"-load-pass-plugin={plugin}", f"-passes={passes}", f"-pass-remarks={title}",
+                  folder / "plain.bc", "-o", folder / "ours.bc").stderr
+    remarks += run(*CLANG, "-O2", f"-fpass-plugin={plugin}", f"-Rpass={title}", "ours.bc", "-lm", "-o", "ours", folder=folder).stderr
     if run("./ours", folder=folder, cpu_seconds=10).stdout != wanted:
         raise RuntimeError("the results differ")
-    return [line.split()[-2] for line in remarks.stderr.splitlines() if line.endswith(" fired")]
+    return re.findall(r"rule (\w+) fired", remarks)
 
 
 def main(plugin: Path, name: str, seeds: range, files: list[Path]) -> int:
