@@ -1,4 +1,5 @@
 #include "core/elaborate/program.h"
+#include "core/compile/warnings.h"
 
 #include <fmt/format.h>
 
@@ -120,6 +121,13 @@ std::vector<Program::Remark> Program::remarks() const {
     std::vector<Remark> all;
     for (const auto& [pass, where, message, is_warning] : Access::state(*this)->compilation.remarks)
         all.push_back({pass, to_string(where), message});
+    return all;
+}
+
+std::vector<Program::Remark> Program::warnings() const {
+    std::vector<Remark> all;
+    for (const auto& each : distinct_warnings(Access::state(*this)->compilation.remarks))
+        all.push_back({each.pass, to_string(each.where), each.message});
     return all;
 }
 

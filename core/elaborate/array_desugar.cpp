@@ -4,6 +4,7 @@
 
 #include "core/elaborate/array_library.h"
 #include "core/elaborate/statements.h"
+#include "core/ir/neutral.h"
 #include "core/ir/tuples.h"
 
 namespace pleat {
@@ -405,6 +406,12 @@ Values ArrayDesugarer::call_named(NodeId node, const NamedFunction& function,
 }
 
 Values ArrayDesugarer::call(NodeId node, Nodes children) {
+    if (ReductionCall::is(tree_, node)) {
+        const ReductionCall written = ReductionCall::of(names_, node);
+        return reduction(written, 0, [&](Term model) {
+            return context_.constant(neutral_of(written.op, model.elem()));
+        });
+    }
     if (!top_.is_operation(names_, node)) return scalar_operator(node, children);
     const std::string_view name = tree_.text(children[0]);
     const Nodes arguments = children.subspan(1);
@@ -693,6 +700,25 @@ Values ArrayDesugarer::repeat(NodeId node, Nodes children) {
         if ((nodes_read_ += static_cast<uint32_t>(node) - tree_[node].first) > max_inlined_nodes)
             names_.fail(node, "loops whose state changes its length are nested too deep");
     }
+}
+
+// A loop for each counter from `depth` on. Only the value says what type their one state has.
+Values ArrayDesugarer::reduction(const ReductionCall& written, size_t depth,
+                                 const std::function<Term(Term model)>& start) {
+    const ReductionCall::Counter& counter = written.counters[depth];
+    const Range range{shared(counter.begin).front(), shared(counter.end).front()};
+    Function step;
+    step.body = body([&] {
+        step.parameters = bind_parameters(counter.word, {range.begin});
+        const auto state = [&](Term model) {
+            return step.parameters.emplace_back(parameters_like("total", {model}).front());
+        };
+        if (depth + 1 < written.counters.size()) return reduction(written, depth + 1, state);
+        const Term next = scalar(written.value);
+        return Values{make(written.op, {state(next), next})};
+    });
+    const Term first = start(step.body.results.front());
+    return out_.results(written.name, Repeat{step.term(context_), {first}, range}.term());
 }
 
 Values ArrayDesugarer::sweep(NodeId node, Nodes children) {

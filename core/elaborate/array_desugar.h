@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/elaborate/array_checks.h"
+#include "core/elaborate/reduction_call.h"
 
 namespace pleat {
 
@@ -70,6 +71,8 @@ private:
     Values branch(NodeId node, Nodes children);
     Values trimmed(NodeId node, const std::set<size_t>& ragged, Values values);
     Values repeat(NodeId node, Nodes children);
+    Values reduction(const ReductionCall& written, size_t depth,
+                     const std::function<Term(Term model)>& start);
     Values sweep(NodeId node, Nodes children);
     Term sink(NodeId node);
     Term invariant(NodeId node, Term term);

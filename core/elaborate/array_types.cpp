@@ -6,6 +6,8 @@
 
 #include "core/elaborate/statements.h"
 
+#include "core/elaborate/reduction_call.h"
+
 namespace pleat {
 namespace {
 
@@ -119,7 +121,8 @@ Kind ArrayTyper::value_of_form(NodeId node, size_t rank_hint) {
             names_.unify(node, names_.slot_of(names_.type_named_by(children[1])), part.slot);
         return kind;
     }
-    case Form::Call: return call(node, children, rank_hint);
+    case Form::Call:
+        return ReductionCall::is(tree_, node) ? reduction(node) : call(node, children, rank_hint);
     case Form::Index: return indexed(node, children[0], children.subspan(1), rank_hint);
     case Form::Subscript: {
         const std::vector<NodeId> subscripts = tree_.children(children[1]);
@@ -365,6 +368,20 @@ void ArrayTyper::definition(NodeId node) {
     const Kind result = value(parts[3]);
     if (const std::vector<NodeId> type = tree_.children(parts[2]); !type.empty())
         require(parts[2], declared(type[0], dimensions_in(tree_, Nodes(type).subspan(1))), result);
+}
+
+Kind ArrayTyper::reduction(NodeId call) {
+    const ReductionCall written = ReductionCall::of(names_, call);
+    return body([&] {
+        for (const ReductionCall::Counter& each : written.counters) {
+            scalar(each.begin, Elem::Index);
+            scalar(each.end, Elem::Index);
+            bind(each.word, kind_of(Elem::Index));
+        }
+        const Part result = single(written.value, value(written.value));
+        names_.unify(written.value, names_.new_slot(numbers, 1), result.slot);
+        return Kind{result};
+    });
 }
 
 Kind ArrayTyper::call(NodeId node, Nodes children, size_t rank_hint) {

@@ -62,6 +62,7 @@ private:
     Kind derived(Derived which, Nodes arguments);
     Kind alike(Nodes nodes, const std::vector<Kind>& kinds);
     Kind combined(Nodes arguments, const Kind& values);
+    Kind reduction(NodeId call);
     Kind stream(Nodes arguments);
     Kind accumulate(NodeId node, Nodes arguments);
     Kind sweep(Nodes children);

@@ -42,13 +42,6 @@ Values used_by(const InlineReduction& reduction, Values outer) {
 
 }  // namespace
 
-std::optional<Op> reduction_named(std::string_view name) {
-    if (name == "sum") return Op::Add;
-    if (name == "product") return Op::Mul;
-    if (name == "minimum") return Op::Min;
-    return name == "maximum" ? std::optional(Op::Max) : std::nullopt;
-}
-
 Term reduced(StageProgram& program, NodeId node, std::string_view name,
              const InlineReduction& reduction) {
     const auto& [op, outer, counters, ranges, value] = reduction;

@@ -1,8 +1,6 @@
 // `sum(r in 0..n, value)` and its kind. A short one is written out; any other becomes a stage.
 #pragma once
 
-#include <optional>
-
 #include "core/elaborate/stage_names.h"
 
 namespace pleat {
@@ -14,9 +12,6 @@ struct InlineReduction {
     Region ranges;
     Term value;
 };
-
-// Empty unless the name is `sum`, `product`, `minimum` or `maximum`.
-std::optional<Op> reduction_named(std::string_view name);
 
 // The reduction's value. If it needs a stage, that is added under the name or one like it.
 Term reduced(StageProgram& program, NodeId node, std::string_view name,

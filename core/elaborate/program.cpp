@@ -67,7 +67,7 @@ private:
                 const bool is_all_stages = form == Form::For || form == Form::If ||
                                            form == Form::ConstFor || form == Form::ConstIf ||
                                            form == Form::Stages || tree_.children(item).empty() ||
-                                           stages_.is_only_for_stages(item);
+                                           stages_.is_for_stages(item);
                 reserve(is_all_stages ? item : tree_.children(item)[0]);
             }
         }
@@ -167,7 +167,7 @@ private:
     }
 
     bool is_about_arrays(NodeId node) {
-        if (stages_.is_only_for_stages(node)) return false;
+        if (stages_.is_for_stages(node)) return false;
         const std::vector<NodeId> parts = tree_.children(node);
         switch (tree_.form(node)) {
         case Form::Unpack: return true;

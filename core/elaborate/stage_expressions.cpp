@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/elaborate/inline_reduction.h"
+#include "core/elaborate/reduction_call.h"
 #include "core/elaborate/scalar_function.h"
 #include "core/elaborate/statements.h"
 #include "core/ir/source_map.h"
@@ -31,24 +32,30 @@ StageExpressions::Kind StageExpressions::kind_of(NodeId node) const {
     case Form::Index:
         return scope_.is_member(node) ? Kind::Member : kind_if(has_child(Form::Run), Kind::Read);
     case Form::Call:
-        if (has_child(Form::Counter)) return Kind::Reduction;
+        if (ReductionCall::is(tree_, node)) return Kind::Reduction;
         return kind_if(scope_.program.defs.contains(tree_.text(tree_.children(node).front())),
                        Kind::Def);
     default: return Kind::Plain;
     }
 }
 
-bool StageExpressions::is_only_for_stages(NodeId root) const {
-    return std::ranges::any_of(subtree(tree_, root), [&](NodeId node) {
-        return tree_.form(node) == Form::Counter || scope_.is_member(node);
-    });
+bool StageExpressions::is_array_code(NodeId node) const {
+    return kind_of(node) == Kind::Plain && scope_.program.arrays.top().is_operation(names_, node);
+}
+
+bool StageExpressions::is_for_stages(NodeId root) const {
+    const std::vector<NodeId> nodes = subtree(tree_, root);
+    const auto has = [&](const auto& test) { return std::ranges::any_of(nodes, test); };
+    return has([&](NodeId node) { return scope_.is_member(node); }) ||
+           (has([&](NodeId node) { return tree_.form(node) == Form::Counter; }) &&
+            !has([&](NodeId node) { return is_array_code(node); }));
 }
 
 void StageExpressions::screen(NodeId root) const {
     const StageProgram& program = scope_.program;
     for (const NodeId node : subtree(tree_, root)) {
         const Form form = tree_.form(node);
-        if (kind_of(node) == Kind::Plain && program.arrays.top().is_operation(names_, node))
+        if (is_array_code(node))
             names_.fail(node, "a stage cannot hold an array operation or a block",
                         "name the result with let before the stage, and index that");
         if (form == Form::Call && program.makes_stages(node))
@@ -124,43 +131,30 @@ Term StageExpressions::build(NodeId node) {
 // Reductions.
 
 Elaborator::Extension::Inferred StageExpressions::infer_reduction(NodeId call) {
-    const std::vector<NodeId> parts = tree_.children(call);
-    const std::string_view name = tree_.text(parts.front());
-    if (!reduction_named(name))
-        names_.fail(parts.front(), fmt::format("'{}' does not run over a range", name),
-                    "sum, product, minimum and maximum do");
-    for (const NodeId each : Nodes(parts).subspan(1)) {
-        if ((tree_.form(each) == Form::Counter) == (each == parts.back()))
-            names_.fail(each, fmt::format("write {}(i in a..b, ..., value)", name));
-    }
-    scope_.unbind_to(scope_.depth() - (parts.size() - 2));
-    const Elaborator::Slot slot = names_.slot_at(parts.back());
-    names_.unify(parts.back(), names_.new_slot(numbers, 1), slot);
-    // What is around the reduction is unbound too by the time that it is built.
+    const ReductionCall written = ReductionCall::of(names_, call);
+    scope_.unbind_to(scope_.depth() - written.counters.size());
+    const Elaborator::Slot slot = names_.slot_at(written.value);
+    names_.unify(written.value, names_.new_slot(numbers, 1), slot);
+    // The counters of a reduction around this one are unbound too by the time that it is built.
     settled_[call] = list(names_.context(), scope_.variables());
     return {slot};
 }
 
 Term StageExpressions::build_reduction(NodeId call) {
-    const std::vector<NodeId> parts = tree_.children(call);
-    const std::string_view name = tree_.text(parts.front());
-    InlineReduction reduction{*reduction_named(name),
-                              values_of(settled_.at(call).operands()),
-                              {},
-                              {},
-                              names_.operand_at(parts.back())};
-    for (const NodeId counter : Nodes(parts).subspan(1, parts.size() - 2)) {
-        const std::vector<NodeId> ends = tree_.children(tree_.children(counter).back());
-        reduction.counters.push_back(settled_.at(counter));
-        reduction.ranges.push_back(
-            {names_.operand_at(ends.front()), names_.operand_at(ends.back())});
+    const ReductionCall written = ReductionCall::of(names_, call);
+    const std::string_view name = tree_.text(written.name);
+    InlineReduction reduction{written.op, values_of(settled_.at(call).operands()), {}, {},
+                              names_.operand_at(written.value)};
+    for (const ReductionCall::Counter& each : written.counters) {
+        reduction.counters.push_back(settled_.at(each.node));
+        reduction.ranges.push_back({names_.operand_at(each.begin), names_.operand_at(each.end)});
     }
-    if (updated &&
-        (uses(reduction.value, updated) || uses(list(names_.context(), reduction.ranges), updated)))
-        names_.fail(parts.front(),
+    if (updated && (uses(reduction.value, updated) ||
+                    uses(list(names_.context(), reduction.ranges), updated)))
+        names_.fail(written.name,
                     fmt::format("this {} reads '{}', which is being updated", name, updated.name()),
                     "make its range a loop of the update, and add with +=");
-    return reduced(scope_.program, parts.front(), fmt::format("{}.{}", owner, name), reduction);
+    return reduced(scope_.program, written.name, fmt::format("{}.{}", owner, name), reduction);
 }
 
 // Calls of a `def`.

@@ -16,8 +16,8 @@ public:
     std::string owner;  // The stages that reductions make are named after it.
     Term updated;       // The stage whose update is being read, if any.
 
-    // Whether the text has a form that array code cannot read.
-    bool is_only_for_stages(NodeId root) const;
+    // Whether the text reads a family, or has a reduction and no array operation.
+    bool is_for_stages(NodeId root) const;
     // Raises `Error` at anything in the text that a stage cannot hold.
     void screen(NodeId root) const;
     // How many coordinates the run of this name stands for in the first read that has it.
@@ -30,6 +30,7 @@ private:
     enum class Kind : uint8_t { Plain, Piece, Counter, Reduction, Def, Member, Read };
 
     Kind kind_of(NodeId node) const;
+    bool is_array_code(NodeId node) const;
     bool is_followed_by(NodeId node, Form form) const;
     // Of an `Index` or a `Subscript`.
     std::vector<NodeId> coordinates_in(NodeId read) const;

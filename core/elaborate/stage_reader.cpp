@@ -22,8 +22,8 @@ constexpr int deepest_call = 64;
 
 }  // namespace
 
-bool StageReader::is_only_for_stages(NodeId item) const {
-    if (expressions_.is_only_for_stages(item)) return true;
+bool StageReader::is_for_stages(NodeId item) const {
+    if (expressions_.is_for_stages(item)) return true;
     const std::vector<NodeId> parts = tree_.children(item);
     return !parts.empty() && tree_.form(parts.back()) == Form::Call &&
            program_.makes_stages(parts.back());

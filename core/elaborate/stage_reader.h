@@ -9,8 +9,8 @@ class StageReader {
 public:
     explicit StageReader(StageNames& scope) : scope_(scope) {}
 
-    // Whether the item is one that array code could not read.
-    bool is_only_for_stages(NodeId item) const;
+    // Whether the item is this reader's, whatever it says about arrays.
+    bool is_for_stages(NodeId item) const;
     void read(NodeId item);
 
 private:

@@ -36,6 +36,8 @@ public:
 
     void remark(std::string_view message);
     std::vector<Remark> remarks() const;
+    // Those that say that a request of the schedule was not met, each once.
+    std::vector<Remark> warnings() const;
 
 private:
     friend struct Access;
