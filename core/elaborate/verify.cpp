@@ -231,6 +231,14 @@ private:
 
     // Each value of a plain coordinate must have a slice of the stage to itself.
     static void check_update(const Define& update, const Location& where) {
+        for (Term step = update.value; !step.is(Op::Provide);) {
+            const std::optional<If> test = If::match(step);
+            if (!step.is(Op::For) && !(test && is_nothing(test->otherwise)))
+                fail_in(where, update.array,
+                        "has an update that is no longer loops and tests around one assignment",
+                        "rewrite statements after build_loops");
+            step = test ? test->then : body_of(step);
+        }
         const Provide provide = update.provide();
         for (const Term loop : find_all(update.value, Op::For)) {
             const Range range = Loop::of(loop).range;
