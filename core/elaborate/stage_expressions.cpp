@@ -143,14 +143,17 @@ Elaborator::Extension::Inferred StageExpressions::infer_reduction(NodeId call) {
 Term StageExpressions::build_reduction(NodeId call) {
     const ReductionCall written = ReductionCall::of(names_, call);
     const std::string_view name = tree_.text(written.name);
-    InlineReduction reduction{written.op, values_of(settled_.at(call).operands()), {}, {},
+    InlineReduction reduction{written.op,
+                              values_of(settled_.at(call).operands()),
+                              {},
+                              {},
                               names_.operand_at(written.value)};
     for (const ReductionCall::Counter& each : written.counters) {
         reduction.counters.push_back(settled_.at(each.node));
         reduction.ranges.push_back({names_.operand_at(each.begin), names_.operand_at(each.end)});
     }
-    if (updated && (uses(reduction.value, updated) ||
-                    uses(list(names_.context(), reduction.ranges), updated)))
+    if (updated &&
+        (uses(reduction.value, updated) || uses(list(names_.context(), reduction.ranges), updated)))
         names_.fail(written.name,
                     fmt::format("this {} reads '{}', which is being updated", name, updated.name()),
                     "make its range a loop of the update, and add with +=");

@@ -235,8 +235,7 @@ private:
             const std::optional<If> test = If::match(step);
             if (!step.is(Op::For) && !(test && is_nothing(test->otherwise)))
                 fail_in(where, update.array,
-                        "has an update that is no longer loops and tests around one assignment",
-                        "rewrite statements after build_loops");
+                        "has an update that is no longer loops and tests around one assignment");
             step = test ? test->then : body_of(step);
         }
         const Provide provide = update.provide();
