@@ -85,14 +85,16 @@ std::optional<std::pair<Scalar, Scalar>> constant_offsets(const Term& a, const T
 }
 
 bool is_remainder_by_constant(Term term) {
-    return term.is(Op::Mod) && term.elem() == Elem::Index && term.right().is(Op::Const) && term.right().payload() > 0;
+    return term.is(Op::Mod) && term.elem() == Elem::Index && term.right().is(Op::Const) &&
+           term.right().payload() > 0;
 }
 
 Interval ends_of_remainder(Term remainder, Facts& facts) {
     const int64_t divisor = remainder.right().payload();
     const auto [modulus, residue] = facts.congruence(remainder.left()).modulo(divisor);
     const Interval ends{residue, Wide{divisor} - modulus + residue};
-    constexpr OpMask bounding = bit(Op::Min) | bit(Op::Mod) | bit(Op::TRem) | bit(Op::Cast) | bit(Op::Select);
+    constexpr OpMask bounding =
+        bit(Op::Min) | bit(Op::Mod) | bit(Op::TRem) | bit(Op::Cast) | bit(Op::Select);
     return remainder.left().contains(bounding) ? meet(ends, facts.interval(remainder)) : ends;
 }
 
@@ -395,8 +397,10 @@ bool Facts::known(Op comparison, Term a, Term b) {
     if (depth_ == 0 && !commutes(comparison)) {
         // Few samples reach the ends of a remainder's range, and few proofs narrow it.
         const int gap = comparison == Op::Lt ? 1 : 0;
-        if (is_remainder_by_constant(a) && b.is(Op::Const)) return ends_of_remainder(a, *this).high + gap <= b.payload();
-        if (is_remainder_by_constant(b) && a.is(Op::Const)) return ends_of_remainder(b, *this).low - gap >= a.payload();
+        if (is_remainder_by_constant(a) && b.is(Op::Const))
+            return ends_of_remainder(a, *this).high + gap <= b.payload();
+        if (is_remainder_by_constant(b) && a.is(Op::Const))
+            return ends_of_remainder(b, *this).low - gap >= a.payload();
     }
     if (state_->is_counterexample(state_->samples.failures(comparison, a, b))) return false;
     // Taking a large dividend apart seldom shows more than its congruence does.

@@ -2,177 +2,26 @@
 // others at which the rewrite seems to hold. Each literal of the replacement takes the formula that
 // suits the most of those. The guard is then the few conditions that keep the most good values and
 // no bad one, and each counterexample from Z3 is one more bad value.
-#include <boost/dynamic_bitset.hpp>
-
 #include <set>
 
 #include "tools/suggest/generalise.h"
+#include "tools/suggest/guards.h"
 #include "tools/suggest/relations.h"
+#include "tools/suggest/template.h"
 
 namespace pleat {
 namespace {
 
 constexpr size_t most_constants = 8;
-constexpr size_t variable_points = 250;
 constexpr size_t walk_steps = 60'000;
 constexpr size_t most_examples = 150;
 constexpr size_t formulas_compared = 12;
-constexpr size_t beam_width = 12;
-constexpr size_t longest_guard = 8;
 constexpr int most_proofs = 14;
-
-// A conjecture with an unknown for each literal. Those of the pattern come first, as inputs.
-struct Template {
-    Conjecture conjecture;
-    std::vector<Term> unknowns;
-    Point values;
-    size_t inputs = 0;
-
-    // With `merges`, the equal literals of the pattern are one unknown.
-    Template(const Conjecture& proved, bool merges) : merges_(merges) {
-        abstract(proved.pattern);
-        inputs = unknowns.size();
-        merges_ = false;
-        conjecture = proved.with([&](Term each) { return abstract(each); });
-    }
-
-private:
-    Term unknown_for(Term literal) {
-        if (!integers.has(literal.elem())) return literal;
-        const size_t same = std::ranges::find(values, literal.value()) - values.begin();
-        if (merges_ && same < values.size()) return unknowns[same];
-        values.push_back(literal.value());
-        return unknowns.emplace_back(
-            literal.context().variable("c" + std::to_string(unknowns.size()), literal.type()));
-    }
-
-    Term abstract(Term term) {
-        if (term.is(Op::Const)) return unknown_for(term);
-        if (term.is(Op::Var)) return term;
-        if (const auto found = done_.find(term); found != done_.end()) return found->second;
-        std::vector<Term> operands;
-        for (const Term operand : term.operands()) {
-            const bool is_minus =
-                is_scaled(term) && operand.is(Op::Const) && summand_of(term).coefficient == -1;
-            operands.push_back(is_minus ? operand : abstract(operand));
-        }
-        return done_[term] = with_operands(term, operands);
-    }
-
-    bool merges_;
-    TermMap<Term> done_;
-};
 
 std::vector<int64_t> bits_of(std::span<const Scalar> point) {
     std::vector<int64_t> bits;
     for (const Scalar each : point) bits.push_back(each.bits);
     return bits;
-}
-
-// Says whether the conjecture seems to hold for some values of its unknowns.
-class Tester {
-public:
-    Tester(const Template& shape, const Conjecture& proved)
-        : variables_(proved.query().variables()),
-          all_(joined(shape.unknowns, variables_)),
-          facts_(shape.conjecture.hypothesis(), all_),
-          agree_(eq(shape.conjecture.pattern, shape.conjecture.replacement), all_) {
-        for (const Term fact : {proved.hypothesis(), proved.pattern.context().truth(true)}) {
-            const std::vector<Point> more =
-                sample_points(variables_, proved.whole(), fact, variable_points);
-            points_.insert(points_.end(), more.begin(), more.end());
-            if (proved.facts.empty()) break;
-        }
-    }
-
-    bool holds(const Point& values) {
-        Point all = values;
-        size_t witnesses = 0;
-        for (auto point = points_.begin(); point != points_.end(); ++point) {
-            all.resize(values.size());
-            all.insert(all.end(), point->begin(), point->end());
-            if (!facts_.holds(all)) continue;
-            witnesses++;
-            if (agree_(all) != Scalar::truth(false)) continue;
-            // It is likely to refute the next values too.
-            std::rotate(points_.begin(), point, point + 1);
-            return false;
-        }
-        return witnesses > 1;
-    }
-
-    void learn(const Assignment& counterexample) {
-        points_.insert(points_.begin(), point_of(counterexample, variables_));
-    }
-
-private:
-    static std::vector<Term> joined(std::vector<Term> a, const std::vector<Term>& b) {
-        a.insert(a.end(), b.begin(), b.end());
-        return a;
-    }
-
-    std::vector<Term> variables_;
-    std::vector<Term> all_;
-    Formula facts_;
-    Formula agree_;
-    std::vector<Point> points_;
-};
-
-// The conditions that hold for the most good examples and no bad one, by a beam search.
-std::optional<std::vector<Term>> separate(const std::vector<Term>& conditions, Terms constants,
-                                          const std::vector<std::pair<Point, bool>>& examples) {
-    using Set = boost::dynamic_bitset<>;
-    Set good(examples.size());
-    for (size_t i = 0; i < examples.size(); i++) good[i] = examples[i].second;
-    std::vector<Set> admitted;
-    for (const Term condition : conditions) {
-        const Formula formula(condition, constants);
-        Set& set = admitted.emplace_back(examples.size());
-        for (size_t i = 0; i < examples.size(); i++) set[i] = formula.holds(examples[i].first);
-    }
-    struct Guard {
-        std::vector<size_t> chosen;
-        Set admitted;
-        double promise = 0;
-    };
-    std::optional<Guard> best;
-    std::vector<Guard> beam{{{}, ~Set(examples.size())}};
-    if (good.all()) return std::vector<Term>();
-    for (size_t length = 0; length < longest_guard; length++) {
-        std::vector<Guard> next;
-        std::set<Set> seen;
-        for (const Guard& guard : beam) {
-            for (size_t i = 0; i < conditions.size(); i++) {
-                Guard longer{guard.chosen, guard.admitted & admitted[i]};
-                const size_t kept = (longer.admitted & good).count();
-                const size_t wrong = longer.admitted.count() - kept;
-                // A longer guard must do clearly better, or it is fitted to the examples.
-                const size_t to_beat = !best
-                                           ? 0
-                                           : best->admitted.count() *
-                                                 (best->chosen.size() <= length ? 105 : 100) / 100;
-                if (kept <= to_beat || wrong == (guard.admitted - good).count() ||
-                    !seen.insert(longer.admitted).second)
-                    continue;
-                longer.chosen.push_back(i);
-                longer.promise =
-                    static_cast<double>(kept * kept * kept) / static_cast<double>(kept + wrong);
-                if (wrong == 0) {
-                    best = std::move(longer);
-                } else {
-                    next.push_back(std::move(longer));
-                }
-            }
-        }
-        std::ranges::stable_sort(next, std::greater(), &Guard::promise);
-        next.resize(std::min(next.size(), beam_width));
-        beam = std::move(next);
-    }
-    if (!best) return std::nullopt;
-    std::ranges::sort(best->chosen);
-    std::vector<Term> guard;
-    for (const size_t i : best->chosen) guard.push_back(conditions[i]);
-    return guard;
 }
 
 class Generaliser {
