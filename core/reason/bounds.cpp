@@ -42,8 +42,8 @@ public:
             return term.is(Op::Const) ? constant_bounds(term) : Bounds{value, value};
         }
         if (const auto found = known_.find(term); found != known_.end()) return found->second;
-        const Bounds result =
-            term.height() > tallest_analysed ? constant_bounds(term) : derive(term);
+        const Bounds result = term.height() > tallest_analysed ? constant_bounds(term)
+                                                               : tightened(derive(term), term);
         return known_[term] = result;
     }
 
@@ -94,7 +94,7 @@ private:
         if (!exact) return constant_bounds(term);
         Facts& facts = oracle_.facts();
         const Interval type = Interval::of(term.elem());
-        if (facts.unwrapped_interval(term).within(type)) return tightened(*exact, term);
+        if (facts.unwrapped_interval(term).within(type)) return *exact;
         if (is_cast || !term.reads_memory()) return wrapped(*exact, term);
         // Data may wrap, unless its bounds say otherwise.
         if (!exact->is_bounded()) return constant_bounds(term);
