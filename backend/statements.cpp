@@ -8,6 +8,7 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include <stdexcept>
+#include <utility>
 
 namespace pleat {
 

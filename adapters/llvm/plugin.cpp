@@ -11,6 +11,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include <deque>
+#include <map>
 
 namespace pleat {
 namespace {

@@ -81,9 +81,11 @@ private:
                     scope.dialect = nullptr;
                     const NodeId word = tree.children(root).back();
                     if (form != wanted) return;
-                    scope.dialect = form == Form::Dialect ? declared(tree.text(word)) : used(scope, word);
+                    scope.dialect =
+                        form == Form::Dialect ? declared(tree.text(word)) : used(scope, word);
                 } else if (!heading && wanted == Form::Dialect) {
-                    scope.fail(root, "this is in no dialect", "put a line such as 'dialect mine' above");
+                    scope.fail(root, "this is in no dialect",
+                               "put a line such as 'dialect mine' above");
                 } else if (scope.dialect != nullptr && is_declaration(form)) {
                     read_declaration(scope, root);
                 }
@@ -93,29 +95,31 @@ private:
 
     void read_rules(const Tree& tree) {
         DialectScope scope{context_, tree};
-        std::optional<size_t> current;
+        constexpr size_t none = SIZE_MAX;
+        size_t current = none;
         for (const NodeId root : tree.dialect_roots) {
             errors_.attempt([&] {
                 const Form form = tree.form(root);
                 const NodeId word = tree.children(root).front();
-                if (form == Form::Dialect) current.reset();
+                if (form == Form::Dialect) current = none;
                 if (form == Form::DialectRuleset) {
                     scope.dialect = known(tree.text(tree.children(root).back()));
                     current = open_ruleset(scope, word);
                 }
                 if (form == Form::Lemma) scope.fail(word, "a dialect has no lemmas");
                 if (form != Form::Rule) return;
-                if (!current) {
+                if (current == none) {
                     scope.fail(word, "this is in no ruleset",
                                "put a line such as 'ruleset peepholes in mine' above");
                 }
-                const auto [first, is_new] =
-                    rule_names_.try_emplace({*current, std::string(tree.text(word))}, tree.where(word));
+                const auto [first, is_new] = rule_names_.try_emplace(
+                    {current, std::string(tree.text(word))}, tree.where(word));
                 if (!is_new) {
-                    scope.fail(word, fmt::format("duplicate name '{}' in this ruleset", tree.text(word)),
+                    scope.fail(word,
+                               fmt::format("duplicate name '{}' in this ruleset", tree.text(word)),
                                "it is first used at " + to_string(first->second));
                 }
-                book_.rulesets[*current].rules.push_back(read_dialect_rule(scope, root));
+                book_.rulesets[current].rules.push_back(read_dialect_rule(scope, root));
             });
         }
     }

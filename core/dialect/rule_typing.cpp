@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <utility>
 
 namespace pleat {
 namespace {
@@ -63,8 +64,8 @@ private:
     // Whether that changed anything.
     bool narrow(size_t part, ElemSet allowed) {
         if ((types_[part] & allowed) == ElemSet()) {
-            scope_.fail(texts_[part].node, fmt::format("type clash: at {}, {} where {} is needed", at_,
-                                                       names(types_[part]), names(allowed)));
+            scope_.fail(texts_[part].node, fmt::format("type clash: at {}, {} where {} is needed",
+                                                       at_, names(types_[part]), names(allowed)));
         }
         const ElemSet before = std::exchange(types_[part], types_[part] & allowed);
         return before != types_[part];
@@ -72,9 +73,10 @@ private:
 
     bool fits(size_t part, const Meaning& typing) const {
         return types_[part].has(typing.result) &&
-               std::ranges::equal(
-                   instance_.parts[part].operands, typing.parameters,
-                   [&](size_t operand, Term parameter) { return types_[operand].has(parameter.elem()); });
+               std::ranges::equal(instance_.parts[part].operands, typing.parameters,
+                                  [&](size_t operand, Term parameter) {
+                                      return types_[operand].has(parameter.elem());
+                                  });
     }
 
     bool narrow_call(size_t call) {
@@ -92,12 +94,13 @@ private:
             std::ranges::transform(part.operands, given.begin(),
                                    [&](size_t each) { return names(types_[each]); });
             scope_.fail(texts_[call].node,
-                        fmt::format("type clash: at {}, there is no {}({}){}", at_, part.callee->name,
-                                    fmt::join(given, ", "),
+                        fmt::format("type clash: at {}, there is no {}({}){}", at_,
+                                    part.callee->name, fmt::join(given, ", "),
                                     is_guard(call) ? "" : " -> " + names(types_[call])));
         }
         bool has_changed = narrow(call, results);
-        for (size_t i = 0; i < operands.size(); i++) has_changed |= narrow(part.operands[i], operands[i]);
+        for (size_t i = 0; i < operands.size(); i++)
+            has_changed |= narrow(part.operands[i], operands[i]);
         return has_changed;
     }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <utility>
 #include "core/elaborate/elaborate.h"
 #include "core/term/declared.h"
 #include "core/term/traverse.h"
@@ -23,7 +24,8 @@ Tree subtree(const Tree& tree, NodeId root, std::span<const NodeId> calls) {
     for (SyntaxNode& each : copy.nodes) each.first -= first;
     for (const NodeId call : calls) {
         const uint32_t place = static_cast<uint32_t>(call) - first;
-        for (uint32_t at = copy.nodes[place].first; at < place; at++) copy.nodes[at].form = Form::Word;
+        for (uint32_t at = copy.nodes[place].first; at < place; at++)
+            copy.nodes[at].form = Form::Word;
         copy.nodes[place].form = Form::Name;
     }
     return copy;
@@ -87,14 +89,16 @@ Elem DialectScope::type(NodeId word, const TypeChoice& choice) const {
         names.push_back(declared);
     }
     fail(word, fmt::format("unknown type '{}'", name),
-         name == "T" ? "list the types that it stands for, after 'for'"
-                     : fmt::format("the types of {} are: {}", dialect->name, fmt::join(names, ", ")));
+         name == "T"
+             ? "list the types that it stands for, after 'for'"
+             : fmt::format("the types of {} are: {}", dialect->name, fmt::join(names, ", ")));
 }
 
 std::string DialectScope::text(const TypeChoice& choice) const {
     std::string text;
     for (const auto& [variable, chosen] : choice)
-        text += (text.empty() ? "" : fmt::format(" with {} = ", variable)) + dialect->types.at(chosen);
+        text +=
+            (text.empty() ? "" : fmt::format(" with {} = ", variable)) + dialect->types.at(chosen);
     return text;
 }
 
@@ -114,8 +118,8 @@ Term DialectScope::formula(NodeId root, const TypeChoice& choice, const NameTabl
         bound.insert(value);
     }
     const Term written = elaborator.expression(alone.roots.front(), type);
-    const Term term = transform(expand_declared(written), Op::Fold,
-                                [](Term fold) { return fold.operand(); });
+    const Term term =
+        transform(expand_declared(written), Op::Fold, [](Term fold) { return fold.operand(); });
     if (term.size() > largest_formula)
         fail(root, fmt::format("written out, this has over {} operators", largest_formula));
     for (const Term each : post_order(term)) {

@@ -211,7 +211,10 @@ void Lowerer::add_into(Term item) {
 ArrayLoops::ArrayLoops(Compilation& compilation) {
     Pipeline& pipeline = compilation.pipeline;
     if (!has_array_code(pipeline)) return;
+    // These are the program's own values, which must not grow before they are checked for overflow.
+    const Level level = std::exchange(pipeline.level, Level::Arrays);
     normalise(compilation, UsersOperators::Expand);
+    pipeline.level = level;
     const Body body = with_reads_first(top_level(pipeline));
     Lowerer lowerer(compilation);
     TermSet used_by_stages;

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include <algorithm>
 #include "core/dialect/plan.h"
 #include "core/support/c_names.h"
 #include "rulegen/emit/decision_tree.h"

@@ -4,6 +4,7 @@
 // no bad one, and each counterexample from Z3 is one more bad value.
 #include <set>
 
+#include <utility>
 #include "tools/suggest/generalise.h"
 #include "tools/suggest/guards.h"
 #include "tools/suggest/relations.h"
