@@ -221,7 +221,8 @@ private:
         const std::vector<TermRegister> operands = registers_for(pattern.operands());
         for (size_t i = 0; i < operands.size(); i++) emit(step::Operand{term, i, operands[i]});
         statements_.require_lanes(pattern, operands);
-        match_operands(pattern, operands);
+        // A list has no type of its own. Those of coordinates have items of one.
+        match_operands(pattern, operands, has_type && pattern.is(Op::List));
     }
 
     // A term that `@` names is taken apart once. Where sums or lists run together no one term may
@@ -238,11 +239,13 @@ private:
         return is_known;
     }
 
-    void match_operands(Term pattern, const std::vector<TermRegister>& operands) {
+    void match_operands(Term pattern, const std::vector<TermRegister>& operands, bool have_types) {
         const Typing typing = info(pattern.op()).typing;
         const bool is_vector = pattern.is(Op::Ramp) || pattern.is(Op::Broadcast);
         for (size_t i = 0; i < operands.size(); i++) {
-            const bool has_type = typing == Typing::Same || (typing == Typing::Compare && i > 0) ||
+            const bool is_place = (pattern.is(Op::Read) && i > 0) ||
+                                  (pattern.is(Op::Provide) && i == position_of(Op::Provide, "coordinates"));
+            const bool has_type = have_types || is_place || typing == Typing::Same || (typing == Typing::Compare && i > 0) ||
                                   pattern.is(Op::Select) || is_vector || pattern.is(Op::For) ||
                                   pattern.is(Op::If);
             match(pattern[i], operands[i], has_type);
@@ -282,7 +285,7 @@ private:
         } else {
             emit(step::EitherWay{term, operands.front(), operands.back()});
         }
-        match_operands(pattern, operands);
+        match_operands(pattern, operands, false);
     }
 
     // A list that must hold a term already found cannot, unless it has that term's variables.
@@ -392,14 +395,47 @@ private:
     std::vector<Term> guards_;
 };
 
+void write_out(Recipe& recipe, Elem rule_type) {
+    if (recipe.elem == Elem::None) recipe.elem = rule_type;
+    for (Recipe& operand : recipe.operands) write_out(operand, rule_type);
+}
+
+// The plan with the type that it fires at written out.
+Plan at_type(Plan plan, Elem type) {
+    for (Step& each : plan.steps) {
+        if (const auto* has = std::get_if<step::HasRuleType>(&each))
+            each = step::IsType{has->term, type};
+        if (auto* guard = std::get_if<step::Guard>(&each)) write_out(guard->condition, type);
+        if (auto* last = std::get_if<step::Replace>(&each)) write_out(last->replacement, type);
+    }
+    return plan;
+}
+
+// The position of a plan that does the same at that type, or else the end.
+size_t plan_like(const Plan& own, Elem type, const std::vector<Plan>& plans) {
+    auto found = std::ranges::find(plans, own);
+    if (found == plans.end()) {
+        const Plan wanted = at_type(own, type);
+        found = std::ranges::find_if(plans, [&](const Plan& other) {
+            return other.registers == own.registers && at_type(other, type) == wanted;
+        });
+    }
+    return found - plans.begin();
+}
+
 }  // namespace
 
 std::vector<Plan> plans_for(const Rule& rule, Collect collect) {
     std::vector<Plan> plans;
     std::vector<ElemSet> types;
-    for (const RuleInstance& instance : rule.instances) {
+    // At these two types a plan cannot tell the rule's own from that of an index or a condition.
+    std::vector<RuleInstance> instances = rule.instances;
+    std::ranges::stable_partition(instances, [](const RuleInstance& each) {
+        return each.type != Elem::Index && each.type != Elem::Bool;
+    });
+    for (const RuleInstance& instance : instances) {
         Plan plan = Planner(rule, instance, collect).plan();
-        const size_t group = std::ranges::find(plans, plan) - plans.begin();
+        const size_t group = plan_like(plan, instance.type, plans);
         if (group == plans.size()) {
             plans.push_back(std::move(plan));
             types.emplace_back();
