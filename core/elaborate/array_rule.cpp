@@ -11,14 +11,16 @@
 namespace pleat {
 namespace {
 
-void refuse_control(const Elaborator& names, NodeId first, NodeId last) {
+void refuse_control(const Elaborator& names, NodeId first, NodeId last, NodeId replacement) {
     const Tree& tree = names.tree();
     for (uint32_t at = static_cast<uint32_t>(last) + 1; at-- > tree[first].first;) {
         const auto node = static_cast<NodeId>(at);
         const Form form = tree.form(node);
         if (form == Form::Branch) names.fail(node, "a rule about arrays cannot hold an if");
         if (form == Form::Repeat) names.fail(node, "a rule about arrays cannot hold a loop");
-        if (form == Form::Sweep) names.fail(node, "rules apply before there are sweeps");
+        if (form == Form::Sweep && node != replacement)
+            names.fail(node, "rules apply before there are sweeps",
+                       "a sweep can only be the whole replacement");
         if (is_item(form)) names.fail(node, "a rule about arrays cannot hold a let, a check or +=");
         if (form == Form::Listed)
             names.fail(node, "a rule cannot hold an array that is written out");
@@ -101,17 +103,27 @@ private:
     std::map<std::string_view, Kind> arguments_;  // Of each function variable.
 };
 
-// A side of a rule is one nested expression, with no items and the names that it was given.
+// A side of a rule is one nested expression, with the names that it was given. Its only items are
+// the scans of a sweep.
 class RuleWriter : public BodyWriter {
 public:
-    explicit RuleWriter(const Elaborator& names) : BodyWriter(names), names_(names) {}
+    RuleWriter(const Elaborator& names, std::array<NodeId, 2> sides)
+        : BodyWriter(names), names_(names), sides_(sides) {}
 
     Term parameter(std::string_view name, Term model) override {
         return model.context().variable(name, model.type());
     }
-    Values bound(NodeId node, Term) override {
-        names_.fail(node,
-                    "a rule cannot hold an operation that has several results, as a filter has");
+    Values bound(NodeId node, Term operation) override {
+        if (operation.is(Op::Running) && operation.elem() != Elem::None) {
+            const Term prefix = operation.context().fresh("prefix", operation.type());
+            BodyWriter::add(binding(prefix, operation));
+            return {prefix};
+        }
+        const bool may_be_side = operation.is(Op::Filter) || operation.is(Op::Sweep);
+        if (may_be_side && std::ranges::count(sides_, node) > 0) return {operation};
+        names_.fail(
+            node, "a rule cannot hold an operation that has several results, as a filter has",
+            operation.is(Op::Filter) ? "a filter can only be a whole side of the rule" : "");
     }
     Values results(NodeId node, Term operation) override {
         return operation.elem() == Elem::None ? bound(node, operation) : Values{operation};
@@ -121,7 +133,36 @@ public:
 
 private:
     const Elaborator& names_;
+    std::array<NodeId, 2> sides_;
 };
+
+// What a sink or a scan needs before the first step.
+Values invariants_of(Term sink) {
+    if (const auto each = Each::match(sink)) return shape_of(each->value);
+    if (const auto kept = Kept::match(sink)) return shape_of(kept->values.front());
+    if (sink.is(Op::Scattered)) return {array_of(sink)};
+    const Reduction fold = Reduction::of(sink);
+    Values all{fold.function, fold.neutral.list};
+    if (fold.bins) all.push_back(fold.bins);
+    return all;
+}
+
+void require_invariants(const Elaborator& names, NodeId node, Term sweep) {
+    auto [varying, step] = Function::of(function_of(sweep));
+    for (const Term scan : step.items) {
+        varying.push_back(binders_of(scan).front());
+        step.results.push_back(value_of(scan));
+    }
+    for (const Term sink : step.results) {
+        const Term invariants = list(sweep.context(), invariants_of(sink));
+        for (const Term variable : varying) {
+            if (uses(invariants, variable))
+                names.fail(node, fmt::format("only the values that '{}' is fed may differ between "
+                                             "the steps of this sweep",
+                                             info(sink.op()).spelling));
+        }
+    }
+}
 
 }  // namespace
 
@@ -139,7 +180,7 @@ bool only_moves_rows(Term side) {
 std::array<Term, 3> read_array_rule(Elaborator& names, NodeId pattern, NodeId replacement,
                                     std::optional<NodeId> guard, RankHints ranks) {
     const NodeId last = guard.value_or(replacement);
-    refuse_control(names, pattern, last);
+    refuse_control(names, pattern, last, replacement);
     const ArrayNames none;
     RuleTyper types(names, none, pattern, last, ranks.extra);
     const ArrayTyper::Kind left = types.value(pattern, ranks.result);
@@ -148,11 +189,16 @@ std::array<Term, 3> read_array_rule(Elaborator& names, NodeId pattern, NodeId re
     if (guard) types.scalar(*guard, Elem::Bool);
 
     const ArrayNames variables = types.settled_variables();
-    RuleWriter out(names);
+    RuleWriter out(names, {pattern, replacement});
     SizeChecks checks(names, out);
     ArrayDesugarer terms(names, variables, out, checks);
-    return {terms.value(pattern)[0], terms.value(replacement)[0],
-            guard ? terms.value(*guard)[0] : names.context().truth(true)};
+    const Term before = terms.value(pattern).front();
+    const Term after = terms.value(replacement).front();
+    if ((before.elem() == Elem::None) != (after.elem() == Elem::None))
+        names.fail(before.elem() == Elem::None ? pattern : replacement,
+                   "this has several results, as a filter has, and the other side has one");
+    if (after.is(Op::Sweep)) require_invariants(names, replacement, after);
+    return {before, after, guard ? terms.value(*guard)[0] : names.context().truth(true)};
 }
 
 }  // namespace pleat

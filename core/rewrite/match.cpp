@@ -111,6 +111,8 @@ Term Match::build_array(Op op, Elem elem, Terms operands, std::string_view name)
         return list(context_, items);
     }
     if (op == Op::Lambda) return context_.make(op, operands.back().type(), operands);
+    // That of a sweep, whose sinks have no type.
+    if (op == Op::Body) return context_.make(op, Elem::None, operands);
     return op == Op::Apply ? applied(operands.front(), operands.subspan(1))
                            : array_op(op, operands);
 }

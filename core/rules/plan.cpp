@@ -243,11 +243,12 @@ private:
         const Typing typing = info(pattern.op()).typing;
         const bool is_vector = pattern.is(Op::Ramp) || pattern.is(Op::Broadcast);
         for (size_t i = 0; i < operands.size(); i++) {
-            const bool is_place = (pattern.is(Op::Read) && i > 0) ||
-                                  (pattern.is(Op::Provide) && i == position_of(Op::Provide, "coordinates"));
-            const bool has_type = have_types || is_place || typing == Typing::Same || (typing == Typing::Compare && i > 0) ||
-                                  pattern.is(Op::Select) || is_vector || pattern.is(Op::For) ||
-                                  pattern.is(Op::If);
+            const bool is_place =
+                (pattern.is(Op::Read) && i > 0) ||
+                (pattern.is(Op::Provide) && i == position_of(Op::Provide, "coordinates"));
+            const bool has_type = have_types || is_place || typing == Typing::Same ||
+                                  (typing == Typing::Compare && i > 0) || pattern.is(Op::Select) ||
+                                  is_vector || pattern.is(Op::For) || pattern.is(Op::If);
             match(pattern[i], operands[i], has_type);
         }
     }

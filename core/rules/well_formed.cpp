@@ -182,7 +182,7 @@ void check_constructors(const RuleInstance& instance, const Part& replacement) {
     TermSet binders;
     for (const Term each : post_order(all)) {
         for (const Term variable :
-             each.is(Op::Lambda) ? Lambda::of(each).parameters : bound_variables(each))
+             is_array_op(each.op()) ? names_made_by(each) : bound_variables(each))
             binders.insert(variable);
     }
     for (const Term call : find_all(all, Op::Declared)) {
@@ -201,8 +201,8 @@ void check_constructors(const RuleInstance& instance, const Part& replacement) {
 void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId rule) {
     const std::vector<NodeId> nodes = tree.children(rule);
     std::vector<Term> bound = find_all(instance.pattern, Op::Var);
-    for (const Term function : find_all(instance.replacement, Op::Lambda)) {
-        for (const Term parameter : Lambda::of(function).parameters) {
+    for (const Term each : post_order(instance.replacement)) {
+        for (const Term parameter : names_made_by(each)) {
             const auto is_namesake = [&](Term other) {
                 return other != parameter && other.symbol() == parameter.symbol();
             };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/compile/steps.h"
 #include "passes/arrays/elements.h"
 
 namespace pleat {
@@ -9,53 +10,100 @@ namespace {
 
 constexpr size_t most_speculated = 64;
 
-Values each_of(Values values) {
-    for (Term& value : values) value = Each{value}.term();
-    return values;
-}
+// An operation has any number of arrays and results, of any types. The rules only move elements, so
+// they are handed one variable for each group of operands, as if its members were zipped.
+class Zipped {
+public:
+    explicit Zipped(Term operation) : context_(operation.context()) {
+        Values operands;
+        Unpacker unpacker(operation, operation.op());
+        for (const OperandInfo& field : info(operation.op()).named) {
+            if (field.name.empty()) break;
+            const Terms taken = unpacker.take(field.packing);
+            const bool is_list = field.packing == Packing::List;
+            const Type element =
+                operation.is(Op::Filter) && operands.empty() ? Elem::Bool : Elem::Index;
+            const Term group =
+                context_.variable("%" + std::string(field.name),
+                                  field.sort == Sort::Array ? element.array(1) : element);
+            members_[group] = values_of(is_list ? taken.front().operands() : taken);
+            operands.push_back(is_list ? list(context_, std::array{group}) : group);
+        }
+        operation_ = array_op(operation.op(), operands);
+    }
+
+    Term operation() const { return operation_; }
+
+    Term unzipped(const SweepOp& sweep) {
+        const Function zipped = Function::of(sweep.function);
+        const Term index = context_.fresh("i");
+        members_[zipped.parameters.front()] = {index};
+        for (const Term scan : zipped.body.items) add_scan(Bind::of(scan));
+        step_.results = members(zipped.body.results);
+        return SweepOp{Function{{index}, step_}.term(context_), members(sweep.width).front()}
+            .term();
+    }
+
+private:
+    Values members(Terms groups) {
+        Values all;
+        for (const Term each : groups) std::ranges::copy(members(each), std::back_inserter(all));
+        return all;
+    }
+
+    Values members(Term group) {
+        if (members_.contains(group)) return members_.at(group);
+        const auto for_each_of = [&](Term operand, const auto& make) {
+            Values all = members(operand);
+            std::ranges::transform(all, all.begin(), make);
+            return all;
+        };
+        switch (group.op()) {
+        case Op::Length: return {length_of(members(Length::of(group).array).front())};
+        case Op::At: {
+            const Term index = members(At::of(group).index).front();
+            return for_each_of(At::of(group).array,
+                               [&](Term each) { return place_at(each, index); });
+        }
+        case Op::Each:
+            return for_each_of(Each::of(group).value, [](Term each) { return Each{each}.term(); });
+        case Op::Apply: return inlined(Apply::of(group));
+        case Op::List: return {list(context_, members(group.operands()))};
+        default: return {array_op(group.op(), members(group.operands()))};
+        }
+    }
+
+    // From here on, the argument goes by the names of the parameters.
+    Values inlined(const Apply& call) {
+        const auto [parameters, body] = Function::of(members(call.function).front());
+        const Values arguments = members(call.arguments);
+        for (size_t i = 0; i < arguments.size(); i++)
+            step_.items.push_back(binding(parameters[i], arguments[i]));
+        std::ranges::copy(body.items, std::back_inserter(step_.items));
+        members_[call.arguments.front()] = parameters;
+        return body.results;
+    }
+
+    void add_scan(const Bind& zipped) {
+        const Term scan = members(zipped.value).front();
+        const Values prefixes =
+            binders_for(scan, [&](size_t, Type type) { return context_.fresh("prefix", type); });
+        step_.items.push_back(binding(prefixes, scan));
+        members_[zipped.binders.front()] = prefixes;
+    }
+
+    Context& context_;
+    Term operation_;
+    TermMap<Values> members_;
+    Body step_;
+};
 
 }  // namespace
 
 Term as_sweep(Term operation) {
-    Context& context = operation.context();
-    const Term index = context.fresh("i");
-    const auto rows = [&](Terms arrays) {
-        Values all = values_of(arrays);
-        for (Term& each : all) each = place_at(each, index);
-        return all;
-    };
-    const auto swept = [&](Term array, Body step) {
-        return SweepOp{Function{{index}, std::move(step)}.term(context), length_of(array)}.term();
-    };
-    if (const auto scatter = Scatter::match(operation)) {
-        const auto [array, indices, values] = *scatter;
-        return swept(
-            indices,
-            {{}, {Scattered{array, place_at(indices, index), place_at(values, index)}.term()}});
-    }
-    if (operation.is(Op::Map) || operation.is(Op::Filter)) {
-        const auto [function, arrays] = Map::of(operation);
-        auto [parameters, step] = Function::of(function);
-        for (size_t i = arrays.size(); i-- > 0;)
-            step.items.insert(step.items.begin(),
-                              binding(parameters[i], place_at(arrays[i], index)));
-        step.results = operation.is(Op::Map)
-                           ? each_of(step.results)
-                           : Values{Kept{step.results.front(), parameters}.term()};
-        return swept(arrays.front(), step);
-    }
-    const auto [op, function, neutral, arrays, bins, indices] = Reduction::of(operation);
-    const Items values = rows(arrays);
-    if (op == Op::Reduce)
-        return swept(arrays.front(), {{}, {Total{function, neutral, values}.term()}});
-    if (op == Op::Hist)
-        return swept(
-            indices,
-            {{}, {Binned{function, neutral, values, bins, place_at(indices, index)}.term()}});
-    const Term scan = Running{function, neutral, values}.term();
-    const Values prefixes =
-        binders_for(scan, [&](size_t, Type type) { return context.fresh("prefix", type); });
-    return swept(arrays.front(), {{binding(prefixes, scan)}, each_of(prefixes)});
+    Zipped zipped(operation);
+    return zipped.unzipped(
+        SweepOp::of(rewritten_once(step_rules("combine.sweeps"), zipped.operation())));
 }
 
 std::optional<Values> as_selects(Term condition, const Body& then, const Body& otherwise) {

@@ -9,7 +9,7 @@
 namespace pleat {
 
 // Whether an element of each operation depends on a fixed number of others. One of a reduction does
-// not, so a rule about those can only be tested.
+// not. A rule that feeds a reduction anything else than its pattern does can only be tested.
 bool is_elementwise(const RuleInstance& instance);
 
 Query array_obligation(const RuleInstance& instance);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/elaborate/pattern_variables.h"
-#include "core/ir/statement.h"
+#include "core/ir/arrays.h"
 #include "core/rules/pattern.h"
 #include "core/term/traverse.h"
 #include "rulegen/prove/lanes.h"
@@ -109,7 +109,7 @@ Polynomial Weights::application(Term term) {
     std::vector<Polynomial> operands;
     for (const Term each : term.operands()) {
         // No statement rule can undo what expression rules do, so there expressions are free.
-        if (is_statement(each) || !is_statement(term) || term.is(Op::Declared))
+        if (is_statement(each) || !is_statement(term) || term.is(Op::Declared) || term.is(Op::Bind))
             operands.push_back(weight(each));
     }
     const bool is_product =
@@ -149,8 +149,9 @@ Polynomial Weights::application(Term term) {
 
 Polynomial Weights::weight(Term term) {
     // As in statements, scalars are free in a rule about arrays. A length is one of them.
-    const bool is_scalar = term.is(Op::Length) ||
-                           (!term.contains(Op::Map) && !term.type().is_array()) ||
+    const bool has_array = term.type().is_array() ||
+                           (term.is(Op::List) && std::ranges::any_of(term.operands(), rank_of));
+    const bool is_scalar = term.is(Op::Length) || (!term.contains(Op::Map) && !has_array) ||
                            (term.is(Op::Lambda) && !term[1].contains(Op::Map));
     if (is_scalar && rewrite_->instance->is_about_arrays()) return {};
     if (term.is(Op::Lambda)) return weight(term[1]);

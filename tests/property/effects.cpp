@@ -37,6 +37,8 @@ std::vector<Term> changed_once(Term root, const std::function<std::vector<Term>(
 std::vector<Term> with_neighbours_swapped(Term term) {
     std::vector<Term> all;
     const Terms operands = term.operands();
+    // No rule can be read whose number of bins changes with the step, as its index does.
+    if (term.is(Op::Binned)) return all;
     if (term.is(Op::Slice) || term.is(Op::At) || term.is(Op::Length)) {
         if (!term.is(Op::Slice)) return all;
         const size_t begin = position_of(Op::Slice, "range");

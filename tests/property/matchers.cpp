@@ -25,12 +25,13 @@ Term expression_like(Term pattern, Random& random) {
         if (each.is(Op::Ramp) || each.is(Op::Broadcast))
             values[each.last()] = context.index(each.type().lanes);
         for (const Term parameter : names_made_by(each)) values[parameter] = parameter;
-        if (const auto map = Map::match(each); map && map->function.is(Op::Var)) {
-            Values parameters;
-            for (const Term array : map->arrays)
-                parameters.push_back(context.fresh("x", array.elem()));
-            const Term body = cast(map->function.elem(), parameters.back());
-            values[map->function] = array_op(Op::Lambda, {list(context, parameters), body});
+        if (takes_function(each.op()) && function_of(each).is(Op::Var)) {
+            const Term name = function_of(each);
+            const bool combines = !each.is(Op::Map) && !each.is(Op::Filter);
+            Values parameters = combines ? Values{name, name} : values_of(Map::of(each).arrays);
+            for (Term& parameter : parameters) parameter = context.fresh("x", parameter.elem());
+            const Term body = cast(name.elem(), parameters.back());
+            values[name] = array_op(Op::Lambda, {list(context, parameters), body});
         }
     }
     const auto value_for = [&](Term name) {
