@@ -257,6 +257,7 @@ void Refuter::relate_products(System& system, Term product) {
         if (whole.left() == factor) return whole.right();
         return whole.right() == factor ? whole.left() : Term();
     };
+    system.in_products |= product.variable_bits();
     for_each_column(system.opened, [&](int column) {
         const Term other = atoms_[column];
         if (other == product || !other.is(Op::Mul)) return;
@@ -316,7 +317,7 @@ uint64_t Refuter::variables_of(ColumnSet columns) const {
 
 // An unknown that nothing pulls the other way satisfies all of its rows, by being large enough.
 bool Refuter::drop_unopposed(System& system, Signs signs, ColumnSet closed) const {
-    const uint64_t may_gain_rows = variables_of(closed);
+    const uint64_t may_gain_rows = closed == 0 ? 0 : variables_of(closed) | system.in_products;
     ColumnSet unopposed = 0;
     for_each_column((signs.positive ^ signs.negative) & ~closed, [&](int column) {
         unopposed |= static_cast<ColumnSet>((atoms_[column].variable_bits() & may_gain_rows) == 0 &&

@@ -38,6 +38,7 @@ private:
         boost::container::static_vector<uint16_t, 62> rows;
         boost::container::static_vector<Literal, 6> choices;
         ColumnSet opened = 0;
+        uint64_t in_products = 0;  // Variables that gain rows if another product is opened.
         bool is_contradictory = false;
     };
 

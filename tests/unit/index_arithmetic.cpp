@@ -88,7 +88,7 @@ TEST_CASE("symbolic sizes") {
            {"i / q % p", "i / q", "0 < p && 0 < q && 0 <= i && i < p * q"},
            {"p * s * q * 6 % (q * p * 3)", "0"},
            {"p * s * q * 6 % (q * p * 4)", "p * s * q * 6 % (q * p * 4)"}});
-    CHECK(is_known("i * q + j < p * q", "0 <= i && i < p && 0 <= j && j < q"));
+    CHECK(is_known("i * q + j < p * q", "i < p && 0 <= j && j < q"));
     CHECK(!is_known("i * q + j < p * q", "0 <= i && i <= p && 0 <= j && j < q"));
     CHECK(!is_known("i * q <= p * q", "i <= p"));
     CHECK(is_known("0 < q", "0 <= q && 0 < p * q"));
