@@ -8,6 +8,7 @@
 
 #include "core/dialect/rule_typing.h"
 #include "core/elaborate/elaborate.h"
+#include "core/syntax/forms.h"
 #include "core/term/traverse.h"
 
 namespace pleat {
@@ -32,25 +33,27 @@ std::optional<Scalar> literal_bits(std::string_view text, Elem type) {
 class RuleReader {
 public:
     RuleReader(DialectScope& scope, NodeId node)
-        : scope_(scope), tree_(scope.tree), sides_(tree_.children(node)) {
-        for (const NodeId use : tree_.children(sides_[5]))
+        : scope_(scope), tree_(scope.tree), written_(syntax::Rule::of(tree_, node)) {
+        for (const NodeId use : tree_.children(written_.lemmas))
             scope_.fail(use, "a rule in a dialect cannot use a lemma");
-        if (tree_.children(sides_[1]).empty())
-            scope_.fail(sides_[0], "this rule lists no types", "list them after 'for'");
-        find_names(sides_[2]);
-        shape_.pattern = part(sides_[2], Place::Pattern);
+        if (tree_.children(written_.types).empty())
+            scope_.fail(written_.name, "this rule lists no types", "list them after 'for'");
+        find_names(written_.pattern);
+        shape_.pattern = part(written_.pattern, Place::Pattern);
         if (shape_.parts[shape_.pattern].kind != Kind::Call)
-            scope_.fail(sides_[2], "a pattern starts with an operator");
-        shape_.replacement = part(sides_[3], Place::Replacement);
+            scope_.fail(written_.pattern, "a pattern starts with an operator");
+        shape_.replacement = part(written_.replacement, Place::Replacement);
         if (shape_.occurrences(shape_.replacement)[shape_.pattern] > 0)
-            scope_.fail(sides_[3], "a replacement cannot hold the whole pattern, which it replaces");
+            scope_.fail(written_.replacement,
+                        "a replacement cannot hold the whole pattern, which it replaces");
         for (const size_t root : {shape_.pattern, shape_.replacement}) {
             const std::vector<size_t> counts = shape_.occurrences(root);
             if (std::accumulate(counts.begin(), counts.end(), size_t{0}) > largest_rule)
-                scope_.fail(sides_[0],
-                            fmt::format("a rule has at most {} operators and operands", largest_rule));
+                scope_.fail(
+                    written_.name,
+                    fmt::format("a rule has at most {} operators and operands", largest_rule));
         }
-        for (const NodeId guard : tree_.children(sides_[4])) find_guard_calls(guard);
+        for (const NodeId guard : tree_.children(written_.guard)) find_guard_calls(guard);
     }
 
     std::vector<DialectInstance> instances() {
@@ -58,7 +61,7 @@ public:
         std::vector<DialectInstance> without_t;
         std::set<std::vector<Elem>> seen;
         ErrorList clashes;
-        const std::vector<TypeChoice> choices = scope_.choices(sides_[1]);
+        const std::vector<TypeChoice> choices = scope_.choices(written_.types);
         for (const TypeChoice& choice : choices) {
             DialectInstance instance = shape_;
             instance.types = scope_.text(choice);
@@ -121,8 +124,9 @@ private:
             if (children.size() == 1) return part(children.front(), place);
             [[fallthrough]];
         default:
-            scope_.fail(node, fmt::format("expected an operator of {}, a name or a literal",
-                                          scope_.dialect->name),
+            scope_.fail(node,
+                        fmt::format("expected an operator of {}, a name or a literal",
+                                    scope_.dialect->name),
                         "Pleat's own arithmetic goes in a guard, or inside fold(...)");
         }
     }
@@ -135,8 +139,9 @@ private:
             std::vector<std::string> bound;
             for (const auto& entry : names_) bound.emplace_back(entry.first);
             const std::string nearest = suggestion(name, bound);
-            scope_.fail(word, fmt::format("unbound variable '{}'", name),
-                        nearest.empty() ? "a rule can use only the variables of its pattern" : nearest);
+            scope_.fail(
+                word, fmt::format("unbound variable '{}'", name),
+                nearest.empty() ? "a rule can use only the variables of its pattern" : nearest);
         }
         const auto given = named_patterns_.find(name);
         if (given == named_patterns_.end()) {
@@ -185,8 +190,8 @@ private:
         const NodeId word = children.front();
         const auto expect = [&](size_t arity) {
             if (children.size() == arity + 1) return;
-            scope_.fail(word, fmt::format("'{}' takes {} argument{}, not {}", tree_.text(word), arity,
-                                          arity == 1 ? "" : "s", children.size() - 1));
+            scope_.fail(word, fmt::format("'{}' takes {} argument{}, not {}", tree_.text(word),
+                                          arity, arity == 1 ? "" : "s", children.size() - 1));
         };
         const auto refuse = [&](std::string_view reason) {
             scope_.fail(word, fmt::format("'{}' {}", tree_.text(word), reason));
@@ -218,7 +223,8 @@ private:
         for (uint32_t at = tree_[guard].first; at <= static_cast<uint32_t>(guard); at++) {
             const auto node = static_cast<NodeId>(at);
             if (tree_.form(node) != Form::Call) continue;
-            const Declaration* callee = scope_.dialect->find(tree_.text(tree_.children(node).front()));
+            const Declaration* callee =
+                scope_.dialect->find(tree_.text(tree_.children(node).front()));
             if (callee == nullptr || callee->kind != Declaration::Kind::Guard) continue;
             calls_.emplace(node, call(node, Place::Guard, true));
         }
@@ -246,9 +252,11 @@ private:
             if (!part.name.empty()) {
                 part.constant = names.at(part.name);
             } else if (tree_.form(node) == Form::Call) {
-                part.constant = scope_.formula(tree_.children(node).back(), choice, names, part.type);
+                part.constant =
+                    scope_.formula(tree_.children(node).back(), choice, names, part.type);
                 require_constant(part.constant, node, "fold");
-            } else if (const std::optional<Scalar> value = literal_bits(tree_.text(node), part.type)) {
+            } else if (const std::optional<Scalar> value =
+                           literal_bits(tree_.text(node), part.type)) {
                 part.constant = context.constant(*value);
             } else {
                 scope_.fail(node, fmt::format("the literal {} does not fit in {}",
@@ -257,7 +265,8 @@ private:
             }
         }
         instance.guard = context.truth(true);
-        for (const NodeId guard : tree_.children(sides_[4])) read_guard(guard, instance, choice, names);
+        for (const NodeId guard : tree_.children(written_.guard))
+            read_guard(guard, instance, choice, names);
     }
 
     void read_guard(NodeId guard, DialectInstance& instance, const TypeChoice& choice,
@@ -271,7 +280,9 @@ private:
         }
         instance.guard = scope_.formula(guard, choice, names, Elem::Bool, calls);
         require_constant(instance.guard, guard, "a guard");
-        const auto is_call = [&](Term each) { return instance.guard_calls.contains(each.symbol()); };
+        const auto is_call = [&](Term each) {
+            return instance.guard_calls.contains(each.symbol());
+        };
         Term misplaced = misplaced_variable(instance.guard, is_call);
         for (const Term choice_of_values : find_all(instance.guard, Op::Select)) {
             for (const Term each : find_all(choice_of_values, Op::Var)) {
@@ -287,7 +298,7 @@ private:
 
     DialectScope& scope_;
     const Tree& tree_;
-    std::vector<NodeId> sides_;  // As `Form::Rule` lists them.
+    syntax::Rule written_;
     DialectInstance shape_{};
     std::vector<PartText> texts_;  // By part.
     std::map<std::string_view, size_t> names_;

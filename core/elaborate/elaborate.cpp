@@ -9,6 +9,7 @@
 #include "core/elaborate/pattern_variables.h"
 #include "core/ir/source_map.h"
 #include "core/ir/statement.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -198,15 +199,15 @@ Term Elaborator::build_node(NodeId node, Children children) {
     case Form::Name:
     case Form::Annotated: return build_variable(node);
     case Form::Operator: return make(tree_[node].op, operands_);
-    case Form::Reversed: return make(tree_[node].op, {operands_[1], operands_[0]});
+    case Form::Reversed: return make(tree_[node].op, {operands_.back(), operands_.front()});
     case Form::Tuple: return tuple(operands_);
     case Form::Index: {
-        const Term element = read(state(children[0]).term, operands_);
+        const Term element = read(state(children.front()).term, operands_);
         if (source_map != nullptr) source_map->accesses.push_back({element, tree_.where(node)});
         return element;
     }
     case Form::Part:
-        return part(operands_[0], literal_value(tree_.text(children[1]), Elem::U16)->bits);
+        return part(operands_.front(), literal_value(tree_.text(children.back()), Elem::U16)->bits);
     default: return build_call(node, operands_);
     }
 }
@@ -235,7 +236,7 @@ Term Elaborator::build_variable(NodeId node) {
         return type.is_vector() ? context_.make(Op::Cast, type, {constant}) : constant;
     }
     if (!in_pattern() && type != Elem::Index && type != Elem::Bool &&
-        !meanings(own.name)[0].is_written) {
+        !meanings(own.name).front().is_written) {
         fail(node,
              fmt::format("type clash: '{}' is of type index, where {} is needed", name,
                          name_of(type)),
@@ -250,10 +251,12 @@ Term Elaborator::build_call(NodeId node, Terms arguments) {
     if (op == Op::Declared) return build_declared(node, arguments);
     const Type type = settled_type(node);
     if (op == Op::Const) return build_width(node, arguments.front().elem());
-    if (op == Op::Cast && arguments[0].is(Op::Undef)) return undefined(context_, type);
-    if (op == Op::Cast) return cast(type.elem, arguments[0]);
-    if (op == Op::Max && arguments.size() == 3)
-        return max(min(arguments[0], arguments[2]), arguments[1]);
+    if (op == Op::Cast && arguments.front().is(Op::Undef)) return undefined(context_, type);
+    if (op == Op::Cast) return cast(type.elem, arguments.front());
+    if (op == Op::Max && arguments.size() == 3) {
+        const auto [value, lowest, highest] = leading<3>(arguments);
+        return max(min(value, highest), lowest);
+    }
     return context_.make(op, type, arguments);
 }
 
@@ -273,9 +276,8 @@ std::map<std::string, Term> Elaborator::named_terms() {
 
 // A choice between tuples is a tuple of choices.
 Term Elaborator::build_select(NodeId node, Terms arguments) {
-    if (arguments[1].elem() != Elem::Tuple) return make(Op::Select, arguments);
-    Term then = arguments[1];
-    Term otherwise = arguments[2];
+    auto [condition, then, otherwise] = leading<3>(arguments);
+    if (then.elem() != Elem::Tuple) return make(Op::Select, arguments);
     if (then.is(Op::Undef) && otherwise.is(Op::Undef)) return then;
     if (then.is(Op::Undef)) then = undefined(context_, otherwise.type());
     if (otherwise.is(Op::Undef)) otherwise = undefined(context_, then.type());
@@ -283,7 +285,7 @@ Term Elaborator::build_select(NodeId node, Terms arguments) {
         fail(node, "type clash: the two tuples have different parts");
     std::vector<Term> parts(context_.parts(then.type()).size());
     for (size_t i = 0; i < parts.size(); i++)
-        parts[i] = select(arguments[0], part(then, i), part(otherwise, i));
+        parts[i] = select(condition, part(then, i), part(otherwise, i));
     return tuple(parts);
 }
 
@@ -291,7 +293,7 @@ Term parse_term(Context& context, const SourcePtr& source) {
     ErrorList errors;
     const Tree tree = parse_expression(source, errors);
     errors.throw_if_any();
-    return Elaborator(context, tree, FreeNames::Variables).expression(tree.roots[0]);
+    return Elaborator(context, tree, FreeNames::Variables).expression(tree.roots.front());
 }
 
 }  // namespace pleat

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/elaborate/elaborate.h"
+#include "core/syntax/forms.h"
 #include "core/term/declared.h"
 
 namespace pleat {
@@ -12,7 +13,7 @@ namespace {
 constexpr ElemSet tuples{Elem::Tuple};
 
 std::string describe_set(ElemSet allowed) {
-    if (std::has_single_bit(allowed.mask())) return std::string(name_of(allowed.members()[0]));
+    if (std::has_single_bit(allowed.mask())) return std::string(name_of(allowed.members().front()));
     if (allowed == floats) return "a float";
     if (allowed == sized_ints) return "a sized integer";
     return allowed == integers ? "an integer"
@@ -206,28 +207,30 @@ void Elaborator::infer_node(NodeId node, Children children) {
     case Form::Whole: own.slot = new_slot(numbers); return;
     case Form::Decimal: own.slot = new_slot(floats); return;
     case Form::Name: return infer_name(node, node, std::nullopt);
-    case Form::Annotated: return infer_name(node, children[0], type_named_by(children[1]));
+    case Form::Annotated: return infer_name(node, children.front(), type_named_by(children.back()));
     case Form::Operator:
     case Form::Reversed: own.slot = infer_operator(node, tree_[node].op, children); return;
-    case Form::Call: own.slot = infer_call(node, children[0], children.subspan(1)); return;
-    case Form::Index: own.slot = infer_read(node, children[0], children.subspan(1)); return;
-    case Form::Part: own.slot = infer_part(node, children[0], children[1]); return;
+    case Form::Call: own.slot = infer_call(node, children.front(), children.subspan(1)); return;
+    case Form::Index: own.slot = infer_read(node, children.front(), children.subspan(1)); return;
+    case Form::Part: own.slot = infer_part(node, children.front(), children.back()); return;
     case Form::Tuple:
-        if (children.size() == 1) return stand_for(children[0]);
+        if (children.size() == 1) return stand_for(children.front());
         if (children.empty()) fail(node, "expected an expression between the brackets");
         for (const NodeId each : children) unify(each, new_slot(scalars, 1), state(each).slot);
         own.slot = new_slot(tuples, 1);
         return;
     case Form::Binding:
-        stand_for(children[1]);
-        own.name = context_.intern(tree_.text(children[0]));
+        stand_for(children.back());
+        own.name = context_.intern(tree_.text(children.front()));
         meanings(own.name).push_back({Term(), own.alias, own.slot, true});
         return transient_.push_back(own.name);
     case Form::Named: stand_for(children.back()); return infer_named(node, children.front());
     case Form::Typed:
         stand_for(children.front());
         return unify_elems(node, slot_of(type_named_by(children.back())), own.slot);
-    case Form::LetIn: meanings(state(children[0]).name).pop_back(); return stand_for(children[1]);
+    case Form::LetIn:
+        meanings(state(children.front()).name).pop_back();
+        return stand_for(children.back());
     default: fail(node, "expected a single value here");
     }
 }
@@ -299,8 +302,9 @@ Elaborator::Slot Elaborator::infer_operator(NodeId node, Op op, Children operand
     const OpInfo& row = info(op);
     const Slot shared = state(operands.back()).slot;
     if (op == Op::Select) {
-        unify(operands[0], {elems_.add({only_bool, false}), shared.lanes}, state(operands[0]).slot);
-        unify(operands[2], state(operands[1]).slot, shared);
+        const auto [condition, then, otherwise] = leading<3>(operands);
+        unify(condition, {elems_.add({only_bool, false}), shared.lanes}, state(condition).slot);
+        unify(otherwise, state(then).slot, shared);
         return shared;
     }
     for (const NodeId operand : operands) {
@@ -311,7 +315,7 @@ Elaborator::Slot Elaborator::infer_operator(NodeId node, Op op, Children operand
                              describe_set(knowledge.allowed)),
                  fmt::format("it takes {}", describe_set(row.operands)));
         }
-        unify(node, state(operands[0]).slot, state(operand).slot);
+        unify(node, state(operands.front()).slot, state(operand).slot);
     }
     if (op == Op::Known || op == Op::Proved) return slot_of(Elem::Bool);
     return is_comparison(op) || row.typing == Typing::Test
@@ -350,12 +354,10 @@ Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children argum
         if (own.op == Op::ToBits) return infer_same_width(node, arguments, floats, unsigned_ints);
         if (own.op == Op::FromBits) return infer_same_width(node, arguments, unsigned_ints, floats);
         if (own.op != Op::Load) return infer_operator(node, own.op, arguments);
-        const Slot result =
-            new_slot({(state(arguments[0]).term = array_named(arguments[0])).elem()});
-        unify(arguments[1], {elems_.add({{Elem::Index}, false}), result.lanes},
-              state(arguments[1]).slot);
-        unify(arguments[2], {elems_.add({only_bool, false}), result.lanes},
-              state(arguments[2]).slot);
+        const auto [array, position, mask] = leading<3>(arguments);
+        const Slot result = new_slot({(state(array).term = array_named(array)).elem()});
+        unify(position, {elems_.add({{Elem::Index}, false}), result.lanes}, state(position).slot);
+        unify(mask, {elems_.add({only_bool, false}), result.lanes}, state(mask).slot);
         return result;
     }
     if (name == "clamp") {
@@ -366,7 +368,7 @@ Elaborator::Slot Elaborator::infer_call(NodeId node, NodeId word, Children argum
     if (find_type(name)) {
         expect_arity(1);
         own.op = Op::Cast;
-        return infer_cast(node, type_named_by(word), arguments[0]);
+        return infer_cast(node, type_named_by(word), arguments.front());
     }
     if (name != "width" && name != "signed" && name != "unsigned") {
         fail(word, fmt::format("unknown operator '{}'", name),
@@ -435,7 +437,7 @@ Elaborator::Slot Elaborator::infer_part(NodeId node, NodeId whole, NodeId number
         return slots[wanted];
     }
     const bool is_read = tree_.form(source) == Form::Index && !state(source).is_extension;
-    const Term array = state(is_read ? tree_.children(source)[0] : source).term;
+    const Term array = state(is_read ? tree_.children(source).front() : source).term;
     if (!array) fail(node, "the parts of undef have no types", "write each part, as in (0, undef)");
     const std::vector<Elem> parts = context_.parts(array.type().element());
     expect_count(parts.size());

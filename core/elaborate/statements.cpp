@@ -6,6 +6,7 @@
 
 #include "core/elaborate/pattern_variables.h"
 #include "core/elaborate/undefined.h"
+#include "core/syntax/forms.h"
 #include "core/syntax/print.h"
 
 namespace pleat {
@@ -43,39 +44,42 @@ Term StatementReader::statement(NodeId node) {
     case Form::Check: return expressions_.placed(node, check_statement(children));
     case Form::For: return loop(children);
     case Form::If: {
-        const Term condition = expressions_.expression(children[0], Elem::Bool);
-        const Term then = statement(children[1]);
-        return if_then(condition, then, sequence(tree_.children(children[2])));
+        const auto branch = syntax::If::of(children);
+        const Term condition = expressions_.expression(branch.condition, Elem::Bool);
+        const Term then = statement(branch.then);
+        return if_then(condition, then, sequence(tree_.children(branch.otherwise)));
     }
     case Form::Realize:
     case Form::Allocate: return storage(form, children);
     case Form::Produce: return produce(children);
     case Form::Consume: {
-        const Term array = expressions_.array_named(children[0]);
-        return consume(array, statement(children[1]));
+        const Term array = expressions_.array_named(children.front());
+        return consume(array, statement(children.back()));
     }
-    case Form::Atomic: return atomic(statement(children[0]));
-    case Form::Checked: return checked(statement(children[0]));
+    case Form::Atomic: return atomic(statement(children.front()));
+    case Form::Checked: return checked(statement(children.front()));
     case Form::Fork: {
-        const Term first = statement(children[0]);
-        return fork_join(first, statement(children[1]));
+        const Term first = statement(children.front());
+        return fork_join(first, statement(children.back()));
     }
     case Form::Semaphore: return declared_semaphore(children);
     case Form::Acquire: {
-        const Term name = semaphore_named(children[0]);
-        const Term permits = index(children[1]);
-        return acquire(name, permits, statement(children[2]));
+        const auto [word, count, body] = leading<3>(children);
+        const Term name = semaphore_named(word);
+        const Term permits = index(count);
+        return acquire(name, permits, statement(body));
     }
     case Form::Prefetch:
-        return context_.make(Op::Prefetch, Elem::Statement, {expressions_.expression(children[0])});
-    case Form::Assign: return provide(children[0], children[1]);
-    case Form::AddInto: return addition(children[0], children[1]);
+        return context_.make(Op::Prefetch, Elem::Statement,
+                             {expressions_.expression(children.front())});
+    case Form::Assign: return provide(children.front(), children.back());
+    case Form::AddInto: return addition(children.front(), children.back());
     case Form::ConstFor:
     case Form::ConstIf: expressions_.fail(node, "const for and const if stand only among stages");
     case Form::Extern:
-        if (!tree_.children(children[0]).empty())
+        if (!tree_.children(children.front()).empty())
             expressions_.fail(node, "a stage cannot be defined here");
-        return extern_call(children[1]);
+        return extern_call(children.back());
     case Form::Call: return call(node, children);
     default:
         if (!expressions_.in_pattern())
@@ -88,17 +92,18 @@ Term StatementReader::statement(NodeId node) {
 Term StatementReader::sequence(Children statements) {
     std::vector<Term> items;
     if (++depth_ > max_statement_depth && !statements.empty()) {
-        expressions_.fail(statements[0], fmt::format("lets and blocks are nested more than {} deep",
-                                                     max_statement_depth));
+        expressions_.fail(
+            statements.front(),
+            fmt::format("lets and blocks are nested more than {} deep", max_statement_depth));
     }
     for (size_t i = 0; i < statements.size(); i++) {
         if (tree_.form(statements[i]) != Form::Let) {
             items.push_back(statement(statements[i]));
             continue;
         }
-        const std::vector<NodeId> children = tree_.children(statements[i]);
-        const Term value = expressions_.expression(children[1]);
-        const Term name = variable(children[0], value.type());
+        const auto written = syntax::Assign::of(tree_, statements[i]);
+        const Term value = expressions_.expression(written.value);
+        const Term name = variable(written.target, value.type());
         expressions_.bind(name.name(), name);
         items.push_back(let(name, value, sequence(statements.subspan(i + 1))));
         expressions_.unbind(name.name());
@@ -121,8 +126,8 @@ Term StatementReader::scoped(Terms variables, NodeId body) {
 
 Range StatementReader::range(NodeId node) {
     if (tree_.form(node) != Form::Range) expressions_.fail(node, "expected a range, as in 0..n");
-    const std::vector<NodeId> ends = tree_.children(node);
-    return {index(ends[0]), index(ends[1])};
+    const auto [begin, end] = syntax::Range::of(tree_, node);
+    return {index(begin), index(end)};
 }
 
 Type StatementReader::element_type(NodeId group) {
@@ -134,21 +139,22 @@ Type StatementReader::element_type(NodeId group) {
         parts.push_back(type.elem);
     }
     if (parts.empty()) expressions_.fail(group, "expected a type");
-    return parts.size() == 1 ? Type(parts[0]) : context_.tuple_type(parts);
+    return parts.size() == 1 ? Type(parts.front()) : context_.tuple_type(parts);
 }
 
 Term StatementReader::requirement(NodeId node) {
-    const Term condition = expressions_.expression(tree_.children(node)[0], Elem::Bool);
+    const Term condition = expressions_.expression(tree_.children(node).front(), Elem::Bool);
     return check(condition, "the requirement " + expression_text(condition) + " does not hold");
 }
 
 Term StatementReader::check_statement(Children children) {
-    const Term condition = expressions_.expression(children[0]);
+    const auto written = syntax::Check::of(children);
+    const Term condition = expressions_.expression(written.condition);
     if (condition.elem() != Elem::Bool)
-        expressions_.fail(children[0], "type clash: a condition is a bool");
+        expressions_.fail(written.condition, "type clash: a condition is a bool");
     std::vector<Term> values;
     for (const NodeId each : children.subspan(2)) values.push_back(index(each));
-    return check(condition, check_message(expressions_, children[1], values.size()), values);
+    return check(condition, check_message(expressions_, written.message, values.size()), values);
 }
 
 Term StatementReader::attributes(NodeId group, bool of_loop) {
@@ -196,29 +202,33 @@ Term StatementReader::attribute_named(NodeId node, const AttributeInfo& row) {
 }
 
 Term StatementReader::loop(Children children) {
-    const Term name = variable(children[0]);
-    return Loop{name, range(children[1]), attributes(children[2], true),
-                scoped({&name, 1}, children[3])}
+    const auto written = syntax::For::of(children);
+    const Term name = variable(written.counter);
+    return Loop{name, range(written.range), attributes(written.attributes, true),
+                scoped({&name, 1}, written.body)}
         .term();
 }
 
 Term StatementReader::storage(Form form, Children children) {
-    const std::vector<NodeId> declaration = tree_.children(children[0]);
-    const std::vector<NodeId> shape = tree_.children(declaration[2]);
-    if (shape.empty()) expressions_.fail(children[0], "storage needs a shape, in square brackets");
-    const std::vector<NodeId> dimensions = tree_.children(shape[0]);
+    const auto written = syntax::Storage::of(children);
+    const auto declaration = syntax::Declaration::of(tree_, written.declaration);
+    const std::vector<NodeId> shape = tree_.children(declaration.shape);
+    if (shape.empty())
+        expressions_.fail(written.declaration, "storage needs a shape, in square brackets");
+    const std::vector<NodeId> dimensions = tree_.children(shape.front());
     if (dimensions.size() > max_rank)
-        expressions_.fail(shape[0], fmt::format("an array has at most {} dimensions", max_rank));
+        expressions_.fail(shape.front(),
+                          fmt::format("an array has at most {} dimensions", max_rank));
     const Term extent = shape_of_storage(form, dimensions);
     // A name for the whole shape leaves the rank to the accesses.
-    const Term outer = expressions_.lookup(tree_.text(declaration[0]));
+    const Term outer = expressions_.lookup(tree_.text(declaration.name));
     const size_t rank = extent.is(Op::Var) && outer && outer.type().is_array() ? outer.type().rank
                                                                                : dimensions.size();
-    const Term array = variable(declaration[0], element_type(declaration[1]).array(rank));
-    declared.emplace_back(array, tree_.where(declaration[0]));
+    const Term array = variable(declaration.name, element_type(declaration.elements).array(rank));
+    declared.emplace_back(array, tree_.where(declaration.name));
     return context_.make(
         form == Form::Allocate ? Op::Allocate : Op::Realize, Elem::Statement,
-        {array, extent, attributes(children[1], false), scoped({&array, 1}, children[2])});
+        {array, extent, attributes(written.attributes, false), scoped({&array, 1}, written.body)});
 }
 
 // In a pattern, a lone name stands for the whole shape.
@@ -242,25 +252,27 @@ Term StatementReader::shape_of_storage(Form form, const std::vector<NodeId>& dim
 }
 
 Term StatementReader::produce(Children children) {
+    const auto [array, dimensions, body] = leading<3>(children);
     Produce produce;
-    produce.array = expressions_.array_named(children[0]);
-    for (const NodeId dimension : tree_.children(children[1])) {
-        const std::vector<NodeId> parts = tree_.children(dimension);
-        produce.variables.push_back({variable(parts[0]), variable(parts[1])});
-        produce.region.push_back(range(parts[2]));
+    produce.array = expressions_.array_named(array);
+    for (const NodeId dimension : tree_.children(dimensions)) {
+        const auto [begin, end, bounds] = leading<3>(tree_.children(dimension));
+        produce.variables.push_back({variable(begin), variable(end)});
+        produce.region.push_back(range(bounds));
     }
-    produce.body = scoped(list(context_, produce.variables).operands(), children[2]);
+    produce.body = scoped(list(context_, produce.variables).operands(), body);
     return produce.term();
 }
 
 Term StatementReader::declared_semaphore(Children children) {
-    const Term name = variable(children[0], semaphore_type);
-    const Term permits = index(children[1]);
-    if (!tree_.children(children[2]).empty())
-        expressions_.fail(children[2], "a semaphore has no attributes");
-    declared.emplace_back(name, tree_.where(children[0]));
+    const auto [word, count, attribute_group, inside] = leading<4>(children);
+    const Term name = variable(word, semaphore_type);
+    const Term permits = index(count);
+    if (!tree_.children(attribute_group).empty())
+        expressions_.fail(attribute_group, "a semaphore has no attributes");
+    declared.emplace_back(name, tree_.where(word));
     semaphores_.push_back(name);
-    const Term body = statement(children[3]);
+    const Term body = statement(inside);
     semaphores_.pop_back();
     return semaphore(name, permits, body);
 }
@@ -298,26 +310,29 @@ Term StatementReader::addition(NodeId target, NodeId amount) {
 }
 
 Term StatementReader::call(NodeId node, Children children) {
-    const std::string_view name = tree_.text(children[0]);
-    if (name == "substitute" && children.size() == 4 && expressions_.in_pattern()) {
-        const Term value = expressions_.expression(children[3]);
+    const std::string_view name = tree_.text(children.front());
+    const Children arguments = children.subspan(1);
+    if (name == "substitute" && arguments.size() == 3 && expressions_.in_pattern()) {
+        const auto [body, replaced, replacement] = leading<3>(arguments);
+        const Term value = expressions_.expression(replacement);
         return context_.make(Op::Substitute, Elem::Statement,
-                             {variable(children[2], value.type()), value, statement(children[1])});
+                             {variable(replaced, value.type()), value, statement(body)});
     }
     if (name == "release") {
-        if (children.size() != 3) expressions_.fail(node, "write release(semaphore, permits)");
-        const Term released = semaphore_named(children[1]);
-        return release(released, index(children[2]));
+        if (arguments.size() != 2) expressions_.fail(node, "write release(semaphore, permits)");
+        const Term released = semaphore_named(arguments.front());
+        return release(released, index(arguments.back()));
     }
-    if (name != "store" || children.size() != 5) {
+    if (name != "store" || arguments.size() != 4) {
         expressions_.fail(node, "expected a statement",
                           "a store is written store(array, position, value, predicate)");
     }
-    const Term array = expressions_.array_named(children[1]);
-    const Term position = position_in_store(node, children[2]);
-    const Term value = expressions_.expression(children[3], position.type().with(array.elem()));
+    const auto [word, where, stored, predicate] = leading<4>(arguments);
+    const Term array = expressions_.array_named(word);
+    const Term position = position_in_store(node, where);
+    const Term value = expressions_.expression(stored, position.type().with(array.elem()));
     return store(array, position, value,
-                 expressions_.expression(children[4], position.type().with(Elem::Bool)));
+                 expressions_.expression(predicate, position.type().with(Elem::Bool)));
 }
 
 // In a pattern, a store is of a vector only if it has a ramp or a broadcast.
@@ -347,14 +362,15 @@ Term StatementReader::position_in_store(NodeId store, NodeId node) {
 
 Term StatementReader::extern_argument(NodeId node) {
     const std::vector<NodeId> children = tree_.children(node);
-    if (tree_.form(node) == Form::Call && tree_.text(children[0]) == "window" &&
+    if (tree_.form(node) == Form::Call && tree_.text(children.front()) == "window" &&
         children.size() > 2) {
-        std::vector<Term> operands{expressions_.array_named(children[1])};
-        for (const NodeId each : Children(children).subspan(2)) operands.push_back(index(each));
+        const Children arguments = Children(children).subspan(1);
+        std::vector<Term> operands{expressions_.array_named(arguments.front())};
+        for (const NodeId each : arguments.subspan(1)) operands.push_back(index(each));
         return context_.make(Op::FlatWindow, Elem::None, operands);
     }
     if (tree_.form(node) != Form::Index) return expressions_.expression(node);
-    const Term array = expressions_.array_named(children[0]);
+    const Term array = expressions_.array_named(children.front());
     Region region;
     for (const NodeId each : Children(children).subspan(1)) region.push_back(range(each));
     if (std::cmp_not_equal(region.size(), array.type().rank)) {
@@ -370,7 +386,7 @@ Term StatementReader::extern_call(NodeId call) {
     for (const NodeId each : Children(children).subspan(1))
         arguments.push_back(extern_argument(each));
     return context_.make(Op::Extern, Elem::Statement, arguments,
-                         static_cast<int64_t>(context_.intern(tree_.text(children[0]))));
+                         static_cast<int64_t>(context_.intern(tree_.text(children.front()))));
 }
 
 }  // namespace pleat

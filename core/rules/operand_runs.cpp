@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/elaborate/pattern_variables.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -154,7 +155,7 @@ private:
 }  // namespace
 
 std::vector<Tree> with_operand_runs_written(const Tree& tree, NodeId rule, bool is_about_arrays) {
-    const NodeId pattern = tree.children(rule)[2];
+    const NodeId pattern = syntax::Rule::of(tree, rule).pattern;
     Lengths longest;
     for_each_operand_run(tree, pattern, [&](NodeId run, NodeId parent) {
         size_t& length =

@@ -13,6 +13,7 @@
 #include "core/rules/operand_runs.h"
 #include "core/rules/pattern.h"
 #include "core/rules/well_formed.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -53,22 +54,22 @@ public:
     }
 
     Rule rule(NodeId node) {
-        const std::vector<NodeId> parts = tree_.children(node);
+        const auto parts = syntax::Rule::of(tree_, node);
         Rule rule = named(node);
-        const bool is_statement = tree_.form(parts[2]) >= Form::Block;
+        const bool is_statement = tree_.form(parts.pattern) >= Form::Block;
         if (add_instances_of_runs(rule, node, is_statement)) return rule;
-        if (!is_statement && tree_.children(parts[1]).empty()) {
-            names_.fail(parts[0], "this rule lists no types",
+        if (!is_statement && tree_.children(parts.types).empty()) {
+            names_.fail(parts.name, "this rule lists no types",
                         fmt::format("write, for example, rule {} for index:", rule.name));
         }
-        for_each_typing(names_, parts[1], [&](Elem type, const std::string& others) {
+        for_each_typing(names_, parts.types, [&](Elem type, const std::string& others) {
             std::vector<RuleInstance> made = instances(type, node, is_statement);
             for (RuleInstance& each : made) each.other_types = others;
             rule.instances.insert(rule.instances.end(), made.begin(), made.end());
         });
         if (!std::ranges::all_of(rule.instances, is_idle)) std::erase_if(rule.instances, is_idle);
-        for (const NodeId use : tree_.children(parts[5]))
-            rule.lemmas.emplace_back(tree_.text(tree_.children(use)[0]));
+        for (const NodeId use : tree_.children(parts.lemmas))
+            rule.lemmas.emplace_back(tree_.text(tree_.children(use).front()));
         return rule;
     }
 
@@ -85,7 +86,7 @@ public:
 
 private:
     Rule named(NodeId node) const {
-        const NodeId word = tree_.children(node)[0];
+        const NodeId word = tree_.children(node).front();
         if (static_cast<uint32_t>(node) - tree_[node].first > 4 * largest_rule) {
             names_.fail(word,
                         fmt::format("a rule has at most {} operators and operands", largest_rule));
@@ -94,9 +95,9 @@ private:
     }
 
     std::vector<RuleInstance> instances(Elem type, NodeId node, bool is_statement) {
-        const std::vector<NodeId> parts = tree_.children(node);
+        const auto parts = syntax::Rule::of(tree_, node);
         using enum ArrayVariables::Subscripts;
-        const ArrayVariables loaded(names_, parts[2], type, is_statement ? Count : Ignore);
+        const ArrayVariables loaded(names_, parts.pattern, type, is_statement ? Count : Ignore);
         if (is_statement || !has_arrays(parts)) return plain_instances(type, node, is_statement);
         // With no other array operation, `f[i]` is also a read of a stage or of storage.
         std::vector<RuleInstance> all;
@@ -104,23 +105,23 @@ private:
         errors.attempt([&] { all = array_instances(type, node); });
         ErrorList().attempt([&] {
             names_.restart(type);
-            const ArrayVariables subscripted(names_, parts[2], type, Count);
+            const ArrayVariables subscripted(names_, parts.pattern, type, Count);
             if (!has_arrays(parts)) all.push_back(plain_instances(type, node, false).front());
         });
         if (all.empty()) errors.throw_if_any();
         return all;
     }
 
-    bool has_arrays(const std::vector<NodeId>& parts) {
-        return is_about_arrays(names_, parts[2]) || is_about_arrays(names_, parts[3]);
+    bool has_arrays(const syntax::Rule& parts) {
+        return is_about_arrays(names_, parts.pattern) || is_about_arrays(names_, parts.replacement);
     }
 
     // A number of operands at which the rule makes no sense is left out, unless all are.
     bool add_instances_of_runs(Rule& rule, NodeId node, bool is_statement) {
-        const std::vector<NodeId> parts = tree_.children(node);
+        const auto parts = syntax::Rule::of(tree_, node);
         bool is_of_arrays = false;
         if (!is_statement) {
-            const ArrayVariables arrays(names_, parts[2], Elem::Index,
+            const ArrayVariables arrays(names_, parts.pattern, Elem::Index,
                                         ArrayVariables::Subscripts::Count);
             is_of_arrays = has_arrays(parts);
         }
@@ -139,20 +140,21 @@ private:
         }
         if (rule.instances.empty() && error) throw Error(*error);
         if (rule.instances.empty() && !trees.empty())
-            names_.fail(parts[2], "this pattern is a lone variable");
+            names_.fail(parts.pattern, "this pattern is a lone variable");
         return !trees.empty();
     }
 
     std::vector<RuleInstance> plain_instances(Elem type, NodeId node, bool is_statement) {
-        const std::vector<NodeId> parts = tree_.children(node);
+        const auto parts = syntax::Rule::of(tree_, node);
         const RuleInstance whole =
             is_statement ? statement_instance(type, parts) : instance(type, parts);
         // A rule about an operator with several results is a rule about each.
         const Terms results = results_of(whole.pattern);
-        const bool has_several = results.size() > 1 && tree_.form(parts[2]) == Form::Call &&
+        const bool has_several = results.size() > 1 && tree_.form(parts.pattern) == Form::Call &&
                                  results.front().is(Op::Declared);
         if (has_several && whole.replacement.type() != whole.pattern.type())
-            names_.fail(parts[3], "type clash: this tuple has other parts than are needed here");
+            names_.fail(parts.replacement,
+                        "type clash: this tuple has other parts than are needed here");
         std::vector<RuleInstance> all(has_several ? results.size() : 1, whole);
         for (size_t i = 0; i < all.size(); i++) {
             if (has_several) {
@@ -164,24 +166,24 @@ private:
         return all;
     }
 
-    RuleInstance instance(Elem type, const std::vector<NodeId>& parts) {
-        names_.infer(parts[2]);
-        names_.infer(parts[3]);
-        names_.require_same_type(parts[2], parts[3]);
+    RuleInstance instance(Elem type, const syntax::Rule& parts) {
+        names_.infer(parts.pattern);
+        names_.infer(parts.replacement);
+        names_.require_same_type(parts.pattern, parts.replacement);
         return with_conditions({type, {}, {}, {}, {}}, parts);
     }
 
     // The rule is also stated for arrays of rows, if it makes sense for those.
     std::vector<RuleInstance> array_instances(Elem type, NodeId node) {
-        const std::vector<NodeId> parts = tree_.children(node);
-        const std::vector<NodeId> guards = tree_.children(parts[4]);
-        for (const NodeId use : tree_.children(parts[5]))
+        const auto parts = syntax::Rule::of(tree_, node);
+        const std::vector<NodeId> guards = tree_.children(parts.guard);
+        for (const NodeId use : tree_.children(parts.lemmas))
             names_.fail(use, "a rule about arrays cannot use a lemma");
         std::vector<RuleInstance> all;
         const auto add = [&](RankHints ranks) {
-            const auto [pattern, replacement, guard] =
-                read_array_rule(names_, parts[2], parts[3],
-                                guards.empty() ? std::nullopt : std::optional(guards[0]), ranks);
+            const auto [pattern, replacement, guard] = read_array_rule(
+                names_, parts.pattern, parts.replacement,
+                guards.empty() ? std::nullopt : std::optional(guards.front()), ranks);
             const RuleInstance instance{type,
                                         with_guards_marked(pattern),
                                         with_guards_marked(replacement),
@@ -201,43 +203,48 @@ private:
         return all;
     }
 
-    RuleInstance statement_instance(Elem type, const std::vector<NodeId>& parts) {
+    RuleInstance statement_instance(Elem type, const syntax::Rule& parts) {
         StatementReader statements(names_);
-        return with_conditions(
-            {type, statements.statement(parts[2]), statements.statement(parts[3]), {}, {}}, parts);
+        return with_conditions({type,
+                                statements.statement(parts.pattern),
+                                statements.statement(parts.replacement),
+                                {},
+                                {}},
+                               parts);
     }
 
     // The guard and the lemmas may settle types too, so the two sides are built after them.
-    RuleInstance with_conditions(RuleInstance instance, const std::vector<NodeId>& parts) {
-        const std::vector<NodeId> guards = tree_.children(parts[4]);
+    RuleInstance with_conditions(RuleInstance instance, const syntax::Rule& parts) {
+        const std::vector<NodeId> guards = tree_.children(parts.guard);
         for (const NodeId guard : guards) {
             names_.infer(guard);
             names_.require_type(guard, Elem::Bool);
         }
         if (!instance.pattern) {
-            instance.pattern = names_.build(parts[2]);
-            instance.replacement = names_.build(parts[3]);
+            instance.pattern = names_.build(parts.pattern);
+            instance.replacement = names_.build(parts.replacement);
         }
-        instance.guard = guards.empty() ? context_.truth(true) : names_.build(guards[0]);
+        instance.guard = guards.empty() ? context_.truth(true) : names_.build(guards.front());
         for (Term* each : {&instance.pattern, &instance.replacement, &instance.guard})
             *each = with_guards_marked(*each);
         instance.named = names_.named_terms();
-        for (const NodeId use : tree_.children(parts[5]))
+        for (const NodeId use : tree_.children(parts.lemmas))
             instance.lemmas.push_back(lemma_instance(use, instance.type));
         return instance;
     }
 
     Term lemma_instance(NodeId use, Elem type) {
         const std::vector<NodeId> call = tree_.children(use);
-        const std::span<const Definition> typings = lemma_named(context_, tree_.text(call[0]));
+        const NodeId name = call.front();
+        const std::span<const Definition> typings = lemma_named(context_, tree_.text(name));
         if (typings.empty())
-            names_.fail(call[0], fmt::format("unknown lemma '{}'", tree_.text(call[0])),
+            names_.fail(name, fmt::format("unknown lemma '{}'", tree_.text(name)),
                         "a lemma is stated before it is used");
-        if (call.size() != typings[0].parameters.size() + 1) {
-            names_.fail(call[0],
-                        fmt::format("this lemma takes {} arguments", typings[0].parameters.size()));
+        if (call.size() != typings.front().parameters.size() + 1) {
+            names_.fail(name, fmt::format("this lemma takes {} arguments",
+                                          typings.front().parameters.size()));
         }
-        const auto* chosen = &typings[0];
+        const auto* chosen = &typings.front();
         for (const Definition& each : typings) {
             if (std::ranges::count(each.parameters, type, &Term::elem) >
                 std::ranges::count(chosen->parameters, type, &Term::elem))
@@ -302,7 +309,7 @@ private:
                 const Form form = tree.form(root);
                 if (form == Form::Ruleset) current = open_ruleset(tree, root, reader);
                 if (form != Form::Rule && form != Form::Lemma) return;
-                const NodeId word = tree.children(root)[0];
+                const NodeId word = tree.children(root).front();
                 if (!current) {
                     current = ruleset_named("");
                     throw Error(tree.where(word), "this is in no ruleset",
@@ -329,21 +336,21 @@ private:
     }
 
     size_t open_ruleset(const Tree& tree, NodeId node, const FileReader& reader) {
-        const std::vector<NodeId> parts = tree.children(node);
-        const size_t number = ruleset_named(tree.text(parts[0]));
-        if (tree.children(parts[1]).empty()) return number;
+        const auto parts = syntax::Ruleset::of(tree, node);
+        const size_t number = ruleset_named(tree.text(parts.name));
+        if (tree.children(parts.options).empty()) return number;
         errors_.attempt([&] {
-            const RulesetOptions options = reader.options(parts[1]);
-            const std::string_view joined = joined_ruleset(tree.text(parts[0]));
+            const RulesetOptions options = reader.options(parts.options);
+            const std::string_view joined = joined_ruleset(tree.text(parts.name));
             if (options.floats == FloatModel::Reals && !joined.empty() && joined != "fast_math")
-                throw Error(tree.where(parts[1]),
+                throw Error(tree.where(parts.options),
                             "this ruleset must keep the exact value of floats",
                             "rules about the reals can join pleat.fast_math");
             if (!has_options_.insert(number).second && book_.rulesets[number].options != options) {
-                throw Error(tree.where(parts[0]), "this ruleset was given other options before");
+                throw Error(tree.where(parts.name), "this ruleset was given other options before");
             }
             book_.rulesets[number].options = options;
-            book_.rulesets[number].options_at = tree.where(parts[1]);
+            book_.rulesets[number].options_at = tree.where(parts.options);
         });
         return number;
     }

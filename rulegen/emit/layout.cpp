@@ -1,10 +1,11 @@
 #include "rulegen/emit/layout.h"
 
+#include <fmt/args.h>
 #include <fmt/format.h>
 
 #include <boost/algorithm/string.hpp>
 
-#include "core/syntax/tree.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -25,54 +26,70 @@ public:
 
     std::string declaration(NodeId node) const {
         const std::vector<std::string> parts = texts(node);
-        const auto clause = [](std::string_view keyword, const std::string& text) {
-            return text.empty() ? "" : std::string(keyword) + text;
-        };
+        const std::string& name = parts.front();
         switch (tree_.form(node)) {
-        case Form::Ruleset: return "ruleset " + parts[0] + clause(": ", parts[1]);
-        case Form::Dialect: return "dialect " + parts[0];
-        case Form::DialectRuleset: return fmt::format("ruleset {} in {}", parts[0], parts[1]);
-        case Form::TypeDecl: return fmt::format("type {} = {}", parts[0], parts[1]);
-        case Form::ClassDecl: return fmt::format("class {} = {}", parts[0], parts[1]);
-        case Form::ConstructorDecl:
-            return fitted(fmt::format("constructor {}({}) -> {}{}:", parts[0], parts[1], parts[2],
-                                      clause(" for ", parts[3])),
-                          {parts[4]});
-        case Form::Lemma:
-        case Form::GuardDecl:
-            return fitted(
-                fmt::format("{} {}({}){}:", tree_.form(node) == Form::Lemma ? "lemma" : "guard",
-                            parts[0], parts[1], clause(" for ", parts[2])),
-                {parts[3]});
-        case Form::HelperDecl:
-        case Form::OpDecl: {
-            const std::string parameters = boost::replace_all_copy(parts[1], ":", ": ");
-            const std::vector<NodeId> nodes = tree_.children(node);
-            const auto is_group = [&](size_t part) {
-                return tree_.form(nodes[part]) == Form::Group;
-            };
-            std::string lines =
-                fmt::format("{} {}({}) -> {}{}", tree_.form(node) == Form::OpDecl ? "op" : "helper",
-                            parts[0], parameters, is_group(2) ? "(" + parts[2] + ")" : parts[2],
-                            clause(" for ", parts[3]));
-            if (!parts[4].empty())
-                lines = is_group(4) ? fitted(lines + ":", {parts[4]})
-                                    : fitted(lines + " =", {parts[4]}, " ");
-            for (const std::string& each : texts(tree_.children(node).back()))
-                lines += "\n    " + each;
-            return lines;
+        case Form::Ruleset: return "ruleset " + name + clause(": ", parts.back());
+        case Form::Dialect: return "dialect " + name;
+        case Form::DialectRuleset: return filled("ruleset {} in {}", parts);
+        case Form::TypeDecl: return filled("type {} = {}", parts);
+        case Form::ClassDecl: return filled("class {} = {}", parts);
+        case Form::ConstructorDecl: {
+            const auto [word, parameters, result, types, claim] = leading<5>(parts);
+            return fitted(fmt::format("constructor {}({}) -> {}{}:", word, parameters, result,
+                                      clause(" for ", types)),
+                          {claim});
         }
-        default: {
-            const std::string rewrite = parts[2] + "  =>  " + parts[3];
-            return fitted(
-                fmt::format("rule {}{}:", parts[0], clause(" for ", parts[1])),
-                {rewrite.size() + 4 <= line_width ? rewrite : parts[2] + "\n    =>  " + parts[3],
-                 clause("if ", parts[4]), clause("using ", parts[5])});
-        }
+        case Form::Lemma: return claimed("lemma", parts);
+        case Form::GuardDecl: return claimed("guard", parts);
+        case Form::HelperDecl: return operator_declaration("helper", node);
+        case Form::OpDecl: return operator_declaration("op", node);
+        default: return rule(parts);
         }
     }
 
 private:
+    static std::string clause(std::string_view keyword, const std::string& text) {
+        return text.empty() ? "" : std::string(keyword) + text;
+    }
+
+    // Each `{}` takes the next part.
+    static std::string filled(std::string_view form, const std::vector<std::string>& parts) {
+        fmt::dynamic_format_arg_store<fmt::format_context> arguments;
+        for (const std::string& each : parts) arguments.push_back(each);
+        return fmt::vformat(form, arguments);
+    }
+
+    static std::string claimed(std::string_view keyword, const std::vector<std::string>& parts) {
+        const auto [name, parameters, types, claim] = leading<4>(parts);
+        return fitted(
+            fmt::format("{} {}({}){}:", keyword, name, parameters, clause(" for ", types)),
+            {claim});
+    }
+
+    static std::string rule(const std::vector<std::string>& parts) {
+        const auto [name, types, pattern, replacement, guard, lemmas] = leading<6>(parts);
+        const std::string rewrite = pattern + "  =>  " + replacement;
+        return fitted(
+            fmt::format("rule {}{}:", name, clause(" for ", types)),
+            {rewrite.size() + 4 <= line_width ? rewrite : pattern + "\n    =>  " + replacement,
+             clause("if ", guard), clause("using ", lemmas)});
+    }
+
+    std::string operator_declaration(std::string_view keyword, NodeId node) const {
+        const auto [name, parameters, result, types, meaning, clauses] =
+            leading<6>(tree_.children(node));
+        std::string lines =
+            fmt::format("{} {}({}) -> {}{}", keyword, text(name),
+                        boost::replace_all_copy(text(parameters), ":", ": "),
+                        tree_.form(result) == Form::Group ? "(" + text(result) + ")" : text(result),
+                        clause(" for ", text(types)));
+        if (const std::string body = text(meaning); !body.empty())
+            lines = tree_.form(meaning) == Form::Group ? fitted(lines + ":", {body})
+                                                       : fitted(lines + " =", {body}, " ");
+        for (const std::string& each : texts(clauses)) lines += "\n    " + each;
+        return lines;
+    }
+
     // On one line, or else with the head on its own, or else with each clause on its own.
     static std::string fitted(const std::string& head, std::vector<std::string> clauses,
                               std::string_view gap = "  ") {
@@ -93,74 +110,78 @@ private:
     std::string text(NodeId node) const {
         std::vector<std::string> parts = texts(node);
         const std::string_view token = tree_.text(node);
-        const auto attributes = [&](size_t child) {
+        const auto attributes = [&](NodeId group) {
             std::string all;
-            for (const std::string& each : texts(tree_.children(node)[child])) all += " " + each;
+            for (const std::string& each : texts(group)) all += " " + each;
             return all;
         };
         switch (tree_.form(node)) {
         case Form::Group:
             return boost::replace_all_copy(boost::join(parts, ", "), ",  with ", " with ");
-        case Form::TypeVariable: return fmt::format(" with {} in {}", parts[0], parts[1]);
-        case Form::Named: return parts[0] + " @ " + parts[1];
-        case Form::Where: return "where " + parts[0];
+        case Form::TypeVariable: return filled(" with {} in {}", parts);
+        case Form::Named: return filled("{} @ {}", parts);
+        case Form::Where: return "where " + parts.front();
         case Form::Lazy: return "lazy " + boost::join(parts, ", ");
-        case Form::PoisonIf: return "poison if " + parts[0];
-        case Form::UndefinedIf: return "undefined if " + parts[0];
-        case Form::ArbitraryIf: return "arbitrary if " + parts[0];
+        case Form::PoisonIf: return "poison if " + parts.front();
+        case Form::UndefinedIf: return "undefined if " + parts.front();
+        case Form::ArbitraryIf: return "arbitrary if " + parts.front();
         case Form::Flag: return "flag " + boost::join(parts, ": poison if ");
         case Form::Typed:
-        case Form::Annotated: return parts[0] + ":" + parts[1];
+        case Form::Annotated: return filled("{}:{}", parts);
         case Form::Reversed:
         case Form::Operator:
-            if (parts.size() == 2) return fmt::format("{} {} {}", parts[0], token, parts[1]);
+            if (parts.size() == 2)
+                return fmt::format("{} {} {}", parts.front(), token, parts.back());
             // `- 1` is a negation, and `-1` a literal.
             return std::string(token) +
-                   (token == "-" && std::isdigit(parts.front().front()) != 0 ? " " : "") + parts[0];
+                   (token == "-" && std::isdigit(parts.front().front()) != 0 ? " " : "") +
+                   parts.front();
         case Form::Call:
             return parts.size() == 1 && !token.ends_with(')')
-                       ? parts[0]
+                       ? parts.front()
                        : fmt::format(
-                             "{}({})", parts[0],
+                             "{}({})", parts.front(),
                              boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
         case Form::Tuple: return "(" + boost::join(parts, ", ") + ")";
         case Form::Index:
-            return fmt::format("{}[{}]", parts[0],
+            return fmt::format("{}[{}]", parts.front(),
                                boost::join(std::vector(parts.begin() + 1, parts.end()), ", "));
-        case Form::Subscript: return fmt::format("{}[{}]", parts[0], parts[1]);
-        case Form::With: return fmt::format("{} with [{}] = {}", parts[0], parts[1], parts[2]);
-        case Form::Lambda: return fmt::format("|{}| {}", parts[0], parts[1]);
-        case Form::Part: return parts[0] + "." + parts[1];
-        case Form::Range: return parts[0] + ".." + parts[1];
-        case Form::Binding: return parts[0] + " = " + parts[1];
-        case Form::LetIn: return fmt::format("let {} in {}", parts[0], parts[1]);
+        case Form::Subscript: return filled("{}[{}]", parts);
+        case Form::With: return filled("{} with [{}] = {}", parts);
+        case Form::Lambda: return filled("|{}| {}", parts);
+        case Form::Part: return filled("{}.{}", parts);
+        case Form::Range: return filled("{}..{}", parts);
+        case Form::Binding: return filled("{} = {}", parts);
+        case Form::LetIn: return filled("let {} in {}", parts);
         case Form::Block: return parts.empty() ? "{}" : "{ " + boost::join(parts, "; ") + " }";
-        case Form::Require: return "require " + parts[0];
-        case Form::Let: return fmt::format("let {} = {}", parts[0], parts[1]);
-        case Form::For:
-            return fmt::format("for {} in {}{} {}", parts[0], parts[1], attributes(2), parts[3]);
-        case Form::If:
-            return fmt::format("if {} {}{}", parts[0], parts[1],
-                               parts[2].empty() ? "" : " else " + parts[2]);
-        case Form::Declaration: return fmt::format("{}: {}[{}]", parts[0], parts[1], parts[2]);
+        case Form::Require: return "require " + parts.front();
+        case Form::Let: return filled("let {} = {}", parts);
+        case Form::For: {
+            const auto [counter, range] = leading<2>(parts);
+            return fmt::format("for {} in {}{} {}", counter, range,
+                               attributes(syntax::For::of(tree_, node).attributes), parts.back());
+        }
+        case Form::If: return filled("if {} {}", parts) + clause(" else ", parts.back());
+        case Form::Declaration: return filled("{}: {}[{}]", parts);
         case Form::Realize:
-            return fmt::format("realize {}{} {}", parts[0], attributes(1), parts[2]);
         case Form::Allocate:
-            return fmt::format("allocate {}{} {}", parts[0], attributes(1), parts[2]);
-        case Form::Run: return parts[0] + "...";
-        case Form::Assign: return parts[0] + " = " + parts[1];
-        case Form::Consume: return fmt::format("consume {} {}", parts[0], parts[1]);
-        case Form::Atomic: return "atomic " + parts[0];
-        case Form::Checked: return "checked " + parts[0];
-        case Form::Prefetch: return "prefetch " + parts[0];
+            return fmt::format(
+                "{} {}{} {}", tree_.form(node) == Form::Realize ? "realize" : "allocate",
+                parts.front(), attributes(syntax::Storage::of(tree_, node).attributes),
+                parts.back());
+        case Form::Run: return parts.front() + "...";
+        case Form::Assign: return filled("{} = {}", parts);
+        case Form::Consume: return filled("consume {} {}", parts);
+        case Form::Atomic: return "atomic " + parts.front();
+        case Form::Checked: return "checked " + parts.front();
+        case Form::Prefetch: return "prefetch " + parts.front();
         case Form::Produce: {
+            const auto [array, group] = leading<2>(tree_.children(node));
             std::vector<std::string> dimensions;
-            for (const NodeId each : tree_.children(tree_.children(node)[1])) {
-                const std::vector<std::string> words = texts(each);
-                dimensions.push_back(fmt::format("{}..{} = {}", words[0], words[1], words[2]));
-            }
-            return fmt::format("produce {}[{}] {}", parts[0], boost::join(dimensions, ", "),
-                               parts[2]);
+            for (const NodeId each : tree_.children(group))
+                dimensions.push_back(filled("{}..{} = {}", texts(each)));
+            return fmt::format("produce {}[{}] {}", text(array), boost::join(dimensions, ", "),
+                               parts.back());
         }
         default: return boost::trim_copy(std::string(token));
         }
