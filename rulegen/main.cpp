@@ -101,10 +101,11 @@ void verify_command(const Arguments& arguments) {
     };
     verify(book.native, options);
     verify_dialects(book, options, options.report);
+    const auto [proved, tested, unknown, refuted] = counts;
     if (!arguments.json)
-        fmt::print("{} proved, {}{} tested, {} refuted, {} unknown\n", counts[0],
+        fmt::print("{} proved, {}{} tested, {} refuted, {} unknown\n", proved,
                    over_reals > 0 ? fmt::format("{} proved over the reals, ", over_reals) : "",
-                   counts[1], counts[3], counts[2]);
+                   tested, refuted, unknown);
     warn(warnings);
     errors.throw_if_any();
 }

@@ -120,10 +120,10 @@ Json counts_report(const Pipeline& source, const CompiledPipeline& code, const A
                    const Arrays& outputs) {
     std::map<std::string, ArrayCounts> counts = code.counts();
     for (const Term define : find_all(source.body, Op::Define))
-        counts.try_emplace(std::string(define[1].name()));
+        counts.try_emplace(std::string(array_of(define).name()));
     for (const Term item : find_all(source.body, Op::Bind)) {
         for (const Term binder : binders_of(item)) {
-            if (rank_of(binder) > 0) counts.try_emplace(std::string(binder[0].name()));
+            if (rank_of(binder) > 0) counts.try_emplace(std::string(variable_of(binder).name()));
         }
     }
     Json report = Json::object();

@@ -33,7 +33,7 @@ std::optional<Scalar> literal_bits(std::string_view text, Elem type) {
 class RuleReader {
 public:
     RuleReader(DialectScope& scope, NodeId node)
-        : scope_(scope), tree_(scope.tree), written_(syntax::Rule::of(tree_, node)) {
+        : scope_(scope), tree_(scope.tree), written_(RuleSyntax::of(tree_, node)) {
         for (const NodeId use : tree_.children(written_.lemmas))
             scope_.fail(use, "a rule in a dialect cannot use a lemma");
         if (tree_.children(written_.types).empty())
@@ -298,7 +298,7 @@ private:
 
     DialectScope& scope_;
     const Tree& tree_;
-    syntax::Rule written_;
+    RuleSyntax written_;
     DialectInstance shape_{};
     std::vector<PartText> texts_;  // By part.
     std::map<std::string_view, size_t> names_;

@@ -38,7 +38,7 @@ private:
     using Demand = std::function<void(const Values& results)>;
 
     Values value_of_form(NodeId node);
-    Term scalar(NodeId node) { return value(node)[0]; }
+    Term scalar(NodeId node) { return value(node).front(); }
     Term size(NodeId node);
     Values shared(NodeId node, Values values);
     Values name(NodeId word);
@@ -61,6 +61,9 @@ private:
     Values call(NodeId node, Nodes children);
     Values call_named(NodeId node, const NamedFunction& function, const Values& arguments);
 
+    // For their types and shapes only.
+    static Values rows(Values arrays);
+    static Term over(Op op, Term function, Values operands, int64_t payload = 0);
     std::vector<Values> zipped(Nodes nodes);
     Values combiner(Nodes arguments, const Values& rows, const Values& operands);
     Values operation(NodeId node, Op op, Nodes arguments);
@@ -68,6 +71,7 @@ private:
     Values derived(NodeId node, Derived which, Nodes arguments);
     Values gathered(NodeId node, Nodes pieces);
     Values stream(NodeId node, Nodes arguments);
+
     Values branch(NodeId node, Nodes children);
     Values trimmed(NodeId node, const std::set<size_t>& ragged, Values values);
     Values repeat(NodeId node, Nodes children);

@@ -51,7 +51,7 @@ const ArrayOperation* operation_named(std::string_view name) {
 const ArrayOperation* sink_called_by(const Tree& tree, NodeId node) {
     if (tree.form(node) != Form::Call) return nullptr;
     const std::vector<NodeId> children = tree.children(node);
-    const ArrayOperation* sink = find_in(sinks, tree.text(children[0]));
+    const ArrayOperation* sink = find_in(sinks, tree.text(children.front()));
     return sink != nullptr && sink->arguments + 1 == children.size() ? sink : nullptr;
 }
 
@@ -70,7 +70,7 @@ bool ArrayNames::is_operation(const Elaborator& names, NodeId node) const {
     }
     // An `op` that a rule file declares keeps its name, whatever that is.
     Context& context = names.context();
-    const std::string_view name = names.tree().text(names.tree().children(node)[0]);
+    const std::string_view name = names.tree().text(names.tree().children(node).front());
     const Symbol symbol = context.intern(name);
     return functions.contains(name) || context.higher_order(symbol) != nullptr ||
            (operation_named(name) != nullptr && context.definitions(symbol).empty());
@@ -84,7 +84,7 @@ bool ArrayNames::is_about_arrays(Elaborator& names, NodeId root) const {
         if (form == Form::Range || is_operation(names, node)) return true;
         if (form != Form::Name && form != Form::Index) continue;
         const std::vector<NodeId> children = tree.children(node);
-        const std::string_view word = tree.text(form == Form::Name ? node : children[0]);
+        const std::string_view word = tree.text(form == Form::Name ? node : children.front());
         const auto own = values.find(word);
         if (own != values.end() && std::ranges::any_of(own->second, rank_of)) return true;
         const Term meaning = names.lookup(word);
@@ -106,8 +106,9 @@ bool is_control(Form form) {
 }
 
 size_t parameter_count(const Tree& tree, NodeId function) {
-    return tree.form(function) == Form::Lambda ? tree.children(tree.children(function)[0]).size()
-                                               : SIZE_MAX;
+    return tree.form(function) == Form::Lambda
+               ? tree.children(tree.children(function).front()).size()
+               : SIZE_MAX;
 }
 
 std::vector<NodeId> reshaped_sizes(const Tree& tree, Nodes arguments) {
@@ -122,7 +123,7 @@ std::vector<NodeId> tuple_parts(const Tree& tree, NodeId node) {
 }
 
 std::vector<NodeId> dimensions_in(const Tree& tree, Nodes shape) {
-    return shape.empty() ? std::vector<NodeId>() : tree.children(shape[0]);
+    return shape.empty() ? std::vector<NodeId>() : tree.children(shape.front());
 }
 
 std::vector<NodeId> words_of(const Elaborator& names, NodeId pattern) {

@@ -18,7 +18,7 @@ void ArrayReader::assume(Term requirement) {
 void ArrayReader::read_function(NodeId definition) {
     ArrayTyper(names_, top_, definition, definition).definition(definition);
     const NamedFunction function = terms_.definition(definition);
-    top_.functions[tree_.text(tree_.children(definition)[0])] = function;
+    top_.functions[tree_.text(tree_.children(definition).front())] = function;
 }
 
 std::vector<Term> ArrayReader::read_let(NodeId pattern, NodeId value) {
@@ -41,7 +41,7 @@ std::vector<Term> ArrayReader::read_outputs(NodeId pattern, const std::vector<Pa
         const auto& [variable, shape] = *output++;
         checks_.same_shapes(word, Values(parts.size(), whole(variable, shape)), parts);
         for (Term& part : parts) {
-            if (rank_of(part) > 0 && !part.is(Op::Whole)) part = out_.bound(value, part)[0];
+            if (rank_of(part) > 0 && !part.is(Op::Whole)) part = out_.bound(value, part).front();
         }
         out_.add(array_op(Op::Emit, joined<Term>({{variable}, parts})));
         publish(word, parts);
@@ -60,7 +60,7 @@ void ArrayReader::publish(NodeId word, const Values& values) {
     Context& context = names_.context();
     const std::string_view name = tree_.text(word);
     top_.values[name] = values;
-    const size_t rank = rank_of(values[0]);
+    const size_t rank = rank_of(values.front());
     Values variables;
     std::vector<Elem> elems;
     for (const Term each : values) {

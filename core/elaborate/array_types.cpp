@@ -7,6 +7,7 @@
 #include "core/elaborate/statements.h"
 
 #include "core/elaborate/reduction_call.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -65,9 +66,9 @@ ArrayTyper::Part ArrayTyper::single(NodeId node, const Kind& kind) {
     if (kind.size() != 1)
         names_.fail(node,
                     kind.empty() ? "this has no value" : "expected one value here, not a tuple");
-    if (kind[0].rank > 0)
+    if (kind.front().rank > 0)
         names_.fail(node, "an array is not a value", "index it, as in a[i], or use map");
-    return kind[0];
+    return kind.front();
 }
 
 void ArrayTyper::scalar(NodeId node, Elem elem) {
@@ -116,31 +117,34 @@ Kind ArrayTyper::value_of_form(NodeId node, size_t rank_hint) {
     case Form::Reversed: return scalar_operator(node, children);
     case Form::Name: return name(node, rank_hint);
     case Form::Annotated: {
-        Kind kind = name(children[0], rank_hint);
+        const auto [word, type] = AnnotatedSyntax::of(children);
+        Kind kind = name(word, rank_hint);
         for (const Part& part : kind)
-            names_.unify(node, names_.slot_of(names_.type_named_by(children[1])), part.slot);
+            names_.unify(node, names_.slot_of(names_.type_named_by(type)), part.slot);
         return kind;
     }
     case Form::Call:
         return ReductionCall::is(tree_, node) ? reduction(node) : call(node, children, rank_hint);
-    case Form::Index: return indexed(node, children[0], children.subspan(1), rank_hint);
+    case Form::Index: return indexed(node, children.front(), children.subspan(1), rank_hint);
     case Form::Subscript: {
-        const std::vector<NodeId> subscripts = tree_.children(children[1]);
+        const auto [array, written] = SubscriptSyntax::of(children);
+        const std::vector<NodeId> subscripts = tree_.children(written);
         const size_t indices = indices_among(subscripts);
-        return subscripted(node,
-                           arrays(children[0], std::max(subscripts.size(), rank_hint + indices)),
+        return subscripted(node, arrays(array, std::max(subscripts.size(), rank_hint + indices)),
                            subscripts.size(), indices);
     }
     case Form::Tuple:
-        return children.size() == 1 ? value(children[0], rank_hint) : joined(each_value(children));
+        return children.size() == 1 ? value(children.front(), rank_hint)
+                                    : joined(each_value(children));
     case Form::Listed:
         if (children.empty())
             names_.fail(node, "an array that is written out needs a row",
                         "an empty one is replicate(0, v)");
         return stacked(alike(children, each_value(children)));
     case Form::Part: {
-        const Kind whole = value(children[0]);
-        const std::optional<Scalar> number = literal_value(tree_.text(children[1]), Elem::U16);
+        const auto written = PartSyntax::of(children);
+        const Kind whole = value(written.tuple);
+        const std::optional<Scalar> number = literal_value(tree_.text(written.number), Elem::U16);
         if (whole.size() < 2) names_.fail(node, "only a tuple has parts");
         if (!number || std::cmp_greater_equal(number->bits, whole.size()))
             names_.fail(node,
@@ -150,37 +154,44 @@ Kind ArrayTyper::value_of_form(NodeId node, size_t rank_hint) {
     case Form::LetIn:
         // A chain of lets is as deep as it is long.
         return locals_.scoped([&] {
-            for (; tree_.form(node) == Form::LetIn; node = tree_.children(node)[1])
-                item(tree_.children(node)[0]);
+            while (tree_.form(node) == Form::LetIn) {
+                const auto [binding, rest] = LetInSyntax::of(tree_, node);
+                item(binding);
+                node = rest;
+            }
             return value(node, rank_hint);
         });
     case Form::Scope: return scope(node, [&](NodeId last) { return value(last, rank_hint); });
     case Form::With: {
-        const std::vector<NodeId> indices = tree_.children(children[1]);
-        Kind kind = arrays(children[0], std::max<size_t>(indices.size(), 1));
+        const auto written = WithSyntax::of(children);
+        const std::vector<NodeId> indices = tree_.children(written.coordinates);
+        Kind kind = arrays(written.array, std::max<size_t>(indices.size(), 1));
         for (const NodeId each : indices) scalar(each, Elem::Index);
-        if (indices.empty()) names_.fail(children[1], has_other_rank(kind[0].rank, 0));
-        const Kind replaced = subscripted(children[1], kind, indices.size(), indices.size());
-        require(children[2], replaced, value(children[2]));
+        if (indices.empty()) names_.fail(written.coordinates, has_other_rank(kind.front().rank, 0));
+        const Kind replaced =
+            subscripted(written.coordinates, kind, indices.size(), indices.size());
+        require(written.value, replaced, value(written.value));
         return kind;
     }
     case Form::Branch: {
-        scalar(children[0], Elem::Bool);
-        Kind then = body([&] { return value(children[1]); });
+        const auto written = BranchSyntax::of(children);
+        scalar(written.condition, Elem::Bool);
+        Kind then = body([&] { return value(written.then); });
         if (children.size() == 2 && !then.empty())
             names_.fail(node, "an if that has a value needs an else");
         if (children.size() > 2)
-            require(children[2], then, body([&] { return value(children[2]); }));
+            require(children.back(), then, body([&] { return value(children.back()); }));
         return then;
     }
     case Form::Repeat: {
-        Kind first = value(children[1]);
-        indices_among(children.subspan(3, 1));
-        require(children[4], first, body([&] {
-                    bind(children[2], kind_of(Elem::Index));
-                    for (const auto& [word, kind] : taken_apart(names_, children[0], first))
+        const auto loop = RepeatSyntax::of(children);
+        Kind first = value(loop.first);
+        indices_among({&loop.range, 1});
+        require(loop.body, first, body([&] {
+                    bind(loop.counter, kind_of(Elem::Index));
+                    for (const auto& [word, kind] : taken_apart(names_, loop.state, first))
                         bind(word, kind);
-                    return value(children[4]);
+                    return value(loop.body);
                 }));
         return first;
     }
@@ -245,9 +256,10 @@ void ArrayTyper::item(NodeId node) {
     const std::vector<NodeId> children = tree_.children(node);
     const Form form = tree_.form(node);
     if (form == Form::AddInto || form == Form::Assign)
-        return accumulation(children[0], children[1], form == Form::AddInto ? numbers : scalars);
-    if (form != Form::Require && form != Form::Check) return let(children[0], children[1]);
-    scalar(children[0], Elem::Bool);
+        return accumulation(children.front(), children.back(),
+                            form == Form::AddInto ? numbers : scalars);
+    if (form != Form::Require && form != Form::Check) return let(children.front(), children.back());
+    scalar(children.front(), Elem::Bool);
     for (size_t i = 2; i < children.size(); i++) scalar(children[i], Elem::Index);
 }
 
@@ -262,14 +274,16 @@ void ArrayTyper::let(NodeId pattern, NodeId value) {
 Kind ArrayTyper::scalar_operator(NodeId node, Nodes children) {
     const bool is_call = tree_.form(node) == Form::Call;
     const Nodes nodes = children.subspan(is_call ? 1 : 0);
-    const std::string_view called = is_call ? tree_.text(children[0]) : "";
+    const std::string_view called = is_call ? tree_.text(children.front()) : "";
     if (called == "load") names_.fail(node, "only flat IR has loads");
     const std::vector<Kind> operands = each_value(nodes);
-    if (called == "select" && operands.size() == 3 && operands[1].size() > 1) {
-        require(node, kind_of(Elem::Bool), operands[0]);
-        require(node, operands[1], operands[2]);
-        for (const Part& part : operands[1]) single(node, {part});
-        return operands[1];
+    if (called == "select" && operands.size() == 3) {
+        if (const auto [condition, then, otherwise] = leading<3>(operands); then.size() > 1) {
+            require(node, kind_of(Elem::Bool), condition);
+            require(node, then, otherwise);
+            for (const Part& part : then) single(node, {part});
+            return then;
+        }
     }
     std::vector<Elaborator::Slot> slots(nodes.size());
     for (size_t i = 0; i < nodes.size(); i++) slots[i] = single(nodes[i], operands[i]).slot;
@@ -331,15 +345,15 @@ Kind ArrayTyper::function(NodeId node, const std::vector<Kind>& arguments) {
     if (tree_.form(node) != Form::Lambda)
         names_.fail(node, "expected a function",
                     "write one as in |x| x + 1, or name one that a def gives");
-    const std::vector<NodeId> children = tree_.children(node);
+    const auto lambda = LambdaSyntax::of(tree_, node);
     return body([&] {
         std::unordered_set<std::string_view> seen;
-        for (const auto& [word, kind] : handed_to(names_, children[0], arguments)) {
+        for (const auto& [word, kind] : handed_to(names_, lambda.parameters, arguments)) {
             if (tree_.text(word) != "_" && !seen.insert(tree_.text(word)).second)
                 names_.fail(word, "duplicate name of a parameter");
             bind(word, kind);
         }
-        return value(children[1]);
+        return value(lambda.body);
     });
 }
 
@@ -350,24 +364,25 @@ void ArrayTyper::definition(NodeId node) {
             names_.fail(elements, fmt::format("an array has at most {} dimensions", max_rank));
         return kind_of(StatementReader(names_).element_type(elements).array(sizes.size()));
     };
-    const std::vector<NodeId> parts = tree_.children(node);
-    if (tree_.children(parts[1]).empty())
-        names_.fail(parts[0], "a function needs a parameter", "name a value with const");
-    for (const NodeId declaration : tree_.children(parts[1])) {
-        const std::vector<NodeId> fields = tree_.children(declaration);
-        const std::vector<NodeId> sizes = dimensions_in(tree_, tree_.children(fields[2]));
+    const auto parts = FunctionSyntax::of(tree_, node);
+    if (tree_.children(parts.parameters).empty())
+        names_.fail(parts.name, "a function needs a parameter", "name a value with const");
+    for (const NodeId declaration : tree_.children(parts.parameters)) {
+        const auto fields = DeclarationSyntax::of(tree_, declaration);
+        const std::vector<NodeId> sizes = dimensions_in(tree_, tree_.children(fields.shape));
         for (const NodeId each : sizes) {
             const std::string_view text = tree_.text(each);
             if (tree_.form(each) == Form::Name && !top_.has(text) && locals_.find(text) == nullptr)
                 bind(each, kind_of(Elem::Index));
         }
-        if (locals_.find(tree_.text(fields[0])) != nullptr)
-            names_.fail(fields[0], "duplicate name of a parameter");
-        bind(fields[0], declared(fields[1], sizes));
+        if (locals_.find(tree_.text(fields.name)) != nullptr)
+            names_.fail(fields.name, "duplicate name of a parameter");
+        bind(fields.name, declared(fields.elements, sizes));
     }
-    const Kind result = value(parts[3]);
-    if (const std::vector<NodeId> type = tree_.children(parts[2]); !type.empty())
-        require(parts[2], declared(type[0], dimensions_in(tree_, Nodes(type).subspan(1))), result);
+    const Kind result = value(parts.body);
+    if (const std::vector<NodeId> type = tree_.children(parts.result); !type.empty())
+        require(parts.result, declared(type.front(), dimensions_in(tree_, Nodes(type).subspan(1))),
+                result);
 }
 
 Kind ArrayTyper::reduction(NodeId call) {
@@ -386,22 +401,22 @@ Kind ArrayTyper::reduction(NodeId call) {
 
 Kind ArrayTyper::call(NodeId node, Nodes children, size_t rank_hint) {
     if (!top_.is_operation(names_, node)) return scalar_operator(node, children);
-    const std::string_view name = tree_.text(children[0]);
+    const std::string_view name = tree_.text(children.front());
     const Nodes arguments = children.subspan(1);
-    if (top_.functions.contains(name)) return function(children[0], each_value(arguments));
+    if (top_.functions.contains(name)) return function(children.front(), each_value(arguments));
     if (names_.context().higher_order(names_.context().intern(name)) != nullptr) {
         if (arguments.size() < 2)
             names_.fail(node, fmt::format("'{}' takes a function and its arguments", name));
         if (accumulators_ > 0) names_.fail(node, "this operator cannot be used inside accumulate");
         // A user's operator may take further arguments after those of its function.
         std::vector<Kind> given = each_value(arguments.subspan(1));
-        given.resize(std::min(given.size(), parameter_count(tree_, arguments[0])));
-        return function(arguments[0], given);
+        given.resize(std::min(given.size(), parameter_count(tree_, arguments.front())));
+        return function(arguments.front(), given);
     }
     const ArrayOperation& called = *operation_named(name);
     if (arguments.size() < called.arguments ||
         (arguments.size() > called.arguments && !called.takes_more))
-        names_.fail(children[0],
+        names_.fail(children.front(),
                     fmt::format("'{}' cannot take {}", name, counted(arguments.size(), "argument")),
                     fmt::format("write {}", called.usage));
     if (called.derived != Derived::No) return derived(called.derived, arguments);
@@ -412,47 +427,50 @@ Kind ArrayTyper::call(NodeId node, Nodes children, size_t rank_hint) {
 
 Kind ArrayTyper::operation(NodeId node, Op op, Nodes arguments, size_t rank_hint) {
     switch (op) {
-    case Op::Map: return stacked(function(arguments[0], rows(arguments.subspan(1))));
+    case Op::Map: return stacked(function(arguments.front(), rows(arguments.subspan(1))));
     case Op::Filter: {
         const std::vector<Kind> inputs = rows(arguments.subspan(1));
-        require(arguments[0], kind_of(Elem::Bool), function(arguments[0], inputs));
+        require(arguments.front(), kind_of(Elem::Bool), function(arguments.front(), inputs));
         return stacked(joined(inputs));
     }
     case Op::Reduce: return combined(arguments, joined(rows(arguments.subspan(2))));
     case Op::Scan: return stacked(combined(arguments, joined(rows(arguments.subspan(2)))));
     case Op::Running:
         if (!is_in_sweep_) names_.fail(node, "running belongs directly in a sweep", "use scan");
-        return combined(arguments, value(arguments[2]));
+        return combined(arguments, value(arguments.back()));
     case Op::Scatter: {
-        const std::vector<Kind> all = rows(arguments);
-        require(arguments[1], kind_of(Type(Elem::Index).array(1)), stacked(all[1]));
-        require(arguments[2], all[0], all[2]);
-        return stacked(all[0]);
+        const auto [array, indices, values] = leading<3>(arguments);
+        const auto [row, index, written] = leading<3>(rows(arguments));
+        require(indices, kind_of(Type(Elem::Index).array(1)), stacked(index));
+        require(values, row, written);
+        return stacked(row);
     }
     case Op::Hist: {
-        const Kind bins = value(arguments[2]);
-        require(arguments[3], kind_of(Type(Elem::Index).array(1)), arrays(arguments[3]));
+        const auto [combine, neutral, bins_or_table, indices] = leading<4>(arguments);
+        const Kind bins = value(bins_or_table);
+        require(indices, kind_of(Type(Elem::Index).array(1)), arrays(indices));
         Kind table = stacked(combined(arguments, joined(rows(arguments.subspan(4)))));
-        require(arguments[2], std::ranges::any_of(bins, &Part::rank) ? table : kind_of(Elem::Index),
-                bins);
+        require(bins_or_table,
+                std::ranges::any_of(bins, &Part::rank) ? table : kind_of(Elem::Index), bins);
         return table;
     }
     case Op::Repeat: return stream(arguments);
     case Op::Accumulate: return accumulate(node, arguments);
-    case Op::Apply: return function(arguments[0], each_value(arguments.subspan(1)));
-    case Op::Length: arrays(arguments[0]); return kind_of(Elem::Index);
-    case Op::Iota: scalar(arguments[0], Elem::Index); return stacked(kind_of(Elem::Index));
+    case Op::Apply: return function(arguments.front(), each_value(arguments.subspan(1)));
+    case Op::Length: arrays(arguments.front()); return kind_of(Elem::Index);
+    case Op::Iota: scalar(arguments.front(), Elem::Index); return stacked(kind_of(Elem::Index));
     case Op::Replicate:
-        scalar(arguments[0], Elem::Index);
-        return stacked(value(arguments[1], std::max<size_t>(rank_hint, 1) - 1));
+        scalar(arguments.front(), Elem::Index);
+        return stacked(value(arguments.back(), std::max<size_t>(rank_hint, 1) - 1));
     case Op::Transpose: {
-        Kind kind = arrays(arguments[0], std::max<size_t>(rank_hint, 2));
+        Kind kind = arrays(arguments.front(), std::max<size_t>(rank_hint, 2));
         if (std::ranges::count(kind, size_t{1}, &Part::rank) > 0)
-            names_.fail(arguments[0], "only an array of two or more dimensions can be transposed");
+            names_.fail(arguments.front(),
+                        "only an array of two or more dimensions can be transposed");
         return kind;
     }
     default: {
-        Kind kind = arrays(arguments[0]);
+        Kind kind = arrays(arguments.front());
         const std::vector<NodeId> sizes = reshaped_sizes(tree_, arguments);
         for (const NodeId each : sizes) scalar(each, Elem::Index);
         if (sizes.empty() || sizes.size() > max_rank)
@@ -465,8 +483,8 @@ Kind ArrayTyper::operation(NodeId node, Op op, Nodes arguments, size_t rank_hint
 
 Kind ArrayTyper::derived(Derived which, Nodes arguments) {
     if (which == Derived::Concat) return stacked(alike(arguments, rows(arguments)));
-    if (which == Derived::Stride) scalar(arguments[1], Elem::Index);
-    return arrays(arguments[0]);
+    if (which == Derived::Stride) scalar(arguments.back(), Elem::Index);
+    return arrays(arguments.front());
 }
 
 Kind ArrayTyper::alike(Nodes nodes, const std::vector<Kind>& kinds) {
@@ -477,36 +495,38 @@ Kind ArrayTyper::alike(Nodes nodes, const std::vector<Kind>& kinds) {
 
 // The first two arguments are the function and the neutral element of an operator on the values.
 Kind ArrayTyper::combined(Nodes arguments, const Kind& values) {
-    require(arguments[1], values, value(arguments[1]));
-    require(arguments[0], values, function(arguments[0], {values, values}));
+    const auto [combine, neutral] = leading<2>(arguments);
+    require(neutral, values, value(neutral));
+    require(combine, values, function(combine, {values, values}));
     return values;
 }
 
 Kind ArrayTyper::stream(Nodes arguments) {
-    const Kind state = value(arguments[1]);
-    scalar(arguments[2], Elem::Index);
+    const auto written = StreamArguments::of(arguments);
+    const Kind state = value(written.state);
+    scalar(written.chunk_size, Elem::Index);
     std::vector<Kind> given{state};
     for (const NodeId each : arguments.subspan(3)) given.push_back(arrays(each));
-    Kind results = function(arguments[0], given);
+    Kind results = function(written.function, given);
     const auto pieces = results.begin() + std::min(std::ssize(state), std::ssize(results));
-    require(arguments[0], state, {results.begin(), pieces});
+    require(written.function, state, {results.begin(), pieces});
     if (!std::ranges::all_of(pieces, results.end(), &Part::rank))
-        names_.fail(arguments[0],
+        names_.fail(written.function,
                     "what follows the state in a stream's result must be arrays of the chunk's "
                     "length");
     return results;
 }
 
 Kind ArrayTyper::accumulate(NodeId node, Nodes arguments) {
-    const Kind array = arrays(arguments[1]);
-    if (array.size() != 1 || tree_.form(arguments[0]) != Form::Lambda)
+    const Kind array = arrays(arguments.back());
+    if (array.size() != 1 || tree_.form(arguments.front()) != Form::Lambda)
         names_.fail(node, "expected a function that is written out, and one array");
-    const std::vector<NodeId> lambda = tree_.children(arguments[0]);
+    const auto lambda = LambdaSyntax::of(tree_, arguments.front());
     accumulators_++;
     const Kind others = body([&] {
-        locals_.bind(tree_.text(handed_to<Part>(names_, lambda[0], {array})[0].first),
+        locals_.bind(tree_.text(handed_to<Part>(names_, lambda.parameters, {array}).front().first),
                      {array, true});
-        return value(lambda[1]);
+        return value(lambda.body);
     });
     accumulators_--;
     return joined<Part>({array, others});
@@ -515,13 +535,13 @@ Kind ArrayTyper::accumulate(NodeId node, Nodes arguments) {
 void ArrayTyper::accumulation(NodeId target, NodeId amount, ElemSet allowed) {
     const std::vector<NodeId> parts = tree_.children(target);
     const Local* local =
-        tree_.form(target) == Form::Index ? locals_.find(tree_.text(parts[0])) : nullptr;
+        tree_.form(target) == Form::Index ? locals_.find(tree_.text(parts.front())) : nullptr;
     if (local == nullptr || !local->is_accumulator)
         names_.fail(target,
                     allowed == numbers ? "only an element of an accumulator can be added into"
                                        : "only an element of an accumulator can be assigned to",
                     "make one with accumulate(|acc| ..., array)");
-    const Part array = local->kind[0];
+    const Part array = local->kind.front();
     for (const NodeId each : Nodes(parts).subspan(1)) scalar(each, Elem::Index);
     if (parts.size() - 1 != array.rank)
         names_.fail(target, has_other_rank(array.rank, parts.size() - 1));
@@ -531,13 +551,14 @@ void ArrayTyper::accumulation(NodeId target, NodeId amount, ElemSet allowed) {
 }
 
 Kind ArrayTyper::sweep(Nodes children) {
-    const std::vector<NodeId> ends = tree_.children(children[1]);
-    if (tree_.text(ends[0]) != "0") names_.fail(ends[0], "a sweep starts at 0");
-    scalar(ends[1], Elem::Index);
+    const auto loop = SweepSyntax::of(children);
+    const auto [begin, end] = RangeSyntax::of(tree_, loop.range);
+    if (tree_.text(begin) != "0") names_.fail(begin, "a sweep starts at 0");
+    scalar(end, Elem::Index);
     return body([&] {
         is_in_sweep_ = true;
-        bind(children[0], kind_of(Elem::Index));
-        return scope(children[2], [&](NodeId last) {
+        bind(loop.counter, kind_of(Elem::Index));
+        return scope(loop.body, [&](NodeId last) {
             if (is_control(tree_.form(last)) && value(last).empty()) return Kind();
             std::vector<Kind> all;
             for (const NodeId each : tuple_parts(tree_, last)) all.push_back(sink(each));
@@ -558,14 +579,18 @@ Kind ArrayTyper::sink(NodeId node) {
     Kind values = value(arguments.back());
     if (values.empty() || (values.size() > 1 && (op == Op::Each || op == Op::Scattered)))
         names_.fail(arguments.back(), "expected one value here");
-    if (op == Op::Kept) scalar(arguments[0], Elem::Bool);
+    if (op == Op::Kept) scalar(arguments.front(), Elem::Bool);
     if (op == Op::Scattered) {
-        require(arguments[2], rows(arguments.first(1))[0], values);
-        scalar(arguments[1], Elem::Index);
+        const auto [array, index, written] = leading<3>(arguments);
+        require(written, rows({&array, 1}).front(), values);
+        scalar(index, Elem::Index);
     }
     if (op == Op::Total || op == Op::Binned) combined(arguments, values);
-    for (const NodeId each : op == Op::Binned ? arguments.subspan(2, 2) : Nodes())
-        scalar(each, Elem::Index);
+    if (op == Op::Binned) {
+        const auto [combine, neutral, bins, index] = leading<4>(arguments);
+        scalar(bins, Elem::Index);
+        scalar(index, Elem::Index);
+    }
     return op == Op::Total ? values : stacked(values);
 }
 

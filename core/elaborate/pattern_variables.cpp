@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "core/syntax/forms.h"
+
 namespace pleat {
 
 ArrayVariables::ArrayVariables(Elaborator& names, NodeId pattern, Elem elem, Subscripts subscripts)
@@ -24,14 +26,18 @@ ArrayVariables::ArrayVariables(Elaborator& names, NodeId pattern, Elem elem, Sub
         if (form == Form::Index && subscripts == Subscripts::Count)
             note(children.front(), children.size() - 1);
         if (form == Form::Consume) note(children.front(), std::nullopt);
-        if (form == Form::Produce) note(children.front(), tree.children(children[1]).size());
-        if (form != Form::Call || children.size() < 2 || tree.form(children[1]) != Form::Name)
-            continue;
-        const std::string_view function = tree.text(children.front());
+        if (form == Form::Produce) {
+            const auto [array, dimensions] = leading<2>(children);
+            note(array, tree.children(dimensions).size());
+        }
+        if (form != Form::Call || children.size() < 2) continue;
+        const auto [word, array] = leading<2>(children);
+        if (tree.form(array) != Form::Name) continue;
+        const std::string_view function = tree.text(word);
         // A user's operator may be called `store`, but has no statement's place.
         if (function == "load" ||
             (function == "store" && tree.form(pattern) >= Form::Block && children.size() == 5))
-            note(children[1], std::nullopt);
+            note(array, std::nullopt);
     }
     for (const auto& [name, rank] : ranks) {
         if (names.lookup(name)) continue;

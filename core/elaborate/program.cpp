@@ -8,6 +8,7 @@
 #include "core/elaborate/statements.h"
 #include "core/elaborate/verify.h"
 #include "core/ir/source_map.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -22,28 +23,27 @@ public:
           arrays_(names_) {}
 
     Pipeline read() {
-        const std::vector<NodeId> all = tree_.children(tree_.roots[0]);
-        const std::span<const NodeId> parts = std::span(all).subspan(1);
+        const auto parts = PipelineSyntax::of(tree_, tree_.roots.front());
         names_.source_map = &source_map_of(pipeline_);
-        reserve_names(all);
-        for (const NodeId each : tree_.children(all[0])) read_preamble(each);
-        pipeline_.name = tree_.text(parts[0]);
-        pipeline_.where = tree_.where(parts[0]);
-        read_signature(tree_.children(parts[1]), tree_.children(parts[2]));
-        for (const NodeId word : tree_.children(parts[3])) read_level(word);
+        reserve_names(parts);
+        for (const NodeId each : tree_.children(parts.preamble)) read_preamble(each);
+        pipeline_.name = tree_.text(parts.name);
+        pipeline_.where = tree_.where(parts.name);
+        read_signature(tree_.children(parts.inputs), tree_.children(parts.outputs));
+        for (const NodeId word : tree_.children(parts.level)) read_level(word);
         if (pipeline_.level == Level::Arrays) {
-            pipeline_.body = read_stages(parts[4]);
+            pipeline_.body = read_stages(parts.body);
             pipeline_.declared_at.insert(arrays_.declared().begin(), arrays_.declared().end());
         } else {
             if (!program_.items.empty())
-                names_.fail(all[0],
+                names_.fail(parts.preamble,
                             "only a program at the arrays level has constants that are arrays");
             for (const Parameter& output : pipeline_.outputs)
                 names_.bind(output.variable.name(), output.variable);
-            pipeline_.body = statements_.statement(parts[4]);
+            pipeline_.body = statements_.statement(parts.body);
             pipeline_.declared_at.insert(statements_.declared.begin(), statements_.declared.end());
         }
-        errors_.attempt([&] { read_schedule(scope_, parts[5], errors_); });
+        errors_.attempt([&] { read_schedule(scope_, parts.schedule, errors_); });
         schedule_reductions(program_);
         errors_.throw_if_any();
         pipeline_.source_map->written = pipeline_.body;
@@ -53,28 +53,28 @@ public:
 private:
     // The top level's names are the words that open its declarations, and the coordinates of
     // stages.
-    void reserve_names(const std::vector<NodeId>& parts) {
+    void reserve_names(const PipelineSyntax& parts) {
         const auto reserve = [&](NodeId root) {
             for (const NodeId node : subtree(tree_, root)) {
                 const Form form = tree_.form(node);
                 if (form == Form::Word || form == Form::Name) arrays_.reserve(tree_.text(node));
             }
         };
-        for (const NodeId each : {parts[2], parts[3], parts[6]}) reserve(each);
-        for (const NodeId group : {parts[0], parts[5]}) {
+        for (const NodeId each : {parts.inputs, parts.outputs, parts.schedule}) reserve(each);
+        for (const NodeId group : {parts.preamble, parts.body}) {
             for (const NodeId item : tree_.children(group)) {
                 const Form form = tree_.form(item);
                 const bool is_all_stages = form == Form::For || form == Form::If ||
                                            form == Form::ConstFor || form == Form::ConstIf ||
                                            form == Form::Stages || tree_.children(item).empty() ||
                                            stages_.is_for_stages(item);
-                reserve(is_all_stages ? item : tree_.children(item)[0]);
+                reserve(is_all_stages ? item : tree_.children(item).front());
             }
         }
     }
 
     void read_preamble(NodeId node) {
-        const NodeId head = tree_.children(node)[0];
+        const NodeId head = tree_.children(node).front();
         if (tree_.form(node) == Form::Unpack) {
             for (const NodeId word : words_of(names_, head))
                 program_.constants.push_back(tree_.text(word));
@@ -98,23 +98,24 @@ private:
     }
 
     std::vector<NodeId> dimensions_of(NodeId declaration) const {
-        return dimensions_in(tree_, tree_.children(tree_.children(declaration)[2]));
+        return dimensions_in(tree_,
+                             tree_.children(DeclarationSyntax::of(tree_, declaration).shape));
     }
 
     Term declare(NodeId declaration, bool is_output) {
-        const std::vector<NodeId> parts = tree_.children(declaration);
-        scope_.require_new(parts[0]);
-        const Type type = statements_.element_type(parts[1]);
+        const auto parts = DeclarationSyntax::of(tree_, declaration);
+        scope_.require_new(parts.name);
+        const Type type = statements_.element_type(parts.elements);
         if (type.elem == Elem::Tuple && !is_output) {
-            names_.fail(parts[1], "an input cannot be a tuple",
+            names_.fail(parts.elements, "an input cannot be a tuple",
                         "pass each part as an input of its own");
         }
-        const std::string_view name = tree_.text(parts[0]);
-        const Term variable = is_output || !tree_.children(parts[2]).empty()
+        const std::string_view name = tree_.text(parts.name);
+        const Term variable = is_output || !tree_.children(parts.shape).empty()
                                   ? program_.array_variable(declaration, name, type,
                                                             dimensions_of(declaration).size())
                                   : context_.variable(name, type);
-        pipeline_.declared_at[variable] = tree_.where(parts[0]);
+        pipeline_.declared_at[variable] = tree_.where(parts.name);
         return variable;
     }
 
@@ -171,13 +172,15 @@ private:
         const std::vector<NodeId> parts = tree_.children(node);
         switch (tree_.form(node)) {
         case Form::Unpack: return true;
-        case Form::Let: return arrays_.is_about_arrays(parts[1]);
+        case Form::Let: return arrays_.is_about_arrays(parts.back());
         case Form::Require: return arrays_.is_about_arrays(node);
         case Form::Check:
             return arrays_.is_about_arrays(node) || statements_.statement(node).reads_memory();
         case Form::Assign:
-            if (tree_.form(parts[0]) != Form::Name) return tree_.form(parts[0]) == Form::Group;
-            return !names_.lookup(tree_.text(parts[0])) && arrays_.is_about_arrays(parts[1]);
+            if (tree_.form(parts.front()) != Form::Name)
+                return tree_.form(parts.front()) == Form::Group;
+            return !names_.lookup(tree_.text(parts.front())) &&
+                   arrays_.is_about_arrays(parts.back());
         default: return false;
         }
     }
@@ -186,9 +189,9 @@ private:
         const Form form = tree_.form(node);
         if (form == Form::Let || form == Form::Unpack) return read_array_let(node);
         if (form != Form::Assign) return add_items(arrays_.read_check(node));
-        const std::vector<NodeId> parts = tree_.children(node);
+        const auto [target, value] = AssignSyntax::of(tree_, node);
         std::vector<Parameter> outputs;
-        for (const NodeId word : words_of(names_, parts[0])) {
+        for (const NodeId word : words_of(names_, target)) {
             const std::string_view name = tree_.text(word);
             const Parameter* output = program_.output_named(name);
             if (output == nullptr)
@@ -199,15 +202,15 @@ private:
                 names_.fail(word, fmt::format("the output '{}' is already defined", name));
             outputs.push_back(*output);
         }
-        add_items(arrays_.read_outputs(parts[0], outputs, parts[1]));
+        add_items(arrays_.read_outputs(target, outputs, value));
     }
 
     void read_array_let(NodeId node) {
-        const std::vector<NodeId> parts = tree_.children(node);
-        for (const NodeId word : words_of(names_, parts[0])) {
+        const auto [target, value] = AssignSyntax::of(tree_, node);
+        for (const NodeId word : words_of(names_, target)) {
             if (tree_.text(word) != "_") scope_.require_new(word);
         }
-        add_items(arrays_.read_let(parts[0], parts[1]));
+        add_items(arrays_.read_let(target, value));
     }
 
     void add_items(const std::vector<Term>& items) {

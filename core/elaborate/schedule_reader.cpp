@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/ir/versions.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -15,8 +16,9 @@ public:
         const std::vector<NodeId> parts = tree_.children(line);
         if (pipeline_.level != Level::Arrays)
             names_.fail(line, "only a program of stages has a schedule");
-        directive_.stage = scheduled_stage(parts.front());
-        for (const NodeId number : tree_.children(parts[1]))
+        const auto [stage, update] = leading<2>(parts);
+        directive_.stage = scheduled_stage(stage);
+        for (const NodeId number : tree_.children(update))
             directive_.definition =
                 static_cast<int>(names_.expression(number, Elem::U16).payload());
         for (const NodeId call : Nodes(parts).subspan(2)) read_directive(call);

@@ -7,6 +7,7 @@
 #include "core/elaborate/scalar_function.h"
 #include "core/elaborate/statements.h"
 #include "core/ir/source_map.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 
@@ -83,7 +84,8 @@ size_t StageExpressions::length_of_run(NodeId run, NodeId root) {
         if (kind_of(node) != Kind::Read) continue;
         const std::vector<NodeId> coordinates = coordinates_in(node);
         if (std::ranges::none_of(coordinates, [&](NodeId each) {
-                return tree_.form(each) == Form::Run && tree_.text(tree_.children(each)[0]) == name;
+                return tree_.form(each) == Form::Run &&
+                       tree_.text(tree_.children(each).front()) == name;
             }))
             continue;
         const NodeId source = tree_.children(node).front();
@@ -166,14 +168,15 @@ std::vector<Type> StageExpressions::parameter_types(NodeId call) {
     const NodeId word = tree_.children(call).front();
     const NodeId definition = scope_.program.defs.at(tree_.text(word));
     std::vector<Type> types;
-    for (const NodeId declaration : tree_.children(tree_.children(definition)[1])) {
-        const std::vector<NodeId> fields = tree_.children(declaration);
-        if (!tree_.children(fields.back()).empty())
+    for (const NodeId declaration :
+         tree_.children(FunctionSyntax::of(tree_, definition).parameters)) {
+        const auto fields = DeclarationSyntax::of(tree_, declaration);
+        if (!tree_.children(fields.shape).empty())
             names_.fail(
                 word,
                 fmt::format("a stage cannot call '{}', which takes an array", tree_.text(word)),
                 "name the result with let before the stage, or make it a stage function");
-        types.push_back(StatementReader(names_).element_type(fields[1]));
+        types.push_back(StatementReader(names_).element_type(fields.elements));
     }
     return types;
 }

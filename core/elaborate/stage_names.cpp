@@ -4,6 +4,7 @@
 
 #include "core/elaborate/edges.h"
 #include "core/elaborate/program.h"
+#include "core/syntax/forms.h"
 #include "core/term/evaluate.h"
 
 namespace pleat {
@@ -146,15 +147,17 @@ void StageNames::expand(NodeId node, const std::function<void(NodeId)>& read) {
     const std::vector<NodeId> parts = tree_.children(node);
     const size_t outer = depth();
     if (tree_.form(node) == Form::ConstIf) {
-        read(constant(parts[0], Elem::Bool) != 0 ? parts[1] : parts[2]);
+        const auto [condition, then, otherwise] = IfSyntax::of(parts);
+        read(constant(condition, Elem::Bool) != 0 ? then : otherwise);
         return unbind_to(outer);
     }
-    const std::vector<NodeId> ends = tree_.children(parts[1]);
-    const int64_t end = constant(ends[1]);
-    for (int64_t turn = constant(ends[0]); turn < end; turn++) {
+    const auto loop = ConstForSyntax::of(parts);
+    const auto range = RangeSyntax::of(tree_, loop.range);
+    const int64_t end = constant(range.end);
+    for (int64_t turn = constant(range.begin); turn < end; turn++) {
         program.step(node);
-        bind_value(parts[0], names.context().index(turn));
-        read(parts[2]);
+        bind_value(loop.counter, names.context().index(turn));
+        read(loop.body);
         unbind_to(outer);
     }
 }

@@ -6,6 +6,7 @@
 #include "core/elaborate/statements.h"
 #include "core/elaborate/undefined.h"
 #include "core/elaborate/updates.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -54,9 +55,9 @@ void StageReader::read(NodeId item) {
     case Form::AddInto: return read_update(scope_, expressions_, item);
     case Form::Assign: return read_assignment(item);
     case Form::Extern:
-        if (const std::vector<NodeId> stage = tree_.children(parts[0]); !stage.empty())
-            return read_definition(stage[0], parts[1],
-                                   StatementReader(names_).element_type(stage[1]));
+        if (const std::vector<NodeId> stage = tree_.children(parts.front()); !stage.empty())
+            return read_definition(stage.front(), parts.back(),
+                                   StatementReader(names_).element_type(stage.back()));
         [[fallthrough]];
     default:
         names_.fail(item, "expected a stage, an update, a let or a require",
@@ -193,9 +194,9 @@ std::vector<StageReader::Handed> StageReader::call(NodeId node,
                                                    const std::vector<std::string>& names) {
     const std::vector<NodeId> given = tree_.children(node);
     const std::string_view function = tree_.text(given.front());
-    const std::vector<NodeId> parts = tree_.children(program_.stage_functions.at(function));
-    const std::vector<NodeId> parameters = tree_.children(parts[1]);
-    const std::vector<NodeId> results = tree_.children(parts[2]);
+    const auto parts = FunctionSyntax::of(tree_, program_.stage_functions.at(function));
+    const std::vector<NodeId> parameters = tree_.children(parts.parameters);
+    const std::vector<NodeId> results = tree_.children(parts.result);
     if (parameters.size() + 1 != given.size())
         names_.fail(given.front(),
                     fmt::format("'{}' takes {}, not {}", function,
@@ -227,7 +228,7 @@ std::vector<StageReader::Handed> StageReader::call(NodeId node,
             inner_names.bind(each, program_.top.lookup(each));
     }
     try {
-        StageReader(inner).read_all(parts.back());
+        StageReader(inner).read_all(parts.body);
     } catch (const Error& error) {
         rethrow_in_call(error, tree_.where(node));
     }
@@ -293,7 +294,7 @@ Term StageReader::with_edges(NodeId call, const std::string& name, NodeId place)
     const bool has_value = edge == Edge::Constant;
     if (parts.size() != (has_value ? 3 : 2))
         names_.fail(call, fmt::format("write {}(array{})", function, has_value ? ", value" : ""));
-    const NodeId source = parts[1];
+    const auto [word, source] = leading<2>(parts);
     const Term array = is_stages(source) ? argument(source, name + ".inside").term
                                          : scope_.stage(LeftSide::of(tree_, source).name);
     if (!array) names_.fail(source, "expected one stage, not a family");

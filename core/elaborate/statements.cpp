@@ -44,7 +44,7 @@ Term StatementReader::statement(NodeId node) {
     case Form::Check: return expressions_.placed(node, check_statement(children));
     case Form::For: return loop(children);
     case Form::If: {
-        const auto branch = syntax::If::of(children);
+        const auto branch = IfSyntax::of(children);
         const Term condition = expressions_.expression(branch.condition, Elem::Bool);
         const Term then = statement(branch.then);
         return if_then(condition, then, sequence(tree_.children(branch.otherwise)));
@@ -101,7 +101,7 @@ Term StatementReader::sequence(Children statements) {
             items.push_back(statement(statements[i]));
             continue;
         }
-        const auto written = syntax::Assign::of(tree_, statements[i]);
+        const auto written = AssignSyntax::of(tree_, statements[i]);
         const Term value = expressions_.expression(written.value);
         const Term name = variable(written.target, value.type());
         expressions_.bind(name.name(), name);
@@ -126,7 +126,7 @@ Term StatementReader::scoped(Terms variables, NodeId body) {
 
 Range StatementReader::range(NodeId node) {
     if (tree_.form(node) != Form::Range) expressions_.fail(node, "expected a range, as in 0..n");
-    const auto [begin, end] = syntax::Range::of(tree_, node);
+    const auto [begin, end] = RangeSyntax::of(tree_, node);
     return {index(begin), index(end)};
 }
 
@@ -148,7 +148,7 @@ Term StatementReader::requirement(NodeId node) {
 }
 
 Term StatementReader::check_statement(Children children) {
-    const auto written = syntax::Check::of(children);
+    const auto written = CheckSyntax::of(children);
     const Term condition = expressions_.expression(written.condition);
     if (condition.elem() != Elem::Bool)
         expressions_.fail(written.condition, "type clash: a condition is a bool");
@@ -202,7 +202,7 @@ Term StatementReader::attribute_named(NodeId node, const AttributeInfo& row) {
 }
 
 Term StatementReader::loop(Children children) {
-    const auto written = syntax::For::of(children);
+    const auto written = ForSyntax::of(children);
     const Term name = variable(written.counter);
     return Loop{name, range(written.range), attributes(written.attributes, true),
                 scoped({&name, 1}, written.body)}
@@ -210,8 +210,8 @@ Term StatementReader::loop(Children children) {
 }
 
 Term StatementReader::storage(Form form, Children children) {
-    const auto written = syntax::Storage::of(children);
-    const auto declaration = syntax::Declaration::of(tree_, written.declaration);
+    const auto written = StorageSyntax::of(children);
+    const auto declaration = DeclarationSyntax::of(tree_, written.declaration);
     const std::vector<NodeId> shape = tree_.children(declaration.shape);
     if (shape.empty())
         expressions_.fail(written.declaration, "storage needs a shape, in square brackets");

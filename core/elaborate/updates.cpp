@@ -4,6 +4,7 @@
 
 #include "core/elaborate/statements.h"
 #include "core/elaborate/undefined.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -53,10 +54,11 @@ private:
         switch (tree_.form(node)) {
         case Form::Assign:
         case Form::AddInto: return node;
-        case Form::If: return first_assignment(parts[1]);
+        case Form::If: return first_assignment(IfSyntax::of(parts).then);
         case Form::For:
-            if (!tree_.children(parts[2]).empty())
-                names_.fail(parts[2], "the loops of an update have no attributes",
+            if (const NodeId attributes = ForSyntax::of(parts).attributes;
+                !tree_.children(attributes).empty())
+                names_.fail(attributes, "the loops of an update have no attributes",
                             "the schedule says how they run");
             inner_names_.insert(tree_.text(parts.front()));
             return first_assignment(parts.back());
@@ -104,9 +106,10 @@ private:
         case Form::AddInto: return assignment(node);
         case Form::If: return branch(node);
         case Form::For: {
-            const Range range = StatementReader(names_).range(parts[1]);
-            const Term counter = scope_.bind_variable(parts.front());
-            result = serial_loop(counter, range, statement(parts.back()));
+            const auto loop = ForSyntax::of(parts);
+            const Range range = StatementReader(names_).range(loop.range);
+            const Term counter = scope_.bind_variable(loop.counter);
+            result = serial_loop(counter, range, statement(loop.body));
             break;
         }
         case Form::Block: result = sequence(node); break;
@@ -136,11 +139,11 @@ private:
 
     // With an `else`, it is one assignment of a `select`.
     Term branch(NodeId node) {
-        const std::vector<NodeId> parts = tree_.children(node);
-        const Term condition = names_.expression(parts.front(), Elem::Bool);
-        const Term then = statement(parts[1]);
-        if (uses(condition, stage_)) require_no_loop(parts.front(), then);
-        const std::vector<NodeId> other = tree_.children(parts.back());
+        const auto parts = IfSyntax::of(tree_, node);
+        const Term condition = names_.expression(parts.condition, Elem::Bool);
+        const Term then = statement(parts.then);
+        if (uses(condition, stage_)) require_no_loop(parts.condition, then);
+        const std::vector<NodeId> other = tree_.children(parts.otherwise);
         if (other.empty()) return if_then(condition, then);
         const Term otherwise = statement(other.front());
         if (then.contains(Op::For) || otherwise.contains(Op::For))

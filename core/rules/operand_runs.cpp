@@ -155,7 +155,7 @@ private:
 }  // namespace
 
 std::vector<Tree> with_operand_runs_written(const Tree& tree, NodeId rule, bool is_about_arrays) {
-    const NodeId pattern = syntax::Rule::of(tree, rule).pattern;
+    const NodeId pattern = RuleSyntax::of(tree, rule).pattern;
     Lengths longest;
     for_each_operand_run(tree, pattern, [&](NodeId run, NodeId parent) {
         size_t& length =

@@ -54,7 +54,7 @@ public:
     }
 
     Rule rule(NodeId node) {
-        const auto parts = syntax::Rule::of(tree_, node);
+        const auto parts = RuleSyntax::of(tree_, node);
         Rule rule = named(node);
         const bool is_statement = tree_.form(parts.pattern) >= Form::Block;
         if (add_instances_of_runs(rule, node, is_statement)) return rule;
@@ -95,7 +95,7 @@ private:
     }
 
     std::vector<RuleInstance> instances(Elem type, NodeId node, bool is_statement) {
-        const auto parts = syntax::Rule::of(tree_, node);
+        const auto parts = RuleSyntax::of(tree_, node);
         using enum ArrayVariables::Subscripts;
         const ArrayVariables loaded(names_, parts.pattern, type, is_statement ? Count : Ignore);
         if (is_statement || !has_arrays(parts)) return plain_instances(type, node, is_statement);
@@ -112,13 +112,13 @@ private:
         return all;
     }
 
-    bool has_arrays(const syntax::Rule& parts) {
+    bool has_arrays(const RuleSyntax& parts) {
         return is_about_arrays(names_, parts.pattern) || is_about_arrays(names_, parts.replacement);
     }
 
     // A number of operands at which the rule makes no sense is left out, unless all are.
     bool add_instances_of_runs(Rule& rule, NodeId node, bool is_statement) {
-        const auto parts = syntax::Rule::of(tree_, node);
+        const auto parts = RuleSyntax::of(tree_, node);
         bool is_of_arrays = false;
         if (!is_statement) {
             const ArrayVariables arrays(names_, parts.pattern, Elem::Index,
@@ -145,7 +145,7 @@ private:
     }
 
     std::vector<RuleInstance> plain_instances(Elem type, NodeId node, bool is_statement) {
-        const auto parts = syntax::Rule::of(tree_, node);
+        const auto parts = RuleSyntax::of(tree_, node);
         const RuleInstance whole =
             is_statement ? statement_instance(type, parts) : instance(type, parts);
         // A rule about an operator with several results is a rule about each.
@@ -166,7 +166,7 @@ private:
         return all;
     }
 
-    RuleInstance instance(Elem type, const syntax::Rule& parts) {
+    RuleInstance instance(Elem type, const RuleSyntax& parts) {
         names_.infer(parts.pattern);
         names_.infer(parts.replacement);
         names_.require_same_type(parts.pattern, parts.replacement);
@@ -175,7 +175,7 @@ private:
 
     // The rule is also stated for arrays of rows, if it makes sense for those.
     std::vector<RuleInstance> array_instances(Elem type, NodeId node) {
-        const auto parts = syntax::Rule::of(tree_, node);
+        const auto parts = RuleSyntax::of(tree_, node);
         const std::vector<NodeId> guards = tree_.children(parts.guard);
         for (const NodeId use : tree_.children(parts.lemmas))
             names_.fail(use, "a rule about arrays cannot use a lemma");
@@ -203,7 +203,7 @@ private:
         return all;
     }
 
-    RuleInstance statement_instance(Elem type, const syntax::Rule& parts) {
+    RuleInstance statement_instance(Elem type, const RuleSyntax& parts) {
         StatementReader statements(names_);
         return with_conditions({type,
                                 statements.statement(parts.pattern),
@@ -214,7 +214,7 @@ private:
     }
 
     // The guard and the lemmas may settle types too, so the two sides are built after them.
-    RuleInstance with_conditions(RuleInstance instance, const syntax::Rule& parts) {
+    RuleInstance with_conditions(RuleInstance instance, const RuleSyntax& parts) {
         const std::vector<NodeId> guards = tree_.children(parts.guard);
         for (const NodeId guard : guards) {
             names_.infer(guard);
@@ -336,7 +336,7 @@ private:
     }
 
     size_t open_ruleset(const Tree& tree, NodeId node, const FileReader& reader) {
-        const auto parts = syntax::Ruleset::of(tree, node);
+        const auto parts = RulesetSyntax::of(tree, node);
         const size_t number = ruleset_named(tree.text(parts.name));
         if (tree.children(parts.options).empty()) return number;
         errors_.attempt([&] {

@@ -1,6 +1,6 @@
 // Names for the children of the syntax forms that have several, in the order of the tree:
 //
-//   const auto loop = syntax::For::of(tree, node);       read(loop.body);
+//   const auto loop = ForSyntax::of(tree, node);       read(loop.body);
 //   const auto [array, indices, values] = leading<3>(arguments);
 #pragma once
 
@@ -20,11 +20,9 @@ auto leading(const List& list) {
     return items;
 }
 
-namespace syntax {
-
 // Each field of `Fields` is a `NodeId`. A part that may be left out is a `Group` that may be empty.
 template <class Fields>
-struct Named {
+struct NamedNodes {
     static Fields of(std::span<const NodeId> children) {
         return std::apply(
             [](auto... each) {
@@ -36,33 +34,41 @@ struct Named {
 };
 
 // clang-format off
-struct Annotated : Named<Annotated> { NodeId name, type; };
-struct Part : Named<Part> { NodeId tuple, number; };
-struct Range : Named<Range> { NodeId begin, end; };
-struct LetIn : Named<LetIn> { NodeId binding, body; };
-struct Subscript : Named<Subscript> { NodeId array, subscripts; };
-struct With : Named<With> { NodeId array, coordinates, value; };
-struct Lambda : Named<Lambda> { NodeId parameters, body; };
-struct Repeat : Named<Repeat> { NodeId state, first, counter, range, body; };
-struct Sweep : Named<Sweep> { NodeId counter, range, body; };
+struct AnnotatedSyntax : NamedNodes<AnnotatedSyntax> { NodeId name, type; };
+struct PartSyntax : NamedNodes<PartSyntax> { NodeId tuple, number; };
+struct RangeSyntax : NamedNodes<RangeSyntax> { NodeId begin, end; };
+struct LetInSyntax : NamedNodes<LetInSyntax> { NodeId binding, body; };
+struct SubscriptSyntax : NamedNodes<SubscriptSyntax> { NodeId array, subscripts; };
+struct WithSyntax : NamedNodes<WithSyntax> { NodeId array, coordinates, value; };
+struct LambdaSyntax : NamedNodes<LambdaSyntax> { NodeId parameters, body; };
+// An `else` may follow.
+struct BranchSyntax : NamedNodes<BranchSyntax> { NodeId condition, then; };
+struct RepeatSyntax : NamedNodes<RepeatSyntax> { NodeId state, first, counter, range, body; };
+struct SweepSyntax : NamedNodes<SweepSyntax> { NodeId counter, range, body; };
+// Of a call of `stream`. Its arrays follow.
+struct StreamArguments : NamedNodes<StreamArguments> { NodeId function, state, chunk_size; };
 
 // Also `Let`, `Binding`, `Unpack` and `AddInto`.
-struct Assign : Named<Assign> { NodeId target, value; };
+struct AssignSyntax : NamedNodes<AssignSyntax> { NodeId target, value; };
 // The values that the message shows follow.
-struct Check : Named<Check> { NodeId condition, message; };
-struct For : Named<For> { NodeId counter, range, attributes, body; };
-struct ConstFor : Named<ConstFor> { NodeId counter, range, body; };
+struct CheckSyntax : NamedNodes<CheckSyntax> { NodeId condition, message; };
+struct ForSyntax : NamedNodes<ForSyntax> { NodeId counter, range, attributes, body; };
+struct ConstForSyntax : NamedNodes<ConstForSyntax> { NodeId counter, range, body; };
 // Also `ConstIf`.
-struct If : Named<If> { NodeId condition, then, otherwise; };
+struct IfSyntax : NamedNodes<IfSyntax> { NodeId condition, then, otherwise; };
 // `Realize` and `Allocate`.
-struct Storage : Named<Storage> { NodeId declaration, attributes, body; };
+struct StorageSyntax : NamedNodes<StorageSyntax> { NodeId declaration, attributes, body; };
 
-struct Declaration : Named<Declaration> { NodeId name, elements, shape; };
-struct Pipeline : Named<Pipeline> { NodeId preamble, name, inputs, outputs, level, body, schedule; };
-struct Function : Named<Function> { NodeId name, parameters, result, body; };
-struct Ruleset : Named<Ruleset> { NodeId name, options; };
-struct Rule : Named<Rule> { NodeId name, types, pattern, replacement, guard, lemmas; };
+struct DeclarationSyntax : NamedNodes<DeclarationSyntax> { NodeId name, elements, shape; };
+struct PipelineSyntax : NamedNodes<PipelineSyntax> {
+    NodeId preamble, name, inputs, outputs, level, body, schedule;
+};
+// Also `Stages`.
+struct FunctionSyntax : NamedNodes<FunctionSyntax> { NodeId name, parameters, result, body; };
+struct RulesetSyntax : NamedNodes<RulesetSyntax> { NodeId name, options; };
+struct RuleSyntax : NamedNodes<RuleSyntax> {
+    NodeId name, types, pattern, replacement, guard, lemmas;
+};
 // clang-format on
 
-}  // namespace syntax
 }  // namespace pleat

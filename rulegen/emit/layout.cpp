@@ -159,7 +159,7 @@ private:
         case Form::For: {
             const auto [counter, range] = leading<2>(parts);
             return fmt::format("for {} in {}{} {}", counter, range,
-                               attributes(syntax::For::of(tree_, node).attributes), parts.back());
+                               attributes(ForSyntax::of(tree_, node).attributes), parts.back());
         }
         case Form::If: return filled("if {} {}", parts) + clause(" else ", parts.back());
         case Form::Declaration: return filled("{}: {}[{}]", parts);
@@ -167,8 +167,7 @@ private:
         case Form::Allocate:
             return fmt::format(
                 "{} {}{} {}", tree_.form(node) == Form::Realize ? "realize" : "allocate",
-                parts.front(), attributes(syntax::Storage::of(tree_, node).attributes),
-                parts.back());
+                parts.front(), attributes(StorageSyntax::of(tree_, node).attributes), parts.back());
         case Form::Run: return parts.front() + "...";
         case Form::Assign: return filled("{} = {}", parts);
         case Form::Consume: return filled("consume {} {}", parts);

@@ -89,8 +89,8 @@ std::optional<Endless> find_endless_term(const RulesetText& ruleset,
     for (const Rule& rule : ruleset.rules) {
         rules.add(rule);
         // Termination cannot rest on what C++ answers, so it is taken to agree each time.
-        for (const Term call : find_all(rule.instances[0].guard, Op::Guard))
-            rules.set_guard(std::string(call[0].name()), [](Terms) { return true; });
+        for (const Term call : find_all(rule.instances.front().guard, Op::Guard))
+            rules.set_guard(std::string(call.operand().name()), [](Terms) { return true; });
         // What it would make is not known, so no example goes through a constructor.
         for (const Term side : {rule.instances.front().replacement, rule.instances.front().guard}) {
             for (const Term call : find_all(side, Op::Declared))
