@@ -99,7 +99,10 @@ private:
         return false;
     }
     bool passes(const step::Fresh& fresh) {
-        at(fresh.name) = at(TermRegister::Subject).context().fresh(fresh.hint, fresh.type);
+        const Type type = fresh.type.is_vector()
+                              ? match_.constant({fresh.type.elem, 0}, true).type()
+                              : fresh.type;
+        at(fresh.name) = at(TermRegister::Subject).context().fresh(fresh.hint, type);
         return true;
     }
 

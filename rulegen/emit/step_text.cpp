@@ -199,6 +199,11 @@ std::string text(const step::PickAttribute& pick) {
         name(pick.attributes), pick.kind, name(pick.found), name(pick.others));
 }
 std::string text(const step::Fresh& fresh) {
+    if (fresh.type.is_vector()) {
+        return fmt::format(
+            "{{ const auto {} = t0.context().fresh({}, m.constant({{{}, 0}}, true).type());",
+            name(fresh.name), string_literal(fresh.hint), type_text(fresh.type.elem));
+    }
     const std::string elem =
         fresh.type.elem == Elem::None ? "Elem::None" : type_text(fresh.type.elem);
     return fmt::format("{{ const auto {} = t0.context().fresh({}, Type({}){});", name(fresh.name),

@@ -4,6 +4,7 @@
 
 #include "core/ir/statement.h"
 #include "core/logic/z3_solvers.h"
+#include "core/term/traverse.h"
 #include "rulegen/terminate/path_order.h"
 #include "rulegen/terminate/weights.h"
 
@@ -125,8 +126,15 @@ private:
     z3::solver solver_;
 };
 
+bool counts_operands(const Rewrite& rewrite) {
+    const std::vector<Term> statements = post_order(rewrite.pattern, is_statement);
+    return std::ranges::count(statements, Op::Declared, &Term::op) > 0;
+}
+
 bool applies(Family family, const std::vector<Rewrite>& rewrites, Collect collect) {
     if (family == Family::Scaled) return collect == Collect::Yes;
+    // With every operand of every statement counted, the products are too many at any height.
+    if (family == Family::Nonlinear && std::ranges::any_of(rewrites, counts_operands)) return false;
     // Degrees grow exponentially with height.
     return family != Family::Nonlinear || std::ranges::all_of(rewrites, [](const Rewrite& each) {
                return std::max(each.pattern.height(), each.replacement.height()) <=

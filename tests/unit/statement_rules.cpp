@@ -148,6 +148,11 @@ TEST_CASE("statements in loops are disjoint only if they are in any two iteratio
         for x in 0..4 { store(aux, x, load(out, x + 1, true), true) })") == "");
 }
 
+TEST_CASE("a fresh name for a vector has the lanes of the match") {
+    const std::string arm = "{ store(out, ramp(0, 1, 4), i32(ramp(n, 1, 4)), true) }";
+    CHECK(rewritten("named_lanes", "if n < 4 " + arm + " else " + arm).starts_with("{ let t"));
+}
+
 TEST_CASE("a rule does not take a name out of its scope") {
     CHECK(rewritten("scopes", "for x in 0..8 tail { if n < 4 { store(out, x, 2, true) } }") != "");
     CHECK(rewritten("scopes", "for x in 0..8 tail { if x < 4 { store(out, x, 2, true) } }") == "");
