@@ -66,14 +66,14 @@ private:
 
     // A guard names a parameter too, from outside its function.
     void bind(NodeId word, const Kind& kind) override {
-        if (!kind.empty()) variables_.try_emplace(tree_.text(word), Variable{word, kind[0]});
+        if (!kind.empty()) variables_.try_emplace(tree_.text(word), Variable{word, kind.front()});
         ArrayTyper::bind(word, kind);
     }
 
     Kind call(NodeId node, Nodes children, size_t rank_hint) override {
-        const std::string_view name = tree_.text(children[0]);
+        const std::string_view name = tree_.text(children.front());
         if (arguments_.contains(name))
-            return function(children[0], each_value(children.subspan(1)));
+            return function(children.front(), each_value(children.subspan(1)));
         if (const ArrayOperation* called = operation_named(name);
             called != nullptr && (called->op == Op::Repeat || called->derived != Derived::No) &&
             ArrayNames().is_operation(names_, node))
@@ -185,7 +185,7 @@ std::array<Term, 3> read_array_rule(Elaborator& names, NodeId pattern, NodeId re
     RuleTyper types(names, none, pattern, last, ranks.extra);
     const ArrayTyper::Kind left = types.value(pattern, ranks.result);
     if (left.size() != 1) names.fail(pattern, "a rule rewrites one value");
-    types.require(replacement, left, types.value(replacement, left[0].rank));
+    types.require(replacement, left, types.value(replacement, left.front().rank));
     if (guard) types.scalar(*guard, Elem::Bool);
 
     const ArrayNames variables = types.settled_variables();
@@ -198,7 +198,7 @@ std::array<Term, 3> read_array_rule(Elaborator& names, NodeId pattern, NodeId re
         names.fail(before.elem() == Elem::None ? pattern : replacement,
                    "this has several results, as a filter has, and the other side has one");
     if (after.is(Op::Sweep)) require_invariants(names, replacement, after);
-    return {before, after, guard ? terms.value(*guard)[0] : names.context().truth(true)};
+    return {before, after, guard ? terms.value(*guard).front() : names.context().truth(true)};
 }
 
 }  // namespace pleat

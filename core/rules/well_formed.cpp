@@ -6,6 +6,7 @@
 
 #include "core/ir/arrays.h"
 #include "core/rules/pattern.h"
+#include "core/syntax/forms.h"
 
 namespace pleat {
 namespace {
@@ -199,7 +200,10 @@ void check_constructors(const RuleInstance& instance, const Part& replacement) {
 }  // namespace
 
 void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId rule) {
-    const std::vector<NodeId> nodes = tree.children(rule);
+    const auto written = RuleSyntax::of(tree, rule);
+    const Part pattern(tree, written.pattern);
+    const Part replacement(tree, written.replacement);
+    const Part guard(tree, written.guard);
     std::vector<Term> bound = find_all(instance.pattern, Op::Var);
     for (const Term each : post_order(instance.replacement)) {
         for (const Term parameter : names_made_by(each)) {
@@ -207,59 +211,56 @@ void check_well_formed(const RuleInstance& instance, const Tree& tree, NodeId ru
                 return other != parameter && other.symbol() == parameter.symbol();
             };
             if (parameter.type().is_array() || std::ranges::any_of(bound, is_namesake))
-                Part(tree, nodes[3])
-                    .fail(parameter.name(),
-                          "a function that a rule makes takes scalars, each name at one type");
+                replacement.fail(
+                    parameter.name(),
+                    "a function that a rule makes takes scalars, each name at one type");
             bound.push_back(parameter);
         }
     }
     if (!instance.is_about_arrays() && instance.replacement.contains(Op::Map))
-        Part(tree, nodes[3]).fail("", "only a rule about arrays can make an array operation");
-    const std::array<Term, 3> terms{instance.pattern, instance.replacement, instance.guard};
-    for (size_t i = 0; i < terms.size(); i++) {
-        const Part part(tree, nodes[i + 2]);
-        if (terms[i].size() > largest_rule)
-            part.fail("",
-                      fmt::format("a rule has at most {} operators and operands", largest_rule));
-        part.require_bound(i == 1 ? without_fresh_binders(instance, part) : terms[i], bound,
-                           "a rule can use only the variables of its pattern");
-        part.forbid(terms[i], {Op::Tuple}, "cannot be used in a rule");
-        part.check_folds(terms[i]);
-        if (i < 2)
-            part.forbid(terms[i],
-                        {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint},
-                        only_in_guards);
-        if (has_vectors(terms[i]) &&
-            !instance.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast))) {
-            part.fail("", "a rule about vectors needs a ramp or broadcast in its pattern",
-                      "a rule over scalars already covers their vectors");
+        replacement.fail("", "only a rule about arrays can make an array operation");
+    for (const auto& [term, part] :
+         {std::pair(instance.pattern, &pattern), std::pair(instance.replacement, &replacement),
+          std::pair(instance.guard, &guard)}) {
+        if (term.size() > largest_rule)
+            part->fail("",
+                       fmt::format("a rule has at most {} operators and operands", largest_rule));
+        part->require_bound(part == &replacement ? without_fresh_binders(instance, *part) : term,
+                            bound, "a rule can use only the variables of its pattern");
+        part->forbid(term, {Op::Tuple}, "cannot be used in a rule");
+        part->check_folds(term);
+        if (part != &guard)
+            part->forbid(term, {Op::Known, Op::Proved, Op::Guard, Op::Uses, Op::Pure, Op::Disjoint},
+                         only_in_guards);
+        if (has_vectors(term) && !instance.pattern.contains(bit(Op::Ramp) | bit(Op::Broadcast))) {
+            part->fail("", "a rule about vectors needs a ramp or broadcast in its pattern",
+                       "a rule over scalars already covers their vectors");
         }
     }
-    Part(tree, nodes[2])
-        .forbid(instance.pattern, {Op::Fold, Op::Substitute, Op::Length, Op::Apply, Op::Position},
-                "computes a result, so a pattern cannot hold it");
-    Part(tree, nodes[2])
-        .forbid_calls(instance.pattern, is_constructed,
-                      "is a constructor, so a pattern cannot hold it");
-    Part(tree, nodes[4]).check_guard(instance.guard, false);
-    Part(tree, nodes[4]).forbid(instance.guard, {Op::Position}, "belongs in a replacement");
+    pattern.forbid(instance.pattern,
+                   {Op::Fold, Op::Substitute, Op::Length, Op::Apply, Op::Position},
+                   "computes a result, so a pattern cannot hold it");
+    pattern.forbid_calls(instance.pattern, is_constructed,
+                         "is a constructor, so a pattern cannot hold it");
+    guard.check_guard(instance.guard, false);
+    guard.forbid(instance.guard, {Op::Position}, "belongs in a replacement");
     for (const Term call : find_all(instance.replacement, Op::Position)) {
         if (!call.operand().is(Op::Read))
-            Part(tree, nodes[3]).fail("position", "this takes an element, such as f[i]");
+            replacement.fail("position", "this takes an element, such as f[i]");
     }
-    check_constructors(instance, Part(tree, nodes[3]));
-    forbid_shadowing(instance.replacement, Part(tree, nodes[3]));
+    check_constructors(instance, replacement);
+    forbid_shadowing(instance.replacement, replacement);
     if (!scalars.has(instance.pattern.elem()) || instance.is_about_arrays() ||
         instance.pattern.reads_memory()) {
-        Part(tree, nodes[3])
-            .forbid_calls(instance.replacement, is_partial,
-                          "can be undefined, so only a rule about plain expressions can make it");
+        replacement.forbid_calls(
+            instance.replacement, is_partial,
+            "can be undefined, so only a rule about plain expressions can make it");
     }
 
     const std::vector<Term> all = post_order(instance.pattern);
-    if (!tree.children(nodes[1]).empty() &&
+    if (!tree.children(written.types).empty() &&
         std::ranges::count(all, instance.type, &Term::elem) == 0) {
-        Part(tree, nodes[1])
+        Part(tree, written.types)
             .fail("",
                   fmt::format("type clash: nothing in the pattern is of type {}",
                               name_of(instance.type)),

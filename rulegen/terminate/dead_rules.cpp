@@ -73,7 +73,7 @@ private:
             const Term answer =
                 each.context().variable(fmt::format("answer'{}", each.id()), Elem::Bool);
             const bool has_claim = is_truthful && asks_for_certainty(each);
-            return has_claim ? both(answer, lane_of(plain(each[0]), each.context().index(0)))
+            return has_claim ? both(answer, lane_of(plain(each.operand()), each.context().index(0)))
                              : answer;
         }));
     }

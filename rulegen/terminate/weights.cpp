@@ -116,7 +116,7 @@ Polynomial Weights::application(Term term) {
         term.is(Op::Mul) && integers.has(term.elem()) && collect_ == Collect::Yes;
     if (is_product && family_ == Family::Scaled) {
         const int slack = side_ == Side::Replacement ? 1 : 0;
-        return (operands[0] + slack) * (operands[1] + slack) * 2;
+        return (operands.front() + slack) * (operands.back() + slack) * 2;
     }
     // Lowering may put an operator on `index` in terms of the same one on a sized type, or a
     // store of a vector in terms of scalar ones.
@@ -141,8 +141,8 @@ Polynomial Weights::application(Term term) {
         }
     }
     if (is_product && family_ == Family::Nonlinear) {
-        total =
-            total + operands[0] * operands[1] * (operands[0] + operands[1]) * parameter("cubic", 2);
+        total = total + operands.front() * operands.back() * (operands.front() + operands.back()) *
+                            parameter("cubic", 2);
     }
     return total;
 }
@@ -152,9 +152,9 @@ Polynomial Weights::weight(Term term) {
     const bool has_array = term.type().is_array() ||
                            (term.is(Op::List) && std::ranges::any_of(term.operands(), rank_of));
     const bool is_scalar = term.is(Op::Length) || (!term.contains(Op::Map) && !has_array) ||
-                           (term.is(Op::Lambda) && !term[1].contains(Op::Map));
+                           (term.is(Op::Lambda) && !body_of(term).contains(Op::Map));
     if (is_scalar && rewrite_->instance->is_about_arrays()) return {};
-    if (term.is(Op::Lambda)) return weight(term[1]);
+    if (term.is(Op::Lambda)) return weight(body_of(term));
     if (is_constant_pattern(term)) return constant(term, false);
     if (term.is(Op::Var)) return variable(term);
     if (term.is(Op::Substitute)) return weight(term.last());
@@ -162,7 +162,7 @@ Polynomial Weights::weight(Term term) {
     if (!term.is(Op::Block) && (collect_ == Collect::No || !associates(term.op(), term.elem())))
         return application(term);
     if (term.arity() == 0) return {};
-    Polynomial total = weight(term[0]);
+    Polynomial total = weight(term.operands().front());
     for (const Term each : term.operands().subspan(1))
         total = joined(term.op(), total, weight(each));
     return total;
