@@ -353,6 +353,10 @@ void add_changed_loops(std::vector<Term>& all, const std::function<Term(Term)>& 
     });
 }
 
+bool has_vector_store(Term side) {
+    return std::ranges::any_of(find_all(side, Op::Store), is_vector_store);
+}
+
 // The counters of the loops, inner ones first.
 std::vector<Term> counters_in(Term side) {
     std::vector<Term> counters = find_all(side, Op::For);
@@ -397,7 +401,7 @@ std::vector<Term> readings_of_pattern(const RuleInstance& instance,
     const std::vector<Term> counters = counters_in(instance.pattern);
     std::vector<Term> readings{instance.pattern};
     if (loops.size() > counters.size()) {
-        add_changed(readings, with_stores_as_loops);
+        if (!has_vector_store(guide)) add_changed(readings, with_stores_as_loops);
         add_changed_loops(readings, [&](Term loop) { return distributed(loop, variables); });
     } else if (!loops.empty() && counters_in(guide) != counters) {
         add_changed_loops(readings, [&](Term loop) { return interchanged(loop, variables); });
@@ -425,7 +429,7 @@ std::vector<Term> forms_of_replacement(const RuleInstance& instance,
                                        const PatternVariables& variables) {
     std::vector<Term> forms{instance.replacement};
     if (counters_in(instance.pattern).size() > counters_in(instance.replacement).size()) {
-        add_changed(forms, with_stores_as_loops);
+        if (!has_vector_store(instance.pattern)) add_changed(forms, with_stores_as_loops);
         add_changed_loops(forms, [&](Term loop) { return distributed(loop, variables); });
     }
     add_changed_loops(forms, [&](Term loop) {
