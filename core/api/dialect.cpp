@@ -50,7 +50,8 @@ public:
             values_[result] = *value;
         }
         if (values_[undefined_].bits != 0) return Folded::undefined();
-        return values_[poison_].bits != 0 ? Folded::poison() : Folded::value(bits_of(values_[value_]));
+        return values_[poison_].bits != 0 ? Folded::poison()
+                                          : Folded::value(bits_of(values_[value_]));
     }
     bool was_arbitrary() const { return values_[arbitrary_].bits != 0; }
 
@@ -67,9 +68,11 @@ private:
     }
 
     size_t compile(Term root) {
-        for (const Term term : post_order(root, [&](Term each) { return !places_.contains(each); })) {
+        for (const Term term :
+             post_order(root, [&](Term each) { return !places_.contains(each); })) {
             Instruction instruction{term.op(), place(term), {}};
-            for (const Term each : term.operands()) instruction.operands.push_back(places_.at(each));
+            for (const Term each : term.operands())
+                instruction.operands.push_back(places_.at(each));
             if (!term.is(Op::Const)) instructions_.push_back(std::move(instruction));
         }
         return places_.at(root);
@@ -115,7 +118,8 @@ public:
     std::string disagreement;
 
     void run() {
-        const bool enumerates = input_bits_ < 64 && uint64_t{1} << input_bits_ <= options_.most_enumerated;
+        const bool enumerates =
+            input_bits_ < 64 && uint64_t{1} << input_bits_ <= options_.most_enumerated;
         for (uint64_t input = 0; enumerates && input >> input_bits_ == 0; input++) try_input(input);
         if (!enumerates) try_samples();
         for (Operation::Operand& each : operation_.operands) {
@@ -162,7 +166,8 @@ private:
     }
 
     bool agrees(Folded declared, Folded actual) const {
-        if (declared.kind != actual.kind) return options_.allows_refinement && actual.kind < declared.kind;
+        if (declared.kind != actual.kind)
+            return options_.allows_refinement && actual.kind < declared.kind;
         return declared.kind != Folded::Kind::Value || program_.was_arbitrary() ||
                scalar_of(meaning_.result, declared.bits) == scalar_of(meaning_.result, actual.bits);
     }
@@ -171,18 +176,23 @@ private:
         if (!disagreement.empty()) return;
         const Folded declared = program_.run(operation_);
         const Folded actual = folder_(operation_);
-        if (declared.kind == Folded::Kind::Declined || actual.kind == Folded::Kind::Declined) return;
+        if (declared.kind == Folded::Kind::Declined || actual.kind == Folded::Kind::Declined)
+            return;
         compared++;
         if (agrees(declared, actual)) return;
         std::vector<std::string> operands;
         operands.reserve(edges_.size());
         for (size_t i = 0; i < edges_.size(); i++) {
             const Operation::Operand& each = operation_.operands[i];
-            operands.push_back(fmt::format("{}:{}", text_of(each.is_poison ? Folded::poison() : Folded::value(each.bits), type_of(i)), each.type));
+            operands.push_back(fmt::format(
+                "{}:{}",
+                text_of(each.is_poison ? Folded::poison() : Folded::value(each.bits), type_of(i)),
+                each.type));
         }
-        disagreement = fmt::format("{}({}):{} is declared to be {}, but the folder says {}", spelling_,
-                                   fmt::join(operands, ", "), operation_.type,
-                                   text_of(declared, meaning_.result), text_of(actual, meaning_.result));
+        disagreement =
+            fmt::format("{}({}):{} is declared to be {}, but the folder says {}", spelling_,
+                        fmt::join(operands, ", "), operation_.type,
+                        text_of(declared, meaning_.result), text_of(actual, meaning_.result));
     }
 
     const Meaning& meaning_;
@@ -214,7 +224,8 @@ DialectTestReport test_dialect(std::string_view name, const std::vector<std::str
     Context context;
     const DialectBook book = read_with_dialects(context, sources);
     const auto found = std::ranges::find(book.dialects, name, &Dialect::name);
-    if (found == book.dialects.end()) throw Error(fmt::format("these files have no dialect '{}'", name));
+    if (found == book.dialects.end())
+        throw Error(fmt::format("these files have no dialect '{}'", name));
     DialectTestReport report;
     for (const Declaration& op : (*found)->declarations) {
         if (op.kind != Declaration::Kind::Operator) continue;

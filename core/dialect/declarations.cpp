@@ -62,7 +62,8 @@ public:
         if (written_.parameters.empty())
             scope_.fail(written_.name, fmt::format("'{}' needs an operand", declared_.name));
         for (const TypeChoice& choice : scope_.choices(written_.types)) add_typing(choice);
-        if (declared_.typings.empty()) scope_.fail(written_.name, "no choice of types fits 'where'");
+        if (declared_.typings.empty())
+            scope_.fail(written_.name, "no choice of types fits 'where'");
         const Declaration* earlier = dialect_.find(declared_.name);
         if (earlier != nullptr) return join(dialect_.declarations[earlier->number]);
         require_cpp_name();
@@ -73,8 +74,8 @@ private:
     void require_cpp_name() const {
         const std::string& name = declared_.name;
         if (declared_.kind != Kind::Operator) {
-            if (name == "fold" || name.find('.') != std::string::npos || is_taken_in_c_source(name) ||
-                std::ranges::count(adapter_members, name) > 0)
+            if (name == "fold" || name.find('.') != std::string::npos ||
+                is_taken_in_c_source(name) || std::ranges::count(adapter_members, name) > 0)
                 scope_.fail(written_.name,
                             fmt::format("an adapter's function cannot be called '{}'", name));
             return;
@@ -128,9 +129,11 @@ private:
         if (!is_allowed(choice, names)) return;
         if (written_.kind == Kind::Constructor &&
             !names.emplace("result", result_variable(scope_.context, meaning.result)).second)
-            scope_.fail(scope_.place_of("result", node_), "'result' names what a constructor makes");
-        meaning.value = scope_.formula(written_.body, choice, names,
-                                       written_.kind == Kind::Operator ? meaning.result : Elem::Bool);
+            scope_.fail(scope_.place_of("result", node_),
+                        "'result' names what a constructor makes");
+        meaning.value =
+            scope_.formula(written_.body, choice, names,
+                           written_.kind == Kind::Operator ? meaning.result : Elem::Bool);
         read_clauses(meaning, choice, names);
         const auto twin = std::ranges::find_if(
             declared_.typings, [&](const Meaning& each) { return has_same_types(each, meaning); });
@@ -138,7 +141,8 @@ private:
         if (twin->value != meaning.value || twin->poison != meaning.poison ||
             twin->undefined != meaning.undefined || twin->arbitrary != meaning.arbitrary ||
             twin->poison_by_flag != meaning.poison_by_flag)
-            scope_.fail(written_.types, "the meaning depends on a type that no operand or result has");
+            scope_.fail(written_.types,
+                        "the meaning depends on a type that no operand or result has");
     }
 
     bool is_allowed(const TypeChoice& choice, const NameTable& names) const {
@@ -183,7 +187,8 @@ private:
             default: break;
             }
         }
-        for (const Term each : meaning.strict) meaning.poison = either(meaning.poison, poison_of(each));
+        for (const Term each : meaning.strict)
+            meaning.poison = either(meaning.poison, poison_of(each));
     }
 
     FlagSet flag(NodeId word) {
@@ -196,7 +201,8 @@ private:
             scope_.fail(word, fmt::format("a dialect has at most {} flags", most_flags));
         if (number == dialect_.flags.size()) dialect_.flags.push_back(name);
         if (dialect_.flags[number] != name)
-            scope_.fail(word, fmt::format("in C++, this and '{}' are one flag", dialect_.flags[number]));
+            scope_.fail(word,
+                        fmt::format("in C++, this and '{}' are one flag", dialect_.flags[number]));
         declared_.flags |= FlagSet{1} << number;
         return FlagSet{1} << number;
     }
@@ -219,7 +225,8 @@ private:
             if (tree_.form(node) != Form::Call || tree_.text(parts.front()) != "poison") continue;
             if (parts.size() != 2) scope_.fail(node, "'poison' takes the name of one operand");
             calls.push_back(node);
-            questions.insert(names[tree_.text(node)] = poison_of(parameter(parts.back(), parameters)));
+            questions.insert(names[tree_.text(node)] =
+                                 poison_of(parameter(parts.back(), parameters)));
         }
         const Term term = scope_.formula(root, choice, names, Elem::Bool, calls);
         if (misplaced_variable(term, [&](Term each) { return questions.contains(each); }))

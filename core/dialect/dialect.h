@@ -113,7 +113,7 @@ struct DialectRuleset {
 
 // All that some rule files hold.
 struct DialectBook {
-    RuleBook native;  // What is about Pleat's own IR.
+    RuleBook native;                                 // What is about Pleat's own IR.
     std::vector<std::unique_ptr<Dialect>> dialects;  // Those that the files declare or use.
     std::vector<DialectRuleset> rulesets;
 };

@@ -28,8 +28,8 @@ struct DialectScope {
 
     // An expression over the given names, with Pleat's `op`s expanded. Each of the `calls` is read
     // as a name, which is its whole text.
-    Term formula(NodeId root, const TypeChoice& choice, const NameTable& names,
-                 Elem type, std::span<const NodeId> calls = {}) const;
+    Term formula(NodeId root, const TypeChoice& choice, const NameTable& names, Elem type,
+                 std::span<const NodeId> calls = {}) const;
     // The first node below `root` with this text, or else `root`.
     NodeId place_of(std::string_view text, NodeId root) const;
 };

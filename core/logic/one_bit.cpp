@@ -138,9 +138,9 @@ private:
         const expr at = position.simplify();
         const std::pair key(word.id(), at.id());
         if (const auto found = bits_.find(key); found != bits_.end()) return found->second.value;
-        const expr value = !is_bitwise(word) ? read(word, at)
-                           : is_shift(word)  ? shifted_bit(word, at)
-                                             : combined_bit(word, at);
+        expr value = !is_bitwise(word) ? read(word, at)
+                     : is_shift(word)  ? shifted_bit(word, at)
+                                       : combined_bit(word, at);
         bits_.emplace(key, Reading{at, value});
         return value;
     }
@@ -173,8 +173,8 @@ private:
     }
 
     expr read(const expr& word, const expr& at) {
-        const expr value = z3::lshr(rewritten(word), resized(at, width_of(word))).extract(0, 0) ==
-                           z3_.bv_val(1, 1);
+        expr value = z3::lshr(rewritten(word), resized(at, width_of(word))).extract(0, 0) ==
+                     z3_.bv_val(1, 1);
         if (word.is_numeral()) return value;
         // This follows, but only position by position.
         std::vector<Reading>& others = readings_[word.id()];

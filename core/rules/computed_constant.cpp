@@ -16,7 +16,8 @@ Term cofactor(Term product, Term factor) {
 
 // The operand that makes the node equal to `value`. Null if there may be many.
 Term undone(Term node, bool is_left, Term value) {
-    if (node.is(Op::Neg) || node.is(Op::BitNot) || node.is(Op::Not)) return make(node.op(), {value});
+    if (node.is(Op::Neg) || node.is(Op::BitNot) || node.is(Op::Not))
+        return make(node.op(), {value});
     if (node.is(Op::Cast)) return cast(node.operand().elem(), value);
     if (node.is(Op::Broadcast)) return is_left ? value : Term();
     if (node.arity() != 2 || !integers.has(node.elem())) return {};

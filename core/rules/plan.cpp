@@ -431,7 +431,7 @@ std::vector<Plan> plans_for(const Rule& rule, Collect collect) {
     std::vector<ElemSet> types;
     // At these two types a plan cannot tell the rule's own from that of an index or a condition.
     std::vector<RuleInstance> instances = rule.instances;
-    std::ranges::stable_partition(instances, [](const RuleInstance& each) {
+    std::stable_partition(instances.begin(), instances.end(), [](const RuleInstance& each) {
         return each.type != Elem::Index && each.type != Elem::Bool;
     });
     for (const RuleInstance& instance : instances) {

@@ -175,8 +175,8 @@ private:
                 continue;
             std::vector<Affine> forms = equal_forms({atom, coefficient, constant});
             // Of two that are as short the first stays, and one that is added reads better.
-            std::ranges::stable_partition(forms,
-                                          [](const Affine& each) { return each.coefficient > 0; });
+            std::stable_partition(forms.begin(), forms.end(),
+                                  [](const Affine& each) { return each.coefficient > 0; });
             for (const Affine& form : forms) {
                 Sum other = atoms;
                 other[i] = {over_spelled_operands(form.atom), form.coefficient};

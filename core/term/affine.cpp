@@ -88,7 +88,8 @@ public:
 
     // Adds what the move makes of each form so far.
     void extend(void (Forms::*move)(Affine)) {
-        for (size_t i = 0, count = all_.size(); i < count; i++) (this->*move)(all_[i]);
+        const std::vector<Affine> so_far = all_;
+        for (const Affine& each : so_far) (this->*move)(each);
     }
     std::vector<Affine> take() { return std::move(all_); }
 

@@ -106,7 +106,7 @@ private:
 };
 
 // clang-format off
-#define PLEAT_FIELD(packing, sort, name) Field<Packing::packing> name{};
+#define PLEAT_FIELD(packing, sort, name) Field<Packing::packing> name{};  // NOLINT(*-parentheses)
 #define PLEAT_VIEW(number, enumerator, View, spelling, typing, traits, ...) \
     struct View {                                                           \
         __VA_ARGS__                                                         \

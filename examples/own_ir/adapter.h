@@ -28,6 +28,7 @@ struct Adapter {
     // The dialect's guard: a tiny analysis of ranges.
     static bool at_most(Node node, uint64_t limit) {
         if (node->opcode == Op::Constant) return node->number <= limit;
-        return node->opcode == Op::And && (at_most(node->operands[0], limit) || at_most(node->operands[1], limit));
+        return node->opcode == Op::And &&
+               (at_most(node->operands[0], limit) || at_most(node->operands[1], limit));
     }
 };

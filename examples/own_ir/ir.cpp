@@ -45,6 +45,7 @@ std::string text(const Value* value) {
     if (value->opcode == Opcode::Input) return {static_cast<char>('a' + value->number)};
     if (value->opcode == Opcode::Constant) return std::to_string(value->number);
     std::string operands;
-    for (const Value* each : value->operands) operands += (operands.empty() ? "" : ", ") + text(each);
+    for (const Value* each : value->operands)
+        operands += (operands.empty() ? "" : ", ") + text(each);
     return std::string(opcode_names.at(static_cast<size_t>(value->opcode))) + "(" + operands + ")";
 }

@@ -12,15 +12,35 @@
 
 // The source operators come first, and then the machine's.
 enum class Opcode : uint8_t {
-    Input, Constant,
-    Add, Sub, Mul, Div, And, Shl, Shr, Less, Choose,
-    ArmAdd, ArmAddLsl, ArmSub, ArmMul, ArmMadd, ArmMsub, ArmUdiv, ArmAnd, ArmLsl, ArmLsr, ArmUbfx, ArmCsel,
+    Input,
+    Constant,
+    Add,
+    Sub,
+    Mul,
+    Div,
+    And,
+    Shl,
+    Shr,
+    Less,
+    Choose,
+    ArmAdd,
+    ArmAddLsl,
+    ArmSub,
+    ArmMul,
+    ArmMadd,
+    ArmMsub,
+    ArmUdiv,
+    ArmAnd,
+    ArmLsl,
+    ArmLsr,
+    ArmUbfx,
+    ArmCsel,
 };
 
 inline constexpr std::array<std::string_view, 23> opcode_names{
-    "input", "constant",
-    "add", "sub", "mul", "div", "and", "shl", "shr", "less", "choose",
-    "arm.add", "arm.add_lsl", "arm.sub", "arm.mul", "arm.madd", "arm.msub", "arm.udiv", "arm.and", "arm.lsl", "arm.lsr", "arm.ubfx", "arm.csel"};
+    "input",    "constant", "add",     "sub",     "mul",         "div",      "and",     "shl",
+    "shr",      "less",     "choose",  "arm.add", "arm.add_lsl", "arm.sub",  "arm.mul", "arm.madd",
+    "arm.msub", "arm.udiv", "arm.and", "arm.lsl", "arm.lsr",     "arm.ubfx", "arm.csel"};
 
 enum class Kind : uint8_t { Word, Truth };
 

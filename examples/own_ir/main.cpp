@@ -33,8 +33,12 @@ int main() {
     Graph graph;
     Value* a = graph.add({Opcode::Input, Kind::Word, {}, 0});
     Value* b = graph.add({Opcode::Input, Kind::Word, {}, 1});
-    const auto number = [&](uint32_t n) { return graph.add({Opcode::Constant, Kind::Word, {}, n}); };
-    const auto word = [&](Opcode opcode, auto*... operands) { return graph.add({opcode, Kind::Word, {operands...}}); };
+    const auto number = [&](uint32_t n) {
+        return graph.add({Opcode::Constant, Kind::Word, {}, n});
+    };
+    const auto word = [&](Opcode opcode, auto*... operands) {
+        return graph.add({opcode, Kind::Word, {operands...}});
+    };
 
     Value* field = word(Opcode::And, word(Opcode::Div, a, number(16)), number(15));
     Value* is_inside = graph.add({Opcode::Less, Kind::Truth, {field, number(100)}});

@@ -10,7 +10,8 @@ namespace pleat {
 std::string reference_page(const DialectBook& book) {
     RuleBook all = book.native;
     for (const auto& dialect : book.dialects) {
-        if (!dialect->is_built_in) all.operators += fmt::format("\ndialect {}\n\n{}", dialect->name, dialect->text);
+        if (!dialect->is_built_in)
+            all.operators += fmt::format("\ndialect {}\n\n{}", dialect->name, dialect->text);
     }
     for (const DialectRuleset& ruleset : book.rulesets) {
         RulesetText& shown = all.rulesets.emplace_back();

@@ -18,7 +18,8 @@ struct RefinementQuery {
 std::vector<RefinementQuery> refinement_queries(const Dialect& dialect,
                                                 const DialectInstance& instance);
 
-// For each operator that is said to commute, the rule that swaps its operands. Matching rests on it.
+// For each operator that is said to commute, the rule that swaps its operands. Matching rests on
+// it.
 DialectRuleset commutativity_claims(const Dialect& dialect);
 
 }  // namespace pleat

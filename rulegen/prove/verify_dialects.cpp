@@ -16,29 +16,34 @@ constexpr std::string_view refuted = "refuted: ";
 
 class DialectProver {
 public:
-    DialectProver(const VerifyOptions& options, const std::function<void(const RuleVerdict&)>& report)
+    DialectProver(const VerifyOptions& options,
+                  const std::function<void(const RuleVerdict&)>& report)
         : options_(options), report_(report) {}
 
     void add(const DialectRuleset& ruleset) {
         for (const DialectRule& rule : ruleset.rules) {
             for (const DialectInstance& instance : rule.instances) {
                 for (RefinementQuery& each : refinement_queries(*ruleset.dialect, instance))
-                    add({cases_.size(), &instance, std::move(each)}, ruleset.name + "." + rule.heading.name);
+                    add({cases_.size(), &instance, std::move(each)},
+                        ruleset.name + "." + rule.heading.name);
             }
             cases_.push_back({{&rule.heading, Status::Proved, ""}, jobs_.size()});
         }
     }
 
     void run() {
-        // Every child starts from this unused solver, so a verdict does not depend on the other rules.
+        // Every child starts from this unused solver, so a verdict does not depend on the other
+        // rules.
         Solver solver;
         size_t finished = 0;
         report_settled();
         run_isolated(
-            jobs_.size(), options_.limits, [&](size_t number) { return decide(jobs_[number], solver); },
+            jobs_.size(), options_.limits,
+            [&](size_t number) { return decide(jobs_[number], solver); },
             [&](size_t number, const std::optional<std::string>& result) {
-                record(number, result.value_or(fmt::format("the prover was stopped; it may use {} s",
-                                                           options_.limits.cpu_seconds)));
+                record(number,
+                       result.value_or(fmt::format("the prover was stopped; it may use {} s",
+                                                   options_.limits.cpu_seconds)));
                 if (options_.progress) options_.progress(++finished, jobs_.size());
                 report_settled();
             });
@@ -61,7 +66,8 @@ private:
     void add(Job job, const std::string& name) {
         job.script = writer_.smt_lib(job.question.query);
         if (!options_.dump_folder.empty()) {
-            std::string file = fmt::format("{}.{}.{}.smt2", name, job.instance->types, job.question.aspect);
+            std::string file =
+                fmt::format("{}.{}.{}.smt2", name, job.instance->types, job.question.aspect);
             std::ranges::replace(file, ' ', '_');
             write_file(options_.dump_folder / file, job.script);
         }
@@ -72,13 +78,16 @@ private:
     std::string decide(const Job& job, Solver& solver) const {
         const Case& so_far = cases_[job.rule];
         if (so_far.verdict.status == Status::Refuted ||
-            (so_far.verdict.status == Status::Unknown && jobs_[so_far.job_at_fault].instance != job.instance))
+            (so_far.verdict.status == Status::Unknown &&
+             jobs_[so_far.job_at_fault].instance != job.instance))
             return std::string(skipped);
         const Answer answer = solver.decide(job.question.query, Effort::Proving);
         if (answer.verdict == Verdict::Yes) return std::string(proved);
-        if (answer.verdict == Verdict::No) return std::string(refuted) + job.question.explain(answer.counterexample);
-        return answer.has_abstract_model ? "it rests on a function that the prover knows nothing about"
-                                         : "Z3 reached its limit";
+        if (answer.verdict == Verdict::No)
+            return std::string(refuted) + job.question.explain(answer.counterexample);
+        return answer.has_abstract_model
+                   ? "it rests on a function that the prover knows nothing about"
+                   : "Z3 reached its limit";
     }
 
     void record(size_t number, std::string_view result) {
@@ -88,7 +97,9 @@ private:
         if (result == proved || result == skipped) return;
         const Status status = result.starts_with(refuted) ? Status::Refuted : Status::Unknown;
         Case& rule = cases_[job.rule];
-        if (status < rule.verdict.status || (status == rule.verdict.status && number > rule.job_at_fault)) return;
+        if (status < rule.verdict.status ||
+            (status == rule.verdict.status && number > rule.job_at_fault))
+            return;
         if (status == Status::Refuted) result.remove_prefix(refuted.size());
         rule.job_at_fault = number;
         rule.verdict.status = status;

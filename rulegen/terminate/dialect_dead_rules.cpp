@@ -22,7 +22,8 @@ public:
         const RulePart& a = general_.parts[wide];
         const RulePart& b = special_.parts[narrow];
         if (a.type != b.type) return false;
-        if (const auto [entry, is_new] = parts_.try_emplace(wide, narrow); !is_new) return entry->second == narrow;
+        if (const auto [entry, is_new] = parts_.try_emplace(wide, narrow); !is_new)
+            return entry->second == narrow;
         if (a.kind == Kind::Variable) return true;
         if (a.kind != b.kind) return false;
         if (a.kind == Kind::Constant) return !a.name.empty() || a.constant == b.constant;
@@ -55,7 +56,8 @@ public:
 
 private:
     bool is_same_call(const RulePart& a, const RulePart& b) const {
-        return a.callee == b.callee && std::ranges::equal(a.operands, b.operands, [&](size_t left, size_t right) {
+        return a.callee == b.callee &&
+               std::ranges::equal(a.operands, b.operands, [&](size_t left, size_t right) {
                    return parts_.contains(left) && parts_.at(left) == right;
                });
     }
@@ -68,9 +70,10 @@ private:
 bool adds_flag(const DialectInstance& instance, size_t before, size_t after) {
     const RulePart& a = instance.parts[before];
     const RulePart& b = instance.parts[after];
-    return (b.flags & ~a.flags) != 0 || !std::ranges::equal(a.operands, b.operands, [&](size_t left, size_t right) {
-        return !adds_flag(instance, left, right);
-    });
+    return (b.flags & ~a.flags) != 0 ||
+           !std::ranges::equal(a.operands, b.operands, [&](size_t left, size_t right) {
+               return !adds_flag(instance, left, right);
+           });
 }
 
 class Inspector {
@@ -86,7 +89,8 @@ public:
             Generalisation generalisation(*general, instance);
             if (generalisation.match(general->pattern, instance.pattern) &&
                 is_impossible(both(instance.guard, negation(generalisation.guard()))))
-                return fmt::format("the earlier rule '{}' fires wherever it would", other->heading.name);
+                return fmt::format("the earlier rule '{}' fires wherever it would",
+                                   other->heading.name);
         }
         // A rule that keeps the shape may leave a node as it is, and then does not count as firing.
         if (!keeps_shape) peers.emplace_back(&rule, &instance);
@@ -102,7 +106,8 @@ private:
     }
 
     Solver solver_;
-    std::map<const Meaning*, std::vector<std::pair<const DialectRule*, const DialectInstance*>>> earlier_;
+    std::map<const Meaning*, std::vector<std::pair<const DialectRule*, const DialectInstance*>>>
+        earlier_;
 };
 
 }  // namespace
@@ -113,10 +118,12 @@ std::vector<Diagnostic> find_dead_rules(const DialectRuleset& ruleset) {
     for (const DialectRule& rule : ruleset.rules) {
         std::vector<std::string> causes;
         causes.reserve(rule.instances.size());
-        for (const DialectInstance& instance : rule.instances) causes.push_back(inspector.cause_of_death(rule, instance));
+        for (const DialectInstance& instance : rule.instances)
+            causes.push_back(inspector.cause_of_death(rule, instance));
         if (std::ranges::count(causes, "") > 0) continue;
-        dead.push_back({rule.heading.where,
-                        fmt::format("rule '{}' can never fire: {}", rule.heading.name, causes.front()), ""});
+        dead.push_back(
+            {rule.heading.where,
+             fmt::format("rule '{}' can never fire: {}", rule.heading.name, causes.front()), ""});
     }
     return dead;
 }

@@ -15,13 +15,15 @@ namespace pleat {
 namespace {
 
 Term as_run(Term statement) {
-    return statement.is(Op::Var) ? statement.context().variable(statement.symbol(), run_type) : statement;
+    return statement.is(Op::Var) ? statement.context().variable(statement.symbol(), run_type)
+                                 : statement;
 }
 
 // The orders count all the operands of a declared operator, though it is a statement.
 Term counted(std::string_view name, Term operand) {
     Context& context = operand.context();
-    return context.make(Op::Declared, Elem::Statement, {operand}, static_cast<int64_t>(context.intern(name)));
+    return context.make(Op::Declared, Elem::Statement, {operand},
+                        static_cast<int64_t>(context.intern(name)));
 }
 
 Term as_statement(Term operand) {
@@ -45,9 +47,11 @@ Term with_operands_counted(Term side) {
 }
 
 // By variable, how many more copies of it the replacement has. Under no name, how many more reads.
-void count_reads(Term term, int sign, const PatternVariables& variables, std::map<std::string_view, int>& gains) {
+void count_reads(Term term, int sign, const PatternVariables& variables,
+                 std::map<std::string_view, int>& gains) {
     if (term.is(Op::Load) || term.is(Op::Read)) gains[""] += sign;
-    if (term.is(Op::Var) && !term.type().is_array() && !variables.is_pure(term)) gains[term.name()] += sign;
+    if (term.is(Op::Var) && !term.type().is_array() && !variables.is_pure(term))
+        gains[term.name()] += sign;
     for (const Term each : term.operands()) count_reads(each, sign, variables, gains);
 }
 
@@ -57,14 +61,17 @@ std::optional<int> reads_saved(const Rewrite& rewrite) {
     const PatternVariables variables(*rewrite.instance);
     count_reads(rewrite.pattern, -1, variables, gains);
     count_reads(rewrite.replacement, 1, variables, gains);
-    if (std::ranges::any_of(gains, [](const auto& each) { return each.second > 0; })) return std::nullopt;
+    if (std::ranges::any_of(gains, [](const auto& each) { return each.second > 0; }))
+        return std::nullopt;
     return -gains[""];
 }
 
 }  // namespace
 
 std::vector<Rewrite> with_lets_in_line(std::vector<Rewrite> statements) {
-    const auto has_run = [](const Rewrite& each) { return std::ranges::any_of(post_order(each.pattern), is_run); };
+    const auto has_run = [](const Rewrite& each) {
+        return std::ranges::any_of(post_order(each.pattern), is_run);
+    };
     if (std::ranges::none_of(statements, has_run)) return statements;
     for (Rewrite& rewrite : statements) {
         for (Term* side : {&rewrite.pattern, &rewrite.replacement}) {
@@ -81,7 +88,9 @@ std::vector<Rewrite> remove_by_operands(const std::vector<Rewrite>& statements,
                                         std::vector<Rewrite> expressions, Collect collect,
                                         const ProofCache& cache) {
     // A substitution makes any number of copies.
-    const auto substitutes = [](const Rewrite& each) { return each.replacement.contains(Op::Substitute); };
+    const auto substitutes = [](const Rewrite& each) {
+        return each.replacement.contains(Op::Substitute);
+    };
     if (statements.empty() || std::ranges::any_of(statements, substitutes)) return statements;
     std::vector<Rewrite> all = std::move(expressions);
     all.insert(all.end(), statements.begin(), statements.end());

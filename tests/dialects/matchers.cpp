@@ -30,8 +30,9 @@ public:
     Value* word(int depth) {
         if (depth == 0 || below(5) == 0) {
             constexpr std::array constants{0U, 1U, 3U, 4U, 15U, ~0U};
-            return below(2) == 0 ? unique({Opcode::Input, Kind::Word, {}, below(2)})
-                                 : unique({Opcode::Constant, Kind::Word, {}, constants.at(below(6))});
+            return below(2) == 0
+                       ? unique({Opcode::Input, Kind::Word, {}, below(2)})
+                       : unique({Opcode::Constant, Kind::Word, {}, constants.at(below(6))});
         }
         const auto opcode = static_cast<Opcode>(static_cast<uint32_t>(Opcode::Add) + below(8));
         Value* first = word(depth - 1);
@@ -71,7 +72,8 @@ bool refines(const Value* after, const Value* before) {
 TEST_CASE("generated and interpreted matchers agree, every rule fires, and each result refines") {
     Context context;
     const DialectBook book = read_with_dialects(
-        context, read_rule_files({example + "/tiny.rules", example, PLEAT_SOURCE_DIR "/tests/dialects"}));
+        context,
+        read_rule_files({example + "/tiny.rules", example, PLEAT_SOURCE_DIR "/tests/dialects"}));
     const std::map<std::string, decltype(&tested::corners<FullAdapter>)> generated{
         {"peepholes", tested::peepholes<FullAdapter>},
         {"selection", tested::selection<FullAdapter>},
@@ -115,7 +117,8 @@ TEST_CASE("a part that a replacement has twice is built once") {
 }
 
 TEST_CASE("a declaration is compared with a folder in both directions") {
-    const auto report = [](const std::function<Folded(uint32_t, uint32_t)>& divide, bool allows_refinement) {
+    const auto report = [](const std::function<Folded(uint32_t, uint32_t)>& divide,
+                           bool allows_refinement) {
         const auto folder = [&](const Operation& operation) {
             if (operation.name != "div") return Folded::declined();
             return divide(operation.operands[0].bits, operation.operands[1].bits);
@@ -129,10 +132,14 @@ TEST_CASE("a declaration is compared with a folder in both directions") {
     CHECK(report(total, true).disagreements.empty());
     CHECK(std::ranges::count(report(total, true).untested, "add") == 1);
     CHECK_FALSE(report(total, true).passed());
-    const auto timid = [&](uint32_t a, uint32_t b) { return a == ~0U ? Folded::poison() : total(a, b); };
+    const auto timid = [&](uint32_t a, uint32_t b) {
+        return a == ~0U ? Folded::poison() : total(a, b);
+    };
     CHECK(report(timid, true).disagreements.at(0) ==
-          "div(4294967295:word, 1:word):word is declared to be 4294967295, but the folder says poison");
-    CHECK_THROWS_WITH(test_dialect("tinny", {example}, nullptr), doctest::Contains("no dialect 'tinny'"));
+          "div(4294967295:word, 1:word):word is declared to be 4294967295, but the folder says "
+          "poison");
+    CHECK_THROWS_WITH(test_dialect("tinny", {example}, nullptr),
+                      doctest::Contains("no dialect 'tinny'"));
 }
 
 }  // namespace

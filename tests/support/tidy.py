@@ -38,7 +38,8 @@ def batches(files: list[Path]) -> list[Batch]:
     commands = {Path(each["file"]): each["command"] for each in json.loads((BUILD / "compile_commands.json").read_text())}
     made: list[Batch] = []
     for file in files:
-        if file not in commands:
+        # The grammar takes a minute, so it is not to be tried twice.
+        if file not in commands or "<boost/spirit/" in file.read_text():
             made.append(Batch([], [file]))
             continue
         flags = shlex.split(commands[file].split(" -o ")[0])[1:] + ["-iquote", str(file.parent)]
