@@ -6,6 +6,7 @@
 namespace pleat {
 
 struct TooMuchWork : std::exception {};
+struct IterationWaits : std::exception {};
 
 // Which of so many tasks goes next, where that is open.
 using Chooser = std::function<size_t(size_t count)>;
@@ -22,6 +23,9 @@ struct InterpreterOptions {
     // A program's arithmetic on an `index` overflows beyond so many bits. IR computes exactly, as
     // it does when compiled, since its arithmetic is that of rules and passes.
     int index_bits = 64;
+    // Runs the iterations of a parallel loop as tasks side by side, which makes many more orders,
+    // and raises `IterationWaits` if one waits for another.
+    bool overlaps_iterations = false;
 };
 
 // Raises `Error` for a failed check, an access out of bounds, a read of something never written,

@@ -55,9 +55,8 @@ public:
         }
         for (const auto& [array, shape] : pipeline_.outputs)
             set_buffer(array, open(array, Point(shape.size()), evaluator_.point(shape)));
-        pipeline_.body.contains(task_ops)
-            ? run_tasks(pipeline_.body, *this, evaluator_, options_.chooser)
-            : execute(pipeline_.body);
+        pipeline_.body.contains(task_ops) ? run_tasks(pipeline_.body, *this, evaluator_, options_)
+                                          : execute(pipeline_.body);
         for (const Parameter& output : pipeline_.outputs) {
             Buffer& buffer = *buffers_.at(output.variable);
             for (size_t part = 0; part < buffer.parts; part++) {

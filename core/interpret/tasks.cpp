@@ -12,7 +12,6 @@
 namespace pleat {
 namespace {
 
-// Permits are taken in the order in which they came, and tell their taker what their giver knew.
 // Of an `acquire` or a `release`.
 Term semaphore_in(Term statement) {
     return statement.is(Op::Acquire) ? Acquire::of(statement).semaphore
@@ -23,6 +22,7 @@ Term permits_in(Term statement) {
                                      : Release::of(statement).permits;
 }
 
+// Permits are taken in the order in which they came, and tell their taker what their giver knew.
 class Permits {
 public:
     bool has(int64_t permits) const { return permits <= total_; }
@@ -75,11 +75,22 @@ struct Task {
     Task* parent = nullptr;
     int children = 0;
     VectorClock of_children{};
+    bool is_iteration = false;
 };
+
+bool are_in_rival_iterations(const Task& first, const Task& second) {
+    for (const Task* left = &first; left != nullptr; left = left->parent) {
+        for (const Task* right = &second; right != nullptr; right = right->parent) {
+            if (left->parent == right->parent) return left != right && left->is_iteration;
+        }
+    }
+    return false;
+}
 
 class Scheduler {
 public:
-    Scheduler(TaskHost& host, Evaluator& evaluator) : host_(host), evaluator_(evaluator) {}
+    Scheduler(TaskHost& host, Evaluator& evaluator, bool overlaps_iterations)
+        : host_(host), evaluator_(evaluator), overlaps_iterations_(overlaps_iterations) {}
 
     void run(Term statement, const Chooser& choose) {
         spawn(nullptr, statement, nullptr);
@@ -146,7 +157,7 @@ private:
             Step step = std::move(task.steps.back());
             task.steps.pop_back();
             advance(task, std::move(step));
-        } while (task.children == 0 && !is_at_semaphore(&task));
+        } while (spawns_more(task) || (task.children == 0 && !is_at_semaphore(&task)));
     }
 
     void finish(Task& task) {
@@ -211,8 +222,8 @@ private:
         return scope;
     }
 
-    // The iterations of a parallel loop run in turn, since they may not wait for each other, but
-    // none knows of another.
+    // The iterations of a parallel loop can run in turn, since they may not wait for each other,
+    // but none knows of another.
     void advance_loop(Task& task, Step step) {
         const Loop loop = Loop::of(step.statement);
         if (!std::exchange(step.is_begun, true)) {
@@ -223,8 +234,29 @@ private:
         const auto scope = std::make_shared<Scope>(
             Scope{step.scope, loop.variable, {Scalar{Elem::Index, step.next++}}});
         task.steps.push_back(step);
-        loop.is_serial() ? task.steps.push_back({loop.body, scope})
-                         : spawn(&task, loop.body, scope);
+        if (loop.is_serial()) return task.steps.push_back({loop.body, scope});
+        spawn(&task, loop.body, scope);
+        tasks_.back().is_iteration = true;
+    }
+
+    // Whether the task is to start its next iteration while earlier ones still run.
+    bool spawns_more(const Task& task) const {
+        if (!overlaps_iterations_ || task.steps.empty()) return false;
+        const Step& step = task.steps.back();
+        return step.is_begun && step.statement.is(Op::For) && step.next < step.end &&
+               !Loop::of(step.statement).is_serial();
+    }
+
+    void give(Task& giver, const Step& step) {
+        std::vector<const Task*> rivals;
+        for (const Task& each : tasks_) {
+            if (overlaps_iterations_ && lacks_permits(each) && are_in_rival_iterations(each, giver))
+                rivals.push_back(&each);
+        }
+        semaphore_of(step).give(step.permits, giver.now.clock);
+        giver.now.tick();
+        if (!std::ranges::all_of(rivals, [](const Task* each) { return lacks_permits(*each); }))
+            throw IterationWaits();
     }
 
     void advance_at_semaphore(Task& task, Step step) {
@@ -235,21 +267,23 @@ private:
             semaphore_of(step).take(step.permits, task.now.clock);
             task.steps.push_back({step.statement.last(), step.scope});
         } else {
-            semaphore_of(step).give(step.permits, task.now.clock);
-            task.now.tick();
+            give(task, step);
         }
     }
 
     TaskHost& host_;
     Evaluator& evaluator_;
+    bool overlaps_iterations_;
     std::list<Task> tasks_;
     std::vector<int64_t> strand_ends_;  // The last time of each, once its task has ended.
 };
 
 }  // namespace
 
-void run_tasks(Term statement, TaskHost& host, Evaluator& evaluator, const Chooser& choose) {
-    Scheduler(host, evaluator).run(statement, choose ? choose : seeded_chooser(1));
+void run_tasks(Term statement, TaskHost& host, Evaluator& evaluator,
+               const InterpreterOptions& options) {
+    Scheduler(host, evaluator, options.overlaps_iterations)
+        .run(statement, options.chooser ? options.chooser : seeded_chooser(1));
 }
 
 Chooser seeded_chooser(uint64_t seed) {

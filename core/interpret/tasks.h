@@ -25,6 +25,7 @@ public:
 };
 
 // Raises `Error` if all the tasks that are left wait for permits.
-void run_tasks(Term statement, TaskHost& host, Evaluator& evaluator, const Chooser& choose);
+void run_tasks(Term statement, TaskHost& host, Evaluator& evaluator,
+               const InterpreterOptions& options);
 
 }  // namespace pleat

@@ -10,6 +10,8 @@
 namespace pleat {
 namespace {
 
+constexpr RunLimits overlapped{2000, 400};
+
 // The interpreter changes tasks only at a semaphore, and a release of nothing orders nothing.
 Term with_turns(Term statement, Term idle) {
     if (!is_statement(statement) || !statement.contains(Op::Atomic)) return statement;
@@ -87,6 +89,34 @@ Behaviours behaviours_of(Pipeline pipeline, RunLimits budget) {
                               ? may_end_in(Behaviours::failure) || may_end_in(Behaviours::deadlock)
                               : may_end_in(Behaviours::failure) && pipeline.body.contains(Op::Fork);
     return found;
+}
+
+bool has_waiting_iterations(const Pipeline& pipeline) {
+    const auto can_wait = [](Term loop) {
+        return !Loop::of(loop).is_serial() && loop.contains(Op::Acquire) &&
+               loop.contains(Op::Release);
+    };
+    if (std::ranges::none_of(find_all(pipeline.body, Op::For), can_wait)) return false;
+    int runs = 0;
+    try {
+        for_each_interleaving([&](const Chooser& chooser) {
+            if (++runs > overlapped.orders) throw TooMuchWork();
+            try {
+                interpret(pipeline, {},
+                          {.externs = {},
+                           .most_statements = overlapped.statements,
+                           .chooser = chooser,
+                           .overlaps_iterations = true});
+            } catch (const Error&) {
+                // How a run ends is for `behaviours_of` to say.
+            }
+        });
+    } catch (const IterationWaits&) {
+        return true;
+    } catch (const TooMuchWork&) {
+        return false;
+    }
+    return false;
 }
 
 }  // namespace pleat

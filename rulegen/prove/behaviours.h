@@ -33,4 +33,8 @@ struct RunLimits {
 // The pipeline has no inputs. Tasks also take turns before each atomic statement.
 Behaviours behaviours_of(Pipeline pipeline, RunLimits budget);
 
+// Whether an order was found in which one iteration of a parallel loop waits for another, which is
+// undefined. The search is long, so ask it only of a program that would otherwise refute a rule.
+bool has_waiting_iterations(const Pipeline& pipeline);
+
 }  // namespace pleat

@@ -74,6 +74,7 @@ private:
                                                {2 * budget.orders, 4 * budget.statements});
         runs_ += after.runs;
         if (const std::string fault = after.beyond(before); !fault.empty()) {
+            if (has_waiting_iterations(trial.program(instance_.pattern))) return false;
             std::string text = fmt::format("from memory = [0, 1, 2, 3], {} gives {} but {} {} {}",
                                            shown(trial.statement(instance_.pattern)), before.text(),
                                            shown(trial.statement(instance_.replacement)),

@@ -7,6 +7,7 @@
 #include "core/interpret/interpreter.h"
 #include "core/syntax/print.h"
 #include "passes/passes.h"
+#include "rulegen/prove/behaviours.h"
 
 namespace pleat {
 namespace {
@@ -121,6 +122,22 @@ TEST_CASE("the interpreter catches a ring's semaphore that starts too high") {
         return each[1].is_constant(2) ? with_operand(each, 1, like(each[1], 3)) : each;
     });
     CHECK(says(explore(broken, 3), "'a' is in a race"));
+}
+
+TEST_CASE("an iteration of a parallel loop is seen to wait for another, and not for a third task") {
+    Context context;
+    const auto waits = [&](std::string_view statement) {
+        const std::string text = fmt::format(
+            "pipeline p() -> (out: index[1]) at loops {{ semaphore s = 1 {{ {} }}; out[0] = 0 }}",
+            statement);
+        return has_waiting_iterations(parse_pipeline(context, make_source("test", text)));
+    };
+    CHECK(waits("for i in 0..2 parallel { acquire s, 1 { release(s, 1) } }"));
+    CHECK(!waits("for i in 0..2 { acquire s, 1 { release(s, 1) } }"));
+    CHECK(!waits("for i in 0..2 parallel { release(s, 1); acquire s, 1 { } }"));
+    CHECK(
+        !waits("fork { release(s, 9) } and { for i in 0..2 parallel { acquire s, 4 { release(s, 0) "
+               "} } }"));
 }
 
 }  // namespace pleat
