@@ -41,9 +41,16 @@ add_subdirectory(../examples/loop_passes loop_passes)
 if(LLVM_FOUND)
   add_subdirectory(../examples/embedding embedding)
   add_subdirectory(fuzz)
+  # Only for the warnings and clang-tidy. commands/released.md runs it against an installed copy.
+  add_library(pleat_released_callers OBJECT released/callers.cpp)
+  target_link_libraries(pleat_released_callers PRIVATE pleat::passes pleat::backend pleat::runtime)
+  pleat_add_rules(pleat_released_callers NAME own FILES released/own.rules)
 endif()
 
 add_subdirectory(dialects)
+
+add_executable(pleat-bench-simplify bench/simplify.cpp)
+target_link_libraries(pleat-bench-simplify PRIVATE pleat::core)
 
 # Each file of doctest cases is one CTest test.
 file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.cpp property/*.cpp)
