@@ -18,7 +18,7 @@ void find_invariants(ir::Editor& editor, const ir::Loop& loop, Expr value,
     for (const Expr operand : value.operands()) find_invariants(editor, loop, operand, found);
 }
 
-ir::Stmt hoist_from(ir::Editor& editor, ir::Loop loop) {
+ir::Stmt hoist_from(ir::Editor& editor, const ir::Loop& loop) {
     if (ir::reads_memory(loop.range.begin) || ir::reads_memory(loop.range.end)) return loop;
     // Only from statements that every iteration runs, and that are outside the body's own scopes.
     std::vector<Expr> invariants;
@@ -48,5 +48,5 @@ ir::Stmt hoist_from(ir::Editor& editor, ir::Loop loop) {
 
 ir::Stmt hoist_invariants(ir::Editor& editor, ir::Stmt body) {
     return editor.bottom_up<ir::Loop>(
-        body, [&](ir::Loop loop) { return hoist_from(editor, std::move(loop)); });
+        body, [&](const ir::Loop& loop) { return hoist_from(editor, loop); });
 }

@@ -116,7 +116,7 @@ private:
 }  // namespace
 
 TestOutcome test_statement_rule(const RuleInstance& instance, Solver& solver, TrialPlan plan) {
-    const TestOutcome outcome = Tester(instance, solver, plan).run();
+    TestOutcome outcome = Tester(instance, solver, plan).run();
     if (!outcome.counterexample.empty() || !has_any_lanes(instance.pattern)) return outcome;
     return Tester(with_lanes(instance, 2 * pattern_lanes), solver, plan).run();
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "core/elaborate/pattern_variables.h"
 #include "core/ir/statement.h"
@@ -28,7 +29,9 @@ struct Atom {
     std::vector<Bag> operands = {};
 
     bool is_call() const { return kind >= Kind::Call; }
-    auto operator<=>(const Atom&) const = default;
+    bool operator<(const Atom& other) const {
+        return std::tie(kind, name, operands) < std::tie(other.kind, other.name, other.operands);
+    }
 };
 
 struct Sides {

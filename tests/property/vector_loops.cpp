@@ -28,17 +28,19 @@ std::string stencil(Random& random, int lanes) {
         fmt::format(fmt::runtime(random.word({"{} + {}", "select(x % 2 == 0, {}, {})",
                                               "select((x + p) % 4 == 1, {}, {})"})),
                     first, second);
+    const char* folded =
+        "out: vectorize(x, {0})\nf: store_root compute_at(out.x) fold(x, 16) vectorize(x, {0})";
+    const char* unrolled =
+        "out: split(x, xo, xi, 16) vectorize(xi, {0}) unroll(xi)\n"
+        "f: compute_at(out.xo) vectorize(x, {0})";
     return fmt::format(
         "f[x] = {0}\nout[x] = f[x - 1] * 3 + f[x + {1}]\n}}\nschedule {{\n{2}", value,
         random.between(0, 3),
-        fmt::format(fmt::runtime(random.word(
-                        {"out: vectorize(x, {0})", "out: vectorize(x, {0}) parallel(x)",
-                         "out: vectorize(x, {0})\nf: compute_root vectorize(x, {0})",
-                         "out: vectorize(x, {0})\nf: store_root compute_at(out.x) fold(x, 16) "
-                         "vectorize(x, {0})",
-                         "out: split(x, xo, xi, 16) vectorize(xi, {0}) unroll(xi)\n"
-                         "f: compute_at(out.xo) vectorize(x, {0})"})),
-                    lanes));
+        fmt::format(
+            fmt::runtime(random.word(
+                {"out: vectorize(x, {0})", "out: vectorize(x, {0}) parallel(x)",
+                 "out: vectorize(x, {0})\nf: compute_root vectorize(x, {0})", folded, unrolled})),
+            lanes));
 }
 
 std::string reduction(Random& random, int lanes) {
@@ -81,10 +83,7 @@ TEST_CASE("edges, phases, folds and reductions in vectors give the reference's r
         for (const char* sign : {".side", ".partial", "stack("})
             changed[sign] += result.ir.at("lower_arithmetic").find(sign) != std::string::npos;
     }
-    for (const auto& [sign, count] : changed) {
-        INFO(sign);
-        CHECK(count >= all.size() / 15);
-    }
+    for (const auto& each : changed) CHECK_MESSAGE(each.second >= all.size() / 15, each.first);
 }
 
 }  // namespace pleat::test

@@ -17,14 +17,15 @@ struct Example {
 
 // The result may be written in any order, and with its signs, factors and offsets anywhere.
 void check(const std::vector<Example>& examples) {
-    for (const auto& [term, result, fact] : examples) {
+    for (const Example& example : examples) {
+        const auto& [term, result, fact] = example;
         Context context;
         Oracle oracle;
         oracle.facts().assume(canonicalised(parse_term(context, fact)));
         const Term found = Rewriter(context, simplifier_rules(), oracle)(parse_term(context, term));
         const Term wanted = canonicalised(parse_term(context, result));
         CHECK_MESSAGE(to_string(shortest_spelling(found)) == to_string(shortest_spelling(wanted)),
-                      term);
+                      example.term);
     }
 }
 
