@@ -1,5 +1,6 @@
 #include "core/compile/index_ranges.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace pleat {
@@ -46,6 +47,16 @@ bool is_modular(Term node) {
     case Op::Cast: return sized_ints.has(node.elem());
     default: return false;
     }
+}
+
+bool may_overflow(Term node) {
+    const auto overflows = [](Term each) {
+        return each.elem() == Elem::Index &&
+               (info(each.op()).has(trait::Overflows) ||
+                (each.is(Op::Cast) && each.operand().elem() == Elem::U64));
+    };
+    return node.is(Op::Declared) ? std::ranges::any_of(post_order(expand_declared(node)), overflows)
+                                 : overflows(node);
 }
 
 bool is_index_sum(Term term) {

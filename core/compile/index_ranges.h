@@ -15,6 +15,10 @@ inline constexpr Interval counter_range{-(Wide{1} << 62), Wide{1} << 62};
 // Whether its result has the right low 64 bits when its operands have.
 bool is_modular(Term node);
 
+// Whether the node can give an `index` that does not fit from operands that do. Work that has one
+// is not done ahead of what guards it.
+bool may_overflow(Term node);
+
 // An `index` term that adds, subtracts, or multiplies by a constant.
 bool is_index_sum(Term term);
 

@@ -20,6 +20,7 @@ public:
 
     // Keeps inner variables from taking a name that the top level uses.
     void reserve(std::string_view name) { out_.reserve(name); }
+    void avoid(Term variable) { out_.avoid(variable); }
     void add_parameter(const Parameter& parameter, bool is_input);
     void assume(Term requirement);
 

@@ -53,6 +53,7 @@ Values BodyWriter::bound(NodeId node, Term operation) {
             words.empty() ? std::string(result_name(operation))
                           : part_name(tree_.text(word), part, is_word_each ? 1 : named.size());
         if (name == tree_.text(word) && kept_words_.erase(word) > 0) taken_.erase(name);
+        if (avoided_.contains(names_.context().variable(name, type))) taken_.insert(name);
         const Term variable = new_variable(name, type);
         declared[variable] = tree_.where(word);
         last = variable.name();

@@ -93,7 +93,12 @@ void StageNames::require_new(NodeId word) const {
 }
 
 Term StageNames::new_variable(std::string_view name) const {
-    return program.is_taken(name) ? names.context().fresh(name) : names.context().variable(name);
+    // A run makes up names, which the text may have too.
+    const bool is_taken =
+        program.is_taken(name) || std::ranges::count(variables(), name, &Term::name) > 0;
+    const Term variable = is_taken ? names.context().fresh(name) : names.context().variable(name);
+    program.arrays.avoid(variable);
+    return variable;
 }
 
 Term StageNames::bind_variable(NodeId word) {

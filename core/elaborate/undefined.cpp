@@ -51,7 +51,7 @@ Term conditional_store(Provide provide) {
     const Term old = read(provide.array, provide.coordinates);
     std::vector<Term> values;
     for (const auto& [when, value] : parts) {
-        const bool stays = conditions.size() == 1 || when.is(Op::Const);
+        const bool stays = conditions.size() == 1 || when.is_constant(1) || value.is(Op::Undef);
         values.push_back(stays ? value : select(when, value, part(old, values.size())));
     }
     provide.value = tuple(values);

@@ -29,14 +29,18 @@ public:
         expressions_.screen(node);
         const size_t outer = scope_.depth();
         const Values coordinates = bind_plain_coordinates(target);
-        Term body = statement(node);
+        const Term body = statement(node);
         scope_.unbind_to(outer);
         expressions_.updated = {};
-        if (stage_ != first) body = retyped(body, first, stage_);
-        program_.add(target.name, Define{{coordinates, stage_, body}}.term());
+        program_.add(target.name, Define{{coordinates, stage_, as_now_typed(body, first)}}.term());
     }
 
 private:
+    // An assignment may have given the stage a type since the term was read.
+    Term as_now_typed(Term term, Term stage_then) const {
+        return stage_ == stage_then ? term : retyped(term, stage_then, stage_);
+    }
+
     // The one statement of a block that is no `let`.
     NodeId last_of(NodeId block) const {
         const std::vector<NodeId> items = tree_.children(block);
@@ -140,20 +144,22 @@ private:
     // With an `else`, it is one assignment of a `select`.
     Term branch(NodeId node) {
         const auto parts = IfSyntax::of(tree_, node);
+        const Term tested = stage_;
         const Term condition = names_.expression(parts.condition, Elem::Bool);
         const Term then = statement(parts.then);
-        if (uses(condition, stage_)) require_no_loop(parts.condition, then);
+        const Term assigned = stage_;
+        if (uses(condition, tested)) require_no_loop(parts.condition, then);
         const std::vector<NodeId> other = tree_.children(parts.otherwise);
-        if (other.empty()) return if_then(condition, then);
+        if (other.empty()) return if_then(as_now_typed(condition, tested), then);
         const Term otherwise = statement(other.front());
         if (then.contains(Op::For) || otherwise.contains(Op::For))
             names_.fail(other.front(), "an if with an else cannot hold a loop");
-        Provide joined = unconditional(then);
+        Provide joined = unconditional(as_now_typed(then, assigned));
         const Provide second = unconditional(otherwise);
         if (joined.array != second.array || joined.coordinates != second.coordinates)
             names_.fail(other.front(), "both arms of an if assign to the same element",
                         "write two updates, or select the coordinate");
-        joined.value = chosen(condition, joined.value, second.value);
+        joined.value = chosen(as_now_typed(condition, tested), joined.value, second.value);
         return conditional_store(joined);
     }
 

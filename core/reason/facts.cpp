@@ -512,7 +512,9 @@ Congruence Facts::derive_congruence(Term term) {
     switch (term.op()) {
     case Op::Broadcast: return congruence(Broadcast::of(term).value);
     case Op::Cast:
-        return integers.has(term.operand().elem()) ? congruence(term.operand()) : Congruence();
+        return integers.has(term.operand().elem()) && term.elem() != Elem::Bool
+                   ? congruence(term.operand())
+                   : Congruence();
     case Op::Ramp:
         return congruence(Ramp::of(term).base) + congruence(Ramp::of(term).stride) * Congruence();
     case Op::Select:

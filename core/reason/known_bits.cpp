@@ -102,7 +102,9 @@ KnownBits bits_from_operands(Term term, const std::function<KnownBits(Term)>& bi
         return hull(bits_of(choice->then), bits_of(choice->otherwise));
     if (term.is(Op::Broadcast)) return bits_of(Broadcast::of(term).value);
     if (term.is(Op::Cast))
-        return floats.has(term.operand().elem()) ? KnownBits() : bits_of(term.operand()).in(elem);
+        return floats.has(term.operand().elem()) || elem == Elem::Bool
+                   ? KnownBits()
+                   : bits_of(term.operand()).in(elem);
     if (info(term.op()).typing != Typing::Same) return {};
     KnownBits result = bits_of(term.operands().front());
     if (term.is(Op::BitNot)) return KnownBits{result.ones, result.zeros}.in(elem);

@@ -33,7 +33,7 @@
     X( 22, Max,      "max",      Call,   0,  2, Same,    numbers,    Commutes | Associates) \
     X( 23, Abs,      "abs",      Call,   0,  1, Same,    numbers,    Overflows) \
     X( 24, Popcount, "popcount", Call,   0,  1, Same,    sized_ints, Rare) \
-    X( 25, TDiv,     "tdiv",     Call,   0,  2, Same,    integers,   Plain) \
+    X( 25, TDiv,     "tdiv",     Call,   0,  2, Same,    integers,   Overflows) \
     X( 26, TRem,     "trem",     Call,   0,  2, Same,    integers,   Plain) \
     X( 62, Sqrt,     "sqrt",     Call,   0,  1, Same,    floats,     Rare) \
     X( 63, Floor,    "floor",    Call,   0,  1, Same,    floats,     Rare) \

@@ -196,5 +196,6 @@ inline uint64_t Term::variable_bits() const {
 
 template <>
 struct std::hash<pleat::Term> {
-    size_t operator()(pleat::Term term) const noexcept { return term.id(); }
+    // A null term may be looked up too.
+    size_t operator()(pleat::Term term) const noexcept { return term ? term.id() : 0; }
 };

@@ -66,10 +66,12 @@ public:
             if (!is_statement(operand)) add_accesses(statement, operand, all);
         }
         std::vector<Touches> children;
+        if (statement.is(Op::For)) loops_.push_back(statement);
         compilation_.map_children(statement, [&](Term child) {
             children.push_back(of(child));
             return child;
         });
+        if (statement.is(Op::For)) loops_.pop_back();
         for (size_t i = 0; i < children.size(); i++) {
             for (const Touch& touch : children[i]) add(all, leave(statement, i, touch));
         }
@@ -169,16 +171,47 @@ private:
                              integers.has(value.elem()) ? bounds_of(value, oracle_) : Bounds());
         Term clamped = allowed.high ? min(value, allowed.high) : value;
         if (allowed.low) clamped = max(clamped, allowed.low);
+        // If no value is allowed, the box must be empty and not the point that a clamp gives.
+        const Bounds reached = clamped == value ? Bounds() : meet(allowed, over_loops(value));
+        const bool may_be_empty =
+            reached.is_bounded() && !compilation_.known(reached.low <= reached.high);
         for (Bounds& bounds : touch.box) {
             for (Term* end : {&bounds.low, &bounds.high}) {
-                if (*end) *end = substitute(*end, variable, clamped);
+                if (!*end) continue;
+                const Side side = end == &bounds.low ? Side::Low : Side::High;
+                *end = substitute(
+                    *end, variable,
+                    may_be_empty ? clamp_for(*end, side, variable, value, reached) : clamped);
             }
         }
         touch.is_tight &= clamped == value || is_solved(touch.condition, variable);
         // A condition that has become a clamp must go, or the clamp would be simplified away.
         touch.condition = clamped == value ? substitute(touch.condition, variable, value)
                                            : without(touch.condition, variable);
+        if (may_be_empty) touch.condition = both(touch.condition, reached.low <= reached.high);
         return touch;
+    }
+
+    Bounds over_loops(Term value) {
+        Bounds bounds{value, value};
+        for (auto each = loops_.rbegin(); each != loops_.rend() && bounds.is_bounded(); ++each) {
+            const Loop loop = Loop::of(*each);
+            const Bounds range{bounds_of(loop.range.begin, oracle_).low,
+                               bounds_of(loop.range.end - 1, oracle_).high};
+            bounds = simplified(
+                compilation_, {{bounds_over(bounds.low, loop.variable, range, oracle_).low,
+                                bounds_over(bounds.high, loop.variable, range, oracle_).high}})[0];
+        }
+        return bounds;
+    }
+
+    // The two orders of a clamp differ only for an empty range. This one then moves the end
+    // inwards.
+    Term clamp_for(Term end, Side side, Term variable, Term value, Bounds range) {
+        const bool falls =
+            oracle_.direction(end, variable, range.range(), Tier::Facts) == Direction::Falling;
+        return (side == Side::High) != falls ? min(max(value, range.low), range.high)
+                                             : max(min(value, range.high), range.low);
     }
 
     Touch eliminate(Touch touch, Term variable, Bounds range) {
@@ -207,6 +240,7 @@ private:
     Accesses access_;
     Mentions mentions_;
     Term always_;
+    std::vector<Term> loops_;  // Those around the present statement.
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "passes/analysis/stored_values.h"
 
-#include <map>
-
 #include "core/ir/arrays.h"
 #include "core/reason/bounds.h"
 
@@ -122,7 +120,7 @@ private:
                 if (!source) return each;
                 if (detail == Detail::AtThePoint || !integers.has(each.elem()))
                     return value_at(*source, each);
-                const Bounds bounds = everywhere(source->array, source->part);
+                const Bounds bounds = everywhere(source->array)[source->part];
                 if (!bounds.low && !bounds.high) return each;
                 Term value = cast(Elem::Index, each);
                 if (bounds.high) value = min(value, bounds.high);
@@ -146,34 +144,42 @@ private:
         return substitute(expanded_.at(value), point);
     }
 
-    // Of all that the stage ever holds. Its updates read it, so this is shown by induction: bounds
-    // hold if every definition keeps within them, given that what it reads does.
-    Bounds everywhere(Term array, size_t number) {
-        const std::pair key(array.id(), number);
-        if (const auto found = bounds_.find(key); found != bounds_.end()) return found->second;
+    // Of all that each part of the stage ever holds. Its updates read it, so this is shown by
+    // induction over all parts at once: bounds hold if every definition keeps within them, given
+    // that what it reads does.
+    std::vector<Bounds> everywhere(Term array) {
+        if (const auto found = bounds_.find(array); found != bounds_.end()) return found->second;
         const std::vector<Define>& all = definitions_.at(array);
-        bounds_[key] = {};
-        Bounds assumed = stored_by(all.front(), number);
-        for (int round = 0; all.size() > 1 && (assumed.low || assumed.high); round++) {
-            bounds_[key] = assumed;
-            Bounds found = assumed;
-            for (const Define& update : std::span(all).subspan(1)) {
-                if (!part(update.provide().value, number).is(Op::Undef))
-                    found = simplified(hull(found, stored_by(update, number)));
+        std::vector<Bounds> assumed(array.context().parts(array.type().element()).size());
+        bounds_[array] = assumed;
+        for (size_t i = 0; i < assumed.size(); i++) assumed[i] = stored_by(all.front(), i);
+        for (int round = 0;; round++) {
+            bounds_[array] = assumed;
+            std::vector<Bounds> found = assumed;
+            for (size_t i = 0; i < found.size(); i++) {
+                found[i] = after_updates(std::span(all).subspan(1), i, assumed[i]);
+                // An end that moves after the first round may go on moving.
+                if (round > 0 && found[i].low != assumed[i].low) found[i].low = {};
+                if (round > 0 && found[i].high != assumed[i].high) found[i].high = {};
             }
-            if (found == assumed) break;
-            // An end that moves a second time would go on moving.
-            if (round > 0 && found.low != assumed.low) found.low = {};
-            if (round > 0 && found.high != assumed.high) found.high = {};
+            if (found == assumed) return assumed;
             assumed = found;
         }
-        return bounds_[key] = assumed;
+    }
+
+    Bounds after_updates(std::span<const Define> updates, size_t number, Bounds bounds) {
+        for (const Define& update : updates) {
+            if ((bounds.low || bounds.high) && !part(update.provide().value, number).is(Op::Undef))
+                bounds = simplified(hull(bounds, stored_by(update, number)));
+        }
+        return bounds;
     }
 
     Bounds stored_by(const Define& define, size_t number) {
         if (define.value.is(Op::Extern)) return {};
         const Term value = part(define.provide().value, number);
-        if (value.contains(Op::Undef) || value.elem() == Elem::U64) return {};
+        if (value.contains(Op::Undef) || !integers.has(value.elem()) || value.elem() == Elem::U64)
+            return {};
         Bounds bounds = bounds_of(with_stand_ins(value, Detail::Everywhere), oracle_);
         const auto eliminate = [&](Term variable, Bounds range) {
             const auto over = [&](Term end) {
@@ -195,7 +201,7 @@ private:
     Oracle& oracle_;
     TermMap<std::vector<Define>> definitions_;
     TermMap<Term> expanded_;
-    std::map<std::pair<uint32_t, size_t>, Bounds> bounds_;  // By the array's id, and the part.
+    TermMap<std::vector<Bounds>> bounds_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/compile/index_ranges.h"
 #include "core/compile/steps.h"
 #include "passes/arrays/elements.h"
 
@@ -119,9 +120,7 @@ std::optional<Values> as_selects(Term condition, const Body& then, const Body& o
     size_t speculated = 0;
     for (const auto& [each, arms] : arms_computing) {
         if (arms > 1) continue;
-        const bool may_overflow =
-            each.elem() == Elem::Index && info(each.op()).has(trait::Overflows);
-        if (may_overflow || is_transcendental(each.op()) || ++speculated > most_speculated)
+        if (may_overflow(each) || is_transcendental(each.op()) || ++speculated > most_speculated)
             return std::nullopt;
     }
     Values chosen = then.results;

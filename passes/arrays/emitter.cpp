@@ -15,6 +15,8 @@ constexpr int64_t most_chunks = 256;
 // Each nests what follows it, and passes recurse over statements.
 constexpr int most_wrappers = 3000;
 constexpr int64_t work_of_copying = 8;
+// So few elements may get storage even for a loop that does not run.
+constexpr int64_t always_allocated = 1 << 20;
 
 }  // namespace
 
@@ -81,15 +83,27 @@ Term Emitter::storage(Term model, const Layout& layout, Storage kind) {
         attributes.push_back(
             attribute(context_, Attribute::PartOf, {label(context_, model.name())}));
 
-    const std::vector<Term> needed = find_all(list(context_, layout.shape), Op::Var);
-    size_t home = frames_.size() - 1;
-    while (!layout.shape.empty() && frames_[home].is_loop &&
-           std::ranges::none_of(needed,
-                                [&](Term each) { return frames_[home].variables.contains(each); }))
-        home--;
-    wrap(frames_[home],
-         Realize{array, region, list(context_, attributes), nothing(context_)}.term());
+    Frame& home = home_of(region);
+    wrap(home, Realize{array, region, list(context_, attributes), nothing(context_)}.term());
     return layout.shape.empty() ? read(array, {}) : whole(array, layout.shape);
+}
+
+Emitter::Frame& Emitter::home_of(Region& region) {
+    Term elements = context_.index(1);
+    for (const Range& range : region) elements = elements * max(range.end, 1);
+    const bool is_small = !region.empty() && compilation_.known(elements <= always_allocated);
+    auto frame = frames_.rbegin();
+    for (; !region.empty() && frame->runs; ++frame) {
+        const auto is_bound_here = [&](Term each) { return frame->variables.contains(each); };
+        const bool varies = std::ranges::any_of(region, [&](const Range& range) {
+            return std::ranges::any_of(find_all(range.end, Op::Var), is_bound_here);
+        });
+        if (varies) break;
+        if (is_small || compilation_.known(frame->runs)) continue;
+        if (frame->runs.reads_memory()) break;
+        region.front().end = select(frame->runs, region.front().end, context_.index(0));
+    }
+    return *frame;
 }
 
 Term Emitter::scratch(std::string_view name, const Layout& layout) {
@@ -155,7 +169,8 @@ void Emitter::loop(std::string_view name, Range range, const std::function<void(
                    Term attribute) {
     const Term index = context_.fresh(name);
     const bool is_serial = !attribute || kind_of(attribute) != Attribute::Parallel;
-    const Term body = nested({{}, is_serial, {index}}, [&] { fill(index); });
+    const Term body =
+        nested({{}, is_serial ? range.begin < range.end : Term(), {index}}, [&] { fill(index); });
     add(Loop{index, range, list(context_, Terms(&attribute, attribute ? 1 : 0)), body}.term());
 }
 

@@ -57,10 +57,12 @@ public:
 private:
     struct Frame {
         std::vector<OpenStatement> steps;
-        bool is_loop = false;  // Storage whose size does not vary is kept outside a serial loop.
+        Term runs;  // Of a serial loop: that it has an iteration. Otherwise null.
         TermSet variables;
     };
 
+    // Storage whose size does not vary is kept outside serial loops, and is made empty if they are.
+    Frame& home_of(Region& region);
     Term nested(Frame frame, const std::function<void()>& fill);
     void wrap(Frame& frame, Term statement);
     Term with_tuple_reads(Term scalar) const;

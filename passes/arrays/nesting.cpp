@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/compile/index_ranges.h"
 #include "core/reason/bounds.h"
 
 namespace pleat {
@@ -36,6 +37,27 @@ Term Nesting::inside(Term item, const std::function<Body(Body)>& change) {
 void Nesting::note(Terms items) {
     for (const Term item : counters_.empty() ? Terms() : items)
         varying_.insert(binders_of(item).begin(), binders_of(item).end());
+}
+
+bool Nesting::is_checked(Term claim, Terms items) {
+    const FactScope scope(compilation_.facts());
+    const auto assume = [&](Term fact) {
+        compilation_.facts().assume(compilation_.simplify(fact));
+    };
+    for (const auto& [variable, range] : counters_) assume(range.holds(variable));
+    for (const Term item : items) {
+        if (const auto check = Check::match(item)) assume(check->condition);
+    }
+    return compilation_.known(claim);
+}
+
+bool Nesting::fits(Term index) {
+    IndexRanges ranges(compilation_.facts());
+    ranges.assume(size_limits(compilation_));
+    for (const auto& [variable, range] : counters_)
+        ranges.enter(Loop::of(serial_loop(variable, range, nothing(index.context()))));
+    return std::ranges::all_of(post_order(expand_declared(index)),
+                               [&](Term each) { return !may_overflow(each) || ranges.fits(each); });
 }
 
 bool Nesting::is_injective(Terms coordinates) {

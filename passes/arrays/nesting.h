@@ -17,6 +17,10 @@ public:
     void note(Terms items);
     // Whether no two iterations of the loops around the place come to the same coordinates.
     bool is_injective(Terms coordinates);
+    // Whether the claim holds in each iteration that passes the checks among the items.
+    bool is_checked(Term claim, Terms items);
+    // Whether no part of the index can overflow in any iteration.
+    bool fits(Term index);
 
 private:
     struct Counter {

@@ -65,7 +65,7 @@ private:
         if (first == body.items.end() && !mentions_map(list(map_.context(), body.results)))
             return body;
         if (awaited_.empty()) {
-            is_placed_ = nesting_.is_injective({&row_, 1});
+            is_placed_ = nesting_.is_injective({&row_, 1}) && is_safe_in(body);
             const std::vector<Term> items = is_placed_ ? row_items() : Values();
             body.items.insert(first, items.begin(), items.end());
         } else if (first != body.items.end() && first->is(Op::Bind)) {
@@ -73,6 +73,12 @@ private:
             *first = nesting_.inside(*first, [&](Body inner) { return placed(std::move(inner)); });
         }
         return body;
+    }
+
+    // A branch or an empty loop further in may be all that keeps the index from overflowing.
+    bool is_safe_in(const Body& body) {
+        return nesting_.fits(row_) ||
+               nesting_.is_checked(is_below(row_, Sweep::of(map_).width), body.items);
     }
 
     // The check of the index may still lie ahead. If it does not, the guard is found to hold.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/compile/index_ranges.h"
 #include "core/reason/bounds.h"
 #include "passes/arrays/elements.h"
 
@@ -15,6 +16,18 @@ constexpr int64_t work_of_library_call = 40;
 constexpr int64_t work_per_partial_row = 1 << 14;
 constexpr int64_t guessed_width = 16;
 constexpr int vector_bytes = 64;
+
+std::vector<Term> overflowing_in(const SweepFold& fold) {
+    std::vector<Term> nodes = post_order(expand_declared(body_of(fold.function())));
+    std::erase_if(nodes, std::not_fn(may_overflow));
+    return nodes;
+}
+
+// The sum of a chunk is the difference of two running sums, so it is no nearer to overflow than
+// they are. A product has no such bound: an earlier factor may be 0.
+bool multiplies_indices(const SweepFold& fold) {
+    return std::ranges::count(overflowing_in(fold), Op::Mul, &Term::op) > 0;
+}
 
 }  // namespace
 
@@ -62,6 +75,8 @@ std::string_view SweepStrategy::need_for_order(const SweepLoops& loops) {
         return "it both scans and adds into an accumulator";
     if (std::ranges::count(accumulators_, Elem::Index, &Term::elem) > 0)
         return "a sum of indices could overflow in another order";
+    if (std::ranges::any_of(loops.folds, multiplies_indices))
+        return "a product of indices could overflow in another grouping";
     if (!before_scans(loops.items)) return "one of its scans needs another";
     const bool can_restart = std::ranges::all_of(loops.folds, [&](const SweepFold& each) {
         return (each.term.is(Op::Binned) ? can_pad : can_start_again)(compilation_, each.term);
@@ -115,6 +130,14 @@ Term SweepStrategy::least_chunk(const SweepLoops& loops) const {
     return compilation_.simplify(least);
 }
 
+bool SweepStrategy::could_overflow_in_lanes(const SweepFold& fold) {
+    const auto may_cancel = [&](Term value) {
+        return value.type() == Elem::Index && !compilation_.known(0 <= value);
+    };
+    return multiplies_indices(fold) ||
+           (!overflowing_in(fold).empty() && std::ranges::any_of(fold.values(), may_cancel));
+}
+
 int SweepStrategy::lanes_for(const SweepLoops& loops) {
     TermSet read_here;
     int widest = 1;
@@ -139,7 +162,7 @@ int SweepStrategy::lanes_for(const SweepLoops& loops) {
     }
     for (const SweepFold& fold : loops.folds) {
         if (!fold.term.is(Op::Total) || !is_commutative(compilation_, fold.term) ||
-            !can_start_again(compilation_, fold.term))
+            !can_start_again(compilation_, fold.term) || could_overflow_in_lanes(fold))
             return 0;
     }
     for (const Term each : post_order(function_of(value_of(item_)), [](Term part) {

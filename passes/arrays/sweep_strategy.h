@@ -52,6 +52,8 @@ public:
 private:
     // Whether computing a value takes much longer than keeping it and writing it later.
     bool is_costly() const;
+    // A lane may get only the positive ones of values that cancel.
+    bool could_overflow_in_lanes(const SweepFold& fold);
     // Empty if the sweep can be cut into chunks.
     std::string_view need_for_order(const SweepLoops& loops);
 

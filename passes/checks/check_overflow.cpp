@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/compile/index_ranges.h"
+#include "core/reason/walk.h"
 #include "passes/analysis/entry.h"
 #include "passes/passes.h"
 
@@ -45,6 +46,10 @@ Term naming_stage(Term overflow, Term statement) {
                  fmt::format("{} in '{}'", overflow.name(), array_of(stores.back()).name()));
 }
 
+Term unless_empty(Term extent, Term overflow) {
+    return check(either(extent <= 0, Check::of(overflow).condition), std::string(overflow.name()));
+}
+
 class OverflowChecker {
 public:
     explicit OverflowChecker(Compilation& compilation)
@@ -80,6 +85,7 @@ private:
             }
         }
         enter(statement);
+        around_.push_back(statement);
         std::vector<Term> operands(statement.operands().begin(), statement.operands().end());
         std::vector<Term> inner;
         for (Term& each : operands) {
@@ -95,23 +101,35 @@ private:
                 each = with_checks(each, binds(statement.op()) ? inner : rising);
             }
         }
+        around_.pop_back();
+        const Term extent =
+            statement.is(Op::For) && !inner.empty() ? Loop::of(statement).range.extent() : Term();
+        const bool needs_guard = extent && may_be_empty(extent);
         std::vector<Term> staying;
         for (Term check : inner) {
-            const bool stays = std::ranges::any_of(bound_variables(statement),
+            const bool stays = (needs_guard && extent.reads_memory()) ||
+                               std::ranges::any_of(bound_variables(statement),
                                                    [&](Term each) { return uses(check, each); });
-            if (!stays && statement.is(Op::For)) check = unless_empty(Loop::of(statement), check);
+            if (!stays && needs_guard) check = unless_empty(extent, check);
             if (std::ranges::count(rising, check) == 0) (stays ? staying : rising).push_back(check);
         }
         if (!staying.empty()) operands.back() = after_checks(staying, operands.back());
         return after_checks(checks, with_children(statement, operands));
     }
 
-    // The range of a stage's loop is left alone: it would keep the check from rising further.
-    Term unless_empty(const Loop& loop, Term overflow) {
-        const Term extent = loop.range.extent();
-        if (!is_fixed(extent) || ranges_.of(canonicalised(extent)).low > 0) return overflow;
-        return check(either(extent <= 0, Check::of(overflow).condition),
-                     std::string(overflow.name()));
+    // A loop over a stage's box does not count: its range would keep checks from rising further.
+    bool may_be_empty(Term extent) {
+        if (ranges_.of(canonicalised(extent)).low > 0) return false;
+        if (is_fixed(extent) || extent.reads_memory()) return true;
+        const FactScope scope(compilation_.facts());
+        for (const Term outer : around_) {
+            if (outer.is(Op::Produce) &&
+                std::ranges::any_of(bound_variables(outer),
+                                    [&](Term each) { return uses(extent, each); }))
+                return false;
+            if (outer.is(Op::For) || outer.is(Op::Let)) enter_body(compilation_.facts(), outer);
+        }
+        return !compilation_.known(0 < extent);
     }
 
     bool is_fixed(Term term) const {
@@ -175,6 +193,7 @@ private:
     Compilation& compilation_;
     IndexRanges ranges_;
     TermSet inner_variables_;
+    std::vector<Term> around_;  // The statements that hold the present one.
 };
 
 }  // namespace

@@ -30,7 +30,7 @@ Term collapsed(Compilation& compilation, const Loop& outer) {
     if (row == 0 || lanes > max_lanes) return {};
     const Loop inner = Loop::of(outer.body);
     if (uses(inner.range.extent(), outer.variable) || inner.range.extent().reads_memory() ||
-        !compilation.known(eq(inner.range.extent(), row)))
+        outer.range.begin.reads_memory() || !compilation.known(eq(inner.range.extent(), row)))
         return {};
     const Term moved = substitute(
         inner.body, {{outer.variable, outer.variable + 1}, {inner.variable, inner.variable - row}});

@@ -43,18 +43,34 @@ bool is_narrow_dot_product(const Accumulation& sum) {
            std::ranges::all_of(sum.operand.operands(), is_widened);
 }
 
+// The arrays that a task may store to atomically while another runs a different atomic statement.
+TermSet stored_atomically_beside_tasks(Term body) {
+    TermSet arrays;
+    for (const Term each : post_order(body, is_statement)) {
+        const bool has_tasks =
+            each.is(Op::Fork) || (each.is(Op::For) && !Loop::of(each).is_serial());
+        const std::vector<Term> sections =
+            has_tasks ? find_all(each, Op::Atomic) : std::vector<Term>();
+        for (const Term section : sections.size() > 1 ? Terms(sections) : Terms()) {
+            for (const Term store : find_all(section, Op::Store)) arrays.insert(array_of(store));
+        }
+    }
+    return arrays;
+}
+
 // Serial loops around one full vectorised loop, in which one atomic statement accumulates into
 // elements that stay the same throughout.
 class VectorReduction {
 public:
-    static std::optional<VectorReduction> match(Term nest, FloatModel floats) {
+    static std::optional<VectorReduction> match(Term nest, FloatModel floats,
+                                                const TermSet& contended) {
         Term inner = nest;
         while (inner.is(Op::For) && Loop::of(inner).is_serial()) inner = body_of(inner);
         if (!inner.is(Op::For) || !Loop::of(inner).has(Attribute::Vectorized)) return std::nullopt;
         const Loop vector = Loop::of(inner);
         const std::vector<Term> atomics = find_all(vector.body, Op::Atomic);
         if (atomics.size() != 1 || vector.body.contains(task_ops) ||
-            constant_extent(vector.range) != copies_of(vector))
+            constant_extent(vector.range) != copies_of(vector) || vector.range.begin.reads_memory())
             return std::nullopt;
 
         const Term update = atomics.front();
@@ -62,7 +78,10 @@ public:
         const Term rest =
             transform(nest, Op::Atomic, [](Term each) { return nothing(each.context()); });
         const TermSet inside = bound_in(nest);
+        const auto is_contended = [&](Term load) { return contended.contains(array_of(load)); };
         const auto stays = [&](const Accumulation& sum) {
+            // The operand leaves the atomic statement.
+            if (std::ranges::any_of(find_all(sum.operand, Op::Load), is_contended)) return false;
             // An `index` that the program never holds could overflow.
             return sum.store.array.elem() != Elem::Index && !uses(rest, sum.store.array) &&
                    !inside.contains(sum.store.array) && !sum.store.position.reads_memory() &&
@@ -243,9 +262,11 @@ void relax_atomics(Compilation& compilation) {
     if (!body.contains(Op::Atomic) || !aliased_arrays(body).empty() ||
         std::ranges::any_of(find_all(body, Op::Atomic), calls_out))
         return;
+    const TermSet contended = stored_atomically_beside_tasks(body);
     const std::function<Term(Term)> visit = [&](Term loop) {
         if (!loop.contains(Op::Atomic)) return loop;
-        std::optional<VectorReduction> reduction = VectorReduction::match(loop, compilation.floats);
+        std::optional<VectorReduction> reduction =
+            VectorReduction::match(loop, compilation.floats, contended);
         if (reduction) return reduction->with_partial_results();
         return Loop::of(loop).has(Attribute::Vectorized)
                    ? loop

@@ -126,6 +126,13 @@ private:
             if (!varies(condition))
                 return if_then(condition, if_then(mask, then), if_then(mask, otherwise));
         }
+        if (auto named = Let::match(body); named && named->value.reads_memory() &&
+                                           named->value.elem() == Elem::Index &&
+                                           !named->value.is(Op::Load)) {
+            // The value is checked to fit, and a lane that is off computes it from zeros.
+            named->value = select(mask, named->value, like(named->value, 0));
+            body = named->term();
+        }
         return sink(mask, body.is(Op::Block) ? in_halves(body) : with_loads_named(mask, body));
     }
 

@@ -30,8 +30,12 @@ public:
 
     Term visit(Term statement) {
         if (!mentions_.in(statement)) return statement;
-        if (const Term element = own_read(statement))
+        if (const Term element = own_read(statement)) {
+            // Other tasks may change what the element's coordinates read of the updated stage.
+            if (statement.is(Op::Atomic) && uses(element, array_of(body_of(statement))))
+                return atomic(visit(body_of(statement)));
             return computed(element, {}, statement, always_);
+        }
         if (statement.is(Op::For)) {
             if (const auto [element, is_made] = invariant_read(statement, {}); element)
                 return computed(element, {}, statement, is_made);
@@ -88,8 +92,14 @@ private:
             if (!found.element) found = invariant_read(inner, bound);
             return inner;
         });
-        if (found.element) found.is_made = both(runs, found.is_made);
-        return found;
+        if (!found.element) return {};
+        // That one loop is empty says nothing of the same read beside it.
+        const auto reads_it = [&](Term inner) {
+            return std::ranges::count(find_all(inner, Op::Read), found.element) > 0;
+        };
+        if (found.is_made != always_ && std::ranges::count_if(statement.operands(), reads_it) > 1)
+            return {};
+        return {found.element, both(runs, found.is_made)};
     }
 
     // One of the statement that a vectorised loop holds, and the steps from that loop to it. They

@@ -133,7 +133,10 @@ private:
     }
 
     Term settle_split(const Split& split, const Regrouping& pieces, Range range) {
-        const Term factor = split.factor;
+        // A version's factor is checked only where the version runs.
+        const Term factor = definition_.condition && !split.factor.is(Op::Const)
+                                ? max(split.factor, 1)
+                                : split.factor;
         const Term zero = like(factor, 0);
         const bool is_nested = std::ranges::max(pieces_[pieces.outer].loops) <
                                std::ranges::min(pieces_[pieces.inner].loops);
@@ -200,13 +203,21 @@ private:
         return {};
     }
 
+    // An earlier test may be what keeps this one's reads in bounds.
+    bool waits_for_a_test(const Guard& guard) const {
+        const auto is_test = [](const Guard& each) { return each.step.is(Op::If); };
+        return is_test(guard) && If::of(guard.step).condition.reads_memory() &&
+               std::any_of(guards_.data(), &guard, is_test);
+    }
+
     std::vector<Term> ordered_steps() {
         std::vector<Term> steps;
         for (size_t position = 0; position < ranges_.size(); position++)
             unbound_.insert(variable_at(position));
         const auto add_guards = [&](size_t position) {
             const auto is_ready = [&](const Guard& each) {
-                return each.position <= position && !unbound_in(own_expressions(each.step));
+                return !waits_for_a_test(each) && each.position <= position &&
+                       !unbound_in(own_expressions(each.step));
             };
             for (auto next = std::ranges::find_if(guards_, is_ready); next != guards_.end();
                  next = std::ranges::find_if(guards_, is_ready)) {
@@ -261,7 +272,14 @@ Term scheduled_nest(Compilation& compilation, const ScheduledDefinition& definit
                     Term body) {
     // What is outside every loop stays there.
     const auto first = std::ranges::find(steps, Op::For, &Term::op);
-    const Term loops = NestBuilder(compilation, definition).build({first, steps.end()}, body);
+    Term loops = NestBuilder(compilation, definition).build({first, steps.end()}, body);
+    // A range that moves outwards must not be read where the loops that were around it are empty.
+    const auto reader = std::find_if(steps.rbegin(), steps.rend(), [](Term each) {
+        return each.is(Op::For) && Loop::of(each).range.extent().reads_memory();
+    });
+    if (reader != steps.rend() &&
+        (definition.reordered || std::ranges::any_of(definition.splits, &Split::is_fusion)))
+        loops = around(tests_of_entry({first, reader.base() - 1}, {}), loops);
     return around({steps.begin(), first}, loops);
 }
 

@@ -10,6 +10,9 @@
 namespace pleat {
 namespace {
 
+// More would push each other out of the first cache, and the box of a gather can be vast.
+constexpr int64_t most_lines = 1024;
+
 Term prefetch_loops(const Region& region, Term array, Term loop) {
     Context& context = array.context();
     int widest = 1;
@@ -22,6 +25,11 @@ Term prefetch_loops(const Region& region, Term array, Term loop) {
         counters.push_back(context.variable(fmt::format("{}.ahead{}", loop.name(), d)));
         point.push_back(region[d].begin + counters[d] * step);
         ranges.push_back({context.index(0), (region[d].extent() + (step - 1)) / step});
+    }
+    Term allowed = context.index(most_lines);
+    for (auto range = ranges.rbegin(); range != ranges.rend(); ++range) {
+        range->end = min(range->end, allowed);
+        allowed = allowed / max(range->end, 1);
     }
     return serial_loops(counters, ranges,
                         context.make(Op::Prefetch, Elem::Statement, {read(array, point)}));

@@ -120,6 +120,9 @@ private:
                                      : uses(range_.extent(), bound_variables(outer).front()))
                     fail("its range depends on a loop or a test around it");
             }
+            if (range_.extent().reads_memory() ||
+                std::ranges::count(partial_steps_, Op::If, &Term::op) > 0)
+                entry_tests_ = tests_of_entry(partial_steps_, define_.coordinates);
             partial_steps_.push_back(if_then(range_.holds(kept_), step));
         }
     }
@@ -139,8 +142,13 @@ private:
                 provide.dimension_of(place[d]) == d)
                 continue;
             const Term own = first_coordinates_[d];
+            const auto names_it = [&](const Split& each) {
+                return each.whole == own.name() || each.outer == own.name() ||
+                       each.inner == own.name();
+            };
             const bool is_taken =
-                own == kept_ || std::ranges::count(define_.coordinates, own) > 0 ||
+                std::ranges::any_of(update_.splits, names_it) || own == kept_ ||
+                std::ranges::count(define_.coordinates, own) > 0 ||
                 std::ranges::count(update_.dimensions, own.name(), &Dimension::name) > 0;
             place[d] = is_taken ? context_.fresh(own.name()) : own;
         }
@@ -184,7 +192,8 @@ private:
             loops.insert(std::ranges::find(loops, true, &Dimension::is_reduction),
                          {std::string(each.name()), false, {}, 0, {}, each});
         }
-        update_.define = {{place_, define_.array, serial_loop(kept_, range_, step)}};
+        update_.define = {
+            {place_, define_.array, around(entry_tests_, serial_loop(kept_, range_, step))}};
     }
 
     Compilation& compilation_;
@@ -199,6 +208,7 @@ private:
     bool is_last_ = false;  // Whether the loop is the innermost of several.
     Range range_;
     std::vector<Term> partial_steps_;
+    std::vector<Term> entry_tests_;  // Of the steps around the kept loop.
     std::vector<Term> place_;
 };
 

@@ -30,9 +30,18 @@ ScheduledDefinition* version_of(ScheduledDefinition& definition, Term condition)
     return nullptr;
 }
 
-void add_splits(const ScheduledDefinition& definition, std::vector<Split>& splits) {
-    std::ranges::remove_copy_if(definition.splits, std::back_inserter(splits), &Split::is_fusion);
-    for (const ScheduledDefinition& each : definition.versions) add_splits(each, splits);
+// `runs` is null for the general version.
+void add_splits(const ScheduledDefinition& definition, Term runs, std::vector<Split>& splits) {
+    for (Split split : definition.splits) {
+        if (split.is_fusion()) continue;
+        if (runs && !split.factor.is(Op::Const))
+            split.factor = select(runs, split.factor, like(split.factor, 1));
+        splits.push_back(split);
+    }
+    for (const ScheduledDefinition& each : definition.versions) {
+        add_splits(each, runs ? both(runs, each.condition) : each.condition, splits);
+        runs = runs ? both(runs, negation(each.condition)) : negation(each.condition);
+    }
 }
 
 class DirectiveReader {
@@ -485,7 +494,7 @@ ScheduledDefinition unscheduled(const Define& define, const Location& where) {
 
 std::vector<Split> Stage::all_splits() const {
     std::vector<Split> splits = spent_splits;
-    for (const ScheduledDefinition& each : definitions) add_splits(each, splits);
+    for (const ScheduledDefinition& each : definitions) add_splits(each, {}, splits);
     return splits;
 }
 

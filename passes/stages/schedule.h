@@ -83,7 +83,8 @@ struct Stage {
     Term written_as;  // Itself, or for the partial results of `rfactor` the stage that they are of.
     std::vector<Split> spent_splits;  // Those that `rfactor` has written out as loops.
 
-    // Those of every definition and version, and the spent ones. A fusion is none.
+    // Those of every definition and version, and the spent ones. A fusion is none, and a
+    // version's factor is 1 where that does not run.
     std::vector<Split> all_splits() const;
 };
 

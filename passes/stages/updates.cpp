@@ -61,6 +61,25 @@ Term around(Terms steps, Term statement) {
     return statement;
 }
 
+std::vector<Term> tests_of_entry(Terms steps, std::vector<Term> unknown) {
+    std::vector<Term> tests;
+    bool has_skipped = false;
+    for (const Term step : steps) {
+        if (!step.is(Op::Let)) {
+            const Term passes = step.is(Op::If)
+                                    ? If::of(step).condition
+                                    : Loop::of(step).range.begin < Loop::of(step).range.end;
+            const bool is_skipped =
+                (has_skipped && passes.reads_memory()) ||
+                std::ranges::any_of(unknown, [&](Term each) { return uses(passes, each); });
+            if (!is_skipped) tests.push_back(if_then(passes, step));
+            has_skipped |= is_skipped;
+        }
+        std::ranges::copy(bound_variables(step), std::back_inserter(unknown));
+    }
+    return tests;
+}
+
 Define with_own_tests_as_selects(Define define) {
     std::vector<Term> steps = steps_of(define);
     // No loop lies inside such a test. The other tests stay, since they may keep a read in bounds.

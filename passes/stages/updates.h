@@ -13,6 +13,9 @@ Term inside_of(Term step);
 std::vector<Term> steps_of(const Define& define);
 // The same steps around another statement.
 Term around(Terms steps, Term statement);
+// Steps that are tests, which hold if any iteration gets past the given steps. They use no variable
+// of those and none of `unknown`, and read only what those are sure to.
+std::vector<Term> tests_of_entry(Terms steps, std::vector<Term> unknown);
 
 // Each test that reads the stage becomes a choice between the new value and the old.
 Define with_own_tests_as_selects(Define define);
