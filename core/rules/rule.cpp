@@ -252,8 +252,10 @@ private:
         }
         TermMap<Term> arguments;
         for (size_t i = 1; i < call.size(); i++) {
-            arguments[chosen->parameters[i - 1]] =
-                names_.expression(call[i], chosen->parameters[i - 1].type());
+            const Term given = names_.expression(call[i], chosen->parameters[i - 1].type());
+            // The prover would assume a constructor's claim, though no matcher calls it here.
+            require_total(given, tree_, call[i], "the argument of a lemma");
+            arguments[chosen->parameters[i - 1]] = given;
         }
         return substitute(chosen->body, arguments);
     }
