@@ -55,6 +55,7 @@ private:
 
         bool passes(const step::IsOperator& is) { return match_.is(at(is.term), is.id.number); }
         bool passes(const step::HasFlags& has) { return match_.has_flags(at(has.term), has.flags); }
+        bool passes(const step::IsStable& is) { return match_.is_stable(at(is.term)); }
         bool passes(const step::Replace& replace) {
             return match_.replace(replace.rule, draft(replace.replacement));
         }

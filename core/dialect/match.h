@@ -92,6 +92,10 @@ public:
             return (adapter_flags(flags) & ~static_cast<unsigned>(ir_.flags(term.node))) == 0;
         }
     }
+    bool is_stable(const Seen& term) const {
+        if constexpr (has_unstable_values) return ir_.is_stable(term.node);
+        return true;
+    }
     Seen operand(const Seen& term, size_t position) const {
         return seen(ir_.operand(term.node, position));
     }

@@ -1,13 +1,19 @@
 #include "core/dialect/plan.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <deque>
+#include <functional>
 
 #include "core/term/build.h"
 #include "core/term/traverse.h"
 
 namespace pleat {
 namespace {
+
+// Each doubles the ways in which a match is tried.
+constexpr int most_choices = 12;
 
 using Kind = RulePart::Kind;
 using TypedTerm = std::pair<TermRegister, Elem>;
@@ -38,6 +44,9 @@ public:
         std::vector<Term> guards = conjuncts(instance_.guard);
         std::ranges::stable_sort(guards, {}, [&](Term each) { return calls_guard(each); });
         for (const Term each : guards) emit(step::Guard{condition(each)});
+        for (const auto& [part, term] : terms_) {
+            if (must_be_stable(part)) emit(step::IsStable{term});
+        }
         step::Replace replace{};
         replace.replacement = built(instance_.replacement);
         emit(std::move(replace));
@@ -178,6 +187,34 @@ private:
                                     [&](size_t each) { return may_gain_poison(each); }));
     }
 
+    // Whether the part is at or below the root, by a path with no barrier on it.
+    bool reaches(size_t root, size_t part, const std::function<bool(size_t)>& is_barrier) const {
+        std::vector<bool> is_reached(instance_.parts.size());
+        is_reached[root] = true;
+        for (size_t each = root; each > part; each--) {
+            if (!is_reached[each] || is_barrier(each)) continue;
+            for (const size_t operand : instance_.parts[each].operands) is_reached[operand] = true;
+        }
+        return is_reached[part];
+    }
+
+    // The proof takes a `freeze` of a variable for the variable itself, unless that is poison. A
+    // use beside the `freeze` may see another value, and a second `freeze` would not help.
+    bool must_be_stable(size_t variable) const {
+        if (instance_.parts[variable].kind != Kind::Variable) return false;
+        const auto is_arbitrary = [&](size_t each) { return instance_.parts[each].is_arbitrary(); };
+        for (size_t choice = variable; choice <= instance_.pattern; choice++) {
+            if (!is_arbitrary(choice) || instance_.occurrences(choice)[variable] == 0) continue;
+            const auto is_choice = [&](size_t each) { return each == choice; };
+            if (choice == instance_.pattern
+                    ? reaches(instance_.replacement, variable, is_arbitrary)
+                    : reaches(instance_.pattern, variable, is_choice) ||
+                          reaches(instance_.replacement, variable, is_choice))
+                return true;
+        }
+        return false;
+    }
+
     bool holds_repeated_variable(size_t number) const {
         const RulePart& part = instance_.parts[number];
         if (part.kind == Kind::Variable) return uses_[number] > 1;
@@ -222,6 +259,14 @@ std::vector<Plan> plans_for(const DialectRule& rule) {
     for (const bool swaps_root : {false, true}) {
         for (const DialectInstance& instance : rule.instances) {
             Plan plan = DialectPlanner(instance, swaps_root).plan();
+            const auto is_choice = [](const Step& each) {
+                return std::holds_alternative<step::EitherWay>(each);
+            };
+            if (std::ranges::count_if(plan.steps, is_choice) > most_choices)
+                throw Error(
+                    rule.heading.where,
+                    fmt::format("a pattern has at most {} operators that commute, besides its root",
+                                most_choices));
             const size_t group = std::ranges::find(plans, plan) - plans.begin();
             if (group == plans.size()) {
                 plans.push_back(std::move(plan));

@@ -31,6 +31,7 @@ private:
                (is.id.name.empty() || Match::is_named(at(is.term), is.id.name));
     }
     static bool passes(const step::HasFlags& has) { return has.flags == 0; }
+    static bool passes(const step::IsStable& /*is*/) { return true; }
     bool passes(const step::Replace& replace) {
         const OperandList* left_over = replace.left_over ? &at(*replace.left_over) : nullptr;
         if (!match_.replace(replace.rule, term(replace.replacement), left_over)) return false;

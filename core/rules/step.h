@@ -28,6 +28,12 @@ struct HasFlags {
     bool operator==(const HasFlags&) const = default;
 };
 
+// All uses of the term see one value, as they do of any of Pleat's own.
+struct IsStable {
+    TermRegister term;
+    bool operator==(const IsStable&) const = default;
+};
+
 struct IsType {
     TermRegister term;
     Elem type;
@@ -277,9 +283,9 @@ concept Choice = Kind::is_choice;
 }  // namespace step
 
 using Step = std::variant<
-    step::IsOperator, step::HasFlags, step::IsType, step::BindRuleType, step::HasRuleType,
-    step::Operand, step::EitherWay, step::Same, step::IsConstant, step::Equals, step::Compute,
-    step::Guard, step::Replace, step::HasAtoms, step::Covers, step::Open, step::Pick,
+    step::IsOperator, step::HasFlags, step::IsStable, step::IsType, step::BindRuleType,
+    step::HasRuleType, step::Operand, step::EitherWay, step::Same, step::IsConstant, step::Equals,
+    step::Compute, step::Guard, step::Replace, step::HasAtoms, step::Covers, step::Open, step::Pick,
     step::PickSummand, step::TakeConstant, step::Take, step::Rest, step::Exhausted, step::HasRank,
     step::Adjacent, step::IsScalar, step::HasLanes, step::PickAttribute, step::Fresh, step::Begin,
     step::Skip, step::Next, step::AtEnd, step::Between, step::IsOutside, step::WellScoped>;

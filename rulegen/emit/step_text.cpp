@@ -82,6 +82,9 @@ std::string text(const step::IsOperator& is) {
 std::string text(const step::HasFlags& has) {
     return fmt::format("if (m.has_flags({}, {})) {{", name(has.term), has.flags);
 }
+std::string text(const step::IsStable& is) {
+    return fmt::format("if (m.is_stable({})) {{", name(is.term));
+}
 std::string text(const step::IsType& is) {
     return fmt::format("if (m.type({}) == {}) {{", name(is.term), type_text(is.type));
 }
