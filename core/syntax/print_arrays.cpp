@@ -152,6 +152,11 @@ private:
                 named.push_back(binders[i]);
             }
         }
+        // Among stages a plain `let` is substituted, and the read would be made at each use.
+        const bool is_plain_read =
+            depth_ == 1 && !is_array_op(operation.op()) && operation.reads_memory();
+        if (is_plain_read)
+            return fmt::format("let {} = {{ {} }}", grouped(named), value(operation));
         return (named.empty() ? "" : fmt::format("let {} = ", grouped(named))) + value(operation) +
                counts;
     }

@@ -34,11 +34,12 @@ private:
     std::vector<Term> worth_naming(Term root) {
         std::vector<Term> named;
         if (root.size() <= 2 * largest_repeated) return named;
-        const std::vector<Term> order = post_order(root);
+        const std::vector<Term> order =
+            post_order(root, [](Term each) { return !is_array_op(each.op()); });
+        for (const Term variable : find_all(root, Op::Var)) taken_.emplace(variable.name());
         TermMap<int> uses;
         TermMap<int> depths;
         for (const Term term : order) {
-            if (term.is(Op::Var)) taken_.insert(std::string(term.name()));
             for (const Term operand : term.operands()) uses[operand]++;
         }
         for (const Term term : order) {
@@ -67,6 +68,11 @@ private:
     void write(Term term, int precedence, bool typed = false) {
         if (const auto found = names_.find(term); found != names_.end()) {
             out_ += found->second;
+            return;
+        }
+        // A rule may leave an array operation inside arithmetic.
+        if (is_array_op(term.op())) {
+            out_ += array_text(term);
             return;
         }
         const OpInfo& row = info(term.op());
