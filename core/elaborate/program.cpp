@@ -186,6 +186,7 @@ private:
     }
 
     void read_array_item(NodeId node) {
+        stages_.lets().require_unchanged(node);
         const Form form = tree_.form(node);
         if (form == Form::Let || form == Form::Unpack) return read_array_let(node);
         if (form != Form::Assign) return add_items(arrays_.read_check(node));

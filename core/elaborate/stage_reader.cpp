@@ -32,13 +32,11 @@ bool StageReader::is_for_stages(NodeId item) const {
 
 void StageReader::read(NodeId item) {
     const std::vector<NodeId> parts = tree_.children(item);
+    if (tree_.form(item) != Form::ConstFor && tree_.form(item) != Form::ConstIf)
+        lets_.require_unchanged(item);
     switch (tree_.form(item)) {
     case Form::Let:
-    case Form::Unpack:
-        expressions_.owner = tree_.text(words_of(names_, parts.front()).front());
-        expressions_.screen(parts.back());
-        read_let(scope_, item);
-        return;
+    case Form::Unpack: return read_named(item);
     case Form::Require:
     case Form::Check: {
         expressions_.screen(item);
@@ -52,7 +50,7 @@ void StageReader::read(NodeId item) {
     case Form::ConstIf: return scope_.expand(item, [&](NodeId block) { read_all(block); });
     case Form::For:
     case Form::If:
-    case Form::AddInto: return read_update(scope_, expressions_, item);
+    case Form::AddInto: return update(item);
     case Form::Assign: return read_assignment(item);
     case Form::Extern:
         if (const std::vector<NodeId> stage = tree_.children(parts.front()); !stage.empty())
@@ -72,13 +70,26 @@ void StageReader::read_all(NodeId block) {
                                                                            : read(item);
 }
 
+void StageReader::read_named(NodeId let) {
+    const std::vector<NodeId> parts = tree_.children(let);
+    const std::vector<NodeId> words = words_of(names_, parts.front());
+    expressions_.owner = tree_.text(words.front());
+    expressions_.screen(parts.back());
+    read_let(scope_, let);
+    for (const NodeId word : words) lets_.add(tree_.text(word));
+}
+
+void StageReader::update(NodeId node) {
+    read_update(scope_, expressions_, node);
+    lets_.note_update(node, Define::of(program_.items.back()));
+}
+
 void StageReader::read_assignment(NodeId node) {
     const std::vector<NodeId> parts = tree_.children(node);
     if (is_stages(parts.back())) return read_made(parts.front(), parts.back());
     if (tree_.form(parts.front()) == Form::Group)
         names_.fail(parts.back(), "expected a call of a stage function with several results");
-    if (scope_.find(LeftSide::of(tree_, parts.front()).name))
-        return read_update(scope_, expressions_, node);
+    if (scope_.find(LeftSide::of(tree_, parts.front()).name)) return update(node);
     read_definition(parts.front(), parts.back(), std::nullopt);
 }
 

@@ -1,6 +1,7 @@
 // The stages of one scope: first definitions, updates, `const` loops, and calls that make stages.
 #pragma once
 
+#include "core/elaborate/let_reads.h"
 #include "core/elaborate/stage_expressions.h"
 
 namespace pleat {
@@ -12,6 +13,7 @@ public:
     // Whether the item is this reader's, whatever it says about arrays.
     bool is_for_stages(NodeId item) const;
     void read(NodeId item);
+    const LetReads& lets() const { return lets_; }
 
 private:
     // What a function takes or gives: a scalar, an array, or else a family.
@@ -21,6 +23,8 @@ private:
     };
 
     void read_all(NodeId block);
+    void read_named(NodeId let);
+    void update(NodeId node);
     void read_assignment(NodeId node);
     void read_definition(NodeId target, NodeId value, std::optional<Type> extern_type);
     void note_untyped_parts(Term stage, NodeId node, Term value);
@@ -42,6 +46,7 @@ private:
     Elaborator& names_ = scope_.names;
     const Tree& tree_ = names_.tree();
     StageExpressions expressions_{scope_};
+    LetReads lets_{names_};
 };
 
 }  // namespace pleat

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/compile/index_ranges.h"
 #include "core/data/arguments.h"
 #include "passes/arrays/elements.h"
 
@@ -101,7 +102,11 @@ Emitter::Frame& Emitter::home_of(Region& region) {
         if (varies) break;
         if (is_small || compilation_.known(frame->runs)) continue;
         if (frame->runs.reads_memory()) break;
-        region.front().end = select(frame->runs, region.front().end, context_.index(0));
+        for (Range& range : region) {
+            if (&range == &region.front() ||
+                std::ranges::any_of(post_order(range.end), may_overflow))
+                range.end = select(frame->runs, range.end, context_.index(0));
+        }
     }
     return *frame;
 }

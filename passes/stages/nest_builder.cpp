@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/compile/index_ranges.h"
 #include "passes/analysis/entry.h"
 #include "passes/stages/updates.h"
 
@@ -34,6 +35,12 @@ struct Guard {
     size_t position;
     Term step;
 };
+
+bool has_range_that_can_fail(Term step) {
+    if (!step.is(Op::For)) return false;
+    const Term extent = Loop::of(step).range.extent();
+    return extent.reads_memory() || !std::ranges::all_of(find_all(extent, Op::Mul), is_index_sum);
+}
 
 class NestBuilder {
 public:
@@ -273,13 +280,12 @@ Term scheduled_nest(Compilation& compilation, const ScheduledDefinition& definit
     // What is outside every loop stays there.
     const auto first = std::ranges::find(steps, Op::For, &Term::op);
     Term loops = NestBuilder(compilation, definition).build({first, steps.end()}, body);
-    // A range that moves outwards must not be read where the loops that were around it are empty.
-    const auto reader = std::find_if(steps.rbegin(), steps.rend(), [](Term each) {
-        return each.is(Op::For) && Loop::of(each).range.extent().reads_memory();
-    });
-    if (reader != steps.rend() &&
+    // A range that moves outwards must not be computed where the loops that were around it are
+    // empty.
+    const auto last = std::find_if(steps.rbegin(), steps.rend(), has_range_that_can_fail);
+    if (last != steps.rend() &&
         (definition.reordered || std::ranges::any_of(definition.splits, &Split::is_fusion)))
-        loops = around(tests_of_entry({first, reader.base() - 1}, {}), loops);
+        loops = around(tests_of_entry({first, last.base() - 1}, {}), loops);
     return around({steps.begin(), first}, loops);
 }
 

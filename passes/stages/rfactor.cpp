@@ -120,9 +120,7 @@ private:
                                      : uses(range_.extent(), bound_variables(outer).front()))
                     fail("its range depends on a loop or a test around it");
             }
-            if (range_.extent().reads_memory() ||
-                std::ranges::count(partial_steps_, Op::If, &Term::op) > 0)
-                entry_tests_ = tests_of_entry(partial_steps_, define_.coordinates);
+            entry_tests_ = tests_of_entry(partial_steps_, define_.coordinates);
             partial_steps_.push_back(if_then(range_.holds(kept_), step));
         }
     }
