@@ -4,6 +4,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "core/term/traverse.h"
@@ -24,6 +25,41 @@ bool is_worth_keeping(Term term) {
            std::ranges::any_of(term.operands(), is_linear);
 }
 
+size_t operators_in(Term node) {
+    if (is_scaled(node) && summand_of(node).coefficient == -1) return 0;
+    return associates(node.op(), node.elem()) ? node.arity() - 1 : 1;
+}
+
+// The operators that only `after` has. Nodes come newest first, so each is met after all its users,
+// and the walk ends where the graphs become one. A chain that grows link by link is then not
+// walked whole for each link.
+size_t added_operators(Term before, Term after) {
+    struct Open {
+        Term term;
+        bool is_in_before = false;
+    };
+    std::map<uint32_t, Open> open;
+    size_t undecided = 0;
+    const auto reach = [&](Term term, bool is_in_before) {
+        if (term.arity() == 0) return;
+        const auto [entry, is_new] = open.try_emplace(term.id(), Open{term});
+        undecided += is_new ? 1 : 0;
+        if (is_in_before && !std::exchange(entry->second.is_in_before, true)) undecided--;
+    };
+    reach(before, true);
+    reach(after, false);
+    size_t added = 0;
+    while (undecided > 0) {
+        const Open newest = open.extract(std::prev(open.end())).mapped();
+        if (!newest.is_in_before) {
+            undecided--;
+            added += operators_in(newest.term);
+        }
+        for (const Term operand : newest.term.operands()) reach(operand, newest.is_in_before);
+    }
+    return added;
+}
+
 }  // namespace
 
 size_t graph_size(Term term) {
@@ -34,8 +70,7 @@ size_t graph_size(Term term) {
         open.pop_back();
         if (each.arity() == 0 || !seen.insert(each.id()).second) continue;
         open.insert(open.end(), each.operands().begin(), each.operands().end());
-        if (is_scaled(each) && summand_of(each).coefficient == -1) continue;
-        size += associates(each.op(), each.elem()) ? each.arity() - 1 : 1;
+        size += operators_in(each);
     }
     return size;
 }
@@ -47,6 +82,8 @@ bool may_have_grown(Term term, Term collected) {
 }
 
 Term keeping_shared_lists(Term term, Term collected, const std::function<Term(Term)>& rewrite) {
+    constexpr int tall = 100;
+    if (term.height() > tall && added_operators(term, collected) < tall / 4) return collected;
     const size_t collected_size = graph_size(collected);
     if (collected_size <= most_tolerated(graph_size(term))) return collected;
     const std::vector<Term> order = post_order(term);
