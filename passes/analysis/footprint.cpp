@@ -23,14 +23,13 @@ Box hull(Box a, const Box& b) {
 
 enum class Side : bool { Low, High };
 
-// Whether `bounds_over` gives, on that side, a value that the term takes.
-bool is_attained(Term term, Side side, Term variable, Bounds range, Oracle& oracle) {
+// Whether bounding the term operator by operator gives, on that side, a value that it takes.
+bool is_attained_by_parts(Term term, Side side, Term variable, Facts& facts) {
     if (!uses(term, variable)) return true;
-    if (!range.is_bounded() || term.elem() != Elem::Index || term.height() > 64) return false;
-    if (oracle.direction(term, variable, range.range(), Tier::Facts) != Direction::Unknown)
-        return true;
+    if (term.elem() != Elem::Index) return false;
+    if (direction_by_structure(term, variable, facts) != Direction::Unknown) return true;
     const auto attains = [&](Term operand, Side which) {
-        return is_attained(operand, which, variable, range, oracle);
+        return is_attained_by_parts(operand, which, variable, facts);
     };
     if (term.is(side == Side::Low ? Op::Min : Op::Max))
         return std::ranges::all_of(term.operands(), [&](Term each) { return attains(each, side); });
@@ -44,6 +43,18 @@ bool is_attained(Term term, Side side, Term variable, Bounds range, Oracle& orac
         term.is(Op::Mul) || (term.is(Op::Div) && varying.front() == term.left());
     return is_monotone && attains(varying.front(), Side::Low) &&
            attains(varying.front(), Side::High);
+}
+
+// Likewise for `bounds_over`, which asks the oracle about the whole term only.
+bool is_attained(Term term, Side side, Term variable, Bounds range, Oracle& oracle) {
+    if (!uses(term, variable)) return true;
+    if (!range.is_bounded() || term.elem() != Elem::Index || term.height() > 64) return false;
+    if (oracle.direction(term, variable, range.range(), Tier::Facts) != Direction::Unknown)
+        return true;
+    const FactScope scope(oracle.facts());
+    oracle.facts().rebind(variable);
+    oracle.facts().assume(both(range.low <= variable, variable <= range.high));
+    return is_attained_by_parts(term, side, variable, oracle.facts());
 }
 
 // Works from the accesses outwards, removing each variable as it leaves that variable's scope.
