@@ -2,6 +2,7 @@
 // extremes at the ends of its operands' ranges, computed in the type itself.
 #include "core/reason/float_range.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/term/views.h"
@@ -30,6 +31,18 @@ FloatRange at_corners(Op op, Elem elem, FloatRange a, FloatRange b) {
         }
     }
     return result;
+}
+
+// An order holds of no NaN, and bounds each side by the other.
+FloatRange range_where(Term condition, Term value,
+                       const std::function<FloatRange(Term)>& range_of) {
+    const FloatRange range = range_of(value);
+    if (!condition.is(Op::Lt) && !condition.is(Op::Le)) return range;
+    if (value == condition.left())
+        return meet(range, {.high = range_of(condition.right()).high, .may_be_nan = false});
+    if (value == condition.right())
+        return meet(range, {.low = range_of(condition.left()).low, .may_be_nan = false});
+    return range;
 }
 
 }  // namespace
@@ -95,7 +108,16 @@ FloatRange meet(FloatRange a, FloatRange b) {
 FloatRange range_from_operands(Term term, const std::function<FloatRange(Term)>& range_of) {
     const Elem elem = term.elem();
     if (const auto choice = Select::match(term))
-        return hull(range_of(choice->then), range_of(choice->otherwise));
+        return hull(range_where(choice->condition, choice->then, range_of),
+                    range_of(choice->otherwise));
+    if (term.is(Op::Fma)) {
+        // The product is not rounded, so finite operands give no NaN.
+        const auto is_number = [&](Term each) {
+            const FloatRange range = range_of(each);
+            return is_finite(range) && !range.may_be_nan;
+        };
+        return {.may_be_nan = !std::ranges::all_of(term.operands(), is_number)};
+    }
     if (term.is(Op::Broadcast)) return range_of(Broadcast::of(term).value);
     if (term.is(Op::Cast)) return range_of(term.operand()).in(elem);
     if (info(term.op()).typing != Typing::Same || term.arity() > 2) return {};

@@ -201,7 +201,9 @@ TEST_CASE("the ranges of floats hold at every point, and Z3 cannot refute them")
         const Term variable = context.variable("x_f32", Elem::F32);
         const Term fact = random.one_in(2) ? context.truth(true)
                                            : both(number() <= variable, variable < number());
-        const Term term = generator.term(Elem::F32, random.between(1, 3));
+        Term term = generator.term(Elem::F32, random.between(1, 3));
+        if (const Term limit = number(); random.one_in(3))
+            term = select(random.one_in(2) ? term < limit : limit <= term, term, limit);
         const Term comparison = random.one_in(2) ? term < number() : number() <= term;
         Facts facts;
         facts.assume(fact);

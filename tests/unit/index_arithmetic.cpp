@@ -111,6 +111,10 @@ TEST_CASE("known bits, congruences and the ranges of floats") {
     CHECK(is_known("x:f32 * x < 5.0", "-2.0 <= x:f32 && x <= 1.0"));
     CHECK(is_known("!(x:f32 * x < 0.0)"));
     CHECK(!is_known("0.0 <= x:f32 * x"));
+    CHECK(is_known("select(x:f32 < 1.0, x, 1.0) <= 1.0"));
+    CHECK(!is_known("select(x:f32 < 1.0, 1.0, x) <= inf"));
+    CHECK(is_known("fma(f32(x:u8), 2.0, 1.0) <= inf"));
+    CHECK(!is_known("fma(f32(x:u8), inf, 1.0) <= inf"));
 }
 
 TEST_CASE("the shortest spelling") {
