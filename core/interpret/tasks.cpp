@@ -247,12 +247,17 @@ private:
                !Loop::of(step.statement).is_serial();
     }
 
-    void give(Task& giver, const Step& step) {
+    std::vector<const Task*> waiting_rivals_of(const Task& task) const {
         std::vector<const Task*> rivals;
+        if (!overlaps_iterations_) return rivals;
         for (const Task& each : tasks_) {
-            if (overlaps_iterations_ && lacks_permits(each) && are_in_rival_iterations(each, giver))
-                rivals.push_back(&each);
+            if (lacks_permits(each) && are_in_rival_iterations(each, task)) rivals.push_back(&each);
         }
+        return rivals;
+    }
+
+    void give(Task& giver, const Step& step) {
+        const std::vector<const Task*> rivals = waiting_rivals_of(giver);
         semaphore_of(step).give(step.permits, giver.now.clock);
         giver.now.tick();
         if (!std::ranges::all_of(rivals, [](const Task* each) { return lacks_permits(*each); }))

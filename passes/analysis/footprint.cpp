@@ -95,6 +95,11 @@ private:
         return (static_cast<int>(access_) & static_cast<int>(kind)) != 0;
     }
 
+    // The ends of the range may read memory.
+    Bounds covering(const Range& range) {
+        return {bounds_of(range.begin, oracle_).low, bounds_of(range.end - 1, oracle_).high};
+    }
+
     void add(Touches& all, Touch touch) {
         touch.condition = compilation_.simplify(touch.condition);
         const auto same = std::ranges::find(all, touch.condition, &Touch::condition);
@@ -116,10 +121,7 @@ private:
         if (operand.is(Op::Window) && array_of(operand) == array_ &&
             wants(operand == statement.last() ? Accesses::Writes : Accesses::Reads)) {
             Box box;
-            for (const Range& range : window_region(operand)) {
-                box.push_back(
-                    {bounds_of(range.begin, oracle_).low, bounds_of(range.end - 1, oracle_).high});
-            }
+            for (const Range& range : window_region(operand)) box.push_back(covering(range));
             add(all, {always_, box});
         }
         if (!wants(Accesses::Reads)) return;
@@ -139,9 +141,7 @@ private:
             return touch;
         case Op::For: {
             const Loop loop = Loop::of(statement);
-            const Bounds range{bounds_of(loop.range.begin, oracle_).low,
-                               bounds_of(loop.range.end - 1, oracle_).high};
-            return eliminate(touch, loop.variable, range);
+            return eliminate(touch, loop.variable, covering(loop.range));
         }
         case Op::Let: {
             const Let let = Let::of(statement);
@@ -207,8 +207,7 @@ private:
         Bounds bounds{value, value};
         for (auto each = loops_.rbegin(); each != loops_.rend() && bounds.is_bounded(); ++each) {
             const Loop loop = Loop::of(*each);
-            const Bounds range{bounds_of(loop.range.begin, oracle_).low,
-                               bounds_of(loop.range.end - 1, oracle_).high};
+            const Bounds range = covering(loop.range);
             bounds = simplified(
                 compilation_, {{bounds_over(bounds.low, loop.variable, range, oracle_).low,
                                 bounds_over(bounds.high, loop.variable, range, oracle_).high}})[0];
