@@ -16,16 +16,25 @@ constexpr size_t alignment = 64;
 constexpr int64_t largest_allocation = int64_t{1} << 48;
 
 constexpr size_t huge_page = size_t{2} << 20;
-// The C library keeps a freed block of less for the next request, unless it is aligned to a page.
+// The C library keeps a freed block of less for the next request.
 constexpr size_t largest_reused = size_t{32} << 20;
 
+// The block that `default_allocate` cut the memory from.
+void*& block_of(void* memory) {
+    return static_cast<void**>(memory)[-1];
+}
+
+// `aligned_alloc` takes several times as long, which shows where each row has storage of its own.
 // Large arrays come fresh from the kernel, where a fault for each small page costs more than
 // filling it.
-void* default_allocate(size_t bytes) {
-    const size_t unit = bytes < largest_reused ? alignment : huge_page;
-    const size_t size = (bytes + unit - 1) / unit * unit;
-    void* memory = std::aligned_alloc(unit, size);
-    if (memory == nullptr || size < 2 * huge_page) return memory;
+void* default_allocate(size_t size) {
+    const size_t unit = size < largest_reused ? alignment : huge_page;
+    size = (size + unit - 1) / unit * unit;
+    char* block = static_cast<char*>(std::malloc(size + unit));
+    if (block == nullptr) return nullptr;
+    void* memory = block + (unit - reinterpret_cast<uintptr_t>(block) % unit);
+    block_of(memory) = block;
+    if (size < 2 * huge_page) return memory;
     const size_t lead = -reinterpret_cast<uintptr_t>(memory) % huge_page;
     madvise(static_cast<char*>(memory) + lead, (size - lead) / huge_page * huge_page,
             MADV_HUGEPAGE);
@@ -100,7 +109,7 @@ void* pleat_allocate(pleat_job* job, const char* name, int64_t element_bytes, in
 }
 
 void pleat_release(void* memory) {
-    release_hook.load()(memory);
+    release_hook.load()(allocate_hook.load() == default_allocate ? block_of(memory) : memory);
 }
 
 const void* pleat_distinct(pleat_job* job, const char* name, const void* input, int64_t input_bytes,
