@@ -17,9 +17,9 @@ namespace {
 using llvm::Value;
 
 // Arrays are distinct unless marked otherwise. A type of its own for each tells LLVM so.
-ArrayFacts array_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
+ModuleFacts module_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
     std::vector<Term> arrays = argument_order(pipeline);
-    ArrayFacts facts;
+    ModuleFacts facts;
     facts.is_lock_free = !pipeline.body.contains(Op::Atomic) || is_lock_free(pipeline.body);
     for (const Term each : find_all(pipeline.body, Op::Allocate)) {
         const Allocate allocate = Allocate::of(each);
@@ -62,10 +62,10 @@ Value* byte_size(FunctionEmitter& emitter, const Pipeline& pipeline, const Param
 }
 
 llvm::Function* emit_body(llvm::Module& module, const Pipeline& pipeline,
-                          const ArrayFacts& arrays) {
+                          const ModuleFacts& facts) {
     llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
     llvm::Function* function = new_function(module, body_name, {pointer, pointer});
-    FunctionEmitter emitter(function, arrays);
+    FunctionEmitter emitter(function, facts);
     IrBuilder& builder = emitter.builder();
     const std::vector<Term> arguments = argument_order(pipeline);
     for (size_t i = 0; i < arguments.size(); i++) {
@@ -159,9 +159,10 @@ std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context, const Pipe
     auto module = std::make_unique<llvm::Module>(pipeline.name, context);
     module->setDataLayout(machine.createDataLayout());
     module->setTargetTriple(machine.getTargetTriple().str());
-    ArrayFacts arrays = array_facts(context, pipeline);
-    arrays.counters = options.counters;
-    llvm::Function* body = emit_body(*module, pipeline, arrays);
+    ModuleFacts facts = module_facts(context, pipeline);
+    facts.is_x86 = machine.getTargetTriple().isX86();
+    facts.counters = options.counters;
+    llvm::Function* body = emit_body(*module, pipeline, facts);
     options.has_c_entry ? emit_c_entry(*module, pipeline, body)
                         : body->setLinkage(llvm::Function::ExternalLinkage);
     // Nothing is thrown through this code, but debuggers and profilers unwind it.

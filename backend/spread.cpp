@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/reason/bounds.h"
 #include "core/term/build.h"
 #include "core/term/evaluate.h"
 
@@ -80,6 +81,49 @@ std::optional<Spread> spread_of(Term position) {
     if (!spread.base) spread.base = position.context().index(0);
     if (least != 0) spread.base = spread.base + least;
     return spread;
+}
+
+SharedSpans::SharedSpans(Terms values) {
+    struct Member {
+        Term load;
+        int64_t start;
+        int64_t end;
+    };
+    // By array, start less its constant, and number of lanes.
+    TermMap<std::vector<Member>> families;
+    Context& context = values.front().context();
+    for (const Term each : find_all(list(context, values), Op::Load)) {
+        const auto [array, position, predicate] = Load::of(each);
+        const std::optional<Spread> spread = each.type().is_vector() && predicate.is_constant(1)
+                                                 ? spread_of(position)
+                                                 : std::nullopt;
+        if (!spread || spread->span() <= each.type().lanes) continue;
+        const Term base = canonicalised(spread->base);
+        const int64_t start = std::clamp<int64_t>(constant_in(base), INT32_MIN, INT32_MAX);
+        const std::array key{array, canonicalised(base - start), context.index(each.type().lanes)};
+        families[list(context, key)].push_back({each, start, start + spread->span()});
+    }
+    for (auto& [key, members] : families) {
+        std::ranges::sort(members, {},
+                          [](const Member& each) { return std::pair(each.start, each.end); });
+        for (auto first = members.begin(); first != members.end();) {
+            // No member makes the first one load a vector more.
+            const int64_t lanes = first->load.type().lanes;
+            const int64_t limit =
+                first->start + (first->end - first->start + lanes - 1) / lanes * lanes;
+            const auto next = std::find_if(first, members.end(),
+                                           [&](const Member& each) { return each.end > limit; });
+            const int64_t end = std::ranges::max(std::span(first, next), {}, &Member::end).end;
+            for (const Member& each : std::span(first, next))
+                spans_[each.load] = {each.start - first->start, end - first->start};
+            first = next;
+        }
+    }
+}
+
+std::optional<SharedSpans::Span> SharedSpans::of(Term load) const {
+    const auto found = spans_.find(load);
+    return found == spans_.end() ? std::nullopt : std::optional(found->second);
 }
 
 Summands summands_of(Term position) {

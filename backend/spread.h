@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/term/traverse.h"
 #include "core/term/views.h"
 
 namespace pleat {
@@ -17,6 +18,23 @@ struct Spread {
 
 // Empty if the lanes are not known to be spread so, or are far apart.
 std::optional<Spread> spread_of(Term position);
+
+// Loads whose lanes alternate, as the channels of packed pixels do, are cheapest if they take their
+// lanes from the same whole vectors. This finds the stretch of the array that such loads share.
+class SharedSpans {
+public:
+    SharedSpans() = default;
+    // All the loads in the values must be made together.
+    explicit SharedSpans(Terms values);
+    struct Span {
+        int64_t lead;  // How far before the load's own base it starts.
+        int64_t length;
+    };
+    std::optional<Span> of(Term load) const;
+
+private:
+    TermMap<Span> spans_;
+};
 
 // A vector position as a sum. Any part may be null.
 struct Summands {

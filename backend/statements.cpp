@@ -25,11 +25,11 @@ llvm::Function* new_function(llvm::Module& module, const llvm::Twine& name,
     return function;
 }
 
-FunctionEmitter::FunctionEmitter(llvm::Function* function, const ArrayFacts& arrays)
+FunctionEmitter::FunctionEmitter(llvm::Function* function, const ModuleFacts& facts)
     : function_(function),
-      arrays_(arrays),
+      facts_(facts),
       builder_(BasicBlock::Create(function->getContext(), "", function)),
-      values_(builder_, arrays),
+      values_(builder_, facts),
       on_failure_(new_block()) {
     IrBuilder(on_failure_).CreateRet(builder_.getInt32(1));
 }
@@ -148,14 +148,14 @@ void FunctionEmitter::emit(Term statement) {
 void FunctionEmitter::sequence(Terms statements) {
     while (!statements.empty()) {
         const std::vector<Store> woven = interleaved_stores(statements);
-        const bool is_woven = !woven.empty() && arrays_.alias_tags.contains(woven.front().array);
+        const bool is_woven = !woven.empty() && facts_.alias_tags.contains(woven.front().array);
         is_woven ? values_.store_interleaved(woven) : emit(statements.front());
         statements = statements.subspan(is_woven ? woven.size() : 1);
     }
 }
 
 void FunctionEmitter::atomic(Term body) {
-    if (arrays_.is_lock_free) {
+    if (facts_.is_lock_free) {
         for (const Term each : list_operands(Op::Block, body))
             update_atomically(builder_, values_, each);
         return;
@@ -261,7 +261,7 @@ std::array<Value*, 2> FunctionEmitter::task_of(Term iteration, Term body) {
     llvm::Function* task =
         new_function(*function_->getParent(), "pleat." + llvm::Twine(iteration.name()),
                      {builder_.getPtrTy(), builder_.getPtrTy(), builder_.getInt64Ty()});
-    FunctionEmitter inner(task, arrays_);
+    FunctionEmitter inner(task, facts_);
     auto* closure = llvm::StructType::get(builder_.getContext(), types);
     for (unsigned i = 0; i < captured.size(); i++) {
         inner.values_.bind(
@@ -319,9 +319,9 @@ void FunctionEmitter::allocate(const Allocate& allocate) {
     Value* elements = builder_.getInt64(1);
     const auto count = [&](Value* change) {
         call("pleat_count_storage", builder_.getVoidTy(),
-             {arrays_.counter_address(builder_, allocate.array, 0), change});
+             {facts_.counter_address(builder_, allocate.array, 0), change});
     };
-    if (arrays_.counters != nullptr) {
+    if (facts_.counters != nullptr) {
         for (const Term extent : allocate.extents)
             elements = builder_.CreateMul(elements, values_[max(extent, 0)]);
         count(elements);
@@ -330,7 +330,7 @@ void FunctionEmitter::allocate(const Allocate& allocate) {
     values_.bind(allocate.array, memory);
     with_cleanup(allocate.body, [&] {
         if (!is_on_stack) call("pleat_release", builder_.getVoidTy(), {memory});
-        if (arrays_.counters != nullptr) count(builder_.CreateNeg(elements));
+        if (facts_.counters != nullptr) count(builder_.CreateNeg(elements));
     });
     values_.close_scope();
 }

@@ -8,7 +8,7 @@ namespace pleat {
 class FunctionEmitter {
 public:
     // The function's first parameter is the job. It returns nonzero if that has failed.
-    FunctionEmitter(llvm::Function* function, const ArrayFacts& arrays);
+    FunctionEmitter(llvm::Function* function, const ModuleFacts& facts);
 
     IrBuilder& builder() { return builder_; }
     ValueEmitter& values() { return values_; }
@@ -45,7 +45,7 @@ private:
     void extern_call(Term call);
 
     llvm::Function* function_;
-    const ArrayFacts& arrays_;
+    const ModuleFacts& facts_;
     IrBuilder builder_;
     ValueEmitter values_;
     llvm::BasicBlock* on_failure_;

@@ -121,7 +121,8 @@ Registers registers_of(const Target& target) {
     const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
     if (!machine->getTargetTriple().isX86()) return {32, 16};
     const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();
-    if (features.checkFeatures("+avx512f")) return {32, 64};
+    if (features.checkFeatures("+avx512f"))
+        return {32, 64, true, features.checkFeatures("+avx512bw,+avx512vl")};
     return {16, features.checkFeatures("+avx") ? 32 : 16, features.checkFeatures("+fma")};
 }
 

@@ -65,30 +65,29 @@ std::vector<Term> links_of(Term term) {
     return links;
 }
 
-// The term's own operator in terms of the machine's. Null if the machine has it.
-Term expansion_of(Term term) {
-    return is_wide(term) ? Term() : rewritten_once(step_rules("backend.operators"), term);
+Value* joined(IrBuilder& builder, llvm::ArrayRef<Value*> pieces) {
+    return pieces.size() == 1 ? pieces.front() : llvm::concatenateVectors(builder, pieces);
 }
 
-// What must have a value before the term can. An access takes its own position apart.
-std::vector<Term> needs_of(Term term) {
-    if (term.is(Op::Load)) {
-        const std::optional<Spread> spread = spread_of(Load::of(term).position);
-        switch (reach_of(term, spread)) {
-        case Reach::Masked: return {Load::of(term).position, Load::of(term).predicate};
-        case Reach::Stepped: return ingredients_of(Load::of(term).position);
-        default: return {spread->base, Load::of(term).predicate};
-        }
+// Parts that are all shuffles of one vector make one shuffle of it, which LLVM would not find.
+Value* interleaved(IrBuilder& builder, llvm::ArrayRef<Value*> parts) {
+    const unsigned lanes = llvm::cast<llvm::FixedVectorType>(parts[0]->getType())->getNumElements();
+    llvm::SmallVector<int, 16> mask = llvm::createInterleaveMask(lanes, parts.size());
+    std::vector<llvm::ShuffleVectorInst*> shuffles;
+    for (Value* each : parts) {
+        auto* shuffle = shuffles.emplace_back(llvm::dyn_cast<llvm::ShuffleVectorInst>(each));
+        if (shuffle == nullptr ||
+            !llvm::equal(shuffle->operand_values(), shuffles[0]->operand_values()))
+            return builder.CreateShuffleVector(joined(builder, parts), mask);
     }
-    if (const Term expansion = expansion_of(term)) return {expansion};
-    if (is_wide(term)) return {wide_operands(term).begin(), wide_operands(term).end()};
-    if (associates(term.op(), term.elem())) return links_of(term);
-    return {term.operands().begin(), term.operands().end()};
+    for (int& each : mask) each = shuffles[each / lanes]->getMaskValue(each % lanes);
+    return builder.CreateShuffleVector(shuffles[0]->getOperand(0), shuffles[0]->getOperand(1),
+                                       mask);
 }
 
 }  // namespace
 
-Value* ArrayFacts::counter_address(IrBuilder& builder, Term array, size_t offset) const {
+Value* ModuleFacts::counter_address(IrBuilder& builder, Term array, size_t offset) const {
     return builder.CreateIntToPtr(
         builder.getInt64(reinterpret_cast<uintptr_t>(&(*counters)[array]) + offset),
         builder.getPtrTy());
@@ -122,6 +121,31 @@ ValueEmitter::Placed ValueEmitter::place(size_t scope, const std::function<Value
     return {emit(), scope};
 }
 
+// The term's own operator in terms of the machine's. Null if the machine has it.
+Term ValueEmitter::expansion_of(Term term) const {
+    if (is_wide(term)) return {};
+    const Term expansion = rewritten_once(step_rules("backend.operators"), term);
+    return expansion || !facts_.is_x86 || !term.type().is_vector()
+               ? expansion
+               : rewritten_once(step_rules("backend.x86_vectors"), term);
+}
+
+// What must have a value before the term can. An access takes its own position apart.
+std::vector<Term> ValueEmitter::needs_of(Term term) const {
+    if (term.is(Op::Load)) {
+        const std::optional<Spread> spread = spread_of(Load::of(term).position);
+        switch (reach_of(term, spread)) {
+        case Reach::Masked: return {Load::of(term).position, Load::of(term).predicate};
+        case Reach::Stepped: return ingredients_of(Load::of(term).position);
+        default: return {spread->base, Load::of(term).predicate};
+        }
+    }
+    if (const Term expansion = expansion_of(term)) return {expansion};
+    if (is_wide(term)) return {wide_operands(term).begin(), wide_operands(term).end()};
+    if (associates(term.op(), term.elem())) return links_of(term);
+    return {term.operands().begin(), term.operands().end()};
+}
+
 Value* ValueEmitter::operator[](Term expression) {
     entered_++;
     for (std::vector<Term> open{expression}; !open.empty();) {
@@ -139,6 +163,7 @@ Value* ValueEmitter::operator[](Term expression) {
     Value* result = known_.at(expression).value;
     if (--entered_ == 0) {
         for (const Term each : std::exchange(read_, {})) known_.erase(each);
+        spans_read_.clear();
     }
     return result;
 }
@@ -202,17 +227,17 @@ Value* ValueEmitter::address(Term array, Term position) {
 }
 
 Value* ValueEmitter::tagged(llvm::Instruction* access, Term array) const {
-    if (const auto tag = arrays_.alias_tags.find(array); tag != arrays_.alias_tags.end())
+    if (const auto tag = facts_.alias_tags.find(array); tag != facts_.alias_tags.end())
         access->setMetadata(llvm::LLVMContext::MD_tbaa, tag->second);
     return access;
 }
 
 void ValueEmitter::count(Term array, Term predicate, size_t offset) {
-    if (arrays_.counters == nullptr) return;
+    if (facts_.counters == nullptr) return;
     Value* lanes = builder_.CreateZExt(
         (*this)[predicate], llvm_type(builder_.getContext(), predicate.type().with(Elem::I64)));
     builder_.CreateAtomicRMW(llvm::AtomicRMWInst::Add,
-                             arrays_.counter_address(builder_, array, offset),
+                             facts_.counter_address(builder_, array, offset),
                              predicate.type().is_vector() ? builder_.CreateAddReduce(lanes) : lanes,
                              llvm::Align(8), llvm::AtomicOrdering::Monotonic);
 }
@@ -262,44 +287,58 @@ std::vector<Value*> ValueEmitter::lane_addresses(Term array, Term position) {
     return addresses;
 }
 
-// A scratch array that is loaded whole becomes one value, and this a plain shuffle of it. Null for
-// any other array.
-Value* ValueEmitter::shuffled_register(Term array, const Spread& spread) {
-    const auto size = arrays_.register_sizes.find(array);
-    if (size == arrays_.register_sizes.end() || size->second > max_lanes) return nullptr;
-    const Term start = canonicalised(spread.base);
-    if (!start.is(Op::Const) || start.payload() < 0 ||
-        start.payload() > size->second - spread.span())
+// A scratch array is loaded only in aligned vectors, so that each becomes a register of its own,
+// and this a plain shuffle of those. Null for any other array, and for a load of just one of them.
+Value* ValueEmitter::shuffled_registers(Term array, const Spread& spread) {
+    const auto size = facts_.register_sizes.find(array);
+    const int64_t width = std::ssize(spread.offsets);
+    if (size == facts_.register_sizes.end() || size->second % width != 0) return nullptr;
+    const Term base = canonicalised(spread.base);
+    const int64_t start = base.is(Op::Const) ? base.payload() : -1;
+    if (start < 0 || start > size->second - spread.span() ||
+        (spread.is_dense() && start % width == 0))
         return nullptr;
-    std::vector<int> lanes(spread.offsets.begin(), spread.offsets.end());
-    for (int& each : lanes) each += static_cast<int>(start.payload());
     auto* type = llvm::FixedVectorType::get(
-        llvm_type(builder_.getContext(), stored_type(array.elem())), size->second);
-    const llvm::Align align(byte_width(array.elem()));
-    return builder_.CreateShuffleVector(
-        tagged(builder_.CreateAlignedLoad(type, (*this)[array], align), array), lanes);
+        llvm_type(builder_.getContext(), stored_type(array.elem())), width);
+    std::vector<Value*> pieces;
+    for (int64_t first = start - start % width; first < start + spread.span(); first += width)
+        pieces.push_back(tagged(builder_.CreateAlignedLoad(type, address(array, like(base, first)),
+                                                           llvm::Align(byte_width(array.elem()))),
+                                array));
+    std::vector<int> lanes(spread.offsets.begin(), spread.offsets.end());
+    for (int& each : lanes) each += static_cast<int>(start % width);
+    return builder_.CreateShuffleVector(joined(builder_, pieces), lanes);
 }
 
 // Whole vectors cover the span. The last overlaps the one before it, so as not to pass the end.
-Value* ValueEmitter::shuffled_load(Term array, const Spread& spread) {
-    if (Value* lanes = shuffled_register(array, spread)) return lanes;
-    const int64_t width = std::min<int64_t>(std::ssize(spread.offsets), spread.span());
+Value* ValueEmitter::shuffled_load(Term load, const Spread& spread) {
+    const Term array = Load::of(load).array;
+    const auto [lead, length] = spans_.of(load).value_or(SharedSpans::Span{0, spread.span()});
+    const int64_t width = std::min<int64_t>(std::ssize(spread.offsets), length);
     auto* type = llvm::FixedVectorType::get(
         llvm_type(builder_.getContext(), stored_type(array.elem())), width);
-    const int64_t last = spread.span() - width;
-    std::vector<Value*> pieces;
-    for (int64_t first = 0; first < spread.span(); first += width) {
-        pieces.push_back(tagged(
-            builder_.CreateAlignedLoad(type, address(array, spread.base + std::min(first, last)),
-                                       llvm::Align(byte_width(array.elem()))),
-            array));
+    const int64_t last = length - width;
+    const Term start = canonicalised(spread.base - lead);
+    Context& context = array.context();
+    Value*& whole = spans_read_[list(
+        context, std::array{array, start, context.index(length), context.index(width)})];
+    if (whole == nullptr) {
+        std::vector<Value*> pieces;
+        for (int64_t first = 0; first < length; first += width)
+            pieces.push_back(
+                tagged(builder_.CreateAlignedLoad(
+                           type, address(array, canonicalised(start + std::min(first, last))),
+                           llvm::Align(byte_width(array.elem()))),
+                       array));
+        whole = joined(builder_, pieces);
     }
-    const int64_t last_piece = (std::ssize(pieces) - 1) * width;
+    const int64_t last_piece = (length - 1) / width * width;
     std::vector<int> lanes;
-    for (const int64_t each : spread.offsets)
+    for (const int64_t offset : spread.offsets) {
+        const int64_t each = offset + lead;
         lanes.push_back(static_cast<int>(each < last_piece ? each : each - last + last_piece));
-    return builder_.CreateShuffleVector(
-        pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(builder_, pieces), lanes);
+    }
+    return builder_.CreateShuffleVector(whole, lanes);
 }
 
 Value* ValueEmitter::load(Term load) {
@@ -312,8 +351,11 @@ Value* ValueEmitter::load(Term load) {
     const Reach reach = reach_of(load, spread);
     Value* value = nullptr;
     count(array, predicate, offsetof(pleat_counters, loads));
-    if (reach == Reach::Shuffled) {
-        value = shuffled_load(array, *spread);
+    if (Value* held =
+            predicate.is_constant(1) && spread ? shuffled_registers(array, *spread) : nullptr) {
+        value = held;
+    } else if (reach == Reach::Shuffled) {
+        value = shuffled_load(load, *spread);
     } else if (reach == Reach::Stepped) {
         value = llvm::PoisonValue::get(type);
         uint64_t lane = 0;
@@ -360,11 +402,13 @@ void ValueEmitter::store_interleaved(const std::vector<Store>& stores) {
     entered_++;
     std::vector<Value*> parts;
     parts.reserve(stores.size());
+    std::vector<Term> values;
+    std::ranges::transform(stores, std::back_inserter(values), &Store::value);
+    spans_ = SharedSpans(values);
     for (const Store& each : stores) parts.push_back(stored_value(each));
+    spans_ = {};
     entered_--;
-    Value* woven = builder_.CreateShuffleVector(
-        llvm::concatenateVectors(builder_, parts),
-        llvm::createInterleaveMask(first.value.type().lanes, stores.size()));
+    Value* woven = interleaved(builder_, parts);
     tagged(builder_.CreateAlignedStore(woven, address(first.array, Ramp::of(first.position).base),
                                        llvm::Align(byte_width(first.array.elem()))),
            first.array);
@@ -377,7 +421,9 @@ void ValueEmitter::store(Term store) {
     const Type stored = stored_type(Store::of(store).value.type());
     const llvm::Align align(byte_width(stored.elem));
     entered_++;
+    if (stored.is_vector()) spans_ = SharedSpans(std::array{Store::of(store).value});
     Value* value = stored_value(Store::of(store));
+    spans_ = {};
     const std::optional<Spread> spread = spread_of(position);
     const Reach reach = reach_of(store, spread);
     const std::vector<Value*> places =

@@ -10,11 +10,12 @@
 
 namespace pleat {
 
-// What all the functions of one module know about its arrays.
-struct ArrayFacts {
+// What all the functions of one module know about its arrays and its machine.
+struct ModuleFacts {
     TermMap<llvm::MDNode*> alias_tags;  // An array without one may be any memory.
-    TermMap<int64_t> register_sizes;  // Of scratch arrays on the stack, which may be loaded whole.
+    TermMap<int64_t> register_sizes;    // Of scratch arrays on the stack, which go in registers.
     bool is_lock_free = false;
+    bool is_x86 = false;
     TermMap<pleat_counters>* counters = nullptr;
 
     llvm::Value* counter_address(IrBuilder& builder, Term array, size_t offset) const;
@@ -22,8 +23,8 @@ struct ArrayFacts {
 
 class ValueEmitter {
 public:
-    ValueEmitter(IrBuilder& builder, const ArrayFacts& arrays)
-        : builder_(builder), arrays_(arrays), scopes_(1) {}
+    ValueEmitter(IrBuilder& builder, const ModuleFacts& facts)
+        : builder_(builder), facts_(facts), scopes_(1) {}
 
     llvm::Value* operator[](Term expression);
     void store(Term store);
@@ -51,6 +52,8 @@ private:
         std::vector<Term> known;
     };
 
+    Term expansion_of(Term term) const;
+    std::vector<Term> needs_of(Term term) const;
     void remember(Term term, Placed placed);
     size_t home_of(size_t scope) const;
     Placed place(size_t scope, const std::function<llvm::Value*()>& emit);
@@ -58,8 +61,8 @@ private:
     Placed chain(Term term);
     Placed element(Term array, Term position);
     llvm::Value* load(Term load);
-    llvm::Value* shuffled_register(Term array, const Spread& spread);
-    llvm::Value* shuffled_load(Term array, const Spread& spread);
+    llvm::Value* shuffled_registers(Term array, const Spread& spread);
+    llvm::Value* shuffled_load(Term load, const Spread& spread);
     llvm::Value* tagged(llvm::Instruction* access, Term array) const;
     llvm::Value* stored_value(const Store& store);
     std::vector<llvm::Value*> lane_addresses(Term array, Term position);
@@ -67,11 +70,13 @@ private:
     Term extracted(Term vector, int lane);
 
     IrBuilder& builder_;
-    const ArrayFacts& arrays_;
+    const ModuleFacts& facts_;
     std::vector<Scope> scopes_;
     TermMap<Placed> known_;
     std::vector<Term> read_;  // What the current statement has read, which the next may not reuse.
     std::map<llvm::Value*, size_t> taken_apart_;  // Numbers the vectors whose lanes are needed.
+    SharedSpans spans_;                           // Of the current store.
+    TermMap<llvm::Value*> spans_read_;
     int entered_ = 0;
 };
 

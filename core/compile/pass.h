@@ -15,6 +15,12 @@ struct Remark {
     bool is_warning = false;  // It says that what the schedule asks for is not done.
 };
 
+// A loop that a directive gave an attribute.
+struct LoopRequest {
+    Term counter;
+    Term attribute;
+};
+
 // What passes work with: the pipeline, and reasoning that keeps its caches from pass to pass.
 class Compilation {
 public:
@@ -25,6 +31,7 @@ public:
     Pipeline pipeline;
     Oracle oracle;
     std::vector<Remark> remarks;
+    std::vector<LoopRequest> requests;  // Those that `check_requests` has yet to look for.
     std::string current_pass;
     std::vector<Ruleset> additions;  // The user's rulesets, of which some join shipped ones.
     Term widened;       // The last body whose `index.wide` marks were known to be right.

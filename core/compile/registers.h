@@ -6,7 +6,8 @@ namespace pleat {
 struct Registers {
     int count = 16;
     int bytes = 32;
-    bool has_fma = true;  // Whether one instruction multiplies and adds.
+    bool has_fma = true;     // Whether one instruction multiplies and adds.
+    bool has_masks = false;  // Whether a load or store of any type can leave lanes out for free.
 };
 
 inline constexpr int cache_line_bytes = 64;

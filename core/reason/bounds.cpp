@@ -270,6 +270,10 @@ Bounds bounds_of(Term term, Oracle& oracle) {
     return BoundsFinder({}, {}, oracle, Ends::Checked).of(term);
 }
 
+Bounds covering(Range range, Oracle& oracle) {
+    return {bounds_of(range.begin, oracle).low, bounds_of(range.end - 1, oracle).high};
+}
+
 Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle, Ends ends) {
     if (!term.reads_memory() && !uses(term, variable)) return {term, term};
     // The ends of the range are exact, even where the operators pull in opposite directions.

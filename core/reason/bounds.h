@@ -28,9 +28,18 @@ Bounds meet(Bounds a, Bounds b);
 // Terms that read no memory.
 Bounds bounds_of(Term term, Oracle& oracle);
 
+// Holds the range, whatever is in the memory that its ends read.
+Bounds covering(Range range, Oracle& oracle);
+
 // Terms that read no memory and do not use the variable. For an empty range they mean nothing.
 Bounds bounds_over(Term term, Term variable, Bounds range, Oracle& oracle,
                    Ends ends = Ends::Checked);
+
+// The constant summand of a canonical `index` term.
+inline int64_t constant_in(Term sum) {
+    const Term last = sum.is(Op::Add) ? sum.last() : sum;
+    return last.is(Op::Const) ? last.payload() : 0;
+}
 
 // A canonical `index` term as `variable * coefficient + rest`, where `rest` is free of the
 // variable.

@@ -7,6 +7,14 @@
 namespace pleat {
 namespace {
 
+// An ordinary number is no larger, and an ordinary divisor no smaller than its reciprocal.
+constexpr double largest_ordinary = 0x1p32;
+constexpr double largest_finite = std::numeric_limits<double>::max();
+
+bool is_within(FloatRange range, double magnitude) {
+    return !range.may_be_nan && -magnitude <= range.low && range.high <= magnitude;
+}
+
 FloatRange without_nan(FloatRange range) {
     return {range.low, range.high, false};
 }
@@ -15,20 +23,58 @@ FloatRange without_nan(FloatRange range) {
 
 Bounds FloatBoundsFinder::of_cast(Term cast) {
     const Enclosure value = of(cast.operand());
-    const auto truncated = [&](Term end) {
-        return pleat::cast(Elem::Index, pleat::cast(cast.elem(), end));
-    };
-    const Bounds numbers{truncated(value.low), truncated(value.high)};
-    const Term zero = cast.context().index(0);
-    const Bounds all = value.range.may_be_nan ? hull(numbers, {zero, zero}) : numbers;
+    const Bounds always = truncated(value, cast.elem());
     // The ends of a 64-bit type are no use as bounds.
     const auto useful = [&](Term end) {
-        const Term folded = canonicalised(end);
-        const bool is_far =
-            folded.is(Op::Const) && facts_.interval(folded).magnitude() >= Wide{1} << 62;
-        return is_far ? Term() : folded;
+        const bool is_far = end.is(Op::Const) && facts_.interval(end).magnitude() >= Wide{1} << 62;
+        return is_far ? Term() : end;
     };
-    return {useful(all.low), useful(all.high)};
+    if (is_within(value.range, largest_finite)) return {useful(always.low), useful(always.high)};
+
+    FloatBoundsFinder hopeful(facts_, varies_, of_integer_);
+    hopeful.supposed_ = cast.context().truth(true);
+    const Bounds usually = truncated(hopeful.of(cast.operand()), cast.elem());
+    const auto by_cases = [&](Term tight, Term loose) {
+        return tight == loose || !useful(tight) ? useful(loose)
+                                                : select(hopeful.supposed_, tight, loose);
+    };
+    return {by_cases(usually.low, always.low), by_cases(usually.high, always.high)};
+}
+
+Bounds FloatBoundsFinder::truncated(const Enclosure& value, Elem to) {
+    const Bounds numbers{cast(Elem::Index, cast(to, value.low)),
+                         cast(Elem::Index, cast(to, value.high))};
+    const Term zero = like(numbers.low, 0);
+    const Bounds all = value.range.may_be_nan ? hull(numbers, {zero, zero}) : numbers;
+    return {canonicalised(all.low), canonicalised(all.high)};
+}
+
+// As little as will do is supposed of an operand, since an outer loop may change a larger one.
+FloatBoundsFinder::Enclosure FloatBoundsFinder::of_operand(Term parent, size_t position) {
+    const Term operand = parent.operands()[position];
+    if (!supposed_ || varies_(operand)) return of(operand);
+    if (parent.is(Op::Div) && position == 1) return supposed_ordinary(operand, Role::Divisor);
+    const bool is_factor = (parent.is(Op::Mul) || parent.is(Op::Div)) && varies_(parent);
+    return is_factor ? supposed_ordinary(operand, Role::Operand) : of(operand);
+}
+
+FloatBoundsFinder::Enclosure FloatBoundsFinder::supposed_ordinary(Term term, Role role) {
+    FloatRange range = term.is(Op::Var) ? FloatRange() : of(term).range;
+    const auto number = [&](double value) {
+        return term.context().constant(Scalar::rounded(term.elem(), value));
+    };
+    const Term magnitude = make(Op::Abs, {term});
+    if (!is_within(range, role == Role::Divisor ? largest_finite : largest_ordinary) &&
+        !term.is(Op::Const)) {
+        supposed_ = both(supposed_, magnitude <= number(largest_ordinary));
+        range = meet(range, {-largest_ordinary, largest_ordinary, false});
+    }
+    if (range.may_be_nan || range.high < range.low) return constant(term, {});
+    const bool must_avoid_zero = role == Role::Divisor && !term.is(Op::Const) &&
+                                 range.low < 1 / largest_ordinary &&
+                                 -1 / largest_ordinary < range.high;
+    if (must_avoid_zero) supposed_ = both(supposed_, number(1 / largest_ordinary) <= magnitude);
+    return {term, term, range, must_avoid_zero};
 }
 
 FloatBoundsFinder::Enclosure FloatBoundsFinder::constant(Term model, FloatRange range) {
@@ -52,6 +98,8 @@ FloatBoundsFinder::Enclosure FloatBoundsFinder::of(Term term) {
 FloatBoundsFinder::Enclosure FloatBoundsFinder::derive(Term term) {
     if (term.is(Op::Const)) return constant(term, FloatRange::of(term.value()));
     if (term.is(Op::Cast)) return converted(term);
+    if (supposed_ && term.is(Op::Var) && !varies_(term))
+        return supposed_ordinary(term, Role::Operand);
     if (term.is(Op::Declared) && keeps_constants(term)) return of(expand_declared(term));
     if (const auto choice = Select::match(term)) {
         const Enclosure a = of(choice->then);
@@ -60,9 +108,9 @@ FloatBoundsFinder::Enclosure FloatBoundsFinder::derive(Term term) {
     }
     if (term.is(Op::Sin) || term.is(Op::Cos) || term.is(Op::Tanh)) return constant(term, {-1, 1});
     if (!is_arithmetic(term.op())) return constant(term, {});
-    Enclosure result = of(term.left());
+    Enclosure result = of_operand(term, 0);
     if (term.arity() == 1) return applied(term, result, result);
-    for (const Term each : term.operands().subspan(1)) result = applied(term, result, of(each));
+    for (size_t i = 1; i < term.arity(); i++) result = applied(term, result, of_operand(term, i));
     return result;
 }
 
@@ -92,8 +140,17 @@ FloatBoundsFinder::Enclosure FloatBoundsFinder::converted(Term cast) {
 FloatBoundsFinder::Enclosure FloatBoundsFinder::applied(Term term, const Enclosure& a,
                                                         const Enclosure& b) {
     const Op op = term.op();
-    const FloatRange range = apply(op, term.elem(), a.range, b.range);
-    if (apply(op, term.elem(), without_nan(a.range), without_nan(b.range)).may_be_nan)
+    const auto range_for = [&](FloatRange left, FloatRange right) {
+        if (!b.is_far_from_zero) return apply(op, term.elem(), left, right);
+        const auto over = [&](double divisor) {
+            return apply(op, term.elem(), left, {divisor, divisor, false});
+        };
+        const FloatRange zero{0, 0, false};
+        return hull(hull(over(1 / largest_ordinary), zero),
+                    right.low < 0 ? over(-1 / largest_ordinary) : zero);
+    };
+    const FloatRange range = range_for(a.range, b.range);
+    if (range_for(without_nan(a.range), without_nan(b.range)).may_be_nan)
         return constant(term, range);
     const auto at = [&](Term x, Term y) { return make(op, {x, y}); };
     switch (op) {
@@ -102,6 +159,10 @@ FloatBoundsFinder::Enclosure FloatBoundsFinder::applied(Term term, const Enclosu
     case Op::Max: return {at(a.low, b.low), at(a.high, b.high), range};
     case Op::Sub: return {at(a.low, b.high), at(a.high, b.low), range};
     case Op::Neg: return {-a.high, -a.low, range};
+    case Op::Abs: {
+        const Term zero = constant(term, {0, 0, false}).low;
+        return {max(max(a.low, -a.high), zero), max(a.high, -a.low), range};
+    }
     case Op::Floor:
     case Op::Ceil:
     case Op::Round:

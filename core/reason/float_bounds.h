@@ -6,7 +6,9 @@
 
 namespace pleat {
 
-// Rounding never reverses an order, so the same operations on the ends give ends again.
+// Rounding never reverses an order, so the same operations on the ends give ends again. A factor
+// that is known only at run time may be NaN or infinite, and a divisor 0. Bounds then come in two
+// cases: tight ones for ordinary numbers, and ones that always hold.
 class FloatBoundsFinder {
 public:
     FloatBoundsFinder(Facts& facts, std::function<bool(Term)> varies,
@@ -22,7 +24,13 @@ private:
         Term low;
         Term high;
         FloatRange range;
+        bool is_far_from_zero = false;
     };
+    enum class Role : bool { Operand, Divisor };
+
+    static Bounds truncated(const Enclosure& value, Elem to);
+    Enclosure of_operand(Term parent, size_t position);
+    Enclosure supposed_ordinary(Term term, Role role);
 
     static Enclosure constant(Term model, FloatRange range);
     Enclosure of(Term term);
@@ -34,6 +42,7 @@ private:
     std::function<bool(Term)> varies_;
     std::function<Bounds(Term)> of_integer_;
     TermMap<Enclosure> known_;
+    Term supposed_;  // What the enclosures rest on. Null if they may rest on nothing.
 };
 
 }  // namespace pleat

@@ -96,10 +96,6 @@ private:
     }
 
     // The ends of the range may read memory.
-    Bounds covering(const Range& range) {
-        return {bounds_of(range.begin, oracle_).low, bounds_of(range.end - 1, oracle_).high};
-    }
-
     void add(Touches& all, Touch touch) {
         touch.condition = compilation_.simplify(touch.condition);
         const auto same = std::ranges::find(all, touch.condition, &Touch::condition);
@@ -121,7 +117,8 @@ private:
         if (operand.is(Op::Window) && array_of(operand) == array_ &&
             wants(operand == statement.last() ? Accesses::Writes : Accesses::Reads)) {
             Box box;
-            for (const Range& range : window_region(operand)) box.push_back(covering(range));
+            for (const Range& range : window_region(operand))
+                box.push_back(covering(range, oracle_));
             add(all, {always_, box});
         }
         if (!wants(Accesses::Reads)) return;
@@ -141,7 +138,7 @@ private:
             return touch;
         case Op::For: {
             const Loop loop = Loop::of(statement);
-            return eliminate(touch, loop.variable, covering(loop.range));
+            return eliminate(touch, loop.variable, covering(loop.range, oracle_));
         }
         case Op::Let: {
             const Let let = Let::of(statement);
@@ -207,7 +204,7 @@ private:
         Bounds bounds{value, value};
         for (auto each = loops_.rbegin(); each != loops_.rend() && bounds.is_bounded(); ++each) {
             const Loop loop = Loop::of(*each);
-            const Bounds range = covering(loop.range);
+            const Bounds range = covering(loop.range, oracle_);
             bounds = simplified(
                 compilation_, {{bounds_over(bounds.low, loop.variable, range, oracle_).low,
                                 bounds_over(bounds.high, loop.variable, range, oracle_).high}})[0];

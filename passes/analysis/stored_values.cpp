@@ -190,8 +190,7 @@ private:
         };
         for (const Term each : find_all(define.value, Op::For)) {
             const Loop loop = Loop::of(each);
-            eliminate(loop.variable, {bounds_of(loop.range.begin, oracle_).low,
-                                      bounds_of(loop.range.end - 1, oracle_).high});
+            eliminate(loop.variable, covering(loop.range, oracle_));
         }
         for (const Term coordinate : define.coordinates) eliminate(coordinate, {});
         return simplified(bounds);

@@ -117,17 +117,20 @@ public:
         around_.loops.pop_back();
         Loop loop = Loop::of(given);
         const bool is_asked = static_cast<bool>(loop.has(Attribute::Carry));
+        const auto idle = [&](std::string_view reason) {
+            if (is_asked) idle_.push_back({loop, reason});
+            return given;
+        };
         // Across an inner loop a register is worth more than the one load that it saves.
-        if (!loop.is_serial() || loop.body.contains(task_ops) ||
-            loop.range.extent().reads_memory() ||
+        if (!loop.is_serial() ||
             (!is_asked && (loop.has(Attribute::Tail) || loop.body.contains(Op::For))))
             return given;
+        if (loop.body.contains(task_ops)) return idle("it starts or waits for a task");
+        if (loop.range.extent().reads_memory()) return idle("its range reads an array");
         loop.body = without_pure_lets(loop);
         Chains found = find_chains(compilation_, loop, around_);
-        if (found.chains.empty()) {
-            if (is_asked) idle_.push_back(loop);
-            return given;
-        }
+        if (found.chains.empty())
+            return idle("no load that is sure to run repeats the iteration before");
         if (const std::string reason = is_asked ? "" : objection(loop, found.chains);
             !reason.empty()) {
             remark(array_of(found.chains.front().source.front()), loop,
@@ -135,7 +138,7 @@ public:
             return given;
         }
         fit(loop, found.chains, is_asked);
-        if (found.chains.empty()) return given;
+        if (found.chains.empty()) return idle("its values do not fit the registers");
         loop.attributes = without_attribute(loop.attributes, Attribute::Carry);
         for (const Term each : find_all(loop.body, Op::Store)) served_.insert(array_of(each));
         return Carrier(loop, std::move(found)).carry();
@@ -143,9 +146,8 @@ public:
 
     // The directive is for all of a stage's loops, and is met if any of them carries.
     void report_idle_loops() {
-        for (const Loop& loop : idle_) {
-            const std::string text =
-                "carries nothing: no load that is sure to run repeats the iteration before";
+        for (const auto& [loop, reason] : idle_) {
+            const std::string text = fmt::format("carries nothing: {}", reason);
             bool is_unmet = false;
             for (const Term each : find_all(loop.body, Op::Store))
                 is_unmet |= served_.insert(array_of(each)).second;
@@ -157,6 +159,11 @@ public:
     }
 
 private:
+    struct Idle {
+        Loop loop;
+        std::string_view reason;
+    };
+
     void remark(Term array, const Loop& loop, const std::string& text) {
         compilation_.remark(array, fmt::format("the loop '{}' {}", loop.variable.name(), text));
     }
@@ -220,7 +227,7 @@ private:
     Compilation& compilation_;
     Registers registers_;
     Surroundings around_;
-    std::vector<Loop> idle_;  // Those that are asked to carry, and do not.
+    std::vector<Idle> idle_;  // Those that are asked to carry, and do not.
     TermSet served_;          // The arrays that the others store to.
 };
 

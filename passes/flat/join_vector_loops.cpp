@@ -2,6 +2,7 @@
 // packed pixels do, the two become one loop of all the lanes. Otherwise one of them is unrolled.
 #include <fmt/format.h>
 
+#include "passes/flat/marks.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -15,12 +16,6 @@ int64_t lanes_of(Term statement) {
     const Term request =
         statement.is(Op::For) ? Loop::of(statement).has(Attribute::Vectorized) : Term();
     return request ? request.operand().payload() : 0;
-}
-
-Term marked(Term loop, Attribute kind, int64_t count) {
-    Context& context = loop.context();
-    return with_attributes(
-        loop, list(context, std::array{attribute(context, kind, {context.index(count)})}));
 }
 
 // Null unless the body depends on the counters only through `outer * lanes + inner`.

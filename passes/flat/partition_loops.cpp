@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/reason/bounds.h"
+#include "passes/flat/marks.h"
 #include "passes/flat/steady_state.h"
 #include "passes/passes.h"
 
@@ -14,12 +15,6 @@ namespace {
 
 // In operators. Each edge of a smaller body is simplified apart, often to a single statement.
 constexpr int largest_repeated = 500;
-
-Term marked(Loop loop, Attribute kind, std::initializer_list<Term> arguments = {}) {
-    Context& context = loop.variable.context();
-    loop.attributes = list(context, std::array{attribute(context, kind, arguments)});
-    return loop.term();
-}
 
 bool is_boundary(Term node) {
     if (node.elem() != Elem::Index || node.reads_memory()) return false;
@@ -51,7 +46,7 @@ Term as_edge(Term statement) {
                                 (loop.attributes.arity() == 0 && !loop.body.contains(Op::For));
         const bool is_ragged = loop.has(Attribute::Unrolled) && !constant_extent(loop.range);
         return is_ragged || (may_gather && (loads_at_boundary(loop) || has_ragged_lanes(loop)))
-                   ? marked(loop, Attribute::Tail)
+                   ? marked(each, Attribute::Tail)
                    : each;
     });
 }
@@ -61,9 +56,9 @@ Term narrowed(Term statement) {
     const Loop loop = Loop::of(statement);
     const int64_t extent = copies_of(loop) > 0 ? constant_extent(loop.range).value_or(0) : 0;
     if (extent < 2 || extent >= copies_of(loop)) return statement;
-    return marked(loop,
+    return marked(statement,
                   loop.has(Attribute::Vectorized) ? Attribute::Vectorized : Attribute::Unrolled,
-                  {statement.context().index(extent)});
+                  extent);
 }
 
 class Partitioner {
@@ -165,10 +160,10 @@ private:
         const Term is_first = eq(side, 0);
         const Range edge{select(is_first, first.begin, last.begin),
                          select(is_first, first.end, last.end)};
-        return marked(Loop::of(serial_loop(
-                          side, {context_.index(0), context_.index(2)},
-                          block({as_edge(over(edge)), guarded(both(is_first, has_steady))}))),
-                      Attribute::Tail);
+        return marked(
+            serial_loop(side, {context_.index(0), context_.index(2)},
+                        block({as_edge(over(edge)), guarded(both(is_first, has_steady))})),
+            Attribute::Tail);
     }
 
     Compilation& compilation_;

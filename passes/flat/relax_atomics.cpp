@@ -7,6 +7,7 @@
 
 #include "core/compile/accumulation.h"
 #include "core/reason/bounds.h"
+#include "passes/flat/marks.h"
 #include "passes/flat/scratch.h"
 #include "passes/flat/steady_state.h"
 #include "passes/passes.h"
@@ -23,13 +24,6 @@ TermSet bound_in(Term statement) {
 
 bool uses_any(Term term, const TermSet& variables) {
     return std::ranges::any_of(variables, [&](Term each) { return uses(term, each); });
-}
-
-Term in_lanes(Term lane, int64_t lanes, Term body) {
-    Context& context = lane.context();
-    const Term count = context.index(lanes);
-    const std::array mark{attribute(context, Attribute::Vectorized, {count})};
-    return Loop{lane, {context.index(0), count}, list(context, mark), body}.term();
 }
 
 // Machines multiply 16-bit values and add the products in pairs in one instruction.
@@ -93,6 +87,8 @@ public:
             return std::nullopt;
         return VectorReduction(nest, vector, std::move(sums));
     }
+
+    Term counter() const { return vector_.variable; }
 
     Term with_partial_results() {
         const bool is_paired = vector_.body.is(Op::Atomic) && lanes_ % 2 == 0 && lanes_ > 2 &&
@@ -210,7 +206,8 @@ bool lanes_are_apart(const Loop& loop) {
 
 class Unlocker {
 public:
-    explicit Unlocker(Compilation& compilation) : compilation_(compilation) {
+    Unlocker(Compilation& compilation, TermSet reduced)
+        : compilation_(compilation), reduced_(std::move(reduced)) {
         for (const Term section : find_all(compilation.pipeline.body, Op::Atomic)) {
             for (const Term each : find_all(section, Op::Store)) contended_.insert(array_of(each));
         }
@@ -231,14 +228,12 @@ public:
 
         const Loop loop = Loop::of(result);
         if (!loop.has(Attribute::Vectorized) || lanes_are_apart(loop)) return result;
-        if (constant_extent(loop.range) == copies_of(loop))
+        if (constant_extent(loop.range) == copies_of(loop) || !reduced_.contains(loop.variable))
             compilation_.warn(compilation_.pipeline.location_of(loop.variable),
                               fmt::format("the loop '{}' stays scalar: its lanes may update one "
                                           "element, in a way that has no partial results",
                                           loop.variable.name()));
-        return with_attributes(
-            result,
-            list(loop.body.context(), std::array{attribute(loop.body.context(), Attribute::Tail)}));
+        return marked(result, Attribute::Tail);
     }
 
 private:
@@ -250,6 +245,7 @@ private:
     }
 
     Compilation& compilation_;
+    TermSet reduced_;  // The counters of loops of which some copy keeps partial results.
     TermSet contended_;
     std::optional<TermSet> own_;  // Inside a task, the arrays that it has allocated.
 };
@@ -263,17 +259,21 @@ void relax_atomics(Compilation& compilation) {
         std::ranges::any_of(find_all(body, Op::Atomic), calls_out))
         return;
     const TermSet contended = stored_atomically_beside_tasks(body);
+    TermSet reduced;
     const std::function<Term(Term)> visit = [&](Term loop) {
         if (!loop.contains(Op::Atomic)) return loop;
         std::optional<VectorReduction> reduction =
             VectorReduction::match(loop, compilation.floats, contended);
-        if (reduction) return reduction->with_partial_results();
+        if (reduction) {
+            reduced.insert(reduction->counter());
+            return reduction->with_partial_results();
+        }
         return Loop::of(loop).has(Attribute::Vectorized)
                    ? loop
                    : compilation.rewrite_inside(loop, Op::For, visit);
     };
     body = compilation.rewrite(body, Op::For, visit);
-    body = Unlocker(compilation).visit(body);
+    body = Unlocker(compilation, std::move(reduced)).visit(body);
 }
 
 }  // namespace pleat

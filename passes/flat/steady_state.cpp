@@ -22,11 +22,6 @@ constexpr size_t deepest_nest = 32;
 constexpr OpMask choices = bit(Op::Min) | bit(Op::Max) | bit(Op::Lt) | bit(Op::Le) | bit(Op::Abs) |
                            bit(Op::Div) | bit(Op::Mod);
 
-int64_t constant_in(Term sum) {
-    const Term last = sum.is(Op::Add) ? sum.last() : sum;
-    return last.is(Op::Const) ? last.payload() : 0;
-}
-
 bool differ_by_constant(Term a, Term b) {
     const auto unknowns = [](const Term& sum) {
         const Terms all = list_operands(Op::Add, sum);

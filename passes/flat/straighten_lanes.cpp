@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/reason/bounds.h"
+#include "passes/flat/marks.h"
 #include "passes/flat/steady_state.h"
 #include "passes/passes.h"
 
@@ -100,9 +101,7 @@ Term in_phases(const Loop& loop, int64_t phases) {
                 substitute(statement, loop.variable, loop.range.begin + group * phases + phase));
         return block(context, items);
     };
-    const Term lanes = context.index(copies_of(loop) / phases);
-    const std::array mark{attribute(context, Attribute::Vectorized, {lanes})};
-    return Loop{group, {context.index(0), lanes}, list(context, mark), repeated(loop.body)}.term();
+    return in_lanes(group, copies_of(loop) / phases, repeated(loop.body));
 }
 
 // Terms that have a cheaper form in nearly all vectors, and the test for those vectors.
@@ -124,11 +123,9 @@ public:
         const Term body = transform(loop_.body, nullptr, [&](Term each) {
             return cheaper_.contains(each) ? cheaper_.at(each) : each;
         });
-        Context& context = body.context();
-        Loop otherwise = loop_;
-        if (seldom_fails_)
-            otherwise.attributes = list(context, std::array{attribute(context, Attribute::Tail)});
-        return if_then(applies_, with_body(loop_.term(), body), otherwise.term());
+        const Term whole = loop_.term();
+        return if_then(applies_, with_body(whole, body),
+                       seldom_fails_ ? marked(whole, Attribute::Tail) : whole);
     }
 
 private:

@@ -1,6 +1,8 @@
 // Written against the public headers alone, as a user's pass would be.
 #include <pleat/pass.h>
 
+#include <utility>
+
 namespace pleat::ir {
 namespace {
 
@@ -14,7 +16,13 @@ size_t statements_in(Stmt statement) {
 
 Stmt unrolled(Editor& editor, Loop loop) {
     const Attribute* request = loop.attributes.find(Attribute::Unrolled);
-    if (request == nullptr || reads_memory(loop.range.begin)) return loop;
+    if (request == nullptr) return loop;
+    if (reads_memory(loop.range.begin)) {
+        // The body may store to what the range read.
+        const Expr first = editor.fresh(std::string(loop.variable.name()) + ".first");
+        const Expr begin = std::exchange(loop.range.begin, first);
+        return Let{first, begin, unrolled(editor, std::move(loop))};
+    }
     const int64_t count = request->arguments.front().value().value();
     if (statements_in(loop.body) * count > most_statements) {
         editor.fail("unrolling '" + std::string(loop.variable.name()) + "' would make more than " +

@@ -28,10 +28,20 @@ Term with_condition_named(If branch) {
     return let(mask, condition, branch.term());
 }
 
+// It is a warning if a directive marked the loop, which only then has a place of its own.
+void report(Compilation& compilation, Term counter, std::string_view text) {
+    compilation.remark(counter, fmt::format("the loop '{}' {}", counter.name(), text));
+    compilation.remarks.back().is_warning = compilation.pipeline.declared_at.contains(counter);
+}
+
 class Widener {
 public:
     Widener(Compilation& compilation, Term counter, Term first, int lanes)
-        : compilation_(compilation), context_(compilation.context()), lanes_(lanes) {
+        : compilation_(compilation),
+          context_(compilation.context()),
+          counter_(counter),
+          first_(first),
+          lanes_(lanes) {
         vectors_[counter] = ramp(first, context_.index(1), lanes);
     }
 
@@ -44,6 +54,7 @@ public:
             const auto [array, position, value, predicate] = Store::of(node);
             return store(array, wide(position), wide(value), wide(predicate));
         }
+        case Op::Prefetch: return for_first_lane(Prefetch::of(node));
         case Op::Let: return binding(Let::of(node));
         case Op::If: return branch(If::of(node));
         case Op::Check: {
@@ -94,6 +105,15 @@ private:
         });
     }
 
+    // A hint for each lane would cost more than it saves.
+    Term for_first_lane(const Prefetch& hint) {
+        const Term element = substitute(hint.element, counter_, first_);
+        if (!varies(element)) return Prefetch{element}.term();
+        report(compilation_, counter_,
+               "drops a prefetch, of a place that data decides in each lane");
+        return nothing(context_);
+    }
+
     Term binding(const Let& scalar) {
         const Term value = expression(scalar.value);
         const Term variable = context_.variable(scalar.variable.symbol(), value.type());
@@ -111,7 +131,6 @@ private:
     // One step towards a statement with no branch that differs between lanes. Null if none is left
     // to take at its root.
     Term if_converted(Term node) {
-        if (node.is(Op::Prefetch)) return sink(context_.truth(true), node);
         const auto choice = If::match(node);
         if (!choice || !varies(choice->condition)) return {};
         if (choice->condition.reads_memory()) return with_condition_named(*choice);
@@ -143,6 +162,8 @@ private:
     // Each name stands for the masked load, which takes its place again as the statement is
     // widened.
     Term with_loads_named(Term mask, Term node) {
+        if (const auto hint = Prefetch::match(node))
+            return Prefetch{with_loads_named(mask, hint->element)}.term();
         const auto named = [&](Term load) {
             const Term name = context_.fresh("loaded", load.type());
             const Term sunk = sink(mask, let(name, load, nothing(context_)));
@@ -159,6 +180,8 @@ private:
 
     Compilation& compilation_;
     Context& context_;
+    Term counter_;
+    Term first_;
     int lanes_;
     TermMap<Term> vectors_;
 };
@@ -169,11 +192,7 @@ Term widened(Compilation& compilation, const Loop& loop, int lanes) {
     Widener widener(compilation, loop.variable, first, lanes);
     const Term body = widener.statement(loop.body);
     if (widener.obstacle.empty()) return let(first, loop.range.begin, body);
-    compilation.remark(loop.variable, fmt::format("the loop '{}' stays scalar: {}",
-                                                  loop.variable.name(), widener.obstacle));
-    // A loop has a place of its own only if a directive marked it.
-    compilation.remarks.back().is_warning =
-        compilation.pipeline.declared_at.contains(loop.variable);
+    report(compilation, loop.variable, "stays scalar: " + widener.obstacle);
     return serial_loop(loop.variable, loop.range, loop.body);
 }
 

@@ -25,15 +25,9 @@ struct Axis {
 // In cache lines. Padding adds at most a sixteenth to a row.
 constexpr int64_t shortest_padded_row = 16;
 
-// Whether it is a circular buffer of whole rows, which vectors fill. That stays in the cache, where
-// a vector that crosses a line takes twice as long.
-bool holds_vector_rows(const Realize& realize) {
-    bool has_folded_rows = false;
-    for (const Term each : realize.attributes.operands()) {
-        if (kind_of(each) != Attribute::Folded) continue;
-        if (Folding::of(each).dimension.payload() + 1 == std::ssize(realize.region)) return false;
-        has_folded_rows = true;
-    }
+constexpr int64_t widest_padded_tile = 64;
+
+bool is_filled_by_vectors(const Realize& realize) {
     const auto fills_it = [&](Term each) {
         return each.is(Op::For) && Loop::of(each).has(Attribute::Vectorized) &&
                std::ranges::count(find_all(each, Op::Provide), realize.array, array_of) > 0;
@@ -41,12 +35,7 @@ bool holds_vector_rows(const Realize& realize) {
     const auto may_mention = [&](Term each) {
         return is_statement(each) && (each.variable_bits() & realize.array.variable_bits()) != 0;
     };
-    return has_folded_rows && std::ranges::any_of(post_order(realize.body, may_mention), fills_it);
-}
-
-Term padded(Term row, Elem elem) {
-    const int64_t line = cache_line_bytes / byte_width(elem);
-    return select(row < line * shortest_padded_row, row, (row + (line - 1)) / line * line);
+    return std::ranges::any_of(post_order(realize.body, may_mention), fills_it);
 }
 
 class Flattener {
@@ -147,8 +136,8 @@ private:
              {Attribute::Fold, Attribute::FoldBackward, Attribute::Folded, Attribute::Carries,
               Attribute::Async, Attribute::Ring, Attribute::Bounded})
             allocate.attributes = without_attribute(allocate.attributes, done);
-        if (holds_vector_rows(realize))
-            axes.back().extent = padded(axes.back().extent, realize.array.elem());
+        if (axes.size() > 1 && !axes.back().factor && is_filled_by_vectors(realize))
+            axes.back().extent = row_length(axes, realize.array.elem());
         std::vector<Term> extents(axes.size());
         std::ranges::transform(axes, extents.begin(), &Axis::extent);
         allocate.extents = extents;
@@ -157,6 +146,18 @@ private:
         Term result = allocate.term();
         for (const auto& [variable, value] : fixed) result = let(variable, value, result);
         return result;
+    }
+
+    // The rows of a ragged tile are as long as any, so that masked vectors do not overlap. A
+    // circular buffer stays in the cache, where a vector that crosses a line takes twice as long.
+    Term row_length(std::span<const Axis> axes, Elem elem) {
+        const Term row = axes.back().extent;
+        const std::optional<int64_t> most =
+            compilation_.oracle.upper_bound(compilation_.simplify(row), Tier::Facts);
+        if (most && *most > 0 && *most <= widest_padded_tile) return like(row, *most);
+        if (std::ranges::none_of(axes, [](const Axis& each) { return !!each.factor; })) return row;
+        const int64_t line = cache_line_bytes / byte_width(elem);
+        return select(row < line * shortest_padded_row, row, (row + (line - 1)) / line * line);
     }
 
     Term extern_call(Term call) const {

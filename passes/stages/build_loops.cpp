@@ -9,6 +9,7 @@
 #include "core/ir/source_map.h"
 #include "core/term/canonical.h"
 #include "core/term/evaluate.h"
+#include "passes/analysis/entry.h"
 #include "passes/analysis/footprint.h"
 #include "passes/analysis/stored_values.h"
 #include "passes/arrays/lower.h"
@@ -16,6 +17,7 @@
 #include "passes/stages/inline_stage.h"
 #include "passes/stages/lane_counts.h"
 #include "passes/stages/loop_nest.h"
+#include "passes/stages/needed_region.h"
 #include "passes/stages/prefetch.h"
 
 namespace pleat {
@@ -23,13 +25,15 @@ namespace {
 
 using Change = std::function<Term(Term)>;
 
-// A region this wide comes of a 32-bit value used as a coordinate.
-constexpr int64_t implausible_extent = int64_t{1} << 31;
-
 class Placer {
 public:
-    Placer(Compilation& compilation, const Stage& stage)
-        : compilation_(compilation), stage_(stage), array_(stage.array), mentions_(stage.array) {}
+    // Adds to `checks` those that its regions rest on.
+    Placer(Compilation& compilation, const Stage& stage, std::vector<Term>& checks)
+        : compilation_(compilation),
+          stage_(stage),
+          checks_(checks),
+          array_(stage.array),
+          mentions_(stage.array) {}
 
     Term place(Term body) {
         const Parameter* output = compilation_.pipeline.parameter(array_);
@@ -69,16 +73,11 @@ private:
     }
 
     Region region(Term statement, Accesses access) {
-        const std::optional<Box> box = footprint_box(compilation_, statement, array_, access);
-        const std::optional<Region> found = box ? region_of(compilation_, *box) : std::nullopt;
-        const auto is_plausible = [&](const Range& range) {
-            return !compilation_.known(implausible_extent <= range.extent());
-        };
-        if (!found || !std::ranges::all_of(*found, is_plausible)) {
-            fail({}, "is needed at coordinates that have no useful bounds",
-                 "clamp the coordinate, or leave the stage inlined");
+        NeededRegion needed = needed_region(compilation_, statement, array_, access);
+        for (const Term each : needed.checks) {
+            if (std::ranges::count(checks_, each) == 0) checks_.push_back(each);
         }
-        return *found;
+        return std::move(needed.region);
     }
 
     Term produced(const Region& region) {
@@ -243,6 +242,7 @@ private:
 
     Compilation& compilation_;
     const Stage& stage_;
+    std::vector<Term>& checks_;
     Term array_;
     Mentions mentions_;
     Produce produce_;
@@ -302,14 +302,17 @@ void build_loops(Compilation& compilation) {
     for (const Term each : items) compilation.facts().assume(Check::of(each).condition);
     compilation.facts().assume(has_work);
     Term body = nothing(compilation.context());
+    std::vector<Term> region_checks;
     for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage)
-        body = Placer(compilation, *stage).place(array_loops.around(body, stage->written_as));
+        body = Placer(compilation, *stage, region_checks)
+                   .place(array_loops.around(body, stage->written_as));
     body = array_loops.around(body);
     body = with_lane_counts(compilation, body);
     for (const Stage& stage : stages) {
         for (const PrefetchRequest& request : stage.prefetches)
             body = with_prefetch(compilation, body, request);
     }
+    body = after_checks(region_checks, body);
     items.push_back(has_work.is_constant(1) ? body : if_then(has_work, body));
     pipeline.body = block(compilation.context(), items);
     pipeline.followed = std::exchange(pipeline.schedule, {});

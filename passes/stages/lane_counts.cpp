@@ -21,30 +21,32 @@ public:
     Term counted(Term statement) {
         Loop loop = Loop::of(compilation_.rewrite_inside(statement, Op::For,
                                                          [&](Term each) { return counted(each); }));
-        const Term marked = loop.attributes.arity() == 1 ? loop.attributes.operand() : Term();
-        if (!marked || marked.arity() == 0) return loop.term();
-        const Attribute kind = kind_of(marked);
-        if (kind == Attribute::Vectorized) require_no_threads(loop);
-        const int64_t count = marked.operand().payload();
-        if (count > 0) {
-            if (kind == Attribute::Vectorized) warn_if_short(loop, count);
-            return loop.term();
-        }
-        const int64_t limit = kind == Attribute::Vectorized ? max_lanes : max_unrolled;
-        const int64_t most = most_iterations(loop);
-        if (most > limit)
-            throw Error(compilation_.pipeline.schedule[pending_count(count)].where,
-                        fmt::format("the loop '{}' is not known to have at most {} iterations",
-                                    loop.variable.name(), limit),
-                        "give a factor, as in vectorize(x, 8)");
-        Context& context = compilation_.context();
-        loop.attributes =
-            list(context,
-                 std::array{attribute(context, kind, {context.index(std::max<int64_t>(most, 1))})});
+        Term marked = loop.attributes.arity() == 1 ? loop.attributes.operand() : Term();
+        if (!marked) return loop.term();
+        if (kind_of(marked) == Attribute::Vectorized) require_no_threads(loop);
+        if (marked.arity() == 1 && marked.operand().payload() <= 0)
+            marked = with_count(loop, marked);
+        if (compilation_.pipeline.declared_at.contains(loop.variable))
+            compilation_.requests.push_back({loop.variable, marked});
+        loop.attributes = list(compilation_.context(), std::array{marked});
         return loop.term();
     }
 
 private:
+    Term with_count(const Loop& loop, Term pending) {
+        const Attribute kind = kind_of(pending);
+        const int64_t limit = kind == Attribute::Vectorized ? max_lanes : max_unrolled;
+        const int64_t most = most_iterations(loop);
+        if (most > limit)
+            throw Error(
+                compilation_.pipeline.schedule[pending_count(pending.operand().payload())].where,
+                fmt::format("the loop '{}' is not known to have at most {} iterations",
+                            loop.variable.name(), limit),
+                "give a factor, as in vectorize(x, 8)");
+        Context& context = compilation_.context();
+        return attribute(context, kind, {context.index(std::max<int64_t>(most, 1))});
+    }
+
     void require_no_threads(const Loop& loop) const {
         for (const Term inner : find_all(loop.body, Op::For)) {
             if (!Loop::of(inner).has(Attribute::Parallel)) continue;
@@ -52,18 +54,6 @@ private:
                         fmt::format("the vectorised loop '{}' cannot hold the parallel loop '{}'",
                                     loop.variable.name(), Loop::of(inner).variable.name()));
         }
-    }
-
-    void warn_if_short(const Loop& loop, int64_t lanes) {
-        const Pipeline& pipeline = compilation_.pipeline;
-        if (!pipeline.declared_at.contains(loop.variable) ||
-            !compilation_.known(substitute(loop.range.extent(), regions_) < lanes) ||
-            !warned_.insert(loop.variable).second)
-            return;
-        compilation_.warn(
-            pipeline.location_of(loop.variable),
-            fmt::format("the loop '{}' never has {} iterations, so it makes no full vector",
-                        loop.variable.name(), lanes));
     }
 
     // A stage's region may be in terms of that of its reader, and so on outwards.
@@ -76,7 +66,6 @@ private:
 
     Compilation& compilation_;
     TermMap<Term> regions_;
-    TermSet warned_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/syntax/print.h"
 #include "passes/analysis/footprint.h"
 #include "passes/stages/nest_builder.h"
 #include "passes/stages/updates.h"
@@ -94,15 +95,47 @@ Term version_loops(Compilation& compilation, const ScheduledDefinition& version,
     return scheduled_nest(compilation, version, steps, body);
 }
 
+// A version that never runs is left out: what it would read has no sensible bounds.
+std::vector<const ScheduledDefinition*> live_versions(Compilation& compilation,
+                                                      const ScheduledDefinition& definition) {
+    std::vector<const ScheduledDefinition*> live;
+    const FactScope scope(compilation.facts());
+    for (const ScheduledDefinition& each : definition.versions) {
+        const Term is_passed_over = compilation.simplify(negation(each.condition));
+        if (compilation.known(is_passed_over)) {
+            compilation.warn(
+                each.specialized_at,
+                fmt::format("the version of '{}' for {} never runs", each.define.array.name(),
+                            expression_text(each.condition)));
+        } else {
+            live.push_back(&each);
+            compilation.facts().assume(is_passed_over);
+        }
+    }
+    return live;
+}
+
+void warn_if_nothing_carries(Compilation& compilation, Term stage, Term loops) {
+    const std::vector<Directive>& schedule = compilation.pipeline.schedule;
+    const auto request = std::ranges::find_if(schedule, [&](const Directive& each) {
+        return each.stage == stage && each.name == "carry";
+    });
+    const auto carries = [](Term each) { return !!Loop::of(each).has(Attribute::Carry); };
+    if (request != schedule.end() && std::ranges::none_of(find_all(loops, Op::For), carries))
+        compilation.warn(request->where,
+                         fmt::format("'{}' carries nothing: it has no serial loop", stage.name()));
+}
+
 Term definition_loops(Compilation& compilation, const Stage& stage,
                       const ScheduledDefinition& definition, const Region& region) {
     Term loops = version_loops(compilation, definition, region, Places::Needed);
     if (definition.define.is_update())
         check_update_order(compilation, stage, definition,
                            version_loops(compilation, definition, region, Places::All));
-    for (auto each = definition.versions.rbegin(); each != definition.versions.rend(); ++each)
-        loops =
-            if_then(each->condition, definition_loops(compilation, stage, *each, region), loops);
+    const std::vector<const ScheduledDefinition*> versions = live_versions(compilation, definition);
+    for (auto each = versions.rbegin(); each != versions.rend(); ++each)
+        loops = if_then((*each)->condition, definition_loops(compilation, stage, **each, region),
+                        loops);
     return loops;
 }
 
@@ -165,6 +198,7 @@ Produce produce_stage(Compilation& compilation, const Stage& stage) {
         }
     }
     produce.body = block(compilation.context(), nests);
+    warn_if_nothing_carries(compilation, stage.array, produce.body);
     return produce;
 }
 

@@ -250,8 +250,11 @@ private:
                                     "which its range depends",
                                     dimension.name, stage_.name(), variable.name()));
         Term attributes = list(context_, dimension.attributes);
-        if (definition_.carries && is_innermost_serial(position))
+        if (definition_.carries && is_innermost_serial(position)) {
             attributes = appended(attributes, attribute(context_, Attribute::Carry));
+            compilation_.pipeline.declared_at.try_emplace(variable_at(position),
+                                                          *definition_.carries);
+        }
         return Loop{variable_at(position), range, attributes, hole_}.term();
     }
 

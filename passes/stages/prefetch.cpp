@@ -6,6 +6,7 @@
 
 #include "core/compile/registers.h"
 #include "passes/analysis/footprint.h"
+#include "passes/stages/updates.h"
 
 namespace pleat {
 namespace {
@@ -35,35 +36,65 @@ Term prefetch_loops(const Region& region, Term array, Term loop) {
                         context.make(Op::Prefetch, Elem::Statement, {read(array, point)}));
 }
 
+class PrefetchPlacer {
+public:
+    PrefetchPlacer(Compilation& compilation, const PrefetchRequest& request)
+        : compilation_(compilation), request_(request) {}
+
+    Term place(Term body) {
+        body = visit(body);
+        if (!is_placed_) fail("no such loop reads it from storage that is outside the loop");
+        return body;
+    }
+
+private:
+    [[noreturn]] void fail(std::string_view reason) const {
+        throw Error(request_.site.where,
+                    fmt::format("'{}' cannot be prefetched in '{}': {}", request_.array.name(),
+                                request_.site.loop, reason));
+    }
+
+    Term visit(Term statement) {
+        if (!statement.contains(Op::For)) return statement;
+        const std::optional<Loop> loop =
+            statement.is(Op::For) ? std::optional(Loop::of(statement)) : std::nullopt;
+        const bool is_vector = loop && loop->has(Attribute::Vectorized);
+        const bool is_site = loop && loop->variable.name() == request_.site.loop;
+        const auto ahead = [&] {
+            return substitute(loop->body, loop->variable, loop->variable + request_.distance);
+        };
+        if (is_site && is_vector)
+            return block({hints_for(with_body(statement, ahead()), loop->variable), statement});
+        const bool differs_by_lane = is_vector || (!lanes_.empty() && statement.is(Op::Let));
+        if (differs_by_lane) lanes_.push_back(statement);
+        const Term result = compilation_.map_children(statement, [&](Term inside) {
+            return is_site ? block({hints_for(ahead(), loop->variable), inside}) : visit(inside);
+        });
+        if (differs_by_lane) lanes_.pop_back();
+        return result;
+    }
+
+    // The hints are for all lanes at once, so that they keep no loop from being widened.
+    Term hints_for(Term reads, Term counter) {
+        const std::optional<Box> box =
+            footprint_box(compilation_, around(lanes_, reads), request_.array, Accesses::Reads);
+        if (!box) return nothing(counter.context());
+        const std::optional<Region> region = region_of(compilation_, *box);
+        if (!region) fail("the coordinates at which it is read have no bounds");
+        is_placed_ = true;
+        return prefetch_loops(*region, request_.array, counter);
+    }
+
+    Compilation& compilation_;
+    const PrefetchRequest& request_;
+    std::vector<Term> lanes_;  // The vectorised loops around this place, and the lets inside those.
+    bool is_placed_ = false;
+};
+
 }  // namespace
 
 Term with_prefetch(Compilation& compilation, Term body, const PrefetchRequest& request) {
-    const auto fail = [&](std::string_view reason) {
-        throw Error(request.site.where,
-                    fmt::format("'{}' cannot be prefetched in '{}': {}", request.array.name(),
-                                request.site.loop, reason));
-    };
-    bool is_placed = false;
-    const std::function<Term(Term)> visit = [&](Term statement) {
-        const Term counter = Loop::of(statement).variable;
-        if (counter.name() != request.site.loop)
-            return compilation.rewrite_inside(statement, Op::For, visit);
-        return compilation.map_children(statement, [&](Term inside) {
-            if (!uses(inside, request.array)) return inside;
-            const std::optional<Box> box =
-                footprint_box(compilation, inside, request.array, Accesses::Reads);
-            const std::optional<Region> region = box ? region_of(compilation, *box) : std::nullopt;
-            if (!box) return inside;
-            if (!region) fail("the coordinates at which it is read have no bounds");
-            is_placed = true;
-            const Term ahead = substitute(prefetch_loops(*region, request.array, counter), counter,
-                                          counter + request.distance);
-            return block({ahead, inside});
-        });
-    };
-    body = compilation.rewrite(body, Op::For, visit);
-    if (!is_placed) fail("no such loop reads it from storage that is outside the loop");
-    return body;
+    return PrefetchPlacer(compilation, request).place(body);
 }
 
 }  // namespace pleat

@@ -314,6 +314,7 @@ private:
             ScheduledDefinition version = *each;
             version.versions.clear();
             version.condition = condition;
+            version.specialized_at = directive_.where;
             each->versions.push_back(std::move(version));
         }
     }
@@ -390,7 +391,7 @@ private:
     }
 
     void carry() {
-        for (ScheduledDefinition* each : having(0)) each->carries = true;
+        for (ScheduledDefinition* each : having(0)) each->carries = directive_.where;
     }
 
     void async() {

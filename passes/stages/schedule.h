@@ -46,11 +46,12 @@ struct ScheduledDefinition {
     std::optional<Location> atomic{};
     std::optional<Location> reordered{};
     std::optional<Location> reordered_reduction{};
-    bool carries = false;
+    std::optional<Location> carries{};
 
     // The first of these whose condition holds runs in its place.
     std::vector<ScheduledDefinition> versions{};
     Term condition{};
+    Location specialized_at{};
 };
 
 // With the loops as written.

@@ -9,15 +9,17 @@ namespace {
 
 Comparison compared(const std::string& text, Random& random, uint64_t seed) {
     Context context;
-    const Arrays inputs{{"xs", random_array(random, Elem::I32, {random.between(1, 14)})},
-                        {"k", Array(Scalar{Elem::Index, random.between(1, 5)})}};
+    const Arrays inputs{
+        {"xs", random_array(random, Elem::I32, {random.between(1, 14)})},
+        {"k", Array(Scalar{Elem::Index, random.between(1, 5)})},
+        {"s", Array(Scalar::rounded(Elem::F32, random.pick<double>({0.3, -0.7, 2.5, -3, 1})))}};
     return compare_levels(parse_pipeline(context, make_source("random", text)), inputs, {{}, seed});
 }
 
 std::string program(const std::string& body, const std::string& schedule) {
     return fmt::format(
-        "pipeline p(xs: i32[n], k: index) -> (out: i32[n]) {{\n{}}}\nschedule {{\n{}}}\n", body,
-        schedule);
+        "pipeline p(xs: i32[n], k: index, s: f32) -> (out: i32[n]) {{\n{}}}\nschedule {{\n{}}}\n",
+        body, schedule);
 }
 
 // Each stage is computed in the loop of the next. Some of those loops skip or repeat values.
@@ -48,7 +50,8 @@ std::string float_value(Random& random, int depth) {
     if (depth == 0)
         return random.pick<std::string>({"f32(x)", "f32(k - 3)", "0.3", "-2.5", "0.0",
                                          "f32(slot[x])", "clamp(f32(xs[x]) / 9.0, -1.5, 4.0)",
-                                         "clamp(sqrt(f32(xs[x])), 1.0, 6.0)"});
+                                         "clamp(sqrt(f32(xs[x])), 1.0, 6.0)", "s", "(f32(x) * s)",
+                                         "(f32(x - 3) / s)", "(f32(x) * (f32(n) / f32(k - 6)))"});
     const std::string a = float_value(random, depth - 1);
     const std::string b = float_value(random, depth - 1);
     return fmt::format(

@@ -43,6 +43,30 @@ std::string stencil(Random& random, int lanes) {
             lanes));
 }
 
+// A chain of windows that slide along the vectors.
+std::string windows(Random& random, int lanes) {
+    const auto taps = [&](const std::string& stage) {
+        const std::string x = random.word({"x", "x", "x", "x * 2", "x + p"});
+        return fmt::format(
+            fmt::runtime(random.word({"{0}[{1} - {2}] * 3 + {0}[{1} + {3}]",
+                                      "{0}[{1} - {2}] - {0}[{1}] * {0}[{1} + 1]",
+                                      "sum(r in 0..{2} + 2, {0}[{1} + r] * i32(r + 1))"})),
+            stage, x, random.between(0, 5), random.between(0, 3));
+    };
+    const auto placed = [&](const std::string& stage) {
+        const std::string fold = random.word({"", "", " fold(x, 64)", " fold(x, 100)"});
+        return fmt::format("{}: store_root compute_at(out.x){} vectorize(x, {})\n", stage, fold,
+                           random.one_in(4) ? 2 : lanes);
+    };
+    const std::string first = random.one_in(2) ? edge_read(random, "x") : "i32(x * x)";
+    const std::string second = taps("f");
+    const std::string third = taps("g");
+    const std::string schedule = placed("f");
+    return fmt::format(
+        "f[x] = {}\ng[x] = {}\nout[x] = {}\n}}\nschedule {{\nout: vectorize(x, {})\n{}{}", first,
+        second, third, lanes, schedule, random.one_in(3) ? "" : placed("g"));
+}
+
 std::string reduction(Random& random, int lanes) {
     const std::string operand = edge_read(random, random.word({"r", "(r + x)"}));
     const std::string place = random.word({"x", "x", "x", "r % 3"});
@@ -62,16 +86,17 @@ std::string reduction(Random& random, int lanes) {
 
 }  // namespace
 
-TEST_CASE("edges, phases, folds and reductions in vectors give the reference's result") {
+TEST_CASE("edges, phases, windows and reductions in vectors give the reference's result") {
     std::map<std::string, size_t> changed;
-    const std::vector<uint64_t> all = seeds(60);
+    const std::vector<uint64_t> all = seeds(80);
     for (const uint64_t seed : all) {
         Random random(seed);
         const int lanes = random.pick<int>({3, 4, 8, 8});
         const std::string text =
             "pipeline p(src: i32[w], p: index) -> (out: i32[w]) {\nrequire w > 10 && 0 <= p && p < "
             "9\n" +
-            (random.one_in(3) ? reduction(random, lanes) : stencil(random, lanes)) + "\n}\n";
+            random.pick<decltype(&stencil)>({stencil, stencil, reduction, windows})(random, lanes) +
+            "\n}\n";
         Arrays inputs{{"src", random_array(random, Elem::I32, {random.between(11, 50)})}};
         inputs["p"] = Array(Scalar{Elem::Index, random.between(0, 3)});
         INFO("seed ", seed, "\n", text);
@@ -80,7 +105,7 @@ TEST_CASE("edges, phases, folds and reductions in vectors give the reference's r
             parse_pipeline(context, make_source("random", text)), inputs, {{}, seed});
         CHECK(result.fault + result.refusal + result.failure == "");
         if (!result.ir.contains("lower_arithmetic")) continue;
-        for (const char* sign : {".side", ".partial", "stack("})
+        for (const char* sign : {".side", ".partial", ".window", "stack("})
             changed[sign] += result.ir.at("lower_arithmetic").find(sign) != std::string::npos;
     }
     for (const auto& each : changed) CHECK_MESSAGE(each.second >= all.size() / 15, each.first);

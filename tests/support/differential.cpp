@@ -52,10 +52,11 @@ bool says(const std::string& failure, std::initializer_list<const char*> phrases
 }
 
 // The refusals at run time that the manual lists: a box around what is read that leaves an input,
-// and a directive whose factor or size turns out not to serve.
+// a scale that gives a coordinate no bounds, and a directive whose number turns out not to serve.
 bool is_documented(const std::string& stage, const std::string& failure) {
     if (stage == "build_loops")
-        return says(failure, {"], out of its bounds", "the factor that splits"});
+        return says(failure,
+                    {"], out of its bounds", "the factor that splits", "have no bounds: a float"});
     if (stage == "fold_storage") return says(failure, {"the fold of"});
     if (stage == "ring_buffers") return says(failure, {"ring of"});
     return stage == "flatten" && says(failure, {"would wrap around"});
@@ -131,7 +132,9 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
     };
 
     Compilation compilation(source);
-    std::vector<Pass> passes = standard_passes(source.level);
+    Registers registers = options.registers;
+    registers.has_masks |= options.quick.value_or(0) % 2 == 1;
+    std::vector<Pass> passes = standard_passes(source.level, registers);
     std::erase_if(passes, [&](const Pass& pass) {
         return std::ranges::count(options.without, pass.name) > 0;
     });

@@ -3,6 +3,7 @@
 
 #include "backend/backend.h"
 #include "core/compile/pass.h"
+#include "core/compile/registers.h"
 #include "tests/support/random.h"
 
 namespace pleat::test {
@@ -24,8 +25,10 @@ struct Comparison {
 struct ComparisonOptions {
     std::vector<std::string> without;
     // If set, only the IR after the pass of this number is read back from text, nothing is counted,
-    // and a schedule that repeats too much work for the interpreter counts as refused.
+    // and a schedule that repeats too much work for the interpreter counts as refused. An odd
+    // number also gives the machine masks.
     std::optional<size_t> quick;
+    Registers registers{};
 };
 
 Comparison compare_levels(const Pipeline& source, const Arrays& inputs,

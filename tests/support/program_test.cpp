@@ -54,8 +54,10 @@ public:
         try {
             const Pipeline pipeline = parse_pipeline(context_, source_);
             const Arrays inputs = inputs_of(pipeline, *source_);
-            result_ =
-                compare_levels(pipeline, inputs, {values_of(*source_, "without"), std::nullopt});
+            const Registers registers{.has_masks = values_of(*source_, "machine") ==
+                                                   std::vector<std::string>{"masks"}};
+            result_ = compare_levels(pipeline, inputs,
+                                     {values_of(*source_, "without"), std::nullopt, registers});
             if (count_soacs(pipeline.body) > 0 && result_.fault.empty())
                 result_.fault = compare_levels(pipeline, inputs, {{"fuse"}, std::nullopt}).fault;
         } catch (const Error& error) {
@@ -95,7 +97,7 @@ public:
                        [](const Pipeline& pipeline) { return count_soacs(pipeline.body); });
         require_number("temporaries", "lower_arithmetic",
                        [](const Pipeline& pipeline) { return temporaries(pipeline).size(); });
-        const std::regex key(R"(\n# (?!given|without)[a-z_ ]+: )");
+        const std::regex key(R"(\n# (?!given|without|machine)[a-z_ ]+: )");
         const auto keys = std::distance(
             std::sregex_iterator(source_->text.begin(), source_->text.end(), key), {});
         require(checks_ > 0 && checks_ == keys,

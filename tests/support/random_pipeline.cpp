@@ -272,7 +272,7 @@ private:
             text += random_.word({" atomic parallel(r)", " parallel(r)", " unroll(r, 2)",
                                   " vectorize(r, 4)", " split(r, ro, ri, 2) reorder(ri, ro)"});
         if (stage.name == "out" && stages_.size() == 1 && random_.one_in(3))
-            text += fmt::format(" prefetch(src, {}, 2)", loops[0]);
+            text += fmt::format(" prefetch(src, {}, 2)", random_.pick(loops));
         if (random_.one_in(3)) text += " carry";
         if (random_.one_in(8)) {
             text += fmt::format(" specialize({})", random_.word({"p == 2", "w > 4", "h < w"}));
