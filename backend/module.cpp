@@ -16,6 +16,12 @@ namespace {
 
 using llvm::Value;
 
+bool starts_tasks(Term statement) {
+    const auto is_parallel = [](Term each) { return !Loop::of(each).is_serial(); };
+    return statement.contains(Op::Fork) ||
+           std::ranges::any_of(find_all(statement, Op::For), is_parallel);
+}
+
 // Arrays are distinct unless marked otherwise. A type of its own for each tells LLVM so.
 ModuleFacts module_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
     std::vector<Term> arrays = argument_order(pipeline);
@@ -25,11 +31,13 @@ ModuleFacts module_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
         const Allocate allocate = Allocate::of(each);
         arrays.push_back(allocate.array);
         const Term stack = find_attribute(allocate.attributes, Attribute::Stack);
-        if (stack && find_attribute(allocate.attributes, Attribute::Scratch)) {
-            int64_t& least =
-                facts.register_sizes.try_emplace(allocate.array, INT64_MAX).first->second;
-            least = std::min(least, stack.operand().payload());
-        }
+        if (!stack) continue;
+        const auto note_size = [&](TermMap<int64_t>& sizes, bool counts) {
+            int64_t& least = sizes.try_emplace(allocate.array, INT64_MAX).first->second;
+            least = std::min(least, counts ? stack.operand().payload() : 0);
+        };
+        note_size(facts.private_sizes, !starts_tasks(allocate.body));
+        note_size(facts.register_sizes, !!find_attribute(allocate.attributes, Attribute::Scratch));
     }
     const std::set<std::string_view> aliased = aliased_arrays(pipeline.body);
     llvm::MDBuilder metadata(context);

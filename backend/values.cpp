@@ -65,6 +65,17 @@ std::vector<Term> links_of(Term term) {
     return links;
 }
 
+// Empty unless the array has a size in the table, and all the lanes are plainly inside it.
+std::optional<int64_t> constant_start(const TermMap<int64_t>& sizes, Term array,
+                                      const Spread& spread) {
+    const auto size = sizes.find(array);
+    if (size == sizes.end() || size->second == 0) return std::nullopt;
+    const Term base = canonicalised(spread.base);
+    const bool is_inside =
+        base.is(Op::Const) && base.payload() >= 0 && base.payload() <= size->second - spread.span();
+    return is_inside ? std::optional(base.payload()) : std::nullopt;
+}
+
 Value* joined(IrBuilder& builder, llvm::ArrayRef<Value*> pieces) {
     return pieces.size() == 1 ? pieces.front() : llvm::concatenateVectors(builder, pieces);
 }
@@ -290,21 +301,19 @@ std::vector<Value*> ValueEmitter::lane_addresses(Term array, Term position) {
 // A scratch array is loaded only in aligned vectors, so that each becomes a register of its own,
 // and this a plain shuffle of those. Null for any other array, and for a load of just one of them.
 Value* ValueEmitter::shuffled_registers(Term array, const Spread& spread) {
-    const auto size = facts_.register_sizes.find(array);
     const int64_t width = std::ssize(spread.offsets);
-    if (size == facts_.register_sizes.end() || size->second % width != 0) return nullptr;
-    const Term base = canonicalised(spread.base);
-    const int64_t start = base.is(Op::Const) ? base.payload() : -1;
-    if (start < 0 || start > size->second - spread.span() ||
+    const int64_t start = constant_start(facts_.register_sizes, array, spread).value_or(-1);
+    if (start < 0 || facts_.register_sizes.at(array) % width != 0 ||
         (spread.is_dense() && start % width == 0))
         return nullptr;
     auto* type = llvm::FixedVectorType::get(
         llvm_type(builder_.getContext(), stored_type(array.elem())), width);
     std::vector<Value*> pieces;
     for (int64_t first = start - start % width; first < start + spread.span(); first += width)
-        pieces.push_back(tagged(builder_.CreateAlignedLoad(type, address(array, like(base, first)),
-                                                           llvm::Align(byte_width(array.elem()))),
-                                array));
+        pieces.push_back(
+            tagged(builder_.CreateAlignedLoad(type, address(array, like(spread.base, first)),
+                                              llvm::Align(byte_width(array.elem()))),
+                   array));
     std::vector<int> lanes(spread.offsets.begin(), spread.offsets.end());
     for (int& each : lanes) each += static_cast<int>(start % width);
     return builder_.CreateShuffleVector(joined(builder_, pieces), lanes);
@@ -442,6 +451,11 @@ void ValueEmitter::store(Term store) {
         tagged(builder_.CreateMaskedScatter(value, to, align, mask), array);
     } else if (predicate.is_constant(1)) {
         tagged(builder_.CreateAlignedStore(value, to, align), array);
+    } else if (constant_start(facts_.private_sizes, array, *spread)) {
+        // Unlike a masked store, this lets LLVM keep the elements in a register.
+        Value* old = tagged(builder_.CreateAlignedLoad(value->getType(), to, align), array);
+        tagged(builder_.CreateAlignedStore(builder_.CreateSelect(mask, value, old), to, align),
+               array);
     } else {
         const auto as_vector = [&](Value* each) {
             return builder_.CreateBitCast(

@@ -14,6 +14,7 @@ namespace pleat {
 struct ModuleFacts {
     TermMap<llvm::MDNode*> alias_tags;  // An array without one may be any memory.
     TermMap<int64_t> register_sizes;    // Of scratch arrays on the stack, which go in registers.
+    TermMap<int64_t> private_sizes;     // Of arrays on the stack that one task has to itself.
     bool is_lock_free = false;
     bool is_x86 = false;
     TermMap<pleat_counters>* counters = nullptr;

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "core/reason/bounds.h"
+#include "core/reason/walk.h"
+#include "passes/flat/marks.h"
 #include "passes/flat/steady_state.h"
 #include "passes/passes.h"
 
@@ -12,6 +14,7 @@ namespace {
 
 // A scalar loop of fewer iterations is as fast.
 constexpr int64_t fewest_lanes = 8;
+constexpr int64_t most_accumulators = 24;
 
 bool is_dense_or_uniform(Term access, Term counter) {
     const std::optional<Linear> line = linear_in(operand_of_sort(access, Sort::Index), counter);
@@ -32,7 +35,7 @@ bool suits_masks(Term node, Term counter) {
 }
 
 // What all lanes read alike needs no mask, since one of them is on.
-Term masked(const Loop& loop, int64_t lanes) {
+Term masked(const Loop& loop) {
     const Term is_on = loop.variable < loop.range.end;
     const Term body = transform(loop.body, nullptr, [&](Term node) {
         const bool is_access = node.is(Op::Load) || node.is(Op::Store);
@@ -40,36 +43,95 @@ Term masked(const Loop& loop, int64_t lanes) {
                    ? with_operand(node, node.arity() - 1, both(node.last(), is_on))
                    : node;
     });
-    const Range whole{loop.range.begin, loop.range.begin + lanes};
+    const Range whole{loop.range.begin, loop.range.begin + copies_of(loop)};
     return if_then(loop.range.begin < loop.range.end,
                    Loop{loop.variable, whole, loop.attributes, body}.term());
 }
 
-Term with_masked_tail(Compilation& compilation, const Loop& loop) {
-    const int64_t lanes = copies_of(loop);
-    const Term extent = loop.range.extent();
-    if (lanes < fewest_lanes || constant_extent(loop.range) || extent.reads_memory() ||
-        !std::ranges::all_of(post_order(loop.body),
-                             [&](Term each) { return suits_masks(each, loop.variable); }) ||
-        compilation.known(lanes <= extent) || !compilation.known(extent <= lanes))
-        return loop.term();
-    if (compilation.known(extent < lanes)) return masked(loop, lanes);
-    Loop full = loop;
-    full.range.end = loop.range.begin + lanes;
-    return if_then(eq(loop.range.end, full.range.end), full.term(), masked(loop, lanes));
-}
+class TailMasker {
+public:
+    explicit TailMasker(Compilation& compilation) : compilation_(compilation) {
+        for (const Term each : find_all(compilation.pipeline.body, Op::Allocate)) {
+            if (find_attribute(attributes_of(each), Attribute::Stack))
+                on_stack_.insert(array_of(each));
+        }
+    }
+
+    Term visit(Term statement) {
+        const Loop loop = Loop::of(statement);
+        if (loop.has(Attribute::Vectorized)) return with_masked_tail(loop);
+        if (const Term accumulating = with_ragged_tile_unrolled(loop)) return accumulating;
+        return compilation_.rewrite_inside(statement, Op::For,
+                                           [&](Term each) { return visit(each); });
+    }
+
+private:
+    bool can_be_masked(const Loop& loop) {
+        const Term extent = loop.range.extent();
+        return copies_of(loop) >= fewest_lanes && !extent.reads_memory() &&
+               std::ranges::all_of(post_order(loop.body),
+                                   [&](Term each) { return suits_masks(each, loop.variable); }) &&
+               compilation_.known(extent <= copies_of(loop));
+    }
+
+    Term with_masked_tail(const Loop& loop) {
+        const int64_t lanes = copies_of(loop);
+        if (constant_extent(loop.range) || compilation_.known(lanes <= loop.range.extent()) ||
+            !can_be_masked(loop))
+            return loop.term();
+        if (compilation_.known(loop.range.extent() < lanes)) return masked(loop);
+        Loop full = loop;
+        full.range.end = loop.range.begin + lanes;
+        return if_then(eq(loop.range.end, full.range.end), full.term(), masked(loop));
+    }
+
+    // A tile that a long loop accumulates into stays in registers only if it is unrolled, even
+    // where it is ragged. Null for any other loop.
+    Term with_ragged_tile_unrolled(const Loop& loop) {
+        const auto is_accumulator = [&](Term store) {
+            return on_stack_.contains(array_of(store)) &&
+                   !uses(Store::of(store).position, loop.variable);
+        };
+        const auto is_ragged = [](Term each) { return !!Loop::of(each).has(Attribute::Tail); };
+        if (loop.attributes.arity() > 0 || !loop.body.is(Op::For) ||
+            std::ranges::none_of(find_all(loop.body, Op::For), is_ragged) ||
+            !std::ranges::all_of(find_all(loop.body, Op::Store), is_accumulator))
+            return {};
+        const FactScope scope(compilation_.facts());
+        enter_body(compilation_.facts(), loop.term());
+        const Term tile = unrolled_tile(loop.body, most_accumulators);
+        return tile ? with_body(loop.term(), tile) : Term();
+    }
+
+    Term unrolled_tile(Term statement, int64_t most_copies) {
+        if (!statement.is(Op::For)) return {};
+        const Loop loop = Loop::of(statement);
+        if (loop.has(Attribute::Vectorized)) return can_be_masked(loop) ? masked(loop) : Term();
+        const int64_t copies =
+            compilation_.oracle.upper_bound(loop.range.extent(), Tier::Facts).value_or(0);
+        if (!(loop.has(Attribute::Tail) || loop.has(Attribute::Unrolled)) ||
+            loop.range.extent().reads_memory() || copies < 1 || copies > most_copies)
+            return {};
+        const FactScope scope(compilation_.facts());
+        enter_body(compilation_.facts(), statement);
+        const Term inner = unrolled_tile(loop.body, most_copies / copies);
+        if (!inner) return {};
+        return marked(serial_loop(loop.variable, {loop.range.begin, loop.range.begin + copies},
+                                  if_then(loop.variable < loop.range.end, inner)),
+                      Attribute::Unrolled, copies);
+    }
+
+    Compilation& compilation_;
+    TermSet on_stack_;
+};
 
 }  // namespace
 
 void mask_tails(Compilation& compilation, Registers registers) {
     if (!registers.has_masks) return;
-    const std::function<Term(Term)> visit = [&](Term statement) {
-        const Loop loop = Loop::of(statement);
-        return loop.has(Attribute::Vectorized)
-                   ? with_masked_tail(compilation, loop)
-                   : compilation.rewrite_inside(statement, Op::For, visit);
-    };
-    compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For, visit);
+    TailMasker masker(compilation);
+    compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For,
+                                                    [&](Term loop) { return masker.visit(loop); });
 }
 
 }  // namespace pleat
