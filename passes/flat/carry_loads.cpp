@@ -130,7 +130,9 @@ public:
         loop.body = without_pure_lets(loop);
         Chains found = find_chains(compilation_, loop, around_);
         if (found.chains.empty())
-            return idle("no load that is sure to run repeats the iteration before");
+            return idle(
+                "no load that is sure to run repeats the iteration before, in an array that the "
+                "loop stores to at most once");
         if (const std::string reason = is_asked ? "" : objection(loop, found.chains);
             !reason.empty()) {
             remark(array_of(found.chains.front().source.front()), loop,

@@ -133,7 +133,7 @@ private:
                                   ? !is_tidy[slide->dimension]
                                   : std::ranges::count(is_tidy, false) > 0)) {
                     slide.reset();
-                    refusal = "an update writes outside the region that is asked for";
+                    refusal = why_untidy(produce.array);
                 }
             };
             if (nest.loops[loop].is_serial()) {
@@ -147,6 +147,20 @@ private:
                 plan.refusals.push_back(fmt::format("does not slide over '{}': {}", name, refusal));
         }
         return plan;
+    }
+
+    std::string why_untidy(Term array) {
+        const auto rounds_up = [&](const Directive& each) {
+            return each.stage == array && !each.arguments.empty() &&
+                   each.arguments.back() == context_.variable("round_up");
+        };
+        const std::vector<Directive>& schedule = compilation_.pipeline.followed;
+        const auto request = std::ranges::find_if(schedule, rounds_up);
+        if (request == schedule.end())
+            return "an update writes outside the region that is asked for";
+        compilation_.warn(request->where,
+                          fmt::format("round_up keeps '{}' from sliding", array.name()));
+        return "it is rounded up beyond the region that is asked for";
     }
 
     std::optional<Slide> find_slide(const Region& region, const Nest& nest, const Stretch& stretch,

@@ -61,7 +61,9 @@ private:
         Term extent = loop.range.extent();
         for (Term last; std::exchange(last, extent) != extent;)
             extent = compilation_.simplify(substitute(extent, regions_));
-        return compilation_.oracle.upper_bound(extent, Tier::Facts).value_or(INT64_MAX);
+        const std::optional<int64_t> most = compilation_.oracle.upper_bound(extent, Tier::Facts);
+        return most ? *most
+                    : compilation_.oracle.upper_bound(extent, Tier::Solver).value_or(INT64_MAX);
     }
 
     Compilation& compilation_;

@@ -95,24 +95,42 @@ Term version_loops(Compilation& compilation, const ScheduledDefinition& version,
     return scheduled_nest(compilation, version, steps, body);
 }
 
-// A version that never runs is left out: what it would read has no sensible bounds.
+// Those that may run, in the order in which they are tried. The last runs if no other does, and is
+// usually the general one. The rest are left out: what they would read has no sensible bounds.
 std::vector<const ScheduledDefinition*> live_versions(Compilation& compilation,
-                                                      const ScheduledDefinition& definition) {
+                                                      const ScheduledDefinition& general) {
     std::vector<const ScheduledDefinition*> live;
     const FactScope scope(compilation.facts());
-    for (const ScheduledDefinition& each : definition.versions) {
-        const Term is_passed_over = compilation.simplify(negation(each.condition));
-        if (compilation.known(is_passed_over)) {
+    bool is_settled = false;
+    for (const ScheduledDefinition& each : general.versions) {
+        const Term condition = compilation.simplify(each.condition);
+        if (is_settled || compilation.known(negation(condition))) {
             compilation.warn(
                 each.specialized_at,
                 fmt::format("the version of '{}' for {} never runs", each.define.array.name(),
                             expression_text(each.condition)));
-        } else {
-            live.push_back(&each);
-            compilation.facts().assume(is_passed_over);
+            continue;
         }
+        live.push_back(&each);
+        is_settled = compilation.known(condition);
+        compilation.facts().assume(compilation.simplify(negation(condition)));
     }
+    if (!is_settled) live.push_back(&general);
     return live;
+}
+
+// Of what the general version is asked for after the last one that runs was made of it.
+void warn_if_overridden(Compilation& compilation, const ScheduledDefinition& general,
+                        const ScheduledDefinition& last) {
+    const auto warn = [&](const Location& where) {
+        if (&last != &general && where.begin > last.specialized_at.begin)
+            compilation.warn(
+                where, fmt::format("this has no effect: a version of '{}' always runs instead",
+                                   general.define.array.name()));
+    };
+    for (const Dimension& each : general.dimensions) warn(each.scheduled_at);
+    for (const Split& each : general.splits) warn(each.where);
+    for (const auto& each : {general.carries, general.reordered}) warn(each.value_or(Location()));
 }
 
 void warn_if_nothing_carries(Compilation& compilation, Term stage, Term loops) {
@@ -122,20 +140,25 @@ void warn_if_nothing_carries(Compilation& compilation, Term stage, Term loops) {
     });
     const auto carries = [](Term each) { return !!Loop::of(each).has(Attribute::Carry); };
     if (request != schedule.end() && std::ranges::none_of(find_all(loops, Op::For), carries))
-        compilation.warn(request->where,
-                         fmt::format("'{}' carries nothing: it has no serial loop", stage.name()));
+        compilation.warn(
+            request->where,
+            fmt::format("'{}' carries nothing: no serial loop of it runs", stage.name()));
 }
 
 Term definition_loops(Compilation& compilation, const Stage& stage,
                       const ScheduledDefinition& definition, const Region& region) {
-    Term loops = version_loops(compilation, definition, region, Places::Needed);
     if (definition.define.is_update())
         check_update_order(compilation, stage, definition,
                            version_loops(compilation, definition, region, Places::All));
     const std::vector<const ScheduledDefinition*> versions = live_versions(compilation, definition);
-    for (auto each = versions.rbegin(); each != versions.rend(); ++each)
-        loops = if_then((*each)->condition, definition_loops(compilation, stage, **each, region),
-                        loops);
+    warn_if_overridden(compilation, definition, *versions.back());
+    Term loops;
+    for (auto each = versions.rbegin(); each != versions.rend(); ++each) {
+        const Term own = *each == &definition
+                             ? version_loops(compilation, definition, region, Places::Needed)
+                             : definition_loops(compilation, stage, **each, region);
+        loops = loops ? if_then((*each)->condition, own, loops) : own;
+    }
     return loops;
 }
 

@@ -43,7 +43,14 @@ public:
 
     Term place(Term body) {
         body = visit(body);
-        if (!is_placed_) fail("no such loop reads it from storage that is outside the loop");
+        if (!has_site_) fail("the schedule leaves no such loop");
+        if (!is_placed_) fail("that loop does not read it from storage that is outside the loop");
+        if (!moves_) {
+            compilation_.warn(request_.site.where,
+                              fmt::format("the prefetch of '{}' is of no use: as far as is known, "
+                                          "each iteration of '{}' reads the same part of it",
+                                          request_.array.name(), request_.site.loop));
+        }
         return body;
     }
 
@@ -60,35 +67,45 @@ private:
             statement.is(Op::For) ? std::optional(Loop::of(statement)) : std::nullopt;
         const bool is_vector = loop && loop->has(Attribute::Vectorized);
         const bool is_site = loop && loop->variable.name() == request_.site.loop;
-        const auto ahead = [&] {
-            return substitute(loop->body, loop->variable, loop->variable + request_.distance);
-        };
-        if (is_site && is_vector)
-            return block({hints_for(with_body(statement, ahead()), loop->variable), statement});
+        has_site_ |= is_site;
+        if (is_site && is_vector) return block({hints_for(*loop), statement});
         const bool differs_by_lane = is_vector || (!lanes_.empty() && statement.is(Op::Let));
         if (differs_by_lane) lanes_.push_back(statement);
         const Term result = compilation_.map_children(statement, [&](Term inside) {
-            return is_site ? block({hints_for(ahead(), loop->variable), inside}) : visit(inside);
+            return is_site ? block({hints_for(*loop), inside}) : visit(inside);
         });
         if (differs_by_lane) lanes_.pop_back();
         return result;
     }
 
     // The hints are for all lanes at once, so that they keep no loop from being widened.
-    Term hints_for(Term reads, Term counter) {
-        const std::optional<Box> box =
-            footprint_box(compilation_, around(lanes_, reads), request_.array, Accesses::Reads);
-        if (!box) return nothing(counter.context());
-        const std::optional<Region> region = region_of(compilation_, *box);
-        if (!region) fail("the coordinates at which it is read have no bounds");
+    Term hints_for(const Loop& loop) {
+        const std::optional<Region> ahead = read_at(loop, loop.variable + request_.distance);
+        if (!ahead) return nothing(compilation_.context());
         is_placed_ = true;
-        return prefetch_loops(*region, request_.array, counter);
+        moves_ |= ahead != read_at(loop, loop.variable);
+        return prefetch_loops(*ahead, request_.array, loop.variable);
+    }
+
+    std::optional<Region> read_at(Loop loop, Term iteration) {
+        loop.body = substitute(loop.body, loop.variable, iteration);
+        const Term reads =
+            around(lanes_, loop.has(Attribute::Vectorized) ? loop.term() : loop.body);
+        if (std::ranges::count(find_all(reads, Op::Realize), request_.array, array_of) > 0)
+            return std::nullopt;
+        const std::optional<Box> box =
+            footprint_box(compilation_, reads, request_.array, Accesses::Reads);
+        const std::optional<Region> region = box ? region_of(compilation_, *box) : std::nullopt;
+        if (box && !region) fail("the coordinates at which it is read have no bounds");
+        return region;
     }
 
     Compilation& compilation_;
     const PrefetchRequest& request_;
     std::vector<Term> lanes_;  // The vectorised loops around this place, and the lets inside those.
+    bool has_site_ = false;
     bool is_placed_ = false;
+    bool moves_ = false;
 };
 
 }  // namespace

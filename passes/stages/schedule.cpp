@@ -453,12 +453,19 @@ private:
         require_own_storage();
         if (name(0) != "stack" && name(0) != "heap")
             fail("write store_in(stack) or store_in(heap)");
-        std::erase_if(stage_.storage, [](Term each) {
-            return kind_of(each) == Attribute::Stack || kind_of(each) == Attribute::Heap;
+        const Term memory = name(0) == "stack"
+                                ? attribute(context_, Attribute::Stack, {context_.index(0)})
+                                : attribute(context_, Attribute::Heap);
+        std::erase_if(stage_.storage, [&](Term each) {
+            const bool is_memory =
+                kind_of(each) == Attribute::Stack || kind_of(each) == Attribute::Heap;
+            if (is_memory && each != memory)
+                compilation_.warn(
+                    directive_.where,
+                    fmt::format("this undoes the earlier store_in of '{}'", stage_.array.name()));
+            return is_memory;
         });
-        stage_.storage.push_back(name(0) == "stack"
-                                     ? attribute(context_, Attribute::Stack, {context_.index(0)})
-                                     : attribute(context_, Attribute::Heap));
+        stage_.storage.push_back(memory);
     }
 
     void prefetch() {
