@@ -53,6 +53,8 @@ private:
         std::vector<Term> known;
     };
 
+    static std::vector<Term> links_of(Term term);
+    static std::vector<Term> needs_of_load(Term load);
     Term expansion_of(Term term) const;
     std::vector<Term> needs_of(Term term) const;
     void remember(Term term, Placed placed);
