@@ -31,10 +31,15 @@ public:
         const int64_t fresh = *stored.offsets.begin();
         const int64_t end = *stored.offsets.rbegin() + 1;
         std::set<int64_t> touched = stored.offsets;
+        TermMap<Term> coordinates{{stored.position(), stored.coordinate}};
         for (TrackedAccess& each : std::span(accesses).subspan(1)) {
             if (!each.term.is(Op::Load) || each.item == stored.item || each.track != stored.track)
                 return std::nullopt;
             each.wind_below(end);
+            // Two loops may give one position different offsets, which one term cannot stand for.
+            if (coordinates.try_emplace(each.position(), each.coordinate).first->second !=
+                each.coordinate)
+                return std::nullopt;
             touched.insert(each.offsets.begin(), each.offsets.end());
         }
         const int64_t oldest = *touched.begin();
@@ -69,7 +74,7 @@ public:
     Term through_copy(Term body) const {
         TermMap<Term> places;
         for (const TrackedAccess& each : accesses_)
-            places[operand_of_sort(each.term, Sort::Index)] =
+            places[each.position()] =
                 each.coordinate - (counter_ * track_.step + track_.origin + first_);
         const Term array = array_of(accesses_.front().term);
         return transform(

@@ -25,7 +25,7 @@ public:
 
 private:
     bool gather(Term statement, int64_t copies) {
-        if (!uses(statement, array_)) return true;
+        if (!uses(statement, array_)) return around_.empty() || !statement.contains(Op::For);
         if (statement.is(Op::Block))
             return std::ranges::all_of(statement.operands(),
                                        [&](Term each) { return gather(each, copies); });

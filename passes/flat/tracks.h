@@ -26,6 +26,7 @@ struct TrackedAccess {
     Term coordinate;  // The dividend, or the whole position.
     std::set<int64_t> offsets;
 
+    Term position() const { return operand_of_sort(term, Sort::Index); }
     void shift_offsets(int64_t by);
     // Under a remainder, offsets are known only up to the period. This takes those just below
     // `end`.

@@ -25,7 +25,7 @@ struct Axis {
 // In cache lines. Padding adds at most a sixteenth to a row.
 constexpr int64_t shortest_padded_row = 16;
 
-constexpr int64_t widest_padded_tile = 64;
+constexpr int64_t largest_tile = 1024;  // In elements.
 
 bool is_filled_by_vectors(const Realize& realize) {
     const auto fills_it = [&](Term each) {
@@ -152,9 +152,15 @@ private:
     // circular buffer stays in the cache, where a vector that crosses a line takes twice as long.
     Term row_length(std::span<const Axis> axes, Elem elem) {
         const Term row = axes.back().extent;
-        const std::optional<int64_t> most =
-            compilation_.oracle.upper_bound(compilation_.simplify(row), Tier::Facts);
-        if (most && *most > 0 && *most <= widest_padded_tile) return like(row, *most);
+        const auto longest = [&](Term extent) {
+            const std::optional<int64_t> most =
+                compilation_.oracle.upper_bound(compilation_.simplify(extent), Tier::Facts);
+            return std::clamp<int64_t>(most.value_or(INT64_MAX), 1, largest_tile + 1);
+        };
+        int64_t elements = 1;
+        for (auto each = axes.rbegin(); each != axes.rend() && elements <= largest_tile; ++each)
+            elements *= longest(each->extent);
+        if (elements <= largest_tile) return like(row, longest(row));
         if (std::ranges::none_of(axes, [](const Axis& each) { return !!each.factor; })) return row;
         const int64_t line = cache_line_bytes / byte_width(elem);
         return select(row < line * shortest_padded_row, row, (row + (line - 1)) / line * line);

@@ -97,8 +97,11 @@ Term version_loops(Compilation& compilation, const ScheduledDefinition& version,
 
 // Those that may run, in the order in which they are tried. The last runs if no other does, and is
 // usually the general one. The rest are left out: what they would read has no sensible bounds.
-std::vector<const ScheduledDefinition*> live_versions(Compilation& compilation,
+std::vector<const ScheduledDefinition*> live_versions(Compilation& compilation, const Stage& stage,
                                                       const ScheduledDefinition& general) {
+    const std::string_view which = stage.definitions.size() == 1 ? ""
+                                   : general.define.is_update()  ? "an update of "
+                                                                 : "the first definition of ";
     std::vector<const ScheduledDefinition*> live;
     const FactScope scope(compilation.facts());
     bool is_settled = false;
@@ -107,8 +110,8 @@ std::vector<const ScheduledDefinition*> live_versions(Compilation& compilation,
         if (is_settled || compilation.known(negation(condition))) {
             compilation.warn(
                 each.specialized_at,
-                fmt::format("the version of '{}' for {} never runs", each.define.array.name(),
-                            expression_text(each.condition)));
+                fmt::format("the version of {}'{}' for {} never runs", which,
+                            each.define.array.name(), expression_text(each.condition)));
             continue;
         }
         live.push_back(&each);
@@ -150,7 +153,8 @@ Term definition_loops(Compilation& compilation, const Stage& stage,
     if (definition.define.is_update())
         check_update_order(compilation, stage, definition,
                            version_loops(compilation, definition, region, Places::All));
-    const std::vector<const ScheduledDefinition*> versions = live_versions(compilation, definition);
+    const std::vector<const ScheduledDefinition*> versions =
+        live_versions(compilation, stage, definition);
     warn_if_overridden(compilation, definition, *versions.back());
     Term loops;
     for (auto each = versions.rbegin(); each != versions.rend(); ++each) {

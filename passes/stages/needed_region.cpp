@@ -25,11 +25,10 @@ bool is_open_on_one_side(Term end, Term other) {
 
 bool is_vast(Compilation& compilation, const Region& region) {
     return std::ranges::any_of(region, [&](const Range& range) {
-        if (is_open_on_one_side(range.begin, range.end) ||
-            is_open_on_one_side(range.end, range.begin))
-            return true;
-        // Both are known in code that never runs.
-        return compilation.known(implausible_extent <= range.extent()) &&
+        // In code that never runs, an extent is known to be both large and small.
+        return (is_open_on_one_side(range.begin, range.end) ||
+                is_open_on_one_side(range.end, range.begin) ||
+                compilation.known(implausible_extent <= range.extent())) &&
                !compilation.known(range.extent() < implausible_extent);
     });
 }

@@ -68,6 +68,7 @@ bool writes_are_private(Compilation& compilation, const Loop& loop, Term array) 
 }  // namespace
 
 bool iterations_are_disjoint(Compilation& compilation, const Loop& loop, Term array) {
+    if (compilation.known(loop.range.extent() <= 1)) return true;
     const FactScope scope(compilation.facts());
     enter_body(compilation.facts(), loop.term());
     const std::optional<Box> box = footprint_box(compilation, loop.body, array, Accesses::Both);
