@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/compile/registers.h"
+#include "core/compile/target_traits.h"
 #include "core/data/arguments.h"
 
 namespace pleat {
@@ -51,7 +51,7 @@ struct Target {
 
 // Each raises `Error` for a target that is unknown or cannot run compiled code.
 std::string emit_code(const Pipeline& pipeline, Emit kind, const Target& target = {});
-Registers registers_of(const Target& target = {});
+TargetTraits traits_of(const Target& target = {});
 
 // Raises `Error` unless an object may define a symbol of the pipeline's name.
 void check_c_symbol(const Pipeline& pipeline);

@@ -131,6 +131,11 @@ Kernel::Shape Kernel::output_shape(std::string_view name) const {
     return state().output(name).shape();
 }
 
+void tune(Program& program, const std::string& target, const std::string& cpu) {
+    const TargetTraits traits = traits_of({target, cpu});
+    Access::state_to_change(program)->compilation.target = traits;
+}
+
 void write_object(const Program& lowered, const std::string& path, const std::string& target,
                   const std::string& cpu) {
     const Pipeline pipeline = lowered_pipeline(lowered);

@@ -117,7 +117,7 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
         std::nullopt, llvm::CodeGenOptLevel::Default));
 }
 
-Registers registers_of(const Target& target) {
+TargetTraits traits_of(const Target& target) {
     const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
     if (!machine->getTargetTriple().isX86()) return {32, 16};
     const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();

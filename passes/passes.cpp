@@ -59,7 +59,7 @@ void lower_arithmetic(Compilation& compilation) {
 
 }  // namespace
 
-std::vector<Pass> standard_passes(Level from, Registers registers) {
+std::vector<Pass> standard_passes(Level from) {
     using enum Level;
     constexpr bool optional = true;
     std::vector<Pass> passes{
@@ -105,20 +105,17 @@ std::vector<Pass> standard_passes(Level from, Registers registers) {
          "Takes quotients and remainders of the counter out of vectorised loops", Flat, Flat,
          straighten_lanes, optional},
         {"mask_tails", "Makes the last group of a vectorised loop a vector with some lanes off",
-         Flat, Flat, [registers](Compilation& compilation) { mask_tails(compilation, registers); },
-         optional},
+         Flat, Flat, mask_tails, optional},
         {"unroll", "Writes out the iterations of unrolled loops", Flat, Flat, unroll, optional},
         {"vectorize", "Turns vectorised loops into vector operations", Flat, Flat, vectorize,
          optional},
         {"simplify", "Applies the rules for expressions and statements", {}, {}, simplify},
         ruleset_pass(*shipped_ruleset("lower_vectors")),
         {"fast_math", "With --fast-math, contracts, regroups and approximates floats", Flat, Flat,
-         [registers](Compilation& compilation) {
-             fast_math(compilation, *shipped_ruleset("fast_math"), registers);
-         },
+         [](Compilation& compilation) { fast_math(compilation, *shipped_ruleset("fast_math")); },
          optional},
         {"carry_loads", "Keeps in registers what the next iteration would load again", Flat, Flat,
-         [registers](Compilation& compilation) { carry_loads(compilation, registers); }, optional},
+         carry_loads, optional},
         {"lower_arithmetic", "Puts indices and division in terms of the machine's arithmetic", Flat,
          Flat, lower_arithmetic},
     };

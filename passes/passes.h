@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/compile/pass.h"
-#include "core/compile/registers.h"
 
 namespace pleat {
 
@@ -25,14 +24,14 @@ void join_vector_loops(Compilation& compilation);
 void relax_atomics(Compilation& compilation);
 void carry_windows(Compilation& compilation);
 void straighten_lanes(Compilation& compilation);
-void mask_tails(Compilation& compilation, Registers registers);
+void mask_tails(Compilation& compilation);
 void unroll(Compilation& compilation);
 void vectorize(Compilation& compilation);
-void fast_math(Compilation& compilation, Ruleset rules, Registers registers);
-void carry_loads(Compilation& compilation, Registers registers);
+void fast_math(Compilation& compilation, Ruleset rules);
+void carry_loads(Compilation& compilation);
 
 // What takes IR of the given level to what the backend needs.
-std::vector<Pass> standard_passes(Level from = Level::Arrays, Registers registers = {});
+std::vector<Pass> standard_passes(Level from = Level::Arrays);
 
 // Those, and each shipped ruleset, by name. Raises `Error` for an unknown one.
 Pass pass_named(std::string_view name);

@@ -11,5 +11,5 @@ if(LLVM_FOUND)
   target_sources(pleat PRIVATE build.cpp run.cpp)
   target_link_libraries(pleat PRIVATE
     pleat_array_files pleat_backend nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-  set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS PLEAT_HAS_BACKEND)
+  set_source_files_properties(main.cpp lower.cpp PROPERTIES COMPILE_DEFINITIONS PLEAT_HAS_BACKEND)
 endif()

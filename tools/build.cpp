@@ -33,8 +33,8 @@ void build(const Options& options) {
     }
     check_c_symbol(compilation.pipeline);
     const std::string declaration = kind == Emit::Object ? c_header(compilation.pipeline) : "";
-    options.run(compilation,
-                options.passes_from(compilation.pipeline.level, registers_of(options.target)));
+    compilation.target = traits_of(options.target);
+    options.run(compilation, options.passes_from(compilation.pipeline.level));
 
     const std::string code = emit_code(compilation.pipeline, kind, options.target);
     if (options.output.empty()) {

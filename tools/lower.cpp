@@ -11,6 +11,10 @@
 #include "tools/commands.h"
 #include "tools/lowering.h"
 
+#ifdef PLEAT_HAS_BACKEND
+#include "backend/backend.h"
+#endif
+
 namespace pleat {
 namespace {
 
@@ -18,6 +22,8 @@ struct Options : LoweringOptions {
     std::vector<std::string> passes;
     std::vector<std::string> rule_files;
     std::string after;
+    std::string triple;
+    std::string cpu;
     bool time = false;
     bool dot = false;
 };
@@ -45,6 +51,10 @@ void lower(const Options& options) {
     declare_operators(context);
     const RuleBook book = read_rules(context, read_rule_files(options.rule_files));
     Compilation compilation(parse_pipeline(context, read_source(options.file)));
+#ifdef PLEAT_HAS_BACKEND
+    if (!options.triple.empty() || !options.cpu.empty())
+        compilation.target = traits_of({options.triple, options.cpu});
+#endif
     if (options.dot) return draw(options, compilation);
     std::vector<Pass> passes = !options.passes.empty()
                                    ? std::vector<Pass>()
@@ -96,6 +106,10 @@ void add_lower_command(CLI::App& app) {
         ->allow_extra_args(false)
         ->needs("--passes");
     command->add_option("--after", options->after, "Stop after this pass");
+#ifdef PLEAT_HAS_BACKEND
+    command->add_option("--target", options->triple, "Lower as build does for this triple");
+    command->add_option("--cpu", options->cpu, "Lower as build does for this processor, or native");
+#endif
     command->add_flag("--time", options->time, "Print the time of each pass, on standard error");
     command
         ->add_flag("--dot", options->dot,

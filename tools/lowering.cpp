@@ -32,8 +32,8 @@ void LoweringOptions::add_to(CLI::App& command) {
         "Let floats be contracted, regrouped and approximated, as if they were real numbers");
 }
 
-std::vector<Pass> LoweringOptions::passes_from(Level level, Registers registers) const {
-    std::vector<Pass> passes = standard_passes(level, registers);
+std::vector<Pass> LoweringOptions::passes_from(Level level) const {
+    std::vector<Pass> passes = standard_passes(level);
     for (const std::string& name : without) {
         if (!pass_argument("--without", name).is_optional)
             throw CLI::ValidationError(

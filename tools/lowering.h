@@ -3,7 +3,6 @@
 
 #include "core/command/command_line.h"
 #include "core/compile/pass.h"
-#include "core/compile/registers.h"
 
 namespace pleat {
 
@@ -17,7 +16,7 @@ struct LoweringOptions {
     void add_to(CLI::App& command);
 
     // The standard passes for IR of this level, less those that are not wanted.
-    std::vector<Pass> passes_from(Level level, Registers registers = {}) const;
+    std::vector<Pass> passes_from(Level level) const;
     // Prints the warnings, and any remarks that were asked for, also when a pass fails.
     void run(Compilation& compilation, const std::vector<Pass>& passes,
              const PassHooks& hooks = {}) const;

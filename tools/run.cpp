@@ -157,7 +157,8 @@ Arrays run_compiled(const Options& options, const Pipeline& source, const std::v
         if (pass.gives == Level::Arrays) soacs = count_soacs(compilation->pipeline.body);
     }};
     report["compile_seconds"] = report["compile_seconds"].get<double>() + seconds([&] {
-                                    options.run(compilation.emplace(source), passes, hooks);
+                                    compilation.emplace(source).target = traits_of();
+                                    options.run(*compilation, passes, hooks);
                                     code.emplace(compilation->pipeline, jit);
                                 });
     pleat_set_threads(options.threads);
@@ -181,7 +182,7 @@ void run(const Options& options) {
     report["compile_seconds"] = seconds([&] {
         declare_operators(context);
         source = parse_pipeline(context, text);
-        passes = options.passes_from(source.level, registers_of());
+        passes = options.passes_from(source.level);
     });
     const std::vector<std::string> names = output_names(source);
     const std::map<std::string, std::string> paths = assignments(options.outputs, names, "output");

@@ -1,6 +1,7 @@
 // A pass is a name, a description and a function. A compiler is a list of them.
 #pragma once
 
+#include "core/compile/target_traits.h"
 #include "core/ir/pipeline.h"
 #include "core/reason/oracle.h"
 #include "core/rewrite/rewriter.h"
@@ -37,6 +38,7 @@ public:
     Term widened;       // The last body whose `index.wide` marks were known to be right.
     double effort = 1;  // Scales the budget of each pass.
     FloatModel floats = FloatModel::Exact;  // With fast maths, passes take them for real numbers.
+    TargetTraits target;
 
     Context& context() const { return pipeline.context(); }
     Facts& facts() { return oracle.facts(); }

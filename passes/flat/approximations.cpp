@@ -71,7 +71,7 @@ Term negated_if(Term condition, Term x) {
 
 class Approximator {
 public:
-    explicit Approximator(Registers registers) : has_fma_(registers.has_fma) {}
+    explicit Approximator(TargetTraits target) : has_fma_(target.has_fma) {}
 
     // 2^(k - 1) * 2 exp(r), so that the first factor is finite wherever the result is.
     Term exp(Term x) const {
@@ -161,9 +161,9 @@ private:
 
 }  // namespace
 
-Term approximated(Term call, Registers registers) {
+Term approximated(Term call, TargetTraits target) {
     if (call.elem() != Elem::F32) return call;
-    const Approximator approximator(registers);
+    const Approximator approximator(target);
     switch (call.op()) {
     case Op::Exp: return approximator.exp(call.operand());
     case Op::Log: return approximator.log(call.operand());

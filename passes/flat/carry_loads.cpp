@@ -105,10 +105,8 @@ private:
 
 class CarryPlanner {
 public:
-    CarryPlanner(Compilation& compilation, Registers registers)
-        : compilation_(compilation),
-          registers_(registers),
-          around_{{}, aliased_arrays(compilation.pipeline.body)} {}
+    explicit CarryPlanner(Compilation& compilation)
+        : compilation_(compilation), around_{{}, aliased_arrays(compilation.pipeline.body)} {}
 
     Term visit(Term statement) {
         around_.loops.push_back(Loop::of(statement));
@@ -203,7 +201,8 @@ private:
     void fit(const Loop& loop, std::vector<Chain>& chains, bool is_asked) {
         std::ranges::stable_sort(chains, std::greater(),
                                  [](const Chain& each) { return each.links.size(); });
-        int left = registers_.count * carrying_quarters / 4;
+        const TargetTraits& target = compilation_.target;
+        int left = target.vector_registers * carrying_quarters / 4;
         for (Chain& chain : chains) {
             const Term first = chain.links.front().front();
             // A scalar integer competes with the addresses, for registers that are fewer.
@@ -211,8 +210,8 @@ private:
             const int cost =
                 is_general && !is_asked
                     ? 2
-                    : (first.type().lanes * byte_width(first.elem()) + registers_.bytes - 1) /
-                          registers_.bytes;
+                    : (first.type().lanes * byte_width(first.elem()) + target.vector_bytes - 1) /
+                          target.vector_bytes;
             const auto wanted = static_cast<int>(chain.links.size());
             const int kept = std::min(wanted, left / cost);
             left -= kept * cost;
@@ -227,7 +226,6 @@ private:
     }
 
     Compilation& compilation_;
-    Registers registers_;
     Surroundings around_;
     std::vector<Idle> idle_;  // Those that are asked to carry, and do not.
     TermSet served_;          // The arrays that the others store to.
@@ -235,8 +233,8 @@ private:
 
 }  // namespace
 
-void carry_loads(Compilation& compilation, Registers registers) {
-    CarryPlanner planner(compilation, registers);
+void carry_loads(Compilation& compilation) {
+    CarryPlanner planner(compilation);
     compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For,
                                                     [&](Term loop) { return planner.visit(loop); });
     planner.report_idle_loops();

@@ -39,18 +39,18 @@ TermSet deciding_terms(Term body) {
 
 }  // namespace
 
-void fast_math(Compilation& compilation, Ruleset rules, Registers registers) {
+void fast_math(Compilation& compilation, Ruleset rules) {
     if (compilation.floats == FloatModel::Exact) return;
     Term& body = compilation.pipeline.body;
     body = canonicalised(expand_declared(body));
     const TermSet exact = deciding_terms(body);
 
-    rules.set_guard("machine.has_fma", [registers](Terms) { return registers.has_fma; });
+    rules.set_guard("machine.has_fma", [&](Terms) { return compilation.target.has_fma; });
     PassRewriter rewriter(compilation, rules);
     rewriter.filter([&](Term before, Term) { return !exact.contains(before); });
     body = transform(
         rewriter(body), [&](Term each) { return !exact.contains(each); },
-        [&](Term each) { return approximated(each, registers); });
+        [&](Term each) { return approximated(each, compilation.target); });
 }
 
 }  // namespace pleat

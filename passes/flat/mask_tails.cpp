@@ -127,8 +127,8 @@ private:
 
 }  // namespace
 
-void mask_tails(Compilation& compilation, Registers registers) {
-    if (!registers.has_masks) return;
+void mask_tails(Compilation& compilation) {
+    if (!compilation.target.has_masks) return;
     TailMasker masker(compilation);
     compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For,
                                                     [&](Term loop) { return masker.visit(loop); });

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/compile/registers.h"
+#include "core/compile/target_traits.h"
 #include "passes/analysis/footprint.h"
 #include "passes/stages/updates.h"
 

@@ -132,9 +132,9 @@ Comparison compare_levels(const Pipeline& source, const Arrays& inputs,
     };
 
     Compilation compilation(source);
-    Registers registers = options.registers;
-    registers.has_masks |= options.quick.value_or(0) % 2 == 1;
-    std::vector<Pass> passes = standard_passes(source.level, registers);
+    compilation.target = options.target;
+    compilation.target.has_masks |= options.quick.value_or(0) % 2 == 1;
+    std::vector<Pass> passes = standard_passes(source.level);
     std::erase_if(passes, [&](const Pass& pass) {
         return std::ranges::count(options.without, pass.name) > 0;
     });

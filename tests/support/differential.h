@@ -3,7 +3,6 @@
 
 #include "backend/backend.h"
 #include "core/compile/pass.h"
-#include "core/compile/registers.h"
 #include "tests/support/random.h"
 
 namespace pleat::test {
@@ -28,7 +27,7 @@ struct ComparisonOptions {
     // and a schedule that repeats too much work for the interpreter counts as refused. An odd
     // number also gives the machine masks.
     std::optional<size_t> quick;
-    Registers registers{};
+    TargetTraits target{};
 };
 
 Comparison compare_levels(const Pipeline& source, const Arrays& inputs,

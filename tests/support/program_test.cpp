@@ -54,10 +54,10 @@ public:
         try {
             const Pipeline pipeline = parse_pipeline(context_, source_);
             const Arrays inputs = inputs_of(pipeline, *source_);
-            const Registers registers{.has_masks = values_of(*source_, "machine") ==
+            const TargetTraits target{.has_masks = values_of(*source_, "machine") ==
                                                    std::vector<std::string>{"masks"}};
             result_ = compare_levels(pipeline, inputs,
-                                     {values_of(*source_, "without"), std::nullopt, registers});
+                                     {values_of(*source_, "without"), std::nullopt, target});
             if (count_soacs(pipeline.body) > 0 && result_.fault.empty())
                 result_.fault = compare_levels(pipeline, inputs, {{"fuse"}, std::nullopt}).fault;
         } catch (const Error& error) {

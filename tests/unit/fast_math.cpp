@@ -17,10 +17,11 @@ namespace {
 
 constexpr int64_t points = 100'003;
 
-Pipeline lowered(Context& context, const std::string& text, Registers registers = {}) {
+Pipeline lowered(Context& context, const std::string& text, TargetTraits target = {}) {
     Compilation compilation(parse_pipeline(context, make_source("fast", text)));
     compilation.floats = FloatModel::Reals;
-    run_passes(compilation, standard_passes(Level::Arrays, registers), {true, nullptr});
+    compilation.target = target;
+    run_passes(compilation, standard_passes(), {true, nullptr});
     return compilation.pipeline;
 }
 

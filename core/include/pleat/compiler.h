@@ -23,8 +23,8 @@ public:
     // With the standard passes.
     Compiler();
 
-    // Registers a pass of your own, and puts it ahead of the first that is called `before`. It may
-    // be an `ir::Pass`; see <pleat/pass.h>.
+    // TargetTraits a pass of your own, and puts it ahead of the first that is called `before`. It
+    // may be an `ir::Pass`; see <pleat/pass.h>.
     void add_pass(const std::string& name, std::string_view before, Pass pass);
 
     // The names of the passes to run. Any that is optional or yours may be moved, repeated or

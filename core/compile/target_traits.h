@@ -2,10 +2,10 @@
 
 namespace pleat {
 
-// A target's vector registers. The defaults are those of x86-64 with AVX2.
-struct Registers {
-    int count = 16;
-    int bytes = 32;
+// What passes know of the processor. The defaults are those of x86-64 with AVX2.
+struct TargetTraits {
+    int vector_registers = 16;
+    int vector_bytes = 32;
     bool has_fma = true;     // Whether one instruction multiplies and adds.
     bool has_masks = false;  // Whether a load or store of any type can leave lanes out for free.
 };
