@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "passes/analysis/iteration_order.h"
+#include "passes/loops/spills.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -105,12 +106,9 @@ private:
             plan.refusals.emplace_back("does not slide: data decides where it is needed");
             return plan;
         }
-        // An update may write outside the region, and spoil what earlier iterations left there.
-        const std::vector<Touch> writes =
-            footprint(compilation_, produce.body, produce.array, Accesses::Writes);
-        std::vector<bool> is_tidy;
-        for (size_t d = 0; d < produce.region.size(); d++)
-            is_tidy.push_back(stays_within(compilation_, writes, d, produce.variables[d]));
+        const std::vector<Term> own_spills = spills_.own(produce);
+        const std::vector<Term> inner_spills = spills_.inner(produce);
+        const bool spills = std::ranges::count(own_spills, produce.array) > 0;
 
         const Term subject = nest.resolved(list(context_, produce.region));
         for (size_t left = nest.loops.size(), attempts = 0; left > 0; attempts++) {
@@ -129,12 +127,14 @@ private:
                 slide = find_slide(produce.region, nest, stretch, InnerLoops::Same, refusal);
                 if (!slide && !is_innermost)
                     slide = find_slide(produce.region, nest, stretch, InnerLoops::Last, refusal);
-                if (slide && (is_innermost && stretch.first == loop
-                                  ? !is_tidy[slide->dimension]
-                                  : std::ranges::count(is_tidy, false) > 0)) {
-                    slide.reset();
-                    refusal = why_untidy(produce.array);
-                }
+                if (!slide) return;
+                const bool is_alone = is_innermost && stretch.first == loop;
+                const Term spiller = own_spills[slide->dimension] || (spills && !is_alone)
+                                         ? produce.array
+                                         : inner_spills[slide->dimension];
+                if (!spiller) return;
+                slide.reset();
+                refusal = spills_.objection(produce.array, spiller);
             };
             if (nest.loops[loop].is_serial()) {
                 const Stretch longest = order_.stretch_to(nest, loop, subject);
@@ -147,20 +147,6 @@ private:
                 plan.refusals.push_back(fmt::format("does not slide over '{}': {}", name, refusal));
         }
         return plan;
-    }
-
-    std::string why_untidy(Term array) {
-        const auto rounds_up = [&](const Directive& each) {
-            return each.stage == array && !each.arguments.empty() &&
-                   each.arguments.back() == context_.variable("round_up");
-        };
-        const std::vector<Directive>& schedule = compilation_.pipeline.followed;
-        const auto request = std::ranges::find_if(schedule, rounds_up);
-        if (request == schedule.end())
-            return "an update writes outside the region that is asked for";
-        compilation_.warn(request->where,
-                          fmt::format("round_up keeps '{}' from sliding", array.name()));
-        return "it is rounded up beyond the region that is asked for";
     }
 
     std::optional<Slide> find_slide(const Region& region, const Nest& nest, const Stretch& stretch,
@@ -352,6 +338,7 @@ private:
     Compilation& compilation_;
     Context& context_;
     IterationOrder order_{context_};
+    Spills spills_{compilation_};
     std::vector<Turn> path_;
     TermMap<size_t>
         stored_at_;  // For each array that may still slide, the path to its storage's body.
