@@ -21,6 +21,12 @@ Box hull(Box a, const Box& b) {
     return a;
 }
 
+bool box_uses(const Box& box, Term variable) {
+    return std::ranges::any_of(box, [&](const Bounds& each) {
+        return (each.low && uses(each.low, variable)) || (each.high && uses(each.high, variable));
+    });
+}
+
 enum class Side : bool { Low, High };
 
 // Whether bounding the term operator by operator gives, on that side, a value that it takes.
@@ -78,10 +84,13 @@ public:
         }
         std::vector<Touches> children;
         if (statement.is(Op::For)) loops_.push_back(statement);
+        const size_t outside = bound_.size();
+        std::ranges::copy(bound_variables(statement), std::back_inserter(bound_));
         compilation_.map_children(statement, [&](Term child) {
             children.push_back(of(child));
             return child;
         });
+        bound_.resize(outside);
         if (statement.is(Op::For)) loops_.pop_back();
         for (size_t i = 0; i < children.size(); i++) {
             for (const Touch& touch : children[i]) add(all, leave(statement, i, touch));
@@ -177,6 +186,14 @@ private:
         if (value.reads_memory())
             return eliminate(touch, variable,
                              integers.has(value.elem()) ? bounds_of(value, oracle_) : Bounds());
+        // The box was simplified where the condition holds, so that must last while it can matter.
+        if (!box_uses(touch.box, variable)) allowed = {};
+        // A clamp of the name says nothing of the variables that the box shares with its value.
+        const auto is_shared = [&](Term each) {
+            return uses(value, each) && box_uses(touch.box, each);
+        };
+        if (judges && (allowed.low || allowed.high) && std::ranges::any_of(bound_, is_shared))
+            touch.is_tight = false;
         Term clamped = allowed.high ? min(value, allowed.high) : value;
         if (allowed.low) clamped = max(clamped, allowed.low);
         // If no value is allowed, the box must be empty and not the point that a clamp gives.
@@ -248,6 +265,7 @@ private:
     Mentions mentions_;
     Term always_;
     std::vector<Term> loops_;  // Those around the present statement.
+    std::vector<Term> bound_;  // The variables of all the statements around it.
 };
 
 }  // namespace
