@@ -3,6 +3,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "backend/values.h"
 #include "core/term/evaluate.h"
@@ -240,6 +241,28 @@ Value* ValueEmitter::shuffled_load(Term load, const Spread& spread) {
     return builder_.CreateShuffleVector(whole, lanes);
 }
 
+// LLVM 19 pads other numbers of lanes with undefined addresses, and may then make an instruction
+// that an x86 refuses. So each piece has a power of two.
+Value* ValueEmitter::masked_gather(Term array, Value* addresses, Value* mask) {
+    const unsigned lanes = llvm::cast<llvm::FixedVectorType>(mask->getType())->getNumElements();
+    std::vector<Value*> pieces;
+    for (unsigned first = 0; first < lanes; first += std::bit_floor(lanes - first)) {
+        const auto part = llvm::createSequentialMask(first, std::bit_floor(lanes - first), 0);
+        auto* type = llvm::FixedVectorType::get(
+            llvm_type(builder_.getContext(), stored_type(array.elem())), part.size());
+        pieces.push_back(
+            tagged(builder_.CreateMaskedGather(type, builder_.CreateShuffleVector(addresses, part),
+                                               llvm::Align(byte_width(array.elem())),
+                                               builder_.CreateShuffleVector(mask, part),
+                                               llvm::Constant::getNullValue(type)),
+                   array));
+    }
+    Value* whole = pieces.back();
+    for (auto each = pieces.rbegin() + 1; each != pieces.rend(); ++each)
+        whole = llvm::concatenateVectors(builder_, {*each, whole});
+    return whole;
+}
+
 Value* ValueEmitter::load(Term load) {
     const Term array = Load::of(load).array;
     const Term position = Load::of(load).position;
@@ -265,10 +288,7 @@ Value* ValueEmitter::load(Term load) {
                 lane++);
         }
     } else if (reach == Reach::Masked) {
-        value = tagged(
-            builder_.CreateMaskedGather(type, address(array, position), align, (*this)[predicate],
-                                        llvm::Constant::getNullValue(type)),
-            array);
+        value = masked_gather(array, address(array, position), (*this)[predicate]);
     } else if (predicate.is_constant(1)) {
         value =
             tagged(builder_.CreateAlignedLoad(type, address(array, spread->base), align), array);

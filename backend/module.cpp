@@ -31,10 +31,10 @@ ModuleFacts module_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
         const Allocate allocate = Allocate::of(each);
         arrays.push_back(allocate.array);
         const Term stack = find_attribute(allocate.attributes, Attribute::Stack);
-        if (!stack) continue;
+        // Another version of the loops may have the same array on the heap.
         const auto note_size = [&](TermMap<int64_t>& sizes, bool counts) {
             int64_t& least = sizes.try_emplace(allocate.array, INT64_MAX).first->second;
-            least = std::min(least, counts ? stack.operand().payload() : 0);
+            least = std::min(least, stack && counts ? stack.operand().payload() : 0);
         };
         note_size(facts.private_sizes, !starts_tasks(allocate.body));
         note_size(facts.register_sizes, !!find_attribute(allocate.attributes, Attribute::Scratch));

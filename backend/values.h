@@ -66,6 +66,7 @@ private:
     llvm::Value* load(Term load);
     llvm::Value* shuffled_registers(Term array, const Spread& spread);
     llvm::Value* shuffled_load(Term load, const Spread& spread);
+    llvm::Value* masked_gather(Term array, llvm::Value* addresses, llvm::Value* mask);
     llvm::Value* tagged(llvm::Instruction* access, Term array) const;
     llvm::Value* stored_value(const Store& store);
     std::vector<llvm::Value*> lane_addresses(Term array, Term position);
