@@ -305,16 +305,16 @@ private:
         const std::string subject =
             fmt::format("the fold of '{}' in dimension {}", array_.name(), dimension);
         request_at_ = place_of_request(dimension);
+        if (factor.is(Op::Const) &&
+            compilation_.known(realize_.region[dimension].extent() <= factor))
+            return compilation_.remark(array_,
+                                       subject + " is not needed: the factor holds all of it");
         if (serial_loops_ < nest_.loops.size()) {
             throw Error(request_at_,
                         fmt::format("{} would cross the parallel loop '{}'", subject,
                                     nest_.loops[serial_loops_].variable.name()),
                         "store it inside that loop");
         }
-        if (factor.is(Op::Const) &&
-            compilation_.known(realize_.region[dimension].extent() <= factor))
-            return compilation_.remark(array_,
-                                       subject + " is not needed: the factor holds all of it");
         add_check(0, 0 < factor, subject + " has the factor {}, but needs at least 1", {factor});
         for (size_t count = serial_loops_;; count--) {
             const FactScope scope(compilation_.facts());

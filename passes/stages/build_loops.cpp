@@ -310,7 +310,7 @@ void build_loops(Compilation& compilation) {
     body = with_lane_counts(compilation, body);
     for (const Stage& stage : stages) {
         for (const PrefetchRequest& request : stage.prefetches)
-            body = with_prefetch(compilation, body, request);
+            body = with_prefetch(compilation, body, stage, request);
     }
     body = after_checks(region_checks, body);
     items.push_back(has_work.is_constant(1) ? body : if_then(has_work, body));

@@ -36,6 +36,11 @@ Term prefetch_loops(const Region& region, Term array, Term loop) {
                         context.make(Op::Prefetch, Elem::Statement, {read(array, point)}));
 }
 
+std::string refusal(const PrefetchRequest& request, std::string_view reason) {
+    return fmt::format("'{}' cannot be prefetched in '{}': {}", request.array.name(),
+                       request.site.loop, reason);
+}
+
 class PrefetchPlacer {
 public:
     PrefetchPlacer(Compilation& compilation, const PrefetchRequest& request)
@@ -43,7 +48,6 @@ public:
 
     Term place(Term body) {
         body = visit(body);
-        if (!has_site_) fail("the schedule leaves no such loop");
         if (!is_placed_) fail("that loop does not read it from storage that is outside the loop");
         if (!moves_) {
             compilation_.warn(request_.site.where,
@@ -56,9 +60,7 @@ public:
 
 private:
     [[noreturn]] void fail(std::string_view reason) const {
-        throw Error(request_.site.where,
-                    fmt::format("'{}' cannot be prefetched in '{}': {}", request_.array.name(),
-                                request_.site.loop, reason));
+        throw Error(request_.site.where, refusal(request_, reason));
     }
 
     Term visit(Term statement) {
@@ -67,7 +69,6 @@ private:
             statement.is(Op::For) ? std::optional(Loop::of(statement)) : std::nullopt;
         const bool is_vector = loop && loop->has(Attribute::Vectorized);
         const bool is_site = loop && loop->variable.name() == request_.site.loop;
-        has_site_ |= is_site;
         if (is_site && is_vector) return block({hints_for(*loop), statement});
         const bool differs_by_lane = is_vector || (!lanes_.empty() && statement.is(Op::Let));
         if (differs_by_lane) lanes_.push_back(statement);
@@ -95,7 +96,7 @@ private:
             return std::nullopt;
         const std::optional<Box> box =
             footprint_box(compilation_, reads, request_.array, Accesses::Reads);
-        const std::optional<Region> region = box ? region_of(compilation_, *box) : std::nullopt;
+        std::optional<Region> region = box ? region_of(compilation_, *box) : std::nullopt;
         if (box && !region) fail("the coordinates at which it is read have no bounds");
         return region;
     }
@@ -103,15 +104,26 @@ private:
     Compilation& compilation_;
     const PrefetchRequest& request_;
     std::vector<Term> lanes_;  // The vectorised loops around this place, and the lets inside those.
-    bool has_site_ = false;
     bool is_placed_ = false;
     bool moves_ = false;
 };
 
 }  // namespace
 
-Term with_prefetch(Compilation& compilation, Term body, const PrefetchRequest& request) {
-    return PrefetchPlacer(compilation, request).place(body);
+Term with_prefetch(Compilation& compilation, Term body, const Stage& stage,
+                   const PrefetchRequest& request) {
+    const auto is_site = [&](Term loop) {
+        return Loop::of(loop).variable.name() == request.site.loop;
+    };
+    if (std::ranges::any_of(find_all(body, Op::For), is_site))
+        return PrefetchPlacer(compilation, request).place(body);
+    const std::string message = refusal(request, "the schedule leaves no such loop");
+    // A version that never runs may have had it.
+    if (std::ranges::all_of(stage.definitions,
+                            [](const auto& each) { return each.versions.empty(); }))
+        throw Error(request.site.where, message);
+    compilation.warn(request.site.where, message);
+    return body;
 }
 
 }  // namespace pleat
