@@ -122,7 +122,8 @@ TargetTraits traits_of(const Target& target) {
     if (!machine->getTargetTriple().isX86()) return {32, 16};
     const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();
     if (features.checkFeatures("+avx512f"))
-        return {32, 64, true, features.checkFeatures("+avx512bw,+avx512vl")};
+        return {32, 64, true, features.checkFeatures("+avx512bw,+avx512vl"),
+                features.checkFeatures("+prefer-256-bit") ? 32 : 64};
     return {16, features.checkFeatures("+avx") ? 32 : 16, features.checkFeatures("+fma")};
 }
 

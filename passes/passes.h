@@ -18,6 +18,7 @@ void fork_async(Compilation& compilation);
 void split_tuples(Compilation& compilation);
 void flatten(Compilation& compilation);
 void hoist_storage(Compilation& compilation);
+void fill_registers(Compilation& compilation);
 void partition_loops(Compilation& compilation);
 void check_requests(Compilation& compilation);
 void join_vector_loops(Compilation& compilation);

@@ -1,38 +1,17 @@
 // Where the machine masks accesses for free, the short last group of a vectorised loop is one
-// vector with some lanes off, and not a scalar loop. Those lanes compute from zeros, which is
-// harmless in all that is not checked.
+// vector with some lanes off, and not a scalar loop.
 #include <algorithm>
 
-#include "core/reason/bounds.h"
 #include "core/reason/walk.h"
 #include "passes/flat/marks.h"
+#include "passes/flat/maskable.h"
 #include "passes/flat/steady_state.h"
 #include "passes/passes.h"
 
 namespace pleat {
 namespace {
 
-// A scalar loop of fewer iterations is as fast.
-constexpr int64_t fewest_lanes = 8;
 constexpr int64_t most_accumulators = 24;
-
-bool is_dense_or_uniform(Term access, Term counter) {
-    const std::optional<Linear> line = linear_in(operand_of_sort(access, Sort::Index), counter);
-    return (line && line->coefficient == 1) || (access.is(Op::Load) && !uses(access, counter));
-}
-
-bool suits_masks(Term node, Term counter) {
-    switch (node.op()) {
-    case Op::Block: return true;
-    case Op::For:
-        return Loop::of(node).is_serial() && !uses(Loop::of(node).range.extent(), counter);
-    case Op::Load: return is_dense_or_uniform(node, counter);
-    case Op::Store:
-        return is_dense_or_uniform(node, counter) && array_of(node).elem() != Elem::Index;
-    // The C library is called for each lane, whether it is on or not.
-    default: return !is_statement(node) && !is_transcendental(node.op());
-    }
-}
 
 // What all lanes read alike needs no mask, since one of them is on.
 Term masked(const Loop& loop) {
@@ -68,9 +47,8 @@ public:
 private:
     bool can_be_masked(const Loop& loop) {
         const Term extent = loop.range.extent();
-        return copies_of(loop) >= fewest_lanes && !extent.reads_memory() &&
-               std::ranges::all_of(post_order(loop.body),
-                                   [&](Term each) { return suits_masks(each, loop.variable); }) &&
+        return copies_of(loop) >= fewest_masked_lanes && !extent.reads_memory() &&
+               has_maskable_body(compilation_, loop) &&
                compilation_.known(extent <= copies_of(loop));
     }
 

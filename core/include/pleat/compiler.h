@@ -23,7 +23,7 @@ public:
     // With the standard passes.
     Compiler();
 
-    // TargetTraits a pass of your own, and puts it ahead of the first that is called `before`. It
+    // Registers a pass of your own, and puts it ahead of the first that is called `before`. It
     // may be an `ir::Pass`; see <pleat/pass.h>.
     void add_pass(const std::string& name, std::string_view before, Pass pass);
 
