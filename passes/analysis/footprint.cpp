@@ -204,9 +204,9 @@ private:
             for (Term* end : {&bounds.low, &bounds.high}) {
                 if (!*end) continue;
                 const Side side = end == &bounds.low ? Side::Low : Side::High;
-                *end = substitute(
-                    *end, variable,
-                    may_be_empty ? clamp_for(*end, side, variable, value, reached) : clamped);
+                const Term inwards =
+                    may_be_empty ? clamp_for(*end, side, variable, value, reached) : Term();
+                *end = substitute(*end, variable, inwards ? inwards : clamped);
             }
         }
         touch.is_tight &= clamped == value || is_solved(touch.condition, variable);
@@ -230,10 +230,11 @@ private:
     }
 
     // The two orders of a clamp differ only for an empty range. This one then moves the end
-    // inwards.
+    // inwards. Null if either might move it outwards.
     Term clamp_for(Term end, Side side, Term variable, Term value, Bounds range) {
-        const bool falls =
-            oracle_.direction(end, variable, range.range(), Tier::Facts) == Direction::Falling;
+        const Direction direction = oracle_.direction(end, variable, range.range(), Tier::Facts);
+        if (direction == Direction::Unknown) return {};
+        const bool falls = direction == Direction::Falling;
         return (side == Side::High) != falls ? min(max(value, range.low), range.high)
                                              : max(min(value, range.high), range.low);
     }

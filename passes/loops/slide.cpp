@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "passes/analysis/inner_stages.h"
 #include "passes/analysis/iteration_order.h"
 #include "passes/loops/spills.h"
 #include "passes/passes.h"
@@ -106,9 +107,7 @@ private:
             plan.refusals.emplace_back("does not slide: data decides where it is needed");
             return plan;
         }
-        const std::vector<Term> own_spills = spills_.own(produce);
-        const std::vector<Term> inner_spills = spills_.inner(produce);
-        const bool spills = std::ranges::count(own_spills, produce.array) > 0;
+        Spills spills(compilation_, produce);
 
         const Term subject = nest.resolved(list(context_, produce.region));
         for (size_t left = nest.loops.size(), attempts = 0; left > 0; attempts++) {
@@ -129,12 +128,8 @@ private:
                     slide = find_slide(produce.region, nest, stretch, InnerLoops::Last, refusal);
                 if (!slide) return;
                 const bool is_alone = is_innermost && stretch.first == loop;
-                const Term spiller = own_spills[slide->dimension] || (spills && !is_alone)
-                                         ? produce.array
-                                         : inner_spills[slide->dimension];
-                if (!spiller) return;
-                slide.reset();
-                refusal = spills_.objection(produce.array, spiller);
+                refusal = spills.objection(slide->dimension, !is_alone);
+                if (!refusal.empty()) slide.reset();
             };
             if (nest.loops[loop].is_serial()) {
                 const Stretch longest = order_.stretch_to(nest, loop, subject);
@@ -227,6 +222,8 @@ private:
                                               slide.oriented(whole[slide.dimension]).begin));
             range = compilation_.simplify(slide.oriented(moved));
         }
+        for (const Slide& slide : plan.slides)
+            plan.produce.body = body_unless_empty(compilation_, plan.produce, slide.dimension);
         return plan.produce.term();
     }
 
@@ -319,6 +316,7 @@ private:
             Produce produce = plan.produce;
             produce.region[slide.dimension] =
                 compilation_.simplify(slide.oriented({fresh, range.end}));
+            produce.body = body_unless_empty(compilation_, produce, slide.dimension);
             productions[produce.array] = produce.term();
             valid.push_back(slide.oriented({begin, range.end}));
         }
@@ -338,7 +336,6 @@ private:
     Compilation& compilation_;
     Context& context_;
     IterationOrder order_{context_};
-    Spills spills_{compilation_};
     std::vector<Turn> path_;
     TermMap<size_t>
         stored_at_;  // For each array that may still slide, the path to its storage's body.

@@ -1,5 +1,5 @@
-// Productions that write beyond the region that they are asked for, and so must not be asked for
-// less.
+// Storage and bounds checks allow for what a production touches when it is asked for its whole
+// region. Asked for a part, it may touch more, or spoil what it made before.
 #pragma once
 
 #include "core/compile/pass.h"
@@ -8,23 +8,19 @@ namespace pleat {
 
 class Spills {
 public:
-    explicit Spills(Compilation& compilation) : compilation_(compilation) {}
+    Spills(Compilation& compilation, Produce produce);
 
-    // For each dimension, null or the stage itself. An update, or rounding up, may write outside
-    // the region, and spoil what earlier iterations left there.
-    std::vector<Term> own(const Produce& produce);
-    // For each dimension, null or a stage that is computed inside and rounded up along it. From a
-    // later start that would reach further than storage and bounds checks have allowed for.
-    std::vector<Term> inner(const Produce& produce);
-
-    // Why the spiller keeps the array from sliding. Warns, if a directive is the cause.
-    std::string objection(Term array, Term spiller);
+    // Why it cannot be asked for less along the dimension; empty if it can. That may rest on its
+    // staying inside its region along the others too. Warns, if a directive is the cause.
+    std::string objection(size_t dimension, bool in_all_dimensions);
 
 private:
-    const std::vector<size_t>& rounded_dimensions(const Produce& produce);
+    bool part_touches_no_more(Term array, size_t dimension);
+    bool blames_rounding(Term stage);
 
     Compilation& compilation_;
-    TermMap<std::vector<size_t>> rounded_;  // By the body of the production.
+    Produce produce_;
+    std::vector<bool> writes_outside_;
 };
 
 }  // namespace pleat

@@ -11,6 +11,7 @@
 #include "core/term/evaluate.h"
 #include "passes/analysis/entry.h"
 #include "passes/analysis/footprint.h"
+#include "passes/analysis/inner_stages.h"
 #include "passes/analysis/stored_values.h"
 #include "passes/arrays/lower.h"
 #include "passes/passes.h"
@@ -277,6 +278,20 @@ std::vector<Term> entry_checks(Pipeline& pipeline, const std::vector<Stage>& sta
     return checks;
 }
 
+Term with_empty_regions_skipped(Compilation& compilation, Term body) {
+    return compilation.rewrite(body, Op::Produce, [&](Term statement) {
+        Produce produce = Produce::of(statement);
+        if (!produce.body.contains(Op::Produce)) return statement;
+        for (size_t d = 0; d < produce.region.size(); d++)
+            produce.body = body_unless_empty(compilation, produce, d);
+        const FactScope scope(compilation.facts());
+        for (const Range& asked : produce.variables)
+            compilation.facts().assume(asked.begin < asked.end);
+        produce.body = with_empty_regions_skipped(compilation, produce.body);
+        return produce.term();
+    });
+}
+
 Term has_output(const Pipeline& pipeline) {
     Term any = pipeline.context().truth(false);
     for (const Parameter& output : pipeline.outputs) {
@@ -309,10 +324,11 @@ void build_loops(Compilation& compilation) {
     body = array_loops.around(body);
     body = with_lane_counts(compilation, body);
     for (const Stage& stage : stages) {
+        if (stage.prefetches.empty() || !Mentions(stage.array).in(body)) continue;
         for (const PrefetchRequest& request : stage.prefetches)
             body = with_prefetch(compilation, body, stage, request);
     }
-    body = after_checks(region_checks, body);
+    body = after_checks(region_checks, with_empty_regions_skipped(compilation, body));
     items.push_back(has_work.is_constant(1) ? body : if_then(has_work, body));
     pipeline.body = block(compilation.context(), items);
     pipeline.followed = std::exchange(pipeline.schedule, {});
