@@ -4,6 +4,7 @@
 #include "backend/backend.h"
 #include "backend/codegen_passes.h"
 #include "backend/module.h"
+#include "backend/odd_vectors.h"
 
 namespace pleat {
 namespace {
@@ -30,6 +31,7 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
     llvm::ModulePassManager passes;
     llvm::cantFail(builder.parsePassPipeline(passes, llvm_passes));
     passes.run(module, modules);
+    for (llvm::Function& each : module) pad_odd_vectors(each);
 }
 
 std::string machine_code(llvm::Module& module, llvm::TargetMachine& machine,

@@ -69,3 +69,18 @@ TEST_CASE("a masked gather is made in pieces whose lanes number a power of two")
     CHECK(code.find("masked.gather.v16") != std::string::npos);
     CHECK(code.find("masked.gather.v48") == std::string::npos);
 }
+
+TEST_CASE("sums in a vector of 24 lanes go round their loop in whole registers") {
+    const std::string code = llvm_with_masks(R"(
+        pipeline p(rows: f32[n, 24]) -> (out: f32[24]) {
+            total[x] = 0.0
+            for r in 0..n { total[x] += rows[r, x] }
+            out[x] = total[x]
+        }
+        schedule {
+            total: compute_root reorder(r, x) vectorize(x)
+            out: vectorize(x)
+        })");
+    CHECK(code.find("phi <32 x float>") != std::string::npos);
+    CHECK(code.find("phi <24 x float>") == std::string::npos);
+}
