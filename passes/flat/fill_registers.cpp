@@ -10,6 +10,7 @@
 #include "core/reason/walk.h"
 #include "passes/flat/marks.h"
 #include "passes/flat/maskable.h"
+#include "passes/flat/steady_state.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -17,13 +18,16 @@ namespace {
 
 // A shorter loop may be over storage that is held in registers, or that is read back at once.
 constexpr int64_t fewest_groups = 2;
+constexpr int64_t most_registers = 4;  // For one vector.
+constexpr int64_t largest_tile = 512;  // In elements.
 
 int64_t widest_bytes(const Loop& loop) {
     int64_t widest = 1;
     for (const Term each : post_order(loop.body)) {
-        if (!is_statement(each) && (floats.has(each.elem()) || integers.has(each.elem())) &&
-            each.elem() != Elem::Index && uses(each, loop.variable))
-            widest = std::max<int64_t>(widest, byte_width(each.elem()));
+        const Elem elem = each.is(Op::Store) ? array_of(each).elem() : each.elem();
+        if ((floats.has(elem) || integers.has(elem)) && elem != Elem::Index &&
+            uses(each, loop.variable))
+            widest = std::max<int64_t>(widest, byte_width(elem));
     }
     return widest;
 }
@@ -53,60 +57,153 @@ std::optional<Range> covered(Compilation& compilation, const Loop& groups, int64
     if (!start || start->coefficient != lanes || group.extent().reads_memory() ||
         groups.range.extent().reads_memory())
         return std::nullopt;
-    const Range whole =
-        compilation.simplify(Range{substitute(group.begin, groups.variable, groups.range.begin),
-                                   substitute(group.end, groups.variable, groups.range.end - 1)});
-    const FactScope scope(compilation.facts());
-    enter_body(compilation.facts(), groups.term());
-    if (!compilation.known(eq(group.end, min(group.begin + lanes, whole.end)))) return std::nullopt;
-    return whole;
-}
-
-// Null if the loop stays as it is.
-Term filled(Compilation& compilation, const Loop& groups) {
-    if (groups.attributes.arity() > 0 || !groups.body.is(Op::For)) return {};
-    const Loop group = Loop::of(groups.body);
-    const Term request = group.has(Attribute::Vectorized);
-    if (!request || group.attributes.arity() > 1 || uses(group.body, groups.variable)) return {};
-    const int64_t asked = request.operand().payload();
-    int64_t lanes = compilation.target.preferred_bytes / widest_bytes(group);
-    if (lanes <= asked || !std::has_single_bit(static_cast<uint64_t>(asked)) ||
-        !has_maskable_body(compilation, group) || !has_independent_iterations(group))
-        return {};
-    const std::optional<Range> whole = covered(compilation, groups, asked);
-    if (!whole) return {};
-    const std::optional<int64_t> longest =
-        compilation.oracle.upper_bound(compilation.simplify(whole->extent()), Tier::Facts);
-    while (longest && lanes > asked && *longest < lanes * fewest_groups) lanes /= 2;
-    if (lanes == asked || lanes < fewest_masked_lanes) return {};
-
-    compilation.remark(group.variable,
-                       fmt::format("the loop '{}' takes {} lanes, not {}, to fill the registers",
-                                   group.variable.name(), lanes, asked));
-    const int64_t joined = lanes / asked;
-    const Term begin = whole->begin + groups.variable * lanes;
-    const Range range{begin, min(begin + lanes, whole->end)};
-    const Term wide =
-        marked(serial_loop(group.variable, range, group.body), Attribute::Vectorized, lanes);
-    const Range count{like(begin, 0), (groups.range.extent() + (joined - 1)) / joined};
-    for (LoopRequest& each : compilation.requests) {
-        if (each.counter == group.variable && each.attribute == request)
-            each.attribute = Loop::of(wide).has(Attribute::Vectorized);
+    const Term first = substitute(group.begin, groups.variable, groups.range.begin);
+    // A split rounds its length up to whole groups.
+    const Term count = compilation.simplify(groups.range.extent());
+    const bool is_rounded = count.is(Op::Div) && count.right().is_constant(lanes);
+    const Term length = is_rounded ? count.left() - (lanes - 1) : count * lanes;
+    const Term last_end = substitute(group.end, groups.variable, groups.range.end - 1);
+    for (const Term end : {first + length, min(last_end, first + count * lanes)}) {
+        const Range whole = compilation.simplify(Range{first, end});
+        const FactScope scope(compilation.facts());
+        enter_body(compilation.facts(), groups.term());
+        if (compilation.known(eq(group.end, min(group.begin + lanes, whole.end)))) return whole;
     }
-    return compilation.simplify(serial_loop(groups.variable, count, wide));
+    return std::nullopt;
 }
+
+int64_t looped_lanes(int64_t full, int64_t longest) {
+    while (longest < full * fewest_groups && full > 1) full /= 2;
+    return full;
+}
+
+// A row that is no multiple of the register becomes one vector, whose last register is part full.
+int64_t unrolled_lanes(int64_t asked, int64_t full, int64_t longest, int64_t copies) {
+    if (longest <= asked * (copies - 1) || longest > asked * copies) return asked;
+    if (longest % std::max(asked, full) == 0) return full;
+    return longest <= full * most_registers ? longest : asked;
+}
+
+// In a loop that accumulates, a tile stays in registers only if it is stored as wide as it is read.
+bool has_narrow_stores(const Allocate& tile) {
+    int64_t narrowest_store = max_lanes;
+    int64_t widest = 0;
+    for (const Term each : find_all(tile.body, Op::For)) {
+        const Loop loop = Loop::of(each);
+        if (!loop.has(Attribute::Vectorized) || !uses(each, tile.array)) continue;
+        widest = std::max(widest, copies_of(loop));
+        const auto is_of_tile = [&](Term store) { return array_of(store) == tile.array; };
+        if (std::ranges::any_of(find_all(each, Op::Store), is_of_tile))
+            narrowest_store = std::min(narrowest_store, copies_of(loop));
+    }
+    return narrowest_store < widest;
+}
+
+class RegisterFiller {
+public:
+    explicit RegisterFiller(Compilation& compilation) : compilation_(compilation) {}
+
+    void run() {
+        compilation_.pipeline.body = visit(compilation_.pipeline.body);
+        for (const Change& each : changes_) record(each);
+    }
+
+private:
+    struct Change {
+        Loop groups;
+        int64_t lanes;
+    };
+
+    Term visit(Term statement) {
+        if (!statement.contains(Op::For)) return statement;
+        if (statement.is(Op::For)) {
+            if (Loop::of(statement).has(Attribute::Vectorized)) return statement;
+            if (const Term wider = filled(Loop::of(statement))) return wider;
+        }
+        const size_t outside = changes_.size();
+        const Term result =
+            compilation_.map_children(statement, [&](Term child) { return visit(child); });
+        if (result == statement || !is_tile(statement) ||
+            !has_narrow_stores(Allocate::of(result)) || has_narrow_stores(Allocate::of(statement)))
+            return result;
+        changes_.resize(outside);
+        return statement;
+    }
+
+    static bool is_tile(Term statement) {
+        const Term stack = statement.is(Op::Allocate)
+                               ? find_attribute(attributes_of(statement), Attribute::Stack)
+                               : Term();
+        return stack && stack.operand().payload() <= largest_tile;
+    }
+
+    // Null if the loop stays as it is.
+    Term filled(const Loop& groups) {
+        const bool is_unrolled = !!groups.has(Attribute::Unrolled);
+        if (groups.attributes.arity() > (is_unrolled ? 1 : 0) || !groups.body.is(Op::For))
+            return {};
+        const Loop group = Loop::of(groups.body);
+        if (!group.has(Attribute::Vectorized) || group.attributes.arity() > 1 ||
+            !std::has_single_bit(static_cast<uint64_t>(copies_of(group))) ||
+            uses(group.body, groups.variable) || !has_maskable_body(compilation_, group) ||
+            !has_independent_iterations(group))
+            return {};
+        const int64_t asked = copies_of(group);
+        const int64_t full = compilation_.target.preferred_bytes / widest_bytes(group);
+        if (full <= asked && !is_unrolled) return {};
+        const std::optional<Range> whole = covered(compilation_, groups, asked);
+        if (!whole) return {};
+        const int64_t longest =
+            compilation_.oracle.upper_bound(compilation_.simplify(whole->extent()), Tier::Facts)
+                .value_or(INT64_MAX);
+        const int64_t lanes = is_unrolled ? unrolled_lanes(asked, full, longest, copies_of(groups))
+                                          : looped_lanes(full, longest);
+        if (lanes <= asked || lanes < fewest_masked_lanes) return {};
+        changes_.push_back({groups, lanes});
+
+        const auto vector = [&](Range range) {
+            return marked(serial_loop(group.variable, range, group.body), Attribute::Vectorized,
+                          lanes);
+        };
+        if (lanes == longest) return compilation_.simplify(vector(*whole));
+        const int64_t joined = lanes / asked;
+        const Term begin = whole->begin + groups.variable * lanes;
+        const Range count{like(begin, 0), (groups.range.extent() + (joined - 1)) / joined};
+        const Term loop =
+            serial_loop(groups.variable, count, vector({begin, min(begin + lanes, whole->end)}));
+        return compilation_.simplify(
+            is_unrolled ? marked(loop, Attribute::Unrolled, longest / lanes) : loop);
+    }
+
+    // The directives of both loops are met, though not in the form in which they will be looked
+    // for.
+    void record(const Change& change) {
+        const Loop group = Loop::of(change.groups.body);
+        Context& context = compilation_.context();
+        std::erase_if(compilation_.requests, [&](const LoopRequest& each) {
+            return each.counter == change.groups.variable &&
+                   each.attribute == change.groups.has(Attribute::Unrolled);
+        });
+        for (LoopRequest& each : compilation_.requests) {
+            if (each.counter == group.variable &&
+                each.attribute == group.has(Attribute::Vectorized))
+                each.attribute =
+                    attribute(context, Attribute::Vectorized, {context.index(change.lanes)});
+        }
+        compilation_.remark(
+            group.variable,
+            fmt::format("the loop '{}' takes {} lanes, not {}, to fill the registers",
+                        group.variable.name(), change.lanes, copies_of(group)));
+    }
+
+    Compilation& compilation_;
+    std::vector<Change> changes_;
+};
 
 }  // namespace
 
 void fill_registers(Compilation& compilation) {
-    if (!compilation.target.has_masks) return;
-    const std::function<Term(Term)> visit = [&](Term statement) {
-        const Loop loop = Loop::of(statement);
-        if (loop.has(Attribute::Vectorized)) return statement;
-        const Term wider = filled(compilation, loop);
-        return wider ? wider : compilation.rewrite_inside(statement, Op::For, visit);
-    };
-    compilation.pipeline.body = compilation.rewrite(compilation.pipeline.body, Op::For, visit);
+    if (compilation.target.has_masks) RegisterFiller(compilation).run();
 }
 
 }  // namespace pleat

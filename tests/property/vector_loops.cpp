@@ -67,6 +67,24 @@ std::string windows(Random& random, int lanes) {
         second, third, lanes, schedule, random.one_in(3) ? "" : placed("g"));
 }
 
+// Sums in a tile of vectors, which a machine with masks may join.
+std::string tiles(Random& random, int lanes) {
+    const std::string operand =
+        random.one_in(4)
+            ? edge_read(random, "(x + r)")
+            : random.word({"src[x] * i32(r)", "src[r] + i32(x)", "i32(i64(src[x]) / 3)"});
+    const int width = random.between(lanes + 1, lanes * 4);
+    const auto vectors = [&](const char* loop) {
+        return fmt::format("vectorize({0}, {1}){2}", loop, lanes,
+                           random.one_in(4) ? "" : fmt::format(" unroll({})", loop));
+    };
+    const std::string outer = vectors("xi");
+    return fmt::format(
+        "f[x] = i32(1)\nfor r in 0..p + 1 {{ f[x] += {} }}\nout[x] = f[x] * 3\n}}\nschedule {{\n"
+        "out: split(x, xo, xi, {}) {}\nf: compute_at(out.xo) reorder(r, x) {}",
+        operand, width, outer, vectors("x"));
+}
+
 std::string reduction(Random& random, int lanes) {
     const std::string operand = edge_read(random, random.word({"r", "(r + x)"}));
     const std::string place = random.word({"x", "x", "x", "r % 3"});
@@ -86,16 +104,17 @@ std::string reduction(Random& random, int lanes) {
 
 }  // namespace
 
-TEST_CASE("edges, phases, windows and reductions in vectors give the reference's result") {
+TEST_CASE("edges, phases, windows, tiles and reductions in vectors give the reference's result") {
     std::map<std::string, size_t> changed;
-    const std::vector<uint64_t> all = seeds(80);
+    const std::vector<uint64_t> all = seeds(120);
     for (const uint64_t seed : all) {
         Random random(seed);
-        const int lanes = random.pick<int>({3, 4, 8, 8});
+        const int lanes = random.pick<int>({3, 4, 4, 8, 8});
         const std::string text =
             "pipeline p(src: i32[w], p: index) -> (out: i32[w]) {\nrequire w > 10 && 0 <= p && p < "
             "9\n" +
-            random.pick<decltype(&stencil)>({stencil, stencil, reduction, windows})(random, lanes) +
+            random.pick<decltype(&stencil)>({stencil, stencil, reduction, windows, tiles})(random,
+                                                                                           lanes) +
             "\n}\n";
         Arrays inputs{{"src", random_array(random, Elem::I32, {random.between(11, 50)})}};
         inputs["p"] = Array(Scalar{Elem::Index, random.between(0, 3)});
@@ -105,6 +124,7 @@ TEST_CASE("edges, phases, windows and reductions in vectors give the reference's
             parse_pipeline(context, make_source("random", text)), inputs, {{}, seed});
         CHECK(result.fault + result.refusal + result.failure == "");
         if (!result.ir.contains("lower_arithmetic")) continue;
+        changed["filled"] += result.ir.at("fill_registers") != result.ir.at("hoist_storage");
         for (const char* sign : {".side", ".partial", ".window", "stack("})
             changed[sign] += result.ir.at("lower_arithmetic").find(sign) != std::string::npos;
     }
