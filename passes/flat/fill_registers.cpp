@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "core/reason/bounds.h"
 #include "core/reason/walk.h"
@@ -144,7 +143,6 @@ private:
             return {};
         const Loop group = Loop::of(groups.body);
         if (!group.has(Attribute::Vectorized) || group.attributes.arity() > 1 ||
-            !std::has_single_bit(static_cast<uint64_t>(copies_of(group))) ||
             uses(group.body, groups.variable) || !has_maskable_body(compilation_, group) ||
             !has_independent_iterations(group))
             return {};
@@ -166,17 +164,15 @@ private:
                           lanes);
         };
         if (lanes == longest) return compilation_.simplify(vector(*whole));
-        const int64_t joined = lanes / asked;
         const Term begin = whole->begin + groups.variable * lanes;
-        const Range count{like(begin, 0), (groups.range.extent() + (joined - 1)) / joined};
+        const Range count{like(begin, 0), (whole->extent() + (lanes - 1)) / lanes};
         const Term loop =
             serial_loop(groups.variable, count, vector({begin, min(begin + lanes, whole->end)}));
         return compilation_.simplify(
             is_unrolled ? marked(loop, Attribute::Unrolled, longest / lanes) : loop);
     }
 
-    // The directives of both loops are met, though not in the form in which they will be looked
-    // for.
+    // Both directives are met, though not in the form that `check_requests` looks for.
     void record(const Change& change) {
         const Loop group = Loop::of(change.groups.body);
         Context& context = compilation_.context();
