@@ -18,7 +18,40 @@ bool shapes_productions(Term statement, Range asked) {
     });
 }
 
+// `following` holds the variables whose values follow the ends of the range.
+void find_inner_stages(Term statement, Range asked, std::vector<Term> following,
+                       std::vector<InnerStage>& found) {
+    if (!statement.contains(Op::Produce)) return;
+    const auto follows = [&](Term term) {
+        return std::ranges::any_of(following, [&](Term each) { return uses(term, each); });
+    };
+    if (const auto produce = Produce::match(statement)) {
+        found.push_back({produce->array, {}});
+        for (size_t d = 0; d < produce->region.size(); d++) {
+            if (!follows(produce->region[d].extent())) continue;
+            found.back().moved.push_back(d);
+            following.insert(following.end(),
+                             {produce->variables[d].begin, produce->variables[d].end});
+        }
+    } else if (const auto loop = Loop::match(statement)) {
+        if (loop->range != asked && follows(loop->range.extent()))
+            following.push_back(loop->variable);
+    } else if (const auto let = Let::match(statement); let && follows(let->value)) {
+        following.push_back(let->variable);
+    }
+    for (const Term each : statement.operands()) {
+        if (is_statement(each)) find_inner_stages(each, asked, following, found);
+    }
+}
+
 }  // namespace
+
+std::vector<InnerStage> inner_stages(const Produce& produce, size_t dimension) {
+    const Range asked = produce.variables[dimension];
+    std::vector<InnerStage> found;
+    find_inner_stages(produce.body, asked, {asked.begin, asked.end}, found);
+    return found;
+}
 
 bool shapes_inner_stages(const Produce& produce, size_t dimension) {
     return shapes_productions(produce.body, produce.variables[dimension]);

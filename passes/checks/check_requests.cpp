@@ -28,8 +28,6 @@ class RequestChecker {
 public:
     explicit RequestChecker(Compilation& compilation) : compilation_(compilation) {
         for (const auto& [counter, request] : std::exchange(compilation.requests, {})) {
-            if (request.arity() > 0)
-                copies_[counter] = std::max(copies_[counter], iterations_needed(request));
             if (iterations_needed(request) == 1) continue;
             auto [entry, is_new] = unmet_.try_emplace(counter);
             if (is_new) counters_.push_back(counter);
@@ -54,7 +52,6 @@ private:
 
     Term visit(Term statement) {
         const Loop loop = Loop::of(statement);
-        warn_if_too_long(loop);
         if (const auto found = unmet_.find(loop.variable); found != unmet_.end()) {
             for (Unmet& each : found->second)
                 each.has_long_edge |= loop.has(Attribute::Tail) && is_long_enough(loop, each);
@@ -65,17 +62,6 @@ private:
         }
         return compilation_.rewrite_inside(statement, Op::For,
                                            [&](Term inner) { return visit(inner); });
-    }
-
-    // Without a factor, the count is from before sliding, which moves the start of a region.
-    void warn_if_too_long(const Loop& loop) {
-        const auto copies = copies_.find(loop.variable);
-        if (copies == copies_.end() || !compilation_.known(copies->second < loop.range.extent()))
-            return;
-        compilation_.warn(compilation_.pipeline.location_of(loop.variable),
-                          fmt::format("sliding gives the loop '{}' more than {} iterations, so it "
-                                      "stays a loop; give it a factor",
-                                      loop.variable.name(), copies->second));
     }
 
     bool is_long_enough(const Loop& loop, const Unmet& unmet) {
@@ -95,7 +81,6 @@ private:
     Compilation& compilation_;
     std::vector<Term> counters_;
     TermMap<std::vector<Unmet>> unmet_;
-    TermMap<int64_t> copies_;  // The most lanes or copies that a loop was asked for.
 };
 
 }  // namespace

@@ -150,7 +150,8 @@ private:
         const int64_t full = compilation_.target.preferred_bytes / widest_bytes(group);
         if (full <= asked && !is_unrolled) return {};
         const std::optional<Range> whole = covered(compilation_, groups, asked);
-        if (!whole) return {};
+        // A window that slides along the loop is long only in its first iteration.
+        if (!whole || whole->extent().contains(Op::Select)) return {};
         const int64_t longest =
             compilation_.oracle.upper_bound(compilation_.simplify(whole->extent()), Tier::Facts)
                 .value_or(INT64_MAX);

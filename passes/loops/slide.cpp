@@ -10,6 +10,7 @@
 #include "passes/analysis/iteration_order.h"
 #include "passes/loops/spills.h"
 #include "passes/passes.h"
+#include "passes/stages/lane_counts.h"
 
 namespace pleat {
 namespace {
@@ -52,6 +53,8 @@ public:
             statement = slid(plan(Produce::of(statement)));
         return visit_inside(statement);
     }
+
+    bool has_moved_inner_stages() const { return has_moved_inner_stages_; }
 
 private:
     Term visit_inside(Term statement) {
@@ -195,6 +198,7 @@ private:
         const Term array = plan.produce.array;
         stored_at_.erase(array);
         for (const Slide& slide : plan.slides) {
+            has_moved_inner_stages_ |= shapes_inner_stages(plan.produce, slide.dimension);
             for (const Term loop : slide.loops) {
                 carried_[array].push_back(loop);
                 compilation_.remark(
@@ -340,12 +344,16 @@ private:
     TermMap<size_t>
         stored_at_;  // For each array that may still slide, the path to its storage's body.
     TermMap<std::vector<Term>> carried_;
+    bool has_moved_inner_stages_ = false;
 };
 
 }  // namespace
 
 void slide(Compilation& compilation) {
-    compilation.pipeline.body = Slider(compilation).visit(compilation.pipeline.body);
+    Slider slider(compilation);
+    Term& body = compilation.pipeline.body;
+    body = slider.visit(body);
+    if (slider.has_moved_inner_stages()) body = with_lanes_recounted(compilation, body);
 }
 
 }  // namespace pleat

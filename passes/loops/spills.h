@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/compile/pass.h"
+#include "passes/analysis/inner_stages.h"
 
 namespace pleat {
 
@@ -15,7 +16,9 @@ public:
     std::string objection(size_t dimension, bool in_all_dimensions);
 
 private:
-    bool part_touches_no_more(Term array, size_t dimension);
+    Term strained_array(size_t dimension);
+    bool is_folded_where_it_moves(const InnerStage& stage) const;
+    bool part_goes_no_further(Term access, size_t dimension);
     bool blames_rounding(Term stage);
 
     Compilation& compilation_;

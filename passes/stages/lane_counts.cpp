@@ -32,10 +32,33 @@ public:
         return loop.term();
     }
 
+    Term recounted(Term statement) {
+        Loop loop = Loop::of(compilation_.rewrite_inside(
+            statement, Op::For, [&](Term each) { return recounted(each); }));
+        const Term marked = loop.has(Attribute::Vectorized) ? loop.has(Attribute::Vectorized)
+                                                            : loop.has(Attribute::Unrolled);
+        if (!marked || compilation_.known(loop.range.extent() <= marked.operand()))
+            return loop.term();
+        const int64_t most = most_iterations(loop);
+        if (most <= marked.operand().payload() || most > limit_of(kind_of(marked)))
+            return loop.term();
+        Context& context = compilation_.context();
+        const Term longer = attribute(context, kind_of(marked), {context.index(most)});
+        for (LoopRequest& each : compilation_.requests) {
+            if (each.counter == loop.variable && each.attribute == marked) each.attribute = longer;
+        }
+        loop.attributes = list(context, std::array{longer});
+        return loop.term();
+    }
+
 private:
+    static int64_t limit_of(Attribute kind) {
+        return kind == Attribute::Vectorized ? max_lanes : max_unrolled;
+    }
+
     Term with_count(const Loop& loop, Term pending) {
         const Attribute kind = kind_of(pending);
-        const int64_t limit = kind == Attribute::Vectorized ? max_lanes : max_unrolled;
+        const int64_t limit = limit_of(kind);
         const int64_t most = most_iterations(loop);
         if (most > limit)
             throw Error(
@@ -75,6 +98,11 @@ private:
 Term with_lane_counts(Compilation& compilation, Term body) {
     LaneCounter counter(compilation, body);
     return compilation.rewrite(body, Op::For, [&](Term loop) { return counter.counted(loop); });
+}
+
+Term with_lanes_recounted(Compilation& compilation, Term body) {
+    LaneCounter counter(compilation, body);
+    return compilation.rewrite(body, Op::For, [&](Term loop) { return counter.recounted(loop); });
 }
 
 }  // namespace pleat
