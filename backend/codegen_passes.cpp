@@ -12,8 +12,9 @@ namespace {
 
 // An x86 address takes a base, a scaled counter and an offset, which is what the backend makes, and
 // the processor orders instructions itself. These passes would take half of the generator's time.
-constexpr std::array<llvm::StringLiteral, 3> idle_on_x86{"canon-freeze", "loop-reduce",
-                                                         "post-RA-sched"};
+// The last looks for scalar logic to move into mask registers, in quadratic time.
+constexpr std::array<llvm::StringLiteral, 4> idle_on_x86{
+    "canon-freeze", "loop-reduce", "post-RA-sched", "x86-domain-reassignment"};
 
 }  // namespace
 
