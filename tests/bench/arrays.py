@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Callable
 
 import numpy
+from pipelines import WITH_HUGE_PAGES
 
 Run = Callable[..., subprocess.CompletedProcess[str]]
 ROOT = Path(__file__).resolve().parents[2]
@@ -47,7 +48,7 @@ def against_loop_nests(run: Run, pleat: Path, scratch: Path) -> None:
                 "--repeat", REPEATS, "--report", scratch / "report.json", *flags)
             return float(json.loads((scratch / "report.json").read_text())["run_seconds"])
 
-        times = [(ours(), float(run(peer, name, scratch, REPEATS).stdout)) for _ in range(ROUNDS)]
+        times = [(ours(), float(run(*WITH_HUGE_PAGES, peer, name, scratch, REPEATS).stdout)) for _ in range(ROUNDS)]
         result = numpy.load(scratch / "result.npy").ravel()
         if not numpy.allclose(result, numpy.fromfile(scratch / "result.raw", result.dtype), rtol=1e-3, atol=1e-3):
             raise SystemExit(f"{name}: the two results differ")

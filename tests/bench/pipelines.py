@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
 
+# Pleat asks for them, so what it is compared with gets them too.
+WITH_HUGE_PAGES = ("env", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1")
+
 HERE = Path(__file__).resolve().parent
 HEIGHT, WIDTH = 1536, 2560
 ROUNDS = 5
@@ -50,7 +53,7 @@ def compare(run: Run, pleat: Path, scratch: Path) -> None:
         return scratch / name
 
     def table(program: Path) -> dict[str, list[float]]:
-        return {name: [float(each) for each in figures] for name, *figures in map(str.split, run(program).splitlines())}
+        return {name: [float(each) for each in figures] for name, *figures in map(str.split, run(*WITH_HUGE_PAGES, program).splitlines())}
 
     def measure(pipeline: Pipeline, *options: object) -> list[float]:
         run(pleat, "run", scratch / f"{pipeline.name}.pleat", f"src={scratch}/{pipeline.element}.npy", "-o", f"out={scratch}/out.npy",
