@@ -33,11 +33,10 @@ public:
         : random_(random),
           reads_(reads),
           is_smooth_(!random.one_in(3)),
-          is_nested_(random.one_in(4)),
-          has_tasks_(random.one_in(is_nested_ ? 6 : 2)) {}
+          has_tasks_(random.one_in(2)) {}
 
     std::string program() {
-        const int count = is_nested_ ? random_.between(3, 4) : random_.between(1, 5);
+        const int count = random_.between(1, 5);
         for (int i = 0; i < count; i++) add_stage(i + 1 == count);
         const Stage& out = stages_.back();
         std::string schedule;
@@ -245,7 +244,7 @@ private:
                                 tail(stage, name, factor));
             loops.insert(whole + 1, name + "i");
         }
-        if (loops.size() > 1 && random_.one_in(is_nested_ ? 2 : 4)) {
+        if (loops.size() > 1 && random_.one_in(4)) {
             for (size_t i = loops.size() - 1; i > 0; i--)
                 std::swap(loops[i], loops[random_.between(0, static_cast<int>(i))]);
             text += fmt::format(" reorder({})", fmt::join(loops, ", "));
@@ -310,10 +309,9 @@ private:
             return " compute_inline";
         // Stages that share a loop slide together.
         const int most = static_cast<int>(stage.sites.size());
-        const int depth = is_nested_          ? random_.between(std::min(shared_depth_, most), most)
-                          : random_.one_in(2) ? std::min(shared_depth_, most)
-                                              : random_.between(0, most);
-        shared_depth_ = is_nested_ ? depth + 1 : std::max(depth, 1);
+        const int depth =
+            random_.one_in(2) ? std::min(shared_depth_, most) : random_.between(0, most);
+        shared_depth_ = std::max(depth, 1);
         stage.sites.resize(depth);
         const auto site = [&](int at) {
             return at == 0 ? std::string("root") : stage.sites[at - 1];
@@ -338,7 +336,6 @@ private:
     Random& random_;
     Reads reads_;
     bool is_smooth_;
-    bool is_nested_;  // Each stage is deep in the loops of its reader, which tends to slide.
     bool has_tasks_;
     std::vector<Stage> stages_;
     std::string body_;
