@@ -56,7 +56,7 @@ std::optional<int64_t> constant_start(const TermMap<int64_t>& sizes, Term array,
                                       const Spread& spread) {
     const auto size = sizes.find(array);
     if (size == sizes.end() || size->second == 0) return std::nullopt;
-    const Term base = canonicalised(spread.base);
+    const Term base = collected(spread.base);
     const bool is_inside =
         base.is(Op::Const) && base.payload() >= 0 && base.payload() <= size->second - spread.span();
     return is_inside ? std::optional(base.payload()) : std::nullopt;
@@ -218,18 +218,18 @@ Value* ValueEmitter::shuffled_load(Term load, const Spread& spread) {
     auto* type = llvm::FixedVectorType::get(
         llvm_type(builder_.getContext(), stored_type(array.elem())), width);
     const int64_t last = length - width;
-    const Term start = canonicalised(spread.base - lead);
+    const Term start = collected(spread.base - lead);
     Context& context = array.context();
     Value*& whole = spans_read_[list(
         context, std::array{array, start, context.index(length), context.index(width)})];
     if (whole == nullptr) {
         std::vector<Value*> pieces;
         for (int64_t first = 0; first < length; first += width)
-            pieces.push_back(
-                tagged(builder_.CreateAlignedLoad(
-                           type, address(array, canonicalised(start + std::min(first, last))),
-                           llvm::Align(byte_width(array.elem()))),
-                       array));
+            pieces.push_back(tagged(
+                builder_.CreateAlignedLoad(type,
+                                           address(array, collected(start + std::min(first, last))),
+                                           llvm::Align(byte_width(array.elem()))),
+                array));
         whole = joined(builder_, pieces);
     }
     const int64_t last_piece = (length - 1) / width * width;

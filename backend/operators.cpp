@@ -181,6 +181,7 @@ Value* emit_operator(IrBuilder& builder, Term term, llvm::ArrayRef<Value*> opera
                                                    llvm::ConstantVector::get(steps)));
     }
     default:
+        if (operands.size() > 2 && associates(term.op(), term.elem())) not_lowered(term);
         return floats.has(term.last().elem())
                    ? on_floats(builder, term, operands)
                    : on_integers(builder, term, operands.front(), operands.back());

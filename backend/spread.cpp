@@ -52,6 +52,10 @@ Term scalar_of(Term vector) {
 
 }  // namespace
 
+Term collected(Term position) {
+    return position.contains(Op::IndexWide) ? position : canonicalised(position);
+}
+
 int64_t Spread::span() const {
     return std::ranges::max(offsets) + 1;
 }
@@ -98,9 +102,9 @@ SharedSpans::SharedSpans(Terms values) {
                                                  ? spread_of(position)
                                                  : std::nullopt;
         if (!spread || spread->span() <= each.type().lanes) continue;
-        const Term base = canonicalised(spread->base);
+        const Term base = collected(spread->base);
         const int64_t start = std::clamp<int64_t>(constant_in(base), INT32_MIN, INT32_MAX);
-        const std::array key{array, canonicalised(base - start), context.index(each.type().lanes)};
+        const std::array key{array, collected(base - start), context.index(each.type().lanes)};
         families[list(context, key)].push_back({each, start, start + spread->span()});
     }
     for (auto& [key, members] : families) {
@@ -171,7 +175,7 @@ std::vector<Store> interleaved_stores(Terms statements) {
             steps->lanes != first->lanes || uses(Store::of(each).value, array) ||
             uses(steps->base, array))
             return {};
-        const Term offset = canonicalised(steps->base - first->base);
+        const Term offset = collected(steps->base - first->base);
         if (offset.is(Op::Const)) by_offset.emplace(offset.payload(), Store::of(each));
     }
     if (std::ssize(by_offset) != count ||

@@ -7,6 +7,10 @@
 
 namespace pleat {
 
+// In canonical form, so that constant offsets show. One with wide arithmetic stays as it is, since
+// each mark is for just the operation that it stands on.
+Term collected(Term position);
+
 // The lanes of a position, as one scalar and a constant offset from it for each.
 struct Spread {
     Term base;
