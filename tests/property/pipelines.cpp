@@ -6,6 +6,23 @@
 #include "tests/support/random_pipeline.h"
 
 namespace pleat::test {
+namespace {
+
+Comparison compared(const std::string& text, Random& random, uint64_t seed) {
+    Context context;
+    const std::vector<int64_t> shape{random.between(1, 11), random.between(1, 13)};
+    Arrays inputs{{"src", random_array(random, Elem::I32, shape)}};
+    inputs["p"] = Array(Scalar{Elem::Index, random.between(1, 3)});
+    return compare_levels(parse_pipeline(context, make_source("random", text)), inputs, {{}, seed});
+}
+
+bool has_remark(const Comparison& result, const char* event) {
+    return std::ranges::any_of(result.remarks, [&](const Remark& each) {
+        return each.message.find(event) != std::string::npos;
+    });
+}
+
+}  // namespace
 
 TEST_CASE("random pipelines give the reference's result after every pass and as machine code") {
     constexpr std::array directives{"predicate",  "shift_inwards", "round_up",       "fuse(",
@@ -16,12 +33,7 @@ TEST_CASE("random pipelines give the reference's result after every pass and as 
         Random random(seed);
         const std::string text = random_pipeline(random);
         INFO("seed ", seed, "\n", text);
-        Context context;
-        const std::vector<int64_t> shape{random.between(1, 11), random.between(1, 13)};
-        Arrays inputs{{"src", random_array(random, Elem::I32, shape)}};
-        inputs["p"] = Array(Scalar{Elem::Index, random.between(1, 3)});
-        const Comparison result = compare_levels(
-            parse_pipeline(context, make_source("random", text)), inputs, {{}, seed});
+        const Comparison result = compared(text, random, seed);
         CHECK(result.fault == "");
         seen["async refused"] += result.refusal.find("cannot be async") != std::string::npos;
         if (!result.fault.empty() || !result.refusal.empty() || !result.failure.empty()) continue;
@@ -29,9 +41,7 @@ TEST_CASE("random pipelines give the reference's result after every pass and as 
         for (const char* event : {"slides forward", "slides backward", "iterations early",
                                   "is folded by", "runs beside", "a ring", "known in advance",
                                   "head and tail", "values of", "loop inside it"}) {
-            seen[event] += std::ranges::any_of(result.remarks, [&](const Remark& each) {
-                return each.message.find(event) != std::string::npos;
-            });
+            seen[event] += has_remark(result, event);
         }
         for (const char* word : directives) seen[word] += text.find(word) != std::string::npos;
         seen["vectors"] += result.ir.at("lower_arithmetic").find("ramp") != std::string::npos;
@@ -81,6 +91,20 @@ TEST_CASE("an input that is just large enough is not refused, whatever the sched
     }
     MESSAGE("ran: ", ran, " of ", all.size());
     CHECK(ran > all.size() / 2);
+}
+
+TEST_CASE("stages that are computed inside slid stages give the reference's result") {
+    size_t slid = 0;
+    const std::vector<uint64_t> all = seeds(80);
+    for (const uint64_t seed : all) {
+        Random random(seed);
+        const std::string text = random_pipeline(random, Reads::Clamped, Placement::Nested);
+        INFO("seed ", seed, "\n", text);
+        const Comparison result = compared(text, random, seed);
+        CHECK(result.fault == "");
+        slid += result.refusal.empty() && has_remark(result, "slides forward");
+    }
+    CHECK(slid > all.size() / 10);
 }
 
 }  // namespace pleat::test

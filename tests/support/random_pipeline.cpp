@@ -29,14 +29,15 @@ struct Stage {
 // Arguments are drawn in separate statements, since their order of evaluation is not fixed.
 class Generator {
 public:
-    Generator(Random& random, Reads reads)
+    Generator(Random& random, Reads reads, Placement placement)
         : random_(random),
           reads_(reads),
           is_smooth_(!random.one_in(3)),
-          has_tasks_(random.one_in(2)) {}
+          is_nested_(placement == Placement::Nested),
+          has_tasks_(random.one_in(is_nested_ ? 6 : 2)) {}
 
     std::string program() {
-        const int count = random_.between(1, 5);
+        const int count = is_nested_ ? random_.between(3, 4) : random_.between(1, 5);
         for (int i = 0; i < count; i++) add_stage(i + 1 == count);
         const Stage& out = stages_.back();
         std::string schedule;
@@ -244,7 +245,7 @@ private:
                                 tail(stage, name, factor));
             loops.insert(whole + 1, name + "i");
         }
-        if (loops.size() > 1 && random_.one_in(4)) {
+        if (loops.size() > 1 && random_.one_in(is_nested_ ? 2 : 4)) {
             for (size_t i = loops.size() - 1; i > 0; i--)
                 std::swap(loops[i], loops[random_.between(0, static_cast<int>(i))]);
             text += fmt::format(" reorder({})", fmt::join(loops, ", "));
@@ -255,7 +256,7 @@ private:
             text += fmt::format(" fuse({}, {}, both)", *outer, *(outer + 1));
             *loops.erase(outer) = "both";
         }
-        const bool is_parallel = random_.one_in(6);
+        const bool is_parallel = !is_nested_ && random_.one_in(6);
         if (is_parallel) text += fmt::format(" parallel({})", loops[0]);
         if (random_.one_in(3)) {
             const std::string directive = random_.word({"vectorize", "vectorize", "unroll"});
@@ -309,9 +310,10 @@ private:
             return " compute_inline";
         // Stages that share a loop slide together.
         const int most = static_cast<int>(stage.sites.size());
-        const int depth =
-            random_.one_in(2) ? std::min(shared_depth_, most) : random_.between(0, most);
-        shared_depth_ = std::max(depth, 1);
+        const int depth = is_nested_          ? random_.between(std::min(shared_depth_, most), most)
+                          : random_.one_in(2) ? std::min(shared_depth_, most)
+                                              : random_.between(0, most);
+        shared_depth_ = is_nested_ ? depth + 1 : std::max(depth, 1);
         stage.sites.resize(depth);
         const auto site = [&](int at) {
             return at == 0 ? std::string("root") : stage.sites[at - 1];
@@ -336,6 +338,7 @@ private:
     Random& random_;
     Reads reads_;
     bool is_smooth_;
+    bool is_nested_;
     bool has_tasks_;
     std::vector<Stage> stages_;
     std::string body_;
@@ -344,8 +347,8 @@ private:
 
 }  // namespace
 
-std::string random_pipeline(Random& random, Reads reads) {
-    return Generator(random, reads).program();
+std::string random_pipeline(Random& random, Reads reads, Placement placement) {
+    return Generator(random, reads, placement).program();
 }
 
 }  // namespace pleat::test
