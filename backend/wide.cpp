@@ -53,6 +53,19 @@ Value* divided(IrBuilder& builder, Op op, Value* a, Value* b) {
     return builder.CreateSelect(by_zero, zero, quotient);
 }
 
+// LLVM 19 lets the exponent of a very wide integer run into the sign, where an infinity is due.
+Value* as_float(IrBuilder& builder, Value* integer, llvm::Type* type) {
+    const unsigned bits = integer->getType()->getIntegerBitWidth();
+    const unsigned infinite = llvm::APFloat::semanticsMaxExponent(type->getFltSemantics()) + 1;
+    if (bits > infinite + 1) {
+        const llvm::APInt limit = llvm::APInt::getOneBitSet(bits, infinite);
+        integer = builder.CreateBinaryIntrinsic(
+            llvm::Intrinsic::smax, builder.getInt(-limit),
+            builder.CreateBinaryIntrinsic(llvm::Intrinsic::smin, builder.getInt(limit), integer));
+    }
+    return builder.CreateSIToFP(integer, type);
+}
+
 // The operands that are integers have been extended to one width, in which nothing wraps.
 Value* one_lane(IrBuilder& builder, Term operation, llvm::ArrayRef<Value*> operands,
                 unsigned lane) {
@@ -71,7 +84,7 @@ Value* one_lane(IrBuilder& builder, Term operation, llvm::ArrayRef<Value*> opera
     case Op::Cast:
         if (operation.elem() == Elem::Bool) return builder.CreateIsNotNull(first);
         if (!floats.has(operation.elem())) return first;
-        return builder.CreateSIToFP(first, llvm_type(builder.getContext(), operation.elem()));
+        return as_float(builder, first, llvm_type(builder.getContext(), operation.elem()));
     case Op::Div:
     case Op::Mod:
     case Op::TDiv:

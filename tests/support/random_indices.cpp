@@ -21,7 +21,47 @@ public:
             body, schedule_.empty() ? "" : "schedule {\n" + schedule_ + "}\n");
     }
 
+    // In flat IR nothing checks the arithmetic, so much of it is wide.
+    std::string lane_program() {
+        locals_ = {"i", "p * p * q", "(q % 4 + p % 4)", "-p"};
+        std::string body = filled("let j = clamp($, 0, 20)\nlet k = clamp($ + $, 0, 3)\n", 3);
+        for (int count = 0; count < 2; count++) {
+            const std::string value = random_.one_in(2) ? lane_load() : lane_load() + " * 3";
+            const std::string other = lane_load();
+            const std::string place = lane_position();
+            body += fmt::format("store(out, {}, {} - {}, {})\n", place, value, other, lane_mask());
+        }
+        locals_.insert(locals_.end(), {"l", "l * p"});
+        body += filled("for l in 0..4 vectorized(4) { store(out, 95 + l, i32($), true) }\n", 3);
+        return fmt::format(
+            "pipeline lanes(xs: index[n], p: index, q: index, a: i64, u: u64, t: f32)"
+            " -> (out: i32[99]) at flat {{\nallocate table: i32[99] {{\n"
+            "for i in 0..99 {{\nstore(table, i, i32(i * i), true)\nstore(out, i, i32(0), "
+            "true)\n}}\n"
+            "for i in 0..n {{\n{}}}\n}}\n}}\n",
+            body);
+    }
+
 private:
+    // Always within 0..95.
+    std::string lane_position() {
+        const std::string start = random_.word({"j + 20", "j + 21", "j + k * 3 + 20", "50 - j"});
+        return fmt::format(
+            fmt::runtime(random_.word({"ramp({}, 1, 4)", "ramp({}, -1, 4)", "ramp({}, 2, 4)",
+                                       "ramp({}, -3, 4)", "ramp({}, 7, 4)", "ramp({}, k + 1, 4)",
+                                       "broadcast({}, 4) + ramp(k, 1, 4) * broadcast(k + 1, 4)"})),
+            start);
+    }
+
+    std::string lane_mask() {
+        return random_.one_in(4) ? "ramp(0, 1, 4) <= broadcast(k, 4)" : "boolx4(true)";
+    }
+
+    std::string lane_load() {
+        const std::string position = lane_position();
+        return fmt::format("load(table, {}, {})", position, lane_mask());
+    }
+
     // Each `$` is a term, each `?` a condition, each `#` a constant and each `@` a leaf.
     std::string filled(const std::string& form, int depth) {
         std::string text;
@@ -149,6 +189,10 @@ Scalar extreme(Random& random, Elem elem) {
 
 std::string random_index_program(Random& random) {
     return Writer(random).program();
+}
+
+std::string random_lane_program(Random& random) {
+    return Writer(random).lane_program();
 }
 
 Arrays extreme_inputs(Random& random, const Pipeline& pipeline) {

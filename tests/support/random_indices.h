@@ -7,6 +7,8 @@
 namespace pleat::test {
 
 std::string random_index_program(Random& random);
+// Vector loads and stores of every kind, at positions that such arithmetic gives.
+std::string random_lane_program(Random& random);
 Arrays extreme_inputs(Random& random, const Pipeline& pipeline);
 
 }  // namespace pleat::test
