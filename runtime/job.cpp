@@ -1,13 +1,13 @@
 // Calls, errors and memory.
 #include "runtime/job.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+
+#include "runtime/huge_pages.h"
 
 namespace {
 
@@ -15,7 +15,6 @@ constexpr size_t alignment = 64;
 // No machine has this much, and positions within it cannot overflow.
 constexpr int64_t largest_allocation = int64_t{1} << 48;
 
-constexpr size_t huge_page = size_t{2} << 20;
 // The C library keeps a freed block of less for the next request.
 constexpr size_t largest_reused = size_t{32} << 20;
 
@@ -28,16 +27,13 @@ void*& block_of(void* memory) {
 // Large arrays come fresh from the kernel, where a fault for each small page costs more than
 // filling it.
 void* default_allocate(size_t size) {
-    const size_t unit = size < largest_reused ? alignment : huge_page;
+    const size_t unit = size < largest_reused ? alignment : pleat::runtime::huge_page;
     size = (size + unit - 1) / unit * unit;
     char* block = static_cast<char*>(std::malloc(size + unit));
     if (block == nullptr) return nullptr;
-    void* memory = block + (unit - reinterpret_cast<uintptr_t>(block) % unit);
+    char* memory = block + (unit - reinterpret_cast<uintptr_t>(block) % unit);
     block_of(memory) = block;
-    if (size < 2 * huge_page) return memory;
-    const size_t lead = -reinterpret_cast<uintptr_t>(memory) % huge_page;
-    madvise(static_cast<char*>(memory) + lead, (size - lead) / huge_page * huge_page,
-            MADV_HUGEPAGE);
+    pleat::runtime::ask_for_huge_pages(memory, size);
     return memory;
 }
 

@@ -20,6 +20,8 @@ struct Remark {
 struct LoopRequest {
     Term counter;
     Term attribute;
+
+    bool operator==(const LoopRequest&) const = default;
 };
 
 // What passes work with: the pipeline, and reasoning that keeps its caches from pass to pass.

@@ -1,21 +1,14 @@
 #include "core/data/array.h"
 
-#include <sys/mman.h>
-
 #include <cstring>
 #include <new>
+
+#include "runtime/huge_pages.h"
 
 namespace pleat {
 namespace {
 
 constexpr Wide largest_array_bytes = Wide{1} << 40;
-
-// A kernel that streams through small pages spends up to a fifth of its time on finding them.
-void ask_for_huge_pages(char* memory, size_t size) {
-    constexpr size_t page = size_t{2} << 20;
-    const size_t lead = -reinterpret_cast<uintptr_t>(memory) % page;
-    if (size >= 2 * page) madvise(memory + lead, (size - lead) / page * page, MADV_HUGEPAGE);
-}
 
 void write(const Array& array, size_t dimension, size_t& position, std::string& out) {
     if (dimension == array.shape().size()) {
@@ -38,7 +31,7 @@ Array::Array(Elem elem, std::vector<int64_t> shape) : elem_(elem), shape_(std::m
     for (const int64_t extent : shape_) bytes = std::min(bytes * extent, largest_array_bytes);
     if (bytes == largest_array_bytes) throw std::bad_alloc();
     bytes_.reserve(static_cast<size_t>(bytes));
-    ask_for_huge_pages(bytes_.data(), bytes_.capacity());
+    runtime::ask_for_huge_pages(bytes_.data(), bytes_.capacity());
     bytes_.resize(static_cast<size_t>(bytes));
 }
 

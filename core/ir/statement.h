@@ -140,6 +140,13 @@ struct Loop : LoopOperands {
     Term has(Attribute kind) const { return find_attribute(attributes, kind); }
     // Whether the iterations run one after another.
     bool is_serial() const { return !has(Attribute::Parallel) && !has(Attribute::Vectorized); }
+    // The attribute that has it vectorised or unrolled, if any.
+    Term copying() const {
+        const Term vectorized = has(Attribute::Vectorized);
+        return vectorized ? vectorized : has(Attribute::Unrolled);
+    }
+    // The number of lanes or copies, or 0 for a loop that will stay a loop.
+    int64_t copies() const { return copying() ? copying().operand().payload() : 0; }
 };
 Term serial_loop(Term variable, Range range, Term body);
 // Outermost first.

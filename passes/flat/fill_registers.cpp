@@ -9,7 +9,6 @@
 #include "core/reason/walk.h"
 #include "passes/flat/marks.h"
 #include "passes/flat/maskable.h"
-#include "passes/flat/steady_state.h"
 #include "passes/passes.h"
 
 namespace pleat {
@@ -90,10 +89,10 @@ bool has_narrow_stores(const Allocate& tile) {
     for (const Term each : find_all(tile.body, Op::For)) {
         const Loop loop = Loop::of(each);
         if (!loop.has(Attribute::Vectorized) || !uses(each, tile.array)) continue;
-        widest = std::max(widest, copies_of(loop));
+        widest = std::max(widest, loop.copies());
         const auto is_of_tile = [&](Term store) { return array_of(store) == tile.array; };
         if (std::ranges::any_of(find_all(each, Op::Store), is_of_tile))
-            narrowest_store = std::min(narrowest_store, copies_of(loop));
+            narrowest_store = std::min(narrowest_store, loop.copies());
     }
     return narrowest_store < widest;
 }
@@ -146,7 +145,7 @@ private:
             uses(group.body, groups.variable) || !has_maskable_body(compilation_, group) ||
             !has_independent_iterations(group))
             return {};
-        const int64_t asked = copies_of(group);
+        const int64_t asked = group.copies();
         const int64_t full = compilation_.target.preferred_bytes / widest_bytes(group);
         if (full <= asked && !is_unrolled) return {};
         const std::optional<Range> whole = covered(compilation_, groups, asked);
@@ -155,7 +154,7 @@ private:
         const int64_t longest =
             compilation_.oracle.upper_bound(compilation_.simplify(whole->extent()), Tier::Facts)
                 .value_or(INT64_MAX);
-        const int64_t lanes = is_unrolled ? unrolled_lanes(asked, full, longest, copies_of(groups))
+        const int64_t lanes = is_unrolled ? unrolled_lanes(asked, full, longest, groups.copies())
                                           : looped_lanes(full, longest);
         if (lanes <= asked || lanes < fewest_masked_lanes) return {};
         changes_.push_back({groups, lanes});
@@ -177,20 +176,15 @@ private:
     void record(const Change& change) {
         const Loop group = Loop::of(change.groups.body);
         Context& context = compilation_.context();
-        std::erase_if(compilation_.requests, [&](const LoopRequest& each) {
-            return each.counter == change.groups.variable &&
-                   each.attribute == change.groups.has(Attribute::Unrolled);
-        });
-        for (LoopRequest& each : compilation_.requests) {
-            if (each.counter == group.variable &&
-                each.attribute == group.has(Attribute::Vectorized))
-                each.attribute =
-                    attribute(context, Attribute::Vectorized, {context.index(change.lanes)});
-        }
+        const Term wider = attribute(context, Attribute::Vectorized, {context.index(change.lanes)});
+        std::erase(compilation_.requests,
+                   LoopRequest{change.groups.variable, change.groups.copying()});
+        std::ranges::replace(compilation_.requests, LoopRequest{group.variable, group.copying()},
+                             LoopRequest{group.variable, wider});
         compilation_.remark(
             group.variable,
             fmt::format("the loop '{}' takes {} lanes, not {}, to fill the registers",
-                        group.variable.name(), change.lanes, copies_of(group)));
+                        group.variable.name(), change.lanes, group.copies()));
     }
 
     Compilation& compilation_;

@@ -22,7 +22,7 @@ Term masked(const Loop& loop) {
                    ? with_operand(node, node.arity() - 1, both(node.last(), is_on))
                    : node;
     });
-    const Range whole{loop.range.begin, loop.range.begin + copies_of(loop)};
+    const Range whole{loop.range.begin, loop.range.begin + loop.copies()};
     return if_then(loop.range.begin < loop.range.end,
                    Loop{loop.variable, whole, loop.attributes, body}.term());
 }
@@ -47,13 +47,12 @@ public:
 private:
     bool can_be_masked(const Loop& loop) {
         const Term extent = loop.range.extent();
-        return copies_of(loop) >= fewest_masked_lanes && !extent.reads_memory() &&
-               has_maskable_body(compilation_, loop) &&
-               compilation_.known(extent <= copies_of(loop));
+        return loop.copies() >= fewest_masked_lanes && !extent.reads_memory() &&
+               has_maskable_body(compilation_, loop) && compilation_.known(extent <= loop.copies());
     }
 
     Term with_masked_tail(const Loop& loop) {
-        const int64_t lanes = copies_of(loop);
+        const int64_t lanes = loop.copies();
         if (constant_extent(loop.range) || compilation_.known(lanes <= loop.range.extent()) ||
             !can_be_masked(loop))
             return loop.term();

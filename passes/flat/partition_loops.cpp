@@ -54,11 +54,9 @@ Term as_edge(Term statement) {
 // A short last group whose length is constant makes a narrower vector, or fewer copies.
 Term narrowed(Term statement) {
     const Loop loop = Loop::of(statement);
-    const int64_t extent = copies_of(loop) > 0 ? constant_extent(loop.range).value_or(0) : 0;
-    if (extent < 2 || extent >= copies_of(loop)) return statement;
-    return marked(statement,
-                  loop.has(Attribute::Vectorized) ? Attribute::Vectorized : Attribute::Unrolled,
-                  extent);
+    const int64_t extent = loop.copies() > 0 ? constant_extent(loop.range).value_or(0) : 0;
+    if (extent < 2 || extent >= loop.copies()) return statement;
+    return marked(statement, kind_of(loop.copying()), extent);
 }
 
 class Partitioner {

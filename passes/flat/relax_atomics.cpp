@@ -64,7 +64,7 @@ public:
         const Loop vector = Loop::of(inner);
         const std::vector<Term> atomics = find_all(vector.body, Op::Atomic);
         if (atomics.size() != 1 || vector.body.contains(task_ops) ||
-            constant_extent(vector.range) != copies_of(vector) || vector.range.begin.reads_memory())
+            constant_extent(vector.range) != vector.copies() || vector.range.begin.reads_memory())
             return std::nullopt;
 
         const Term update = atomics.front();
@@ -112,7 +112,7 @@ private:
         : context_(nest.context()),
           nest_(nest),
           vector_(vector),
-          lanes_(copies_of(vector)),
+          lanes_(vector.copies()),
           lane_(context_.fresh("lane")),
           sums_(std::move(sums)) {}
 
@@ -228,7 +228,7 @@ public:
 
         const Loop loop = Loop::of(result);
         if (!loop.has(Attribute::Vectorized) || lanes_are_apart(loop)) return result;
-        if (constant_extent(loop.range) == copies_of(loop) || !reduced_.contains(loop.variable))
+        if (constant_extent(loop.range) == loop.copies() || !reduced_.contains(loop.variable))
             compilation_.warn(compilation_.pipeline.location_of(loop.variable),
                               fmt::format("the loop '{}' stays scalar: its lanes may update one "
                                           "element, in a way that has no partial results",

@@ -47,16 +47,10 @@ bool holds_loop(Term statement, const std::function<bool(const Loop&)>& wanted) 
 }
 
 bool is_copied(const Loop& loop) {
-    return copies_of(loop) > 0;
+    return loop.copies() > 0;
 }
 
 }  // namespace
-
-int64_t copies_of(const Loop& loop) {
-    const Term mark = loop.has(Attribute::Vectorized) ? loop.has(Attribute::Vectorized)
-                                                      : loop.has(Attribute::Unrolled);
-    return mark ? mark.operand().payload() : 0;
-}
 
 std::optional<int64_t> constant_extent(Range range) {
     const Term extent = canonicalised(range.extent());
@@ -115,7 +109,7 @@ SteadyState SteadyStates::of_loop(const Loop& loop) {
         return {.rooms = {}, .has_long_loop = true};
 
     // The loop's usual range, and when it has that.
-    const int64_t copies = copies_of(loop);
+    const int64_t copies = loop.copies();
     std::vector<Term> keeps_range;
     Range range = loop.range;
     if (constant_extent(range)) {

@@ -14,8 +14,6 @@ struct SteadyState {
     bool has_long_loop = false;
 };
 
-// The number of lanes or copies, or 0 for a loop that will stay a loop.
-int64_t copies_of(const Loop& loop);
 std::optional<int64_t> constant_extent(Range range);
 
 // Its answers are guesses, on which only speed may rest.

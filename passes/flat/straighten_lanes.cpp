@@ -67,7 +67,7 @@ bool is_straight(Term statement, Term counter) {
 // ones are better computed apart. Gives 1 if there is no such number.
 int64_t phases_of(Compilation& compilation, const Loop& loop) {
     if (!is_straight(loop.body, loop.variable)) return 1;
-    const int64_t lanes = copies_of(loop);
+    const int64_t lanes = loop.copies();
     int widest = 1;
     for (const Term each : find_all(loop.body, Op::Store))
         widest = std::max(widest, byte_width(array_of(each).elem()));
@@ -101,13 +101,13 @@ Term in_phases(const Loop& loop, int64_t phases) {
                 substitute(statement, loop.variable, loop.range.begin + group * phases + phase));
         return block(context, items);
     };
-    return in_lanes(group, copies_of(loop) / phases, repeated(loop.body));
+    return in_lanes(group, loop.copies() / phases, repeated(loop.body));
 }
 
 // Terms that have a cheaper form in nearly all vectors, and the test for those vectors.
 class Shortcuts {
 public:
-    explicit Shortcuts(const Loop& loop) : loop_(loop), lanes_(copies_of(loop)) {
+    explicit Shortcuts(const Loop& loop) : loop_(loop), lanes_(loop.copies()) {
         for (const Term each : divisions_of_counter(all_positions(loop.body), loop)) {
             if (each.is(Op::Mod) && is_testable(each)) unwrap(each);
         }
@@ -180,7 +180,7 @@ void straighten_lanes(Compilation& compilation) {
         const Loop loop = Loop::of(statement);
         if (!loop.has(Attribute::Vectorized))
             return compilation.rewrite_inside(statement, Op::For, visit);
-        if (constant_extent(loop.range) != copies_of(loop) || loop.range.begin.reads_memory())
+        if (constant_extent(loop.range) != loop.copies() || loop.range.begin.reads_memory())
             return statement;
         const int64_t phases = phases_of(compilation, loop);
         return phases > 1 ? compilation.simplify(in_phases(loop, phases))

@@ -40,7 +40,7 @@ private:
         const int64_t extent = constant_extent(loop.range).value_or(0);
         const bool is_vector = static_cast<bool>(loop.has(Attribute::Vectorized));
         if (extent < 1 || loop.range.begin.reads_memory() || loop.has(Attribute::Parallel) ||
-            (is_vector ? extent != copies_of(loop) : extent > most_copies / copies))
+            (is_vector ? extent != loop.copies() : extent > most_copies / copies))
             return false;
         around_.push_back(loop);
         const bool is_gathered = gather(loop.body, is_vector ? copies : copies * extent);
@@ -75,7 +75,7 @@ private:
                     offsets.insert(each + i * line->coefficient);
             }
             access.offsets = std::move(offsets);
-            if (loop->has(Attribute::Vectorized)) access.lanes = copies_of(*loop);
+            if (loop->has(Attribute::Vectorized)) access.lanes = loop->copies();
             rest = line->rest + loop->range.begin * line->coefficient;
         }
         return !moves(access.track.row) && add_track(std::move(access), canonicalised(rest));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "passes/stages/schedule.h"
@@ -35,18 +36,15 @@ public:
     Term recounted(Term statement) {
         Loop loop = Loop::of(compilation_.rewrite_inside(
             statement, Op::For, [&](Term each) { return recounted(each); }));
-        const Term marked = loop.has(Attribute::Vectorized) ? loop.has(Attribute::Vectorized)
-                                                            : loop.has(Attribute::Unrolled);
+        const Term marked = loop.copying();
         if (!marked || compilation_.known(loop.range.extent() <= marked.operand()))
             return loop.term();
         const int64_t most = most_iterations(loop);
-        if (most <= marked.operand().payload() || most > limit_of(kind_of(marked)))
-            return loop.term();
+        if (most <= loop.copies() || most > limit_of(kind_of(marked))) return loop.term();
         Context& context = compilation_.context();
         const Term longer = attribute(context, kind_of(marked), {context.index(most)});
-        for (LoopRequest& each : compilation_.requests) {
-            if (each.counter == loop.variable && each.attribute == marked) each.attribute = longer;
-        }
+        std::ranges::replace(compilation_.requests, LoopRequest{loop.variable, marked},
+                             LoopRequest{loop.variable, longer});
         loop.attributes = list(context, std::array{longer});
         return loop.term();
     }
