@@ -85,7 +85,7 @@ private:
                                return each.stage && each.scope == &fork;
                            })->stage;
         throw Error(
-            compilation_.pipeline.location_of(stage),
+            compilation_.pipeline.location_of_directive(stage, "async"),
             fmt::format("'{}' cannot be async here: {} and {} both use '{}', in more than one "
                         "place or in no order that semaphores can keep",
                         stage.name(), name_of(a), name_of(b), array.name()),

@@ -66,7 +66,7 @@ public:
 private:
     [[noreturn]] void fail(const std::string& reason) const {
         throw Error(
-            compilation_.pipeline.location_of(old_.array),
+            compilation_.pipeline.location_of_directive(old_.array, "ring"),
             fmt::format("'{}' cannot have a ring around the loop '{}': {}", old_.array.name(),
                         Loop::of(path_.front().statement).variable.name(), reason));
     }
@@ -209,7 +209,7 @@ Term with_requested_ring(Compilation& compilation, Term body, std::span<const Tu
         return is_loop(turn) && Loop::of(turn.statement).variable.name() == site;
     });
     if (around == path.end() && site != "root") {
-        throw Error(compilation.pipeline.location_of(array_of(storage)),
+        throw Error(compilation.pipeline.location_of_directive(array_of(storage), "hoist_storage"),
                     fmt::format("'{}' cannot be hoisted to '{}', which is not a loop around its "
                                 "storage",
                                 array_of(storage).name(), site));
