@@ -40,6 +40,9 @@ LoopExit cheapest_exit(IrBuilder& builder, std::vector<Induction>& inductions, l
         auto* step = llvm::dyn_cast<llvm::ConstantInt>(inductions[i].step);
         if (step == nullptr || step->getSExtValue() < 2 || step->getSExtValue() > max_lanes)
             continue;
+        // A limit that wrapped would end the loop early. This many iterations take years.
+        llvm::Value* most = builder.getInt64(UINT64_MAX / step->getZExtValue());
+        count = builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, count, most);
         return {i, builder.CreateFreeze(
                        builder.CreateAdd(inductions[i].first, builder.CreateMul(count, step)))};
     }

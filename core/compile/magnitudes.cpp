@@ -62,7 +62,7 @@ std::optional<Magnitudes::Bound> Magnitudes::derive(Term term, int depth) {
     case Op::Broadcast: return of(Broadcast::of(term).value, depth);
     case Op::Ramp: {
         const Ramp ramp = Ramp::of(term);
-        return of(ramp.base + ramp.stride * ramp.lanes, depth);
+        return joined(Op::Add, std::array{ramp.base, ramp.stride * ramp.lanes}, depth);
     }
     case Op::Add:
     case Op::Sub: return joined(Op::Add, term.operands(), depth);

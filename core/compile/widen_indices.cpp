@@ -125,8 +125,11 @@ private:
     // Adds a check that the value fits, which counts only where `is_unused` does not hold.
     void require_held(Term value, Term is_unused, std::vector<Term>& checks) {
         if (!is_index(value) || is_held(value)) return;
-        checks.push_back(overflow_check(
-            marked(is_unused ? either(is_unused, fits(value)) : fits(value)), value));
+        Term is_safe = fits(value);
+        if (is_unused && !value.type().is_vector())
+            is_safe = broadcast(is_safe, is_unused.type().lanes);
+        checks.push_back(
+            overflow_check(marked(is_unused ? either(is_unused, is_safe) : is_safe), value));
     }
 
     // A count under zero counts as zero.
@@ -292,8 +295,12 @@ void widen_indices(Compilation& compilation) {
 }
 
 bool is_held(Term index) {
+    if (index.contains(Op::Var)) return !index.is(Op::IndexWide);
     // The mark on a constant is folded away.
-    return index.contains(Op::Var) ? !index.is(Op::IndexWide) : evaluate(index, {}).has_value();
+    for (int lane = 0; lane < index.type().lanes; lane++) {
+        if (!evaluate(index, {}, lane)) return false;
+    }
+    return true;
 }
 
 }  // namespace pleat

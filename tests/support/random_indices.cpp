@@ -31,7 +31,7 @@ public:
             const std::string place = lane_position();
             body += fmt::format("store(out, {}, {} - {}, {})\n", place, value, other, lane_mask());
         }
-        locals_.insert(locals_.end(), {"l", "l * p"});
+        locals_.insert(locals_.end(), {"l", "l * p", "l * 2305843009213693953"});
         body += filled("for l in 0..4 vectorized(4) { store(out, 95 + l, i32($), true) }\n", 3);
         return fmt::format(
             "pipeline lanes(xs: index[n], p: index, q: index, a: i64, u: u64, t: f32)"
