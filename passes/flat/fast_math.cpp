@@ -5,10 +5,13 @@
 #include "core/compile/pass_rewriter.h"
 #include "passes/analysis/entry.h"
 #include "passes/flat/approximations.h"
+#include "passes/flat/steady_state.h"
 #include "passes/passes.h"
 
 namespace pleat {
 namespace {
+
+constexpr int64_t shortest_vectorised = 64;
 
 // All that goes into a position, a predicate, a condition, a range or a size.
 TermSet deciding_terms(Term body) {
@@ -37,6 +40,33 @@ TermSet deciding_terms(Term body) {
     return found;
 }
 
+// Whether the term is the least, or the greatest, of the total and other values.
+bool extends(Term term, Term total) {
+    const auto is_link = [&](Term each) { return each.is(term.op()); };
+    const auto takes_total = [&](Term link) {
+        return std::ranges::count(link.operands(), total) > 0;
+    };
+    return (term.is(Op::Min) || term.is(Op::Max)) &&
+           std::ranges::any_of(post_order(term, is_link), takes_total);
+}
+
+// The totals of long scalar loops that only find an extreme. LLVM vectorises those if they keep the
+// exact `min` or `max`, which gives the same in any order.
+std::vector<Term> running_extremes(Term body) {
+    std::vector<Term> totals;
+    for (const Term each : find_all(body, Op::For)) {
+        const Loop loop = Loop::of(each);
+        const std::optional<Store> store = Store::match(loop.body);
+        if (!store || loop.attributes.arity() > 0 || store->value.type().is_vector() ||
+            uses(store->position, loop.variable) ||
+            constant_extent(loop.range).value_or(INT64_MAX) < shortest_vectorised)
+            continue;
+        const Term total = Load{store->array, store->position, store->predicate}.term();
+        if (extends(store->value, total)) totals.push_back(total);
+    }
+    return totals;
+}
+
 }  // namespace
 
 void fast_math(Compilation& compilation, Ruleset rules) {
@@ -47,7 +77,10 @@ void fast_math(Compilation& compilation, Ruleset rules) {
 
     rules.set_guard("machine.has_fma", [&](Terms) { return compilation.target.has_fma; });
     PassRewriter rewriter(compilation, rules);
-    rewriter.filter([&](Term before, Term) { return !exact.contains(before); });
+    rewriter.filter([&, totals = running_extremes(body)](Term before, Term) {
+        const auto is_extended = [&](Term total) { return extends(before, total); };
+        return !exact.contains(before) && std::ranges::none_of(totals, is_extended);
+    });
     body = transform(
         rewriter(body), [&](Term each) { return !exact.contains(each); },
         [&](Term each) { return approximated(each, compilation.target); });

@@ -166,6 +166,20 @@ TEST_CASE("fast maths lets a sum of floats run in vectors, but no other recurren
         CHECK_THROWS_AS(lowered(context, sum_by(step)), Error);
 }
 
+TEST_CASE("fast maths leaves a running extreme in the form that LLVM vectorises") {
+    Context context;
+    const Pipeline code = lowered(context, R"(
+pipeline p(a: f32[n], b: f32[n]) -> (out: f32) {
+    out = 0.0
+    for r in 0..n { out = max(max(out, a[r]), min(b[r], 8.0)) }
+})");
+    CHECK(to_string(code).find("min(") == std::string::npos);
+    CHECK(emit_code(code, Emit::LlvmIr, {"x86_64-linux-gnu", "x86-64-v3"})
+              .find("vector.reduce.fmaximum") != std::string::npos);
+    const Arrays inputs{{"a", floats_of({1, 7, 3})}, {"b", floats_of({2, 5, 9})}};
+    CHECK(CompiledPipeline(code)(inputs).at("out")[0].real() == 8);
+}
+
 TEST_CASE("a compiler allows fast maths only when it is told to") {
     for (const bool is_allowed : {false, true}) {
         Program program(of_each("x * x - y"));
