@@ -25,36 +25,35 @@ bool may_change(const Define& update, Term element) {
         });
 }
 
+bool may_change_any(Term item, Term value) {
+    return item.is(Op::Define) && Define::of(item).is_update() &&
+           std::ranges::any_of(find_all(value, Op::Read),
+                               [&](Term each) { return may_change(Define::of(item), each); });
+}
+
 }  // namespace
 
 void LetReads::add(std::string_view name) {
-    if (const Term value = names_.lookup(name)) lets_[name] = {value};
+    const Term value = names_.lookup(name);
+    if (value && value.contains(Op::Read)) lets_[name] = {value, items_.size()};
 }
 
-void LetReads::require_unchanged(NodeId item) const {
+void LetReads::require_unchanged(NodeId item) {
     if (lets_.empty()) return;
     const Tree& tree = names_.tree();
     for (const NodeId each : subtree(tree, item)) {
         const auto found =
             tree.form(each) == Form::Name ? lets_.find(tree.text(each)) : lets_.end();
-        if (found == lets_.end() || !found->second.changed ||
-            names_.lookup(found->first) != found->second.value)
-            continue;
-        names_.fail(
-            each,
-            fmt::format("'{}' reads an element of '{}' that an update may have changed by now",
-                        found->first, found->second.changed.name()),
-            "update a copy of the stage");
+        if (found == lets_.end() || names_.lookup(found->first) != found->second.value) continue;
+        for (auto& [value, next] = found->second; next < items_.size(); next++) {
+            if (!may_change_any(items_[next], value)) continue;
+            names_.fail(
+                each,
+                fmt::format("'{}' reads an element of '{}' that an update may have changed by now",
+                            found->first, array_of(items_[next]).name()),
+                "update a copy of the stage");
+        }
     }
-}
-
-void LetReads::note_update(NodeId item, const Define& update) {
-    for (auto& [name, reads] : lets_) {
-        if (std::ranges::any_of(find_all(reads.value, Op::Read),
-                                [&](Term each) { return may_change(update, each); }))
-            reads.changed = update.array;
-    }
-    if (!update.coordinates.empty() || update.value.contains(Op::For)) require_unchanged(item);
 }
 
 }  // namespace pleat

@@ -1,5 +1,5 @@
-// A `let` among stages is substituted, so its reads are made where its name is used. That gives the
-// value that it named only while no update has changed those elements.
+// A `let` among stages, or the argument of a stage function, is substituted, so its reads are made
+// where its name is used. That gives the value that it named only while no update has changed them.
 #pragma once
 
 #include <map>
@@ -11,23 +11,22 @@ namespace pleat {
 
 class LetReads {
 public:
-    explicit LetReads(Elaborator& names) : names_(names) {}
+    // `items` are the statements of the whole pipeline, as they are read.
+    LetReads(Elaborator& names, const std::vector<Term>& items) : names_(names), items_(items) {}
 
     // The name has just been bound.
     void add(std::string_view name);
     // Raises `Error` if the item uses a `let` whose elements may have changed.
-    void require_unchanged(NodeId item) const;
-    // A single assignment reads before it writes, so only an update that loops is itself such an
-    // item.
-    void note_update(NodeId item, const Define& update);
+    void require_unchanged(NodeId item);
 
 private:
     struct Reads {
         Term value;
-        Term changed{};  // The stage, once it may have been.
+        size_t next_item;  // None before it has changed the value.
     };
 
     Elaborator& names_;
+    const std::vector<Term>& items_;
     std::map<std::string_view, Reads> lets_;
 };
 

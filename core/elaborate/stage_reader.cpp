@@ -81,7 +81,9 @@ void StageReader::read_named(NodeId let) {
 
 void StageReader::update(NodeId node) {
     read_update(scope_, expressions_, node);
-    lets_.note_update(node, Define::of(program_.items.back()));
+    // A single assignment reads before it writes, but a loop goes on reading.
+    const Define made = Define::of(program_.items.back());
+    if (!made.coordinates.empty() || made.value.contains(Op::For)) lets_.require_unchanged(node);
 }
 
 void StageReader::read_assignment(NodeId node) {
@@ -192,6 +194,7 @@ StageReader::Handed StageReader::argument(NodeId node, const std::string& name) 
     if (!is_stages(node)) {
         expressions_.owner = name;
         expressions_.screen(node);
+        lets_.require_unchanged(node);
         return {names_.expression(node)};
     }
     if (tree_.form(node) == Form::Call)
@@ -226,6 +229,7 @@ std::vector<StageReader::Handed> StageReader::call(NodeId node,
     Elaborator inner_names(names_.context(), tree_, FreeNames::Refused);
     inner_names.source_map = names_.source_map;
     StageNames inner(program_, inner_names, prefix, full_names);
+    StageReader body(inner);
     for (size_t i = 0; i < parameters.size(); i++) {
         const std::string_view name = tree_.text(parameters[i]);
         const Handed handed = argument(given[i + 1], prefix + std::string(name));
@@ -233,13 +237,14 @@ std::vector<StageReader::Handed> StageReader::call(NodeId node,
             names_.fail(parameters[i], fmt::format("the name '{}' is already in use", name));
         if (handed.term) inner_names.bind(name, handed.term);
         if (!handed.term) inner.families[name] = handed.family;
+        body.lets_.add(name);
     }
     for (const std::string_view each : program_.constants) {
         if (!inner.has_meaning(each) && program_.top.lookup(each))
             inner_names.bind(each, program_.top.lookup(each));
     }
     try {
-        StageReader(inner).read_all(parts.body);
+        body.read_all(parts.body);
     } catch (const Error& error) {
         rethrow_in_call(error, tree_.where(node));
     }
@@ -312,6 +317,7 @@ Term StageReader::with_edges(NodeId call, const std::string& name, NodeId place)
     expressions_.owner = name;
     const Region inside = inside_of(source, array);
     const Type element = array.type().element();
+    if (has_value) lets_.require_unchanged(parts.back());
     const Term outside = has_value ? names_.expression(parts.back(), element) : Term();
     const Values coordinates = coordinates_like(array);
     const Term stage = program_.array_variable(place, name, element, coordinates.size());

@@ -13,7 +13,7 @@ public:
     // Whether the item is this reader's, whatever it says about arrays.
     bool is_for_stages(NodeId item) const;
     void read(NodeId item);
-    const LetReads& lets() const { return lets_; }
+    LetReads& lets() { return lets_; }
 
 private:
     // What a function takes or gives: a scalar, an array, or else a family.
@@ -46,7 +46,7 @@ private:
     Elaborator& names_ = scope_.names;
     const Tree& tree_ = names_.tree();
     StageExpressions expressions_{scope_};
-    LetReads lets_{names_};
+    LetReads lets_{names_, program_.items};
 };
 
 }  // namespace pleat
