@@ -29,7 +29,9 @@ public:
         const Combiner combiner = find_combiner();
         std::vector<Split> others;
         for (const Split& split : update_.splits) {
-            if (!write_out(split)) others.push_back(split);
+            if (write_out(split)) continue;
+            if (names(split, kept_)) fail_for_name(kept_);
+            others.push_back(split);
         }
         take_out_loop();
         make_partial_stage(combiner);
@@ -44,6 +46,20 @@ private:
                     fmt::format("'{}' cannot be factored over '{}': {}", define_.array.name(),
                                 kept_.name(), reason),
                     std::move(hint));
+    }
+
+    [[noreturn]] void fail_for_name(Term loop) const {
+        fail(fmt::format("the name '{}' is already in use", loop.name()));
+    }
+
+    bool is_given(Term variable) const {
+        const Pipeline& pipeline = compilation_.pipeline;
+        return pipeline.is_input(variable) || std::ranges::count(pipeline.sizes(), variable) > 0;
+    }
+
+    static bool names(const Split& split, Term loop) {
+        return split.whole == loop.name() || split.outer == loop.name() ||
+               split.inner == loop.name();
     }
 
     void check_request() {
@@ -85,8 +101,8 @@ private:
         const Term outer = context_.variable(split.outer);
         const Term inner = context_.variable(split.inner);
         for (const Term each : {outer, inner}) {
-            if (each != loop.variable && (uses(define_.value, each) || uses(split.factor, each)))
-                fail(fmt::format("the name '{}' is already in use", each.name()));
+            if (each != loop.variable && (uses(define_.value, each) || is_given(each)))
+                fail_for_name(each);
         }
         const Term zero = context_.index(0);
         const Term start = loop.range.begin + outer * split.factor;
@@ -140,10 +156,7 @@ private:
                 provide.dimension_of(place[d]) == d)
                 continue;
             const Term own = first_coordinates_[d];
-            const auto names_it = [&](const Split& each) {
-                return each.whole == own.name() || each.outer == own.name() ||
-                       each.inner == own.name();
-            };
+            const auto names_it = [&](const Split& each) { return names(each, own); };
             const bool is_taken =
                 std::ranges::any_of(update_.splits, names_it) || own == kept_ ||
                 std::ranges::count(define_.coordinates, own) > 0 ||
