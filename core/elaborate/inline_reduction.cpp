@@ -44,7 +44,7 @@ Values used_by(const InlineReduction& reduction, Values outer) {
 
 Term reduced(StageProgram& program, NodeId node, std::string_view name,
              const InlineReduction& reduction) {
-    const auto& [op, outer, counters, ranges, value] = reduction;
+    const auto& [op, outer, counters, ranges, value, is_guarded] = reduction;
     Context& context = value.context();
     const Term neutral = context.constant(neutral_of(op, value.elem()));
     if (Values turns; add_turns(reduction, {}, turns)) {
@@ -61,7 +61,7 @@ Term reduced(StageProgram& program, NodeId node, std::string_view name,
     const Term step = Provide{stage, coordinates, make(op, {total, value})}.term();
     program.add(node, Define{{coordinates, stage, neutral}}.term());
     program.add(node, Define{{coordinates, stage, serial_loops(counters, ranges, step)}}.term());
-    if (!coordinates.empty()) program.reductions.push_back(stage);
+    if (!coordinates.empty() || is_guarded) program.reductions.push_back(stage);
     return total;
 }
 

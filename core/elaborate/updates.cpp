@@ -4,6 +4,7 @@
 
 #include "core/elaborate/statements.h"
 #include "core/elaborate/undefined.h"
+#include "core/elaborate/verify.h"
 #include "core/syntax/forms.h"
 
 namespace pleat {
@@ -23,6 +24,7 @@ public:
     void read(NodeId node) {
         const NodeId assignment = first_assignment(node);
         const LeftSide target = LeftSide::of(tree_, tree_.children(assignment).front());
+        target_ = target.name;
         const Term first = stage_ = updatable(target.name);
         expressions_.owner = stage_.name();
         expressions_.updated = stage_;
@@ -32,13 +34,23 @@ public:
         const Term body = statement(node);
         scope_.unbind_to(outer);
         expressions_.updated = {};
+        expressions_.is_guarded = false;
         program_.add(target.name, Define{{coordinates, stage_, as_now_typed(body, first)}}.term());
     }
 
 private:
     // An assignment may have given the stage a type since the term was read.
     Term as_now_typed(Term term, Term stage_then) const {
-        return stage_ == stage_then ? term : retyped(term, stage_then, stage_);
+        if (stage_ == stage_then) return term;
+        const Term typed = retyped(term, stage_then, stage_);
+        try {
+            for (const Term each : post_order(typed)) verify_node(each);
+            return typed;
+        } catch (const Error&) {
+            names_.fail(target_,
+                        fmt::format("'{}' is read before this gives it a type", stage_.name()),
+                        "write the type in its first definition, as in u8(undef)");
+        }
     }
 
     // The one statement of a block that is no `let`.
@@ -146,6 +158,7 @@ private:
         const auto parts = IfSyntax::of(tree_, node);
         const Term tested = stage_;
         const Term condition = names_.expression(parts.condition, Elem::Bool);
+        expressions_.is_guarded = true;
         const Term then = statement(parts.then);
         const Term assigned = stage_;
         if (uses(condition, tested)) require_no_loop(parts.condition, then);
@@ -225,6 +238,7 @@ private:
     Elaborator& names_ = scope_.names;
     Context& context_ = names_.context();
     const Tree& tree_ = names_.tree();
+    NodeId target_{};
     Term stage_;
     std::set<std::string_view> inner_names_;  // Those of the update's loops and lets.
 };

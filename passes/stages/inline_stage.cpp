@@ -111,6 +111,9 @@ private:
         for (Term inner = loop;; inner = inside_of(inner)) {
             if (const Term element = own_read(inner))
                 return uses_any(coordinates_of(element), written) ? Term() : element;
+            // The accumulator has room for every iteration, and data gives those no useful bound.
+            if (inner != loop && inner.is(Op::For) && Loop::of(inner).range.extent().reads_memory())
+                return {};
             const bool is_step = inner.is(Op::For) || inner.is(Op::Let) ||
                                  (inner.is(Op::If) && is_nothing(If::of(inner).otherwise));
             if (!is_step || uses_any(own_expressions(inner), written)) return {};
@@ -162,14 +165,25 @@ private:
         TermMap<Term> coordinates;
         for (size_t d = 0; d < provide.coordinates.size(); d++)
             coordinates[provide.coordinates[d]] = coordinates_of(element)[d];
+        return with_lanes_innermost(substitute(value, coordinates), lanes);
+    }
+
+    // A loop leaves the steps only if it is known outside them whether it is reached.
+    Term with_lanes_innermost(Term loops, Terms lanes) const {
+        std::vector<Term> outside = tests_of_entry(lanes, {});
+        if (!loops.is(Op::For) ||
+            std::ssize(outside) + std::ranges::count(lanes, Op::Let, &Term::op) < std::ssize(lanes))
+            return around(lanes, loops);
+        std::erase_if(outside, [&](Term test) {
+            return compilation_.known(compilation_.simplify(If::of(test).condition));
+        });
         std::vector<Term> varying;
         for (const Term step : lanes)
             std::ranges::copy(bound_variables(step), std::back_inserter(varying));
-        std::vector<Term> outside;
-        Term rest = substitute(value, coordinates);
-        for (; rest.is(Op::For) && !uses_any(own_expressions(rest), varying); rest = body_of(rest))
-            outside.push_back(rest);
-        return around(outside, around(lanes, rest));
+        for (; loops.is(Op::For) && !uses_any(own_expressions(loops), varying);
+             loops = body_of(loops))
+            outside.push_back(loops);
+        return around(outside, around(lanes, loops));
     }
 
     Compilation& compilation_;

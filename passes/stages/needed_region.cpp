@@ -9,8 +9,8 @@
 namespace pleat {
 namespace {
 
-// A region this wide comes of a 32-bit value used as a coordinate.
-constexpr int64_t implausible_extent = int64_t{1} << 31;
+// A region this wide comes of a 32-bit value used as a coordinate, or as the end of a range.
+constexpr int64_t implausible_extent = (int64_t{1} << 31) - (1 << 16);
 
 bool has_floats(Term term) {
     return std::ranges::any_of(post_order(term), [](Term each) { return floats.has(each.elem()); });
