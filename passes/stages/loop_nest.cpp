@@ -150,9 +150,13 @@ void warn_if_nothing_carries(Compilation& compilation, Term stage, Term loops) {
 
 Term definition_loops(Compilation& compilation, const Stage& stage,
                       const ScheduledDefinition& definition, const Region& region) {
-    if (definition.define.is_update())
-        check_update_order(compilation, stage, definition,
-                           version_loops(compilation, definition, region, Places::All));
+    if (definition.define.is_update()) {
+        const Term nest = version_loops(compilation, definition, region, Places::All);
+        const FactScope scope(compilation.facts());
+        if (definition.condition)
+            compilation.facts().assume(compilation.simplify(definition.condition));
+        check_update_order(compilation, stage, definition, nest);
+    }
     const std::vector<const ScheduledDefinition*> versions =
         live_versions(compilation, stage, definition);
     warn_if_overridden(compilation, definition, *versions.back());
