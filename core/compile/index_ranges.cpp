@@ -9,6 +9,9 @@ namespace {
 // All the bytes that a process can address on the targets.
 constexpr int64_t longest_dimension = int64_t{1} << 47;
 
+constexpr const char* data_overflows = "arithmetic on an index overflows";
+constexpr const char* inputs_overflow = "the inputs are so large that an index could overflow";
+
 constexpr Interval at_most(Wide high) {
     return {-Interval::unbounded, high};
 }
@@ -66,9 +69,13 @@ bool is_index_sum(Term term) {
 }
 
 Term overflow_check(Term condition, Term subject) {
-    return check(condition, subject.reads_memory()
-                                ? "arithmetic on an index overflows"
-                                : "the inputs are so large that an index could overflow");
+    return check(condition, subject.reads_memory() ? data_overflows : inputs_overflow);
+}
+
+bool is_overflow_check(Term check) {
+    const std::string_view message = check.name();
+    return Check::of(check).condition.is(Op::IndexFits) &&
+           (message.starts_with(data_overflows) || message.starts_with(inputs_overflow));
 }
 
 Term size_limits(Compilation& compilation) {

@@ -24,10 +24,9 @@ bool is_index_sum(Term term);
 
 // Stops the pipeline unless the condition holds, and says that `subject` overflows.
 Term overflow_check(Term condition, Term subject);
-// No access relies on such a check to be in bounds.
-inline bool is_overflow_check(Term check) {
-    return Check::of(check).condition.is(Op::IndexFits);
-}
+// Whether `overflow_check` made it. No access relies on such a check to be in bounds, as one may
+// on an `index.fits` that was written by hand.
+bool is_overflow_check(Term check);
 
 class IndexRanges {
 public:

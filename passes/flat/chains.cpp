@@ -78,8 +78,11 @@ public:
 private:
     // Lists, in order, the accesses that each iteration is sure to make.
     void gather(Term statement) {
-        for (const Term expression :
-             may_have_left_ ? std::vector<Term>() : own_expressions(statement)) {
+        // What a check's message shows is read only if it fails.
+        const std::vector<Term> evaluated = statement.is(Op::Check)
+                                                ? std::vector{Check::of(statement).condition}
+                                                : own_expressions(statement);
+        for (const Term expression : may_have_left_ ? std::vector<Term>() : evaluated) {
             for (const Term load : find_all(expression, Op::Load)) {
                 if (std::ranges::count(certain_, load) == 0) add_certain(load);
             }

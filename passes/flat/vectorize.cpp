@@ -118,7 +118,9 @@ private:
         const Term value = expression(scalar.value);
         const Term variable = context_.variable(scalar.variable.symbol(), value.type());
         vectors_[scalar.variable] = variable;
-        return let(variable, value, statement(scalar.body));
+        const Term body = statement(scalar.body);
+        vectors_.erase(scalar.variable);
+        return let(variable, value, body);
     }
 
     Term branch(const If& choice) {
