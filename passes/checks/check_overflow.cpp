@@ -173,7 +173,7 @@ private:
         for (const Term each : list_operands(Op::Add, sum)) {
             varies |= !is_fixed(each);
             const Interval range = ranges_.of(each);
-            if (is_fixed(each) && !range.within(small_range)) {
+            if (is_fixed(each) && !each.is(Op::Const) && !range.within(small_range)) {
                 offset = offset + each;
             } else {
                 rest = rest + range;
