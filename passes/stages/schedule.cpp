@@ -483,38 +483,7 @@ private:
     bool has_shifted_ = false;
 };
 
-void add_loop_names(const ScheduledDefinition& definition, std::vector<std::string>& names) {
-    for (const Dimension& each : definition.dimensions) names.push_back(each.name);
-    for (const Term each : definition.define.coordinates) {
-        for (const char* end : {"begin", "end"})
-            names.push_back(fmt::format("{}.{}", each.name(), end));
-    }
-    for (const ScheduledDefinition& each : definition.versions) add_loop_names(each, names);
-}
-
-// `g.y.lane` may be a loop of `g`, or of the stage `g.y` that was made with it.
-void require_distinct_loops(const std::vector<Stage>& stages) {
-    TermMap<Term> owners;
-    for (const Stage& stage : stages) {
-        std::vector<std::string> names;
-        for (const ScheduledDefinition& each : stage.definitions) add_loop_names(each, names);
-        for (const std::string& name : names) {
-            const auto& [loop, owner] =
-                *owners.try_emplace(loop_variable(stage.array, name), stage.array).first;
-            if (owner == stage.array) continue;
-            throw Error(stage.definitions.front().where,
-                        fmt::format("the stages '{}' and '{}' both need the name '{}'",
-                                    owner.name(), stage.array.name(), loop.name()),
-                        "rename a stage or a loop");
-        }
-    }
-}
-
 }  // namespace
-
-Term loop_variable(Term stage, std::string_view dimension) {
-    return stage.context().variable(fmt::format("{}.{}", stage.name(), dimension));
-}
 
 ScheduledDefinition unscheduled(const Define& define, const Location& where) {
     ScheduledDefinition definition{define, where};
