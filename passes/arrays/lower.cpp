@@ -223,7 +223,18 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
         for (const Term variable : free_variables(Define::of(stage).value))
             (rank_of(variable) > 0 ? lowerer.pinned : used_by_stages).insert(variable);
     }
-    StoragePlan plan(body, {}, lowerer.pinned);
+    // A check that needs no result is made on entry, so no storage waits for it.
+    TermSet computed;
+    for (const Term item : body.items) {
+        for (const Term binder : binders_of(item)) computed.insert(variable_of(binder));
+    }
+    const auto is_entry_check = [&](Term item) {
+        const auto is_computed = [&](Term variable) { return computed.contains(variable); };
+        return item.is(Op::Check) && std::ranges::none_of(find_all(item, Op::Var), is_computed);
+    };
+    Body planned = body;
+    std::erase_if(planned.items, is_entry_check);
+    StoragePlan plan(planned, {}, lowerer.pinned);
     const auto each_part = [&](Term item, const auto& use) {
         const auto [output, parts] = EmitOp::of(item);
         for (size_t i = 0; i < parts.size(); i++)
@@ -236,12 +247,9 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
     }
 
     std::vector<Term> left;
-    TermSet computed;
     for (const Term item : body.items) {
-        const auto is_computed = [&](Term variable) { return computed.contains(variable); };
         if (item.is(Op::Define)) steps_before_[array_of(item)] = lowerer.out.top_level().size();
-        if (item.is(Op::Define) ||
-            (item.is(Op::Check) && std::ranges::none_of(find_all(item, Op::Var), is_computed))) {
+        if (item.is(Op::Define) || is_entry_check(item)) {
             left.push_back(item);
         } else if (item.is(Op::Emit)) {
             each_part(item, [&](Term part, Term place) {
@@ -254,12 +262,13 @@ ArrayLoops::ArrayLoops(Compilation& compilation) {
         for (const Term binder : binders_of(item)) {
             const Term variable = variable_of(binder);
             const Term value = lowerer.lowered(binder);
-            computed.insert(variable);
             if (used_by_stages.contains(variable)) lowerer.out.let(variable, value);
-            if (lowerer.pinned.contains(variable) && variable_of(value) != variable)
-                lowerer.out.store(
-                    lowerer.out.storage(variable, layout_of(value), Emitter::Storage::Program),
-                    value);
+            if (!lowerer.pinned.contains(variable) || variable_of(value) == variable) continue;
+            // What a view was of may be overwritten from here on.
+            const Term copy =
+                lowerer.out.storage(variable, layout_of(value), Emitter::Storage::Program);
+            lowerer.out.store(copy, value);
+            lowerer.assign(binder, copy);
         }
     }
     steps_ = lowerer.out.top_level();

@@ -11,6 +11,12 @@ std::vector<Term> arrays_in(Term term) {
     return arrays;
 }
 
+Term elements_of(Term array) {
+    Term count = array.context().index(1);
+    for (const Term size : shape_of(array)) count = count * size;
+    return canonicalised(count);
+}
+
 Values originals(Term item);
 
 // The array from outside a body of which a result is a changed version, or null.
@@ -155,8 +161,16 @@ bool StoragePlan::is_only_updated(Term array, Term item) const {
     return !uses(list(item.context(), others), variable_of(array));
 }
 
+// Sizes that are written differently are equal only by a check, which may come too late.
+bool StoragePlan::is_checked_after(size_t position) const {
+    return std::ranges::count(Terms(body_.items).subspan(position), Op::Check, &Term::op) > 0;
+}
+
 void StoragePlan::want(Term value, Term place, const std::function<Term(Term)>& lowered_size) {
+    bool has_same_size = std::ranges::equal(shape_of(value), shape_of(place), {}, lowered_size);
     while (true) {
+        has_same_size &=
+            !value.is(Op::Reshape) || elements_of(value) == elements_of(source_of(value));
         if (value.is(Op::Transpose) || value.is(Op::Reshape)) {
             // The place is seen through the inverse of the view.
             Values operands = value.is(Op::Reshape) ? shape_of(source_of(value)) : Shape();
@@ -172,6 +186,7 @@ void StoragePlan::want(Term value, Term place, const std::function<Term(Term)>& 
             value = source_of(value);
         } else if (!value.is(Op::Whole) || !definitions_.contains(variable_of(value)) ||
                    pinned_.contains(variable_of(value)) ||
+                   (!has_same_size && is_checked_after(definitions_.at(variable_of(value)))) ||
                    !wanted_.emplace(variable_of(value), place).second) {
             return;
         } else if (reused_.contains(variable_of(value))) {
@@ -189,6 +204,7 @@ void StoragePlan::allow_overwriting(Term result, Term array) {
     const size_t position = definitions_.at(variable_of(result));
     const Term item = body_.items[position];
     if (!binds_result_of(item, Op::Sweep) ||
+        (shape_of(result) != shape_of(array) && is_checked_after(position)) ||
         (last_uses_.contains(variable_of(array)) && !dies_at(variable_of(array), position)))
         return;
     const Sweep sweep = Sweep::of(item);

@@ -32,6 +32,7 @@ public:
 
 private:
     bool dies_at(Term array, size_t position) const;
+    bool is_checked_after(size_t position) const;
     bool is_only_updated(Term array, Term item) const;
 
     const Body& body_;

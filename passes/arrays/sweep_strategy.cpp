@@ -23,8 +23,8 @@ std::vector<Term> overflowing_in(const SweepFold& fold) {
     return nodes;
 }
 
-// The sum of a chunk is the difference of two running sums, so it is no nearer to overflow than
-// they are. A product has no such bound: an earlier factor may be 0.
+// The sum of a chunk is the difference of two running sums, so it overflows only if they are near
+// the limit. A product has no such bound: an earlier factor may be 0.
 bool multiplies_indices(const SweepFold& fold) {
     return std::ranges::count(overflowing_in(fold), Op::Mul, &Term::op) > 0;
 }
@@ -77,6 +77,8 @@ std::string_view SweepStrategy::need_for_order(const SweepLoops& loops) {
         return "a sum of indices could overflow in another order";
     if (std::ranges::any_of(loops.folds, multiplies_indices))
         return "a product of indices could overflow in another grouping";
+    if (std::ranges::any_of(loops.folds, has_effects, &SweepFold::term))
+        return "its operator writes to an accumulator";
     if (!before_scans(loops.items)) return "one of its scans needs another";
     const bool can_restart = std::ranges::all_of(loops.folds, [&](const SweepFold& each) {
         return (each.term.is(Op::Binned) ? can_pad : can_start_again)(compilation_, each.term);
