@@ -21,6 +21,7 @@ public:
     // Keeps inner variables from taking a name that the top level uses.
     void reserve(std::string_view name) { out_.reserve(name); }
     void avoid(Term variable) { out_.avoid(variable); }
+    bool has_made(std::string_view name) const { return out_.has_made(name); }
     void add_parameter(const Parameter& parameter, bool is_input);
     void assume(Term requirement);
 
@@ -30,7 +31,7 @@ public:
     std::vector<Term> read_outputs(NodeId pattern, const std::vector<Parameter>& outputs,
                                    NodeId value);
     std::vector<Term> read_check(NodeId check);
-    // A stage's definition, with each read of an array of tuples as reads of its parts.
+    // A stage's definition or `let`, with each read of an array of tuples as reads of its parts.
     Term with_parts(Term definition) const;
 
 private:

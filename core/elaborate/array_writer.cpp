@@ -23,6 +23,7 @@ Term BodyWriter::new_variable(std::string_view name, Type type) {
     Term variable = context.variable(name, type);
     if (taken_.contains(std::string(name))) variable = context.fresh(name, type);
     taken_.emplace(variable.name());
+    made_.emplace(variable.name());
     born_.emplace(variable, born_.size());
     return variable;
 }

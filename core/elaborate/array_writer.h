@@ -18,6 +18,7 @@ public:
     void reserve(std::string_view name) { taken_.emplace(name); }
     // A later result may be in the region of a stage that has this variable, so it must be another.
     void avoid(Term variable) { avoided_.insert(variable); }
+    bool has_made(std::string_view name) const { return made_.contains(std::string(name)); }
     // Users meet the names of arrays again in reports, so such a word names its result as it is.
     void keep_name(NodeId word) { kept_words_.insert(word); }
     void name_results(NodeId node, NodeId pattern) { patterns_[node] = pattern; }
@@ -66,6 +67,7 @@ private:
     std::unordered_map<NodeId, NodeId> patterns_;
     std::unordered_set<NodeId> kept_words_;
     std::unordered_set<std::string> taken_;
+    std::unordered_set<std::string> made_;
     TermSet avoided_;
     TermMap<size_t> born_;
     TermMap<Term> limits_;

@@ -59,7 +59,7 @@ const Parameter* StageProgram::output_named(std::string_view name) const {
 
 bool StageProgram::is_taken(std::string_view name) const {
     return top.lookup(name) || output_named(name) != nullptr || arrays.has_meaning(name) ||
-           promised.contains(name);
+           arrays.has_made(name) || promised.contains(name);
 }
 
 std::string StageProgram::unused_name(std::string_view hint) const {
@@ -79,6 +79,12 @@ Term StageProgram::array_variable(NodeId node, std::string_view name, Type eleme
                                    output->shape.size(), name_of(output->variable.elem())));
     }
     return array;
+}
+
+bool StageNames::is_callers(Term stage) const {
+    return std::ranges::any_of(Terms(program.items).first(items_before_), [&](Term each) {
+        return each.is(Op::Define) && array_of(each) == stage;
+    });
 }
 
 bool StageNames::has_meaning(std::string_view name) const {
@@ -211,6 +217,7 @@ std::string StageNames::claim(NodeId name) {
     std::string full = result == results_.end() ? prefix_ + std::string(own) : result->second;
     if (is_numbered && !is_member(name)) require_new(word);
     if (is_numbered) full += fmt::format("_{}", number_of(name));
+    if (is_numbered && program.arrays.has_made(full)) full = names.context().fresh(full).name();
     // A call whose result is that of its caller has the caller's prefix too.
     if (!is_pipeline() && result == results_.end()) full = program.unused_name(full);
     const bool is_in_use = is_numbered ? static_cast<bool>(find(name)) : has_meaning(own);

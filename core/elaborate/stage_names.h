@@ -57,6 +57,8 @@ public:
     std::map<std::string_view, Family> families;
     std::map<std::string_view, std::vector<Term>> runs;  // The coordinates that `k...` stands for.
 
+    // Whether the stage was defined before this function was called.
+    bool is_callers(Term stage) const;
     bool has_meaning(std::string_view name) const;
     void require_new(NodeId word) const;
     // A coordinate or a counter keeps its name, unless the pipeline has another use for that.
@@ -95,6 +97,7 @@ private:
     int64_t number_of(NodeId member);
 
     const Tree& tree_ = names.tree();
+    size_t items_before_ = program.items.size();
     std::string prefix_;
     std::map<std::string_view, std::string> results_;
     std::vector<Bound> bound_;

@@ -1,5 +1,7 @@
 #include "core/elaborate/undefined.h"
 
+#include <algorithm>
+
 #include "core/term/traverse.h"
 
 namespace pleat {
@@ -86,6 +88,19 @@ Term retyped(Term definition, Term from, Term to) {
         return with_operand(each, position_of(Op::Define, "value"),
                             with_zero_for_undef(with_new_parts(Define::of(each).value)));
     });
+}
+
+bool reads_retyped_part(Term term, Term from, Term to) {
+    const std::vector<Elem> elems = to.context().parts(to.type().element());
+    const auto is_stale = [&](Term each) { return each.is(Op::Read) && array_of(each) == from; };
+    return std::ranges::any_of(post_order(term),
+                               [&](Term user) {
+                                   const auto chosen = TuplePart::match(user);
+                                   return !(chosen && is_stale(chosen->tuple) &&
+                                            user.elem() == elems[chosen->number]) &&
+                                          std::ranges::any_of(user.operands(), is_stale);
+                               }) ||
+           is_stale(term);
 }
 
 }  // namespace pleat

@@ -14,5 +14,7 @@ Term with_zero_for_undef(Term value);
 
 // A definition of a stage, as one of `to`, which differs in the types of parts that are `undef`.
 Term retyped(Term definition, Term from, Term to);
+// Whether the term reads one of those parts.
+bool reads_retyped_part(Term term, Term from, Term to);
 
 }  // namespace pleat

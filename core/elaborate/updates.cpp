@@ -42,15 +42,25 @@ private:
     // An assignment may have given the stage a type since the term was read.
     Term as_now_typed(Term term, Term stage_then) const {
         if (stage_ == stage_then) return term;
-        const Term typed = retyped(term, stage_then, stage_);
+        if (reads_retyped_part(term, stage_then, stage_))
+            fail_for_type("is read before this gives it a type");
+        return retyped(term, stage_then, stage_);
+    }
+
+    [[noreturn]] void fail_for_type(std::string_view problem) const {
+        names_.fail(target_, fmt::format("'{}' {}", stage_.name(), problem),
+                    "write the type in its first definition, as in u8(undef)");
+    }
+
+    // Such an update read only zeros from the new parts, so it needs no more than to be well typed.
+    Term earlier_as_now_typed(Term definition, Term stage_then) const {
+        const Term typed = retyped(definition, stage_then, stage_);
         try {
             for (const Term each : post_order(typed)) verify_node(each);
-            return typed;
         } catch (const Error&) {
-            names_.fail(target_,
-                        fmt::format("'{}' is read before this gives it a type", stage_.name()),
-                        "write the type in its first definition, as in u8(undef)");
+            fail_for_type("is read before this gives it a type");
         }
+        return typed;
     }
 
     // The one statement of a block that is no `let`.
@@ -197,8 +207,9 @@ private:
 
     Term assignment(NodeId node) {
         const std::vector<NodeId> parts = tree_.children(node);
-        if (program_.untyped.contains(stage_))
-            learn_types(LeftSide::of(tree_, parts.front()).name, parts.back());
+        const NodeId name = LeftSide::of(tree_, parts.front()).name;
+        if (program_.untyped.contains(stage_) && scope_.find(name) == stage_)
+            learn_types(name, parts.back());
         return StatementReader(names_).statement(node);
     }
 
@@ -220,8 +231,11 @@ private:
         const Type element = elems.size() == 1 ? Type(elems.front()) : context_.tuple_type(elems);
         const Term old =
             std::exchange(stage_, context_.variable(stage_.name(), element.array(rank_of(stage_))));
+        if (old != stage_ && scope_.is_callers(old))
+            fail_for_type("cannot take its type from a function that it is handed to");
         for (Term& item : program_.items) {
-            if (item.is(Op::Define) && array_of(item) == old) item = retyped(item, old, stage_);
+            if (item.is(Op::Define) && array_of(item) == old)
+                item = earlier_as_now_typed(item, old);
         }
         Pipeline& pipeline = program_.pipeline;
         pipeline.declared_at[stage_] = pipeline.location_of(old);
@@ -259,7 +273,7 @@ void read_update(StageNames& scope, StageExpressions& expressions, NodeId node) 
 Term read_let(StageNames& scope, NodeId node) {
     Elaborator& names = scope.names;
     const std::vector<NodeId> parts = names.tree().children(node);
-    const Term value = names.expression(parts.back());
+    const Term value = scope.program.arrays.with_parts(names.expression(parts.back()));
     Values values(names.context().parts(value.type()).size());
     for (size_t i = 0; i < values.size(); i++) values[i] = part(value, i);
     const bool is_whole = words_of(names, parts.front()).size() == 1;

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/data/arguments.h"
 #include "passes/analysis/markers.h"
@@ -30,6 +31,23 @@ std::vector<PartStore> stores_of(const Provide& provide) {
     return stores;
 }
 
+void require_free_names(const Pipeline& pipeline) {
+    std::map<std::string_view, Term> arrays;
+    for (const Term each : find_all(pipeline.body, Op::Realize))
+        arrays[array_of(each).name()] = array_of(each);
+    for (const auto* group : {&pipeline.inputs, &pipeline.outputs}) {
+        for (const Parameter& each : *group) arrays[each.variable.name()] = each.variable;
+    }
+    for (const auto& [name, array] : arrays) {
+        for (const Term each : is_tuple(array) ? part_variables(array) : std::vector<Term>()) {
+            if (const auto other = arrays.find(each.name()); other != arrays.end())
+                throw Error(pipeline.location_of(other->second),
+                            fmt::format("'{}' has the name of a part of the tuple '{}'",
+                                        each.name(), name));
+        }
+    }
+}
+
 class TupleSplitter {
 public:
     explicit TupleSplitter(Compilation& compilation)
@@ -37,6 +55,7 @@ public:
 
     void run() {
         Pipeline& pipeline = compilation_.pipeline;
+        require_free_names(pipeline);
         std::vector<Parameter> outputs;
         for (const Parameter& output : pipeline.outputs) {
             for (const Term each : part_variables(output.variable)) {

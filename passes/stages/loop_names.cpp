@@ -21,8 +21,11 @@ Term loop_variable(Term stage, std::string_view dimension) {
     return stage.context().variable(fmt::format("{}.{}", stage.name(), dimension));
 }
 
-void require_distinct_loops(const std::vector<Stage>& stages) {
+void require_distinct_loops(const Pipeline& pipeline, const std::vector<Stage>& stages) {
     TermMap<Term> owners;
+    for (const Term each : free_variables(pipeline.body)) owners[each] = each;
+    for (const Term each : pipeline.sizes()) owners[each] = each;
+    for (const Parameter& each : pipeline.inputs) owners[each.variable] = each.variable;
     for (const Stage& stage : stages) {
         std::vector<std::string> names;
         for (const ScheduledDefinition& each : stage.definitions) add_loop_names(each, names);
@@ -31,9 +34,9 @@ void require_distinct_loops(const std::vector<Stage>& stages) {
                 *owners.try_emplace(loop_variable(stage.array, name), stage.array).first;
             if (owner == stage.array) continue;
             throw Error(stage.definitions.front().where,
-                        fmt::format("the stages '{}' and '{}' both need the name '{}'",
-                                    owner.name(), stage.array.name(), loop.name()),
-                        "rename a stage or a loop");
+                        fmt::format("the loops of '{}' need the name '{}', which is in use",
+                                    stage.array.name(), loop.name()),
+                        fmt::format("rename the loop, or '{}'", owner.name()));
         }
     }
 }

@@ -535,7 +535,7 @@ std::vector<Stage> scheduled_stages(Compilation& compilation) {
         });
     }
     errors.throw_if_any();
-    require_distinct_loops(stages);
+    require_distinct_loops(pipeline, stages);
     return stages;
 }
 

@@ -100,7 +100,7 @@ constexpr int64_t pending_count(int64_t position) {
 
 // `stage.dimension`.
 Term loop_variable(Term stage, std::string_view dimension);
-// Raises `Error` if two stages need one name, as `g` and a stage `g.y` may need `g.y.lane`.
-void require_distinct_loops(const std::vector<Stage>& stages);
+// Raises `Error` if such a name has another use, as `g.y.lane` may have in a stage `g.y`.
+void require_distinct_loops(const Pipeline& pipeline, const std::vector<Stage>& stages);
 
 }  // namespace pleat
