@@ -50,12 +50,12 @@ ModuleFacts module_facts(llvm::LLVMContext& context, const Pipeline& pipeline) {
     return facts;
 }
 
-// From its first element to its last.
+// From its first element to its last. The sizes have not been checked yet.
 Value* byte_size(FunctionEmitter& emitter, const Pipeline& pipeline, const Parameter& parameter) {
     IrBuilder& builder = emitter.builder();
     Value* elements = builder.getInt64(1);
     for (const Term size : parameter.shape)
-        elements = builder.CreateMul(elements, emitter.values()[size]);
+        elements = builder.CreateMul(elements, emitter.values()[max(size, 0)]);
     if (const std::vector<Term> strides = given_strides(pipeline, parameter.variable);
         !strides.empty()) {
         Value* span = emitter.values()[parameter.shape.back()];

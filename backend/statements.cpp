@@ -309,6 +309,8 @@ void FunctionEmitter::allocate(const Allocate& allocate) {
     Value* memory = nullptr;
     if (is_on_stack) {
         memory = on_stack(builder_.getIntNTy(8 * element_bytes), stack.operand().payload());
+        // So that the copies of an unrolled loop share their room.
+        builder_.CreateLifetimeStart(memory);
     } else {
         memory =
             call("pleat_allocate", builder_.getPtrTy(),
@@ -329,7 +331,8 @@ void FunctionEmitter::allocate(const Allocate& allocate) {
     values_.open_scope();
     values_.bind(allocate.array, memory);
     with_cleanup(allocate.body, [&] {
-        if (!is_on_stack) call("pleat_release", builder_.getVoidTy(), {memory});
+        is_on_stack ? builder_.CreateLifetimeEnd(memory)
+                    : call("pleat_release", builder_.getVoidTy(), {memory});
         if (facts_.counters != nullptr) count(builder_.CreateNeg(elements));
     });
     values_.close_scope();
