@@ -67,9 +67,16 @@ private:
 
     Term with_access_checks(Term statement) {
         if (statement.is(Op::Checked)) return statement;
-        if (const auto realize = Realize::match(statement);
-            realize && find_attribute(realize->attributes, Attribute::Bounded))
-            bounded_[realize->array] = realize->region;
+        if (const auto hint = Prefetch::match(statement);
+            hint && std::ranges::any_of(coordinates_of(hint->element), &Term::reads_memory))
+            return dropped(*hint);
+        if (const auto realize = Realize::match(statement)) {
+            bounded_.erase(realize->array);
+            if (find_attribute(realize->attributes, Attribute::Bounded)) {
+                if (const Term held = with_region_held(*realize)) return with_access_checks(held);
+                bounded_[realize->array] = realize->region;
+            }
+        }
         std::vector<Term> checks;
         for (const Term expression : own_expressions(statement)) {
             for (const Term read : find_all(expression, Op::Read))
@@ -85,6 +92,33 @@ private:
         return after_checks(checks, compilation_.map_children(statement, [&](Term child) {
             return with_access_checks(child);
         }));
+    }
+
+    // A hint cannot fail, so nothing would keep the reads of its coordinates in bounds.
+    Term dropped(const Prefetch& hint) {
+        const Term array = array_of(hint.element);
+        compilation_.warn(
+            pipeline_.location_of(array),
+            fmt::format("a prefetch of '{}' is dropped: data decides its place", array.name()));
+        return nothing(compilation_.context());
+    }
+
+    // The body may change what the region read. Null if it reads nothing.
+    static Term with_region_held(Realize realize) {
+        Region region = realize.region;
+        std::vector<std::pair<Term, Term>> lets;
+        for (Range& range : region) {
+            for (Term* end : {&range.begin, &range.end}) {
+                if (!end->reads_memory()) continue;
+                const Term name = end->context().fresh("bound");
+                lets.emplace_back(name, std::exchange(*end, name));
+            }
+        }
+        if (lets.empty()) return {};
+        realize.region = region;
+        Term held = realize.term();
+        for (const auto& [name, value] : lets) held = let(name, value, held);
+        return held;
     }
 
     std::vector<Term> entry_checks(Term body) {

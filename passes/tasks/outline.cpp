@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/compile/index_ranges.h"
 #include "passes/analysis/entry.h"
 
 namespace pleat {
@@ -24,6 +25,18 @@ bool has(const std::vector<Term>& arrays, Term array) {
 
 bool descends_from(const Task* task, const Task* ancestor) {
     return task == ancestor || (task->parent != nullptr && descends_from(task->parent, ancestor));
+}
+
+// Whether it may rely on a check in `outer` that only one task can make.
+bool follows_private_check(const Spot& inner, const Spot& outer) {
+    for (const Spot* at = &inner; at != &outer; at = at->parent) {
+        if (std::ranges::any_of(at->parent->children, [&](const Spot* each) {
+                return each->number < at->number && each->statement.is(Op::Check) &&
+                       !each->is_shareable() && !is_overflow_check(each->statement);
+            }))
+            return true;
+    }
+    return false;
 }
 
 }  // namespace
@@ -130,6 +143,7 @@ Spot* Outline::scope_for(const Spot& production, const Spot& storage) const {
         for (size_t inner = at->number; inner <= at->last_inside; inner++) {
             if (has(places[inner].touched, array) && !round->holds(&places[inner])) return scope;
         }
+        if (follows_private_check(production, *at)) return scope;
         if (at->statement.is(Op::For)) scope = at;
     }
     return scope;
@@ -146,7 +160,9 @@ const Task* Outline::owner_of(Spot& place) {
     while (!has(places[reader].touched, array)) reader++;
     const Task* readers_task = owner_of(places[reader]);
     const Spot* storage = storage_of(array, place);
-    if (storage == nullptr || !find_attribute(attributes_of(storage->statement), Attribute::Async))
+    if (storage == nullptr ||
+        !find_attribute(attributes_of(storage->statement), Attribute::Async) ||
+        follows_private_check(place, *round))
         return place.owner = readers_task->at(round);
     Spot* scope = scope_for(place, *storage);
     return place.owner = &tasks.emplace_back(Task{array, scope, readers_task->at(scope)});

@@ -217,6 +217,14 @@ Term with_requested_ring(Compilation& compilation, Term body, std::span<const Tu
     const auto loop =
         std::find_if(around == path.end() ? path.begin() : around + 1, path.end(), is_loop);
     const std::span<const Turn> outside(path.begin(), loop);
+    for (const Turn& turn : std::span(loop, path.end())) {
+        for (const Term variable : bound_variables(turn.statement)) {
+            if (uses(slots, variable))
+                throw Error(compilation.pipeline.location_of(array_of(storage)),
+                            fmt::format("the ring of '{}' is made before '{}' has a value",
+                                        array_of(storage).name(), variable.name()));
+        }
+    }
     const FactScope scope(compilation.facts());
     enter_path(compilation.facts(), outside);
     const Term has_slots =
