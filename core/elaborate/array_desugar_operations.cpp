@@ -118,6 +118,10 @@ Values ArrayDesugarer::view(NodeId node, Op op, Nodes arguments) {
         sizes.push_back(size(each));
     for (Term& each : views) {
         if (op == Op::Reshape) checks_.reshape(node, shape_of(each), sizes);
+        // Nothing has checked the size of the rows of a map that has none.
+        if (op == Op::Transpose && !names_.in_pattern() &&
+            !checks_.facts().known(0 <= shape_of(each)[1]))
+            checks_.not_negative(node, shape_of(each)[1]);
         each = count ? array_op(op, {count, each}) : over(op, each, sizes);
     }
     return views;

@@ -27,17 +27,8 @@ std::pair<Terms, Terms> halves_of(Term fold) {
 
 }  // namespace
 
-bool has_effects(Term fold) {
-    const Term function = Reduction::of(fold).function;
-    const auto writes_outside = [&](Term write) {
-        return uses(function, variable_of(array_of(write)));
-    };
-    return std::ranges::any_of(find_all(function, Op::AddInto), writes_outside) ||
-           std::ranges::any_of(find_all(function, Op::PutInto), writes_outside);
-}
-
 bool can_start_again(Compilation& compilation, Term fold) {
-    if (has_effects(fold)) return false;
+    if (has_effect(fold)) return false;
     const Terms neutral = Reduction::of(fold).neutral;
     const std::optional<Values> twice = results_for(compilation, fold, neutral, neutral);
     return !twice || std::ranges::equal(*twice, neutral);

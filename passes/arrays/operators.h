@@ -7,9 +7,6 @@
 
 namespace pleat {
 
-// Whether it writes to an accumulator from outside, and so must run just once for each value.
-bool has_effects(Term fold);
-
 // Whether its first value may be combined in any number of times. That is the author's promise, but
 // one that is plainly broken, as in `reduce(|a, b| a + b, 10, xs)`, is not relied on.
 bool can_start_again(Compilation& compilation, Term fold);

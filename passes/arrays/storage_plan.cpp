@@ -11,12 +11,6 @@ std::vector<Term> arrays_in(Term term) {
     return arrays;
 }
 
-Term elements_of(Term array) {
-    Term count = array.context().index(1);
-    for (const Term size : shape_of(array)) count = count * size;
-    return canonicalised(count);
-}
-
 Values originals(Term item);
 
 // The array from outside a body of which a result is a changed version, or null.
@@ -169,8 +163,7 @@ bool StoragePlan::is_checked_after(size_t position) const {
 void StoragePlan::want(Term value, Term place, const std::function<Term(Term)>& lowered_size) {
     bool has_same_size = std::ranges::equal(shape_of(value), shape_of(place), {}, lowered_size);
     while (true) {
-        has_same_size &=
-            !value.is(Op::Reshape) || elements_of(value) == elements_of(source_of(value));
+        has_same_size &= !value.is(Op::Reshape);
         if (value.is(Op::Transpose) || value.is(Op::Reshape)) {
             // The place is seen through the inverse of the view.
             Values operands = value.is(Op::Reshape) ? shape_of(source_of(value)) : Shape();

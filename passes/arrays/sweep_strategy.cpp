@@ -77,7 +77,7 @@ std::string_view SweepStrategy::need_for_order(const SweepLoops& loops) {
         return "a sum of indices could overflow in another order";
     if (std::ranges::any_of(loops.folds, multiplies_indices))
         return "a product of indices could overflow in another grouping";
-    if (std::ranges::any_of(loops.folds, has_effects, &SweepFold::term))
+    if (std::ranges::any_of(loops.folds, has_effect, &SweepFold::term))
         return "its operator writes to an accumulator";
     if (!before_scans(loops.items)) return "one of its scans needs another";
     const bool can_restart = std::ranges::all_of(loops.folds, [&](const SweepFold& each) {

@@ -75,8 +75,9 @@ private:
     Term with_needed_sinks(Term item) {
         if (binders_of(item).size() == 1 && is_any_needed(binders_of(item))) return item;
         Sweep sweep = Sweep::of(item);
-        std::erase_if(sweep.sinks,
-                      [&](const Sweep::Sink& sink) { return !is_any_needed(sink.binders); });
+        std::erase_if(sweep.sinks, [&](const Sweep::Sink& sink) {
+            return !is_any_needed(sink.binders) && !has_effect(sink.term);
+        });
         return sweep.item();
     }
 
