@@ -1,5 +1,7 @@
 #include "core/elaborate/inline_reduction.h"
 
+#include <algorithm>
+
 #include "core/ir/neutral.h"
 #include "core/term/evaluate.h"
 
@@ -40,11 +42,22 @@ Values used_by(const InlineReduction& reduction, Values outer) {
     return outer;
 }
 
+// One with no coordinates is computed once, at the root, and takes along the tests that can go
+// there.
+Term guarded(const InlineReduction& reduction, Term loops) {
+    for (const Term condition : reduction.guards) {
+        const auto is_used = [&](Term each) { return uses(condition, each); };
+        if (!condition.reads_memory() && std::ranges::none_of(reduction.outer, is_used))
+            loops = if_then(condition, loops);
+    }
+    return loops;
+}
+
 }  // namespace
 
 Term reduced(StageProgram& program, NodeId node, std::string_view name,
              const InlineReduction& reduction) {
-    const auto& [op, outer, counters, ranges, value, is_guarded] = reduction;
+    const auto& [op, outer, counters, ranges, value, guards] = reduction;
     Context& context = value.context();
     const Term neutral = context.constant(neutral_of(op, value.elem()));
     if (Values turns; add_turns(reduction, {}, turns)) {
@@ -60,8 +73,11 @@ Term reduced(StageProgram& program, NodeId node, std::string_view name,
     const Term total = read(stage, coordinates);
     const Term step = Provide{stage, coordinates, make(op, {total, value})}.term();
     program.add(node, Define{{coordinates, stage, neutral}}.term());
-    program.add(node, Define{{coordinates, stage, serial_loops(counters, ranges, step)}}.term());
-    if (!coordinates.empty() || is_guarded) program.reductions.push_back(stage);
+    const Term loops = serial_loops(counters, ranges, step);
+    program.add(
+        node, Define{{coordinates, stage, coordinates.empty() ? guarded(reduction, loops) : loops}}
+                  .term());
+    if (!coordinates.empty()) program.reductions.push_back(stage);
     return total;
 }
 

@@ -11,7 +11,7 @@ struct InlineReduction {
     Values counters;  // Outermost first.
     Region ranges;
     Term value;
-    bool is_guarded;  // Whether it is inside the `if` of an update.
+    Values guards;  // The conditions of the `if`s around it.
 };
 
 // The reduction's value. If it needs a stage, that is added under the name or one like it.

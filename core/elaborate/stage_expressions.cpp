@@ -146,7 +146,7 @@ Term StageExpressions::build_reduction(NodeId call) {
     const ReductionCall written = ReductionCall::of(names_, call);
     const std::string_view name = tree_.text(written.name);
     InlineReduction reduction{written.op, values_of(settled_.at(call).operands()), {},
-                              {},         names_.operand_at(written.value),        is_guarded};
+                              {},         names_.operand_at(written.value),        guards};
     for (const ReductionCall::Counter& each : written.counters) {
         reduction.counters.push_back(settled_.at(each.node));
         reduction.ranges.push_back({names_.operand_at(each.begin), names_.operand_at(each.end)});

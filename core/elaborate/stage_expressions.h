@@ -13,9 +13,9 @@ public:
     StageExpressions(const StageExpressions&) = delete;
     StageExpressions& operator=(const StageExpressions&) = delete;
 
-    std::string owner;        // The stages that reductions make are named after it.
-    Term updated;             // The stage whose update is being read, if any.
-    bool is_guarded = false;  // Whether that has come inside an `if`.
+    std::string owner;  // The stages that reductions make are named after it.
+    Term updated;       // The stage whose update is being read, if any.
+    Values guards;      // The conditions of its `if`s that are open.
 
     // Whether the text reads a family, or has a reduction and no array operation.
     bool is_for_stages(NodeId root) const;

@@ -34,7 +34,6 @@ public:
         const Term body = statement(node);
         scope_.unbind_to(outer);
         expressions_.updated = {};
-        expressions_.is_guarded = false;
         program_.add(target.name, Define{{coordinates, stage_, as_now_typed(body, first)}}.term());
     }
 
@@ -168,8 +167,9 @@ private:
         const auto parts = IfSyntax::of(tree_, node);
         const Term tested = stage_;
         const Term condition = names_.expression(parts.condition, Elem::Bool);
-        expressions_.is_guarded = true;
+        expressions_.guards.push_back(condition);
         const Term then = statement(parts.then);
+        expressions_.guards.pop_back();
         const Term assigned = stage_;
         if (uses(condition, tested)) require_no_loop(parts.condition, then);
         const std::vector<NodeId> other = tree_.children(parts.otherwise);
