@@ -50,7 +50,7 @@ public:
         });
         require_inside(body, Op::Consume, compute,
                        "is read outside the loop in which it is computed");
-        body = at(store, body, [&](Term users) { return realized(users); });
+        body = at(store, body, [&](Term users) { return stored(users); });
         require_inside(body, Op::Realize, store,
                        "is computed outside the loop in which it is stored");
         return body;
@@ -116,6 +116,21 @@ private:
         return Realize{array_, region(users, Accesses::Both), list(users.context(), attributes),
                        users}
             .term();
+    }
+
+    bool leads_to_versions(Term statement) const {
+        if (const auto choice = If::match(statement)) return !is_nothing(choice->otherwise);
+        return statement.is(Op::Produce) && array_of(statement) != array_ &&
+               leads_to_versions(statement.last());
+    }
+
+    // Each version of a reader gets storage of its own, so that the stage can slide there.
+    Term stored(Term users) {
+        if (!leads_to_versions(users)) return realized(users);
+        return compilation_.map_children(users, [&](Term child) {
+            return mentions_.in(child) ? around_uses(child, [&](Term each) { return stored(each); })
+                                       : child;
+        });
     }
 
     // An output that is needed beyond its shape is computed in storage of its own, and copied.

@@ -155,6 +155,8 @@ Term definition_loops(Compilation& compilation, const Stage& stage,
         const FactScope scope(compilation.facts());
         if (definition.condition)
             compilation.facts().assume(compilation.simplify(definition.condition));
+        for (const ScheduledDefinition& each : definition.versions)
+            compilation.facts().assume(compilation.simplify(negation(each.condition)));
         check_update_order(compilation, stage, definition, nest);
     }
     const std::vector<const ScheduledDefinition*> versions =
