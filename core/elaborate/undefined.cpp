@@ -93,14 +93,12 @@ Term retyped(Term definition, Term from, Term to) {
 bool reads_retyped_part(Term term, Term from, Term to) {
     const std::vector<Elem> elems = to.context().parts(to.type().element());
     const auto is_stale = [&](Term each) { return each.is(Op::Read) && array_of(each) == from; };
-    return std::ranges::any_of(post_order(term),
-                               [&](Term user) {
-                                   const auto chosen = TuplePart::match(user);
-                                   return !(chosen && is_stale(chosen->tuple) &&
-                                            user.elem() == elems[chosen->number]) &&
-                                          std::ranges::any_of(user.operands(), is_stale);
-                               }) ||
-           is_stale(term);
+    const auto takes_stale = [&](Term user) {
+        const auto chosen = TuplePart::match(user);
+        if (chosen && is_stale(chosen->tuple)) return user.elem() != elems[chosen->number];
+        return std::ranges::any_of(user.operands(), is_stale);
+    };
+    return is_stale(term) || std::ranges::any_of(post_order(term), takes_stale);
 }
 
 }  // namespace pleat
