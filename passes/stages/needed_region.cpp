@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/ir/source_map.h"
+#include "passes/stages/schedule.h"
 
 namespace pleat {
 namespace {
@@ -34,12 +35,9 @@ bool is_vast(Compilation& compilation, const Region& region) {
 }
 
 bool is_test_of_float_inputs(const Pipeline& pipeline, Term condition) {
-    const std::vector<Term> sizes = pipeline.sizes();
-    const auto is_given = [&](Term each) {
-        return pipeline.is_input(each) || std::ranges::count(sizes, each) > 0;
-    };
-    return !condition.reads_memory() && std::ranges::all_of(free_variables(condition), is_given) &&
-           has_floats(condition);
+    const auto is_on_entry = [&](Term each) { return is_given(pipeline, each); };
+    return !condition.reads_memory() &&
+           std::ranges::all_of(free_variables(condition), is_on_entry) && has_floats(condition);
 }
 
 Region settled(Compilation& compilation, Region region, Term condition, bool holds) {

@@ -52,11 +52,6 @@ private:
         fail(fmt::format("the name '{}' is already in use", loop.name()));
     }
 
-    bool is_given(Term variable) const {
-        const Pipeline& pipeline = compilation_.pipeline;
-        return pipeline.is_input(variable) || std::ranges::count(pipeline.sizes(), variable) > 0;
-    }
-
     static bool names(const Split& split, Term loop) {
         return split.whole == loop.name() || split.outer == loop.name() ||
                split.inner == loop.name();
@@ -101,7 +96,8 @@ private:
         const Term outer = context_.variable(split.outer);
         const Term inner = context_.variable(split.inner);
         for (const Term each : {outer, inner}) {
-            if (each != loop.variable && (uses(define_.value, each) || is_given(each)))
+            if (each != loop.variable &&
+                (uses(define_.value, each) || is_given(compilation_.pipeline, each)))
                 fail_for_name(each);
         }
         const Term zero = context_.index(0);

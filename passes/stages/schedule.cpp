@@ -124,10 +124,8 @@ private:
     // An expression over sizes and scalar inputs.
     Term invariant(size_t position) const {
         const Term value = directive_.arguments[position];
-        const std::vector<Term> sizes = pipeline_.sizes();
         for (const Term variable : free_variables(value)) {
-            if (variable.type().is_array() ||
-                (!pipeline_.is_input(variable) && std::ranges::count(sizes, variable) == 0)) {
+            if (variable.type().is_array() || !is_given(pipeline_, variable)) {
                 fail(fmt::format("'{}' is not a size or a scalar input", variable.name()));
             }
         }
@@ -484,6 +482,10 @@ private:
 };
 
 }  // namespace
+
+bool is_given(const Pipeline& pipeline, Term variable) {
+    return pipeline.is_input(variable) || std::ranges::count(pipeline.sizes(), variable) > 0;
+}
 
 ScheduledDefinition unscheduled(const Define& define, const Location& where) {
     ScheduledDefinition definition{define, where};

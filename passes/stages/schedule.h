@@ -98,6 +98,9 @@ constexpr int64_t pending_count(int64_t position) {
     return -1 - position;
 }
 
+// Whether the variable is an input or a size, and so has its value on entry.
+bool is_given(const Pipeline& pipeline, Term variable);
+
 // `stage.dimension`.
 Term loop_variable(Term stage, std::string_view dimension);
 // Raises `Error` if such a name has another use, as `g.y.lane` may have in a stage `g.y`.
